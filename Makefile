@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+PIN := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header pyproject.toml
+
+.PHONY: demo test lint pin
+
+demo: .venv/demo-ready
+	$(BIN)/mergejudge demo $(ARGS)
+
+test: .venv/dev-ready
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup $(ARGS)
+
+lint: .venv/dev-ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+pin: .venv/dev-ready
+	$(PIN) --group build --extra local --group dev --output-file requirements/dev.txt
+	$(PIN) --group build --extra local --constraint requirements/dev.txt --no-annotate --output-file requirements/local.txt
+	$(PIN) --group build --constraint requirements/dev.txt --no-annotate --output-file requirements/runner.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/demo-ready: requirements/local.txt pyproject.toml | $(BIN)/python
+.venv/dev-ready: requirements/dev.txt pyproject.toml | $(BIN)/python
+.venv/demo-ready .venv/dev-ready:
+	$(INSTALL) --require-hashes --requirement $(filter requirements/%,$^)
+	$(INSTALL) --no-deps --no-build-isolation --editable .
+	touch $@

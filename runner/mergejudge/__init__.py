@@ -1,0 +1,1 @@
+"""A merge gate for work that only a reader can judge."""

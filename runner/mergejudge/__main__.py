@@ -1,0 +1,3 @@
+from mergejudge.cli.app import main
+
+main()

@@ -1,0 +1,66 @@
+"""What an agent is given. A Job holds no assertion and no expected output, so no agent can see them."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from mergejudge.config import SandboxConfig
+from mergejudge.domain import Input, NoResult, Skill, Work
+from mergejudge.llm.model import Prompts, Reply
+from mergejudge.text import as_text, printable
+
+prompt = Prompts("mergejudge.agents")
+
+MAX_LISTED_INPUTS = 200
+PREVIOUS_CHARS = 30_000
+
+
+@dataclass(frozen=True)
+class Job:
+    prompt: str
+    inputs: list[Input]
+    skill: Skill | None  # None: the control
+    sandbox: SandboxConfig
+    previous: Work | None = None
+    critique: list[str] = field(default_factory=list)
+
+    def brief(self, attached: dict[str, str] | None = None) -> str:
+        """The task as one message. Small models follow a critique here, but not one sent as a later turn."""
+        paths = [] if attached else [printable(found.path) for found in self.inputs]
+        return prompt(
+            "task",
+            job=self,
+            attached=attached or {},
+            paths=paths[:MAX_LISTED_INPUTS],
+            unlisted=len(paths[MAX_LISTED_INPUTS:]),
+            previous=self._previous_parts(),
+        )
+
+    def _previous_parts(self) -> dict[str, str]:
+        if self.previous is None:
+            return {}
+        parts = {"reply": self.previous.reply} if self.previous.reply.strip() else {}
+        parts |= {f"file {name}": as_text(content) or "" for name, content in self.previous.files.items()}
+        room = PREVIOUS_CHARS
+        for name, text in parts.items():
+            if len(text) > room:
+                parts[name] = f"{text[:room]}\n[{len(text) - room:,} more characters]"
+            room = max(0, room - len(text))
+        return parts
+
+
+class Agent(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def writes_files(self) -> bool: ...
+
+    async def attempt(self, job: Job) -> Work:
+        """Raises NoResult when the agent, not its work, is at fault."""
+
+
+def finished(reply: Reply) -> Reply:
+    """A refusal or our own token limit says nothing about the skill."""
+    if reply.stop != "done":
+        raise NoResult(f"the agent's reply was {reply.stop}", reply.text)
+    return reply

@@ -1,0 +1,80 @@
+"""A job's fresh sandbox: what goes in, and which of the files that come back are the agent's work."""
+
+import shlex
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from pathlib import Path, PurePosixPath
+from typing import Self
+
+from mergejudge.agents.base import Job
+from mergejudge.domain import Work
+from mergejudge.sandbox.base import HOME, WORKSPACE, Finished, Sandbox, Sandboxes, Spec
+from mergejudge.text import redact
+
+SKILLS = ".agents/skills"
+MAX_OUTPUT_BYTES = 50_000_000
+
+
+class Workspace:
+    """Opens its sandbox at the first command, so an agent that runs none starts no container."""
+
+    def __init__(self, sandboxes: Sandboxes, job: Job, env: Mapping[str, str]) -> None:
+        self.skill_dir = f"~/{SKILLS}/{job.skill.folder_name}" if job.skill else None
+        self._sandboxes, self._job, self._env = sandboxes, job, env
+        self._stack = AsyncExitStack()
+        self._sandbox: Sandbox | None = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._stack.aclose()
+
+    async def open(self) -> Sandbox:
+        if self._sandbox is None:
+            config = self._job.sandbox
+            spec = Spec(config.image, self._files(), config.setup, config.network, self._env)
+            self._sandbox = await self._stack.enter_async_context(self._sandboxes.open(spec))
+        return self._sandbox
+
+    async def run(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
+        if self.skill_dir:
+            command = f"export MERGEJUDGE_SKILL_DIR={shell_path(self.skill_dir)}; {command}"
+        return await (await self.open()).run(command, timeout, stdin)
+
+    async def changes(self) -> Work:
+        if self._sandbox is None:
+            return Work()
+        inputs = {found.path: found.source for found in self._job.inputs}
+        room = MAX_OUTPUT_BYTES + sum(source.stat().st_size for source in inputs.values())
+        found = await self._sandbox.collect(WORKSPACE, room)
+        given_folders = {str(parent) for path in inputs for parent in PurePosixPath(path).parents}
+        return Work(
+            files={
+                name: content
+                for name, content in found.files.items()
+                if name not in inputs or content != redact(inputs[name].read_bytes(), self._env.values())
+            },
+            folders=frozenset(found.folders - given_folders),
+            left_out=found.left_out,
+            deleted=[
+                path
+                for path in inputs
+                if path not in found.files
+                and found.left_out.keys().isdisjoint([path, *map(str, PurePosixPath(path).parents)])
+            ],
+        )
+
+    def _files(self) -> dict[str, Path | bytes]:
+        job = self._job
+        files: dict[str, Path | bytes] = {f"{WORKSPACE}/{found.path}": found.source for found in job.inputs}
+        if job.skill:
+            files |= {f"{HOME}/{SKILLS}/{job.skill.folder_name}/{name}": path for name, path in job.skill.files.items()}
+        if job.previous:
+            files |= {f"{HOME}/previous-attempt/{name}": content for name, content in job.previous.files.items()}
+        return files
+
+
+def shell_path(path: str) -> str:
+    """Quoted for a shell, with only a leading ~/ expanded."""
+    return f'"$HOME"/{shlex.quote(path[2:])}' if path.startswith("~/") else shlex.quote(path)

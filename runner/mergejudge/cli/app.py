@@ -1,0 +1,44 @@
+"""The command line."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from mergejudge.cli.demo import demo
+from mergejudge.cli.listing import list_cases
+from mergejudge.cli.publish import publish, verdict
+from mergejudge.cli.run import run
+from mergejudge.domain import UserError
+from mergejudge.report.terminal import Terminal
+
+WRONG_USAGE = 2
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(run)
+app.command("list")(list_cases)
+app.command()(verdict)
+app.command()(publish)
+app.command()(demo)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"mergejudge {version('mergejudge')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """A merge gate for agent skills. Exit codes: 0 the gate opens, 1 RED, 2 wrong usage, 3 YELLOW."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="mergejudge")
+    except UserError as error:
+        Terminal(errors=True).say(str(error), lead="Error: ", lead_style="bold red")
+        sys.exit(WRONG_USAGE)

@@ -1,0 +1,108 @@
+"""From names and the environment to open models, an agent and sandboxes."""
+
+import asyncio
+import os
+from collections.abc import Mapping
+from enum import StrEnum
+
+from mergejudge.agents.base import Agent
+from mergejudge.agents.builtin import BuiltinAgent
+from mergejudge.agents.chat import ChatAgent
+from mergejudge.agents.command import CommandAgent
+from mergejudge.config import FILE_NAME, AgentConfig, AgentKind
+from mergejudge.domain import Usage, UserError
+from mergejudge.evidence.manifest import Spend
+from mergejudge.llm.endpoint import Endpoint, Provider
+from mergejudge.llm.model import Model, Unavailable
+from mergejudge.llm.prices import cost
+from mergejudge.sandbox.base import Sandboxes
+
+DEFAULT_MODELS = {"anthropic": "anthropic:claude-sonnet-5-5", "openai": "openai:gpt-6.2-sol"}
+KEY_VARIABLES = {"anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"), "openai": ("OPENAI_API_KEY",)}
+
+
+class SandboxKind(StrEnum):
+    DOCKER = "docker"
+    LOCAL = "local"
+
+
+def family(model: str) -> str:
+    return model.partition(":")[0]
+
+
+class Models:
+    """Opens each model once, so that an agent and a judge that share one also share its outage."""
+
+    def __init__(self, environ: Mapping[str, str], concurrency: int) -> None:
+        self._environ = environ
+        self._slots = asyncio.Semaphore(concurrency)
+        self._endpoints: dict[str, Endpoint] = {}
+
+    def key(self, provider: str) -> str:
+        return next(filter(None, (self._environ.get(name, "").strip() for name in KEY_VARIABLES.get(provider, ()))), "")
+
+    def default(self, avoiding: str | None = None) -> str | None:
+        """A hosted model that has a key, of another family than `avoiding` where there is one."""
+        usable = [model for provider, model in DEFAULT_MODELS.items() if self.key(provider)]
+        return min(usable, key=lambda model: family(model) == family(avoiding or ""), default=None)
+
+    def open(self, model: str | None) -> Model:
+        if model is None:
+            return Unavailable("no model", "no model key: set ANTHROPIC_API_KEY or OPENAI_API_KEY")
+        provider = family(model)
+        if provider != "local":
+            key, variable = self.key(provider), KEY_VARIABLES[provider][0]
+            if not key:
+                return Unavailable(model, f"no key for {model}: set {variable}")
+            if not (key.isascii() and key.isprintable()):
+                return Unavailable(model, f"{variable} holds a line break or another character that no key has")
+        if model not in self._endpoints:
+            self._endpoints[model] = Endpoint(model, self._provider(model), self._slots, self.key(provider))
+        return self._endpoints[model]
+
+    def spend(self) -> list[Spend]:
+        return [
+            Spend(model=name, calls=len(each.calls), usage=sum(each.calls, Usage()), cost_usd=cost(name, each.calls))
+            for name, each in self._endpoints.items()
+        ]
+
+    async def close(self) -> None:
+        for endpoint in self._endpoints.values():
+            await endpoint.close()
+
+    def _provider(self, model: str) -> Provider:
+        provider, _, name = model.partition(":")
+        if provider == "anthropic":
+            from mergejudge.llm.anthropic import AnthropicProvider
+
+            return AnthropicProvider(name, self.key(provider), self._environ.get("ANTHROPIC_BASE_URL"))
+        if provider == "openai":
+            from mergejudge.llm.openai import OpenAIProvider
+
+            token_field = self._environ.get("MERGEJUDGE_OPENAI_TOKEN_FIELD") or "max_completion_tokens"
+            return OpenAIProvider(name, self.key(provider), self._environ.get("OPENAI_BASE_URL"), token_field)
+        from mergejudge.llm.local import LocalProvider
+
+        os.environ.setdefault("RUST_LOG", "off")  # the engine would log to our stdout
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+        return LocalProvider(name)
+
+
+def open_sandboxes(kind: SandboxKind, environ: Mapping[str, str], limit: int) -> Sandboxes:
+    if kind is SandboxKind.LOCAL:
+        from mergejudge.sandbox.local import LocalSandboxes
+
+        return LocalSandboxes(environ, limit)
+    from mergejudge.sandbox.docker import DockerSandboxes
+
+    return DockerSandboxes(environ, limit)
+
+
+def make_agent(
+    kind: AgentKind, config: AgentConfig, model: Model, sandboxes: Sandboxes, passed: Mapping[str, str]
+) -> Agent:
+    if kind is AgentKind.COMMAND:
+        if not config.command:
+            raise UserError("--agent command needs a command", f"Set command under [agent] in {FILE_NAME}")
+        return CommandAgent(config.command, config.timeout, sandboxes, passed)
+    return ChatAgent(model) if kind is AgentKind.CHAT or model.small else BuiltinAgent(model, sandboxes, config, passed)

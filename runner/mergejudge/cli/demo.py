@@ -1,0 +1,42 @@
+"""mergejudge demo"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from mergejudge.cli.clients import SandboxKind
+from mergejudge.cli.run import model_name
+from mergejudge.cli.session import Options, run_gate
+from mergejudge.domain import TaskResult
+from mergejudge.report.markdown import render
+from mergejudge.report.terminal import Terminal
+from mergejudge.text import printable
+
+LOCAL_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+
+def demo(
+    model: Annotated[str, Option(metavar="M", parser=model_name, help="The agent and the judge.")] = LOCAL_MODEL,
+    out: Annotated[Path | None, Option(metavar="DIR", help="A new run folder. [default: a temporary one]")] = None,
+) -> None:
+    """Run the whole loop on an example, with no key and no Docker. Exits with 0 if the loop ran."""
+    terminal = Terminal()
+    terminal.say("The example's skill lacks a rule that its eval checks. Watch the judge notice.")
+    if model == LOCAL_MODEL:
+        terminal.say("The first run downloads the model (3.4 GB), and loading it takes about a minute.", "dim")
+    terminal.say()
+    options = Options(_example(), out, agent_model=model, judge_model=model, sandbox=SandboxKind.LOCAL)
+    run = run_gate(options, terminal)
+    terminal.say()
+    terminal.say("The comment that it would post:", "bold")
+    print(f"\n{printable(render(run))}")
+    graded = any(isinstance(step.result, TaskResult) and step.result.attempts[0].graded for step in run.steps)
+    raise typer.Exit(0 if graded else run.verdict.exit_code(options.fail_on))
+
+
+def _example() -> Path:
+    """In a wheel it lies inside the package; in a checkout, at the top."""
+    package = Path(__file__).parent.parent
+    return (package if (package / "examples").is_dir() else package.parent.parent) / "examples/support-desk"

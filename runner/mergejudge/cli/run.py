@@ -1,0 +1,71 @@
+"""mergejudge run"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from mergejudge.cli.clients import SandboxKind
+from mergejudge.cli.session import Options, run_gate
+from mergejudge.config import AgentKind, check_model
+from mergejudge.domain import FailOn, Healed, UserError
+from mergejudge.loop.backstop import JobResult, TeamJob
+from mergejudge.report.terminal import Terminal
+
+
+def model_name(spec: str) -> str:
+    try:
+        return check_model(spec)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def run(
+    path: Annotated[Path, Argument(exists=True, file_okay=False, help="The repository's root.")] = Path(),
+    out: Annotated[Path | None, Option(metavar="DIR", help="A new run folder. [default: a temporary one]")] = None,
+    only: Annotated[list[str] | None, Option(metavar="GLOB", help="Run only these case ids. Repeatable.")] = None,
+    agent: Annotated[AgentKind | None, Option(help="The kind of agent. [default: builtin]")] = None,
+    agent_model: Annotated[
+        str | None, Option(metavar="M", parser=model_name, help="anthropic:NAME, openai:NAME or local:HUB_ID_OR_FOLDER")
+    ] = None,
+    judge_model: Annotated[list[str] | None, Option(metavar="M", parser=model_name, help="The judge's model.")] = None,
+    sandbox: Annotated[SandboxKind, Option(help="local runs agents and tests on this machine.")] = SandboxKind.DOCKER,
+    baseline: Annotated[bool, Option(help="Run each case without its skill too, as a control.")] = True,
+    fix: Annotated[bool, Option(help="Retry a failed case with the judge's critique.")] = True,
+    max_fix_attempts: Annotated[
+        int | None, Option(metavar="N", min=0, max=20, help="Attempts after the first. [default: 3]")
+    ] = None,
+    concurrency: Annotated[int, Option(metavar="N", min=1, max=256, help="Model calls, and containers, at once.")] = 8,
+    pass_env: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Pass a variable into agents' sandboxes. Repeatable.")
+    ] = None,
+    healed: Annotated[Healed, Option(help="What a pass after a critique counts as.")] = Healed.YELLOW,
+    fail_on: Annotated[FailOn, Option(help="The mildest verdict that closes the gate.")] = FailOn.YELLOW,
+    backstop_result: Annotated[JobResult | None, Option(help="The result of your own job with the tests.")] = None,
+    backstop_junit: Annotated[str | None, Option(metavar="GLOB", help="That job's JUnit files.")] = None,
+) -> None:
+    """Run the evals and the tests, and give a verdict."""
+    if judge_model and judge_model[1:]:
+        raise UserError("Only one judge is supported", "Give --judge-model once")
+    if backstop_junit and not backstop_result:
+        raise UserError("--backstop-junit needs --backstop-result", "Give the job's result too")
+    if any("=" in name for name in pass_env or ()):
+        raise UserError("--pass-env takes a variable's name, not its value", "Export the variable, and give its name")
+    options = Options(
+        path=path,
+        out=out,
+        only=only or (),
+        agent=agent,
+        agent_model=agent_model,
+        judge_model=judge_model[0] if judge_model else None,
+        sandbox=sandbox,
+        baseline=baseline,
+        max_fix_attempts=max_fix_attempts if fix else 0,
+        concurrency=concurrency,
+        pass_env=pass_env or (),
+        healed=healed,
+        fail_on=fail_on,
+        team_job=TeamJob(backstop_result, backstop_junit) if backstop_result else None,
+    )
+    raise typer.Exit(run_gate(options, Terminal()).verdict.exit_code(fail_on))

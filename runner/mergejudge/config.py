@@ -1,0 +1,198 @@
+"""mergejudge.toml: its shape, and errors that point at a line."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from mergejudge.domain import UserError
+
+FILE_NAME = "mergejudge.toml"
+MAX_BYTES = 1_000_000
+
+
+class AgentKind(StrEnum):
+    BUILTIN = "builtin"
+    CHAT = "chat"
+    COMMAND = "command"
+
+
+def check_model(spec: str) -> str:
+    provider, _, name = spec.partition(":")
+    if provider not in ("anthropic", "openai", "local") or not name.strip():
+        raise ValueError(f"'{spec}' is not anthropic:NAME, openai:NAME or local:HUB_ID_OR_FOLDER")
+    return spec
+
+
+def _hosted_model(spec: str) -> str:
+    if check_model(spec).startswith("local:"):
+        raise ValueError("a local: model can be named only by --agent-model or --judge-model")
+    return spec
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip() or "\0" in text:
+        raise ValueError("it must not be blank or hold a NUL")
+    return text
+
+
+def _inside(path: str) -> str:
+    if path.startswith("/") or ".." in PurePosixPath(path).parts:
+        raise ValueError("the path must lie inside the repository")
+    return PurePosixPath(path).as_posix()
+
+
+HostedModel = Annotated[str, AfterValidator(_hosted_model)]
+Text = Annotated[str, AfterValidator(_not_blank)]
+Seconds = Annotated[float, Field(gt=0, le=6 * 3600)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class AgentConfig(Table):
+    kind: AgentKind | None = None
+    model: HostedModel | None = None
+    command: Text | None = None
+    max_turns: int = Field(default=30, ge=1, le=500)
+    timeout: Seconds = 600
+
+    @model_validator(mode="after")
+    def _command_is_given(self) -> Self:
+        if self.kind is AgentKind.COMMAND and not self.command:
+            raise ValueError('kind = "command" needs the key command')
+        return self
+
+
+class JudgeConfig(Table):
+    models: list[HostedModel] = Field(default=[], max_length=1)
+
+
+class FixConfig(Table):
+    max_attempts: int = Field(default=3, ge=0, le=20)
+    repair: bool = False
+
+
+class SandboxConfig(Table):
+    image: Text = "python:3.13"
+    setup: Text | None = None
+    network: bool = False
+
+
+class SkillConfig(SandboxConfig):
+    depends_on: list[str] = []
+
+
+class Backstop(Table):
+    name: Text = "tests"
+    image: Text | None = None
+    setup: Text | None = None
+    run: Text
+    junit: Annotated[Text, AfterValidator(_inside)] | None = None
+    timeout: Seconds = 900
+
+
+class Waiver(Table):
+    cases: list[Text] = Field(min_length=1)
+    reason: Text
+
+
+class GateConfig(Table):
+    mode: Literal["strict"] = "strict"
+
+
+class Config(Table):
+    agent: AgentConfig = AgentConfig()
+    judge: JudgeConfig = JudgeConfig()
+    fix: FixConfig = FixConfig()
+    sandbox: SandboxConfig = SandboxConfig()
+    skills: dict[str, SkillConfig] = {}
+    backstop: list[Backstop] = []
+    waive: list[Waiver] = []
+    gate: GateConfig = GateConfig()
+
+    @field_validator("backstop")
+    @classmethod
+    def _names_differ(cls, backstops: list[Backstop]) -> list[Backstop]:
+        if len({backstop.name for backstop in backstops}) < len(backstops):
+            raise ValueError("each backstop needs a name of its own")
+        return backstops
+
+    def sandbox_for(self, skill: str) -> SandboxConfig:
+        own = self.skills.get(skill, SkillConfig())
+        return self.sandbox.model_copy(update=own.model_dump(exclude_unset=True, exclude={"depends_on"}))
+
+
+def load_config(root: Path) -> Config:
+    text = _read(root)
+    try:
+        return Config.model_validate(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        cause, _, place = str(error).partition(" (at ")
+        line = int(found[1]) if (found := re.match(r"line (\d+)", place)) else len(text.splitlines())
+        raise UserError(f"Not valid TOML: {cause}", "Mend the syntax on this line", FILE_NAME, line) from None
+    except RecursionError:
+        raise UserError("Nested too deeply", "Flatten it", FILE_NAME) from None
+    except ValidationError as error:
+        # A misspelt key also makes the real one missing: the misspelling is the cause.
+        first = min(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
+        cause, mend = _explain(first["type"], first["loc"], first["msg"])
+        raise UserError(cause, mend, FILE_NAME, _line_of(first["loc"], text)) from None
+
+
+def _read(root: Path) -> str:
+    path = root / FILE_NAME
+    if not path.is_symlink() and not path.exists():
+        return ""
+    try:
+        real = path.resolve(strict=True)
+        if not real.is_relative_to(root) or ".git" in real.relative_to(root).parts:
+            raise UserError("This link leads out of the repository", "Make it a plain file", FILE_NAME)
+        if real.stat().st_size > MAX_BYTES:
+            raise UserError(f"Larger than {MAX_BYTES:,} bytes", "Shorten it", FILE_NAME)
+        return real.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise UserError("Not UTF-8 text", "Save it as UTF-8", FILE_NAME) from None
+    except (OSError, RuntimeError) as error:
+        raise UserError(f"Cannot be read ({error})", "Make it a plain file", FILE_NAME) from None
+
+
+def _explain(kind: str, location: Sequence[str | int], message: str) -> tuple[str, str]:
+    key = ".".join(part for part in location if isinstance(part, str))
+    if kind == "extra_forbidden":
+        known = _keys_at(location[:-1])
+        nearest = difflib.get_close_matches(str(location[-1]).lower(), known, n=1, cutoff=0)[0]
+        return f"Unknown key '{key}'", f"The nearest is '{nearest}'; the keys here are {', '.join(known)}"
+    if kind == "missing":
+        return f"The key '{key}' is missing", "Add it"
+    if kind == "list_type" and len(location) == 1:
+        return f"'{key}' is a list of tables", f"Write [[{key}]], with two brackets"
+    return f"Bad value for '{key}': {message.removeprefix('Value error, ')}", "See docs/configuration.md"
+
+
+def _keys_at(location: Sequence[str | int]) -> list[str]:
+    table: Any = Config
+    if location:  # tables nest one deep, alone or in a list or dict
+        annotation = Config.model_fields[str(location[0])].annotation
+        table = (get_args(annotation) or (annotation,))[-1]
+    return list(table.model_fields)
+
+
+def _line_of(location: Sequence[str | int], text: str) -> int | None:
+    """tomllib keeps no positions, so follow the key's path down the file."""
+    lines, at, found = text.split("\n"), 0, None
+    for part, following in zip(location, [*location[1:], None], strict=True):
+        if isinstance(part, str):
+            key = re.compile(rf"""(^|[\[.{{,])\s*["']?{re.escape(part)}["']?\s*[\].=]""")
+            hits = [n for n in range(at, len(lines)) if key.search(lines[n].partition("#")[0])]
+            is_table_list = hits and lines[hits[0]].lstrip().startswith("[[") and isinstance(following, int)
+            if hits:
+                at = hits[min(following, len(hits) - 1) if is_table_list and isinstance(following, int) else 0]
+                found = at + 1
+    return found

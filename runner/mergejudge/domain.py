@@ -1,0 +1,268 @@
+"""The types that every layer shares."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Kind = Literal["task", "trigger", "check", "step", "backstop"]
+Mark = Literal["pass", "fail", "unknown"]
+
+
+class Value(BaseModel):
+    model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
+
+
+class Colour(StrEnum):
+    GREEN = "GREEN"
+    YELLOW = "YELLOW"
+    RED = "RED"
+
+
+class Outcome(StrEnum):
+    PASS = "PASS"
+    FAIL = "FAIL"
+    BLOCKED = "BLOCKED_DEPENDENCY"
+    GAP = "CONTEXT_GAP"
+
+
+class Healed(StrEnum):
+    """What a case that passed only after a critique counts as."""
+
+    YELLOW = "yellow"
+    GREEN = "green"
+    RED = "red"
+
+
+class FailOn(StrEnum):
+    YELLOW = "yellow"
+    RED = "red"
+    NEVER = "never"
+
+
+class Problem(Value):
+    """A user's mistake: where, what, and the mend."""
+
+    file: str | None = None
+    line: int | None = None
+    cause: str
+    mend: str
+
+    @property
+    def message(self) -> str:
+        return f"{self.cause}. {self.mend}."
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.file, self.line) if part)
+        return f"{place}: {self.message}" if place else self.message
+
+
+class UserError(Exception):
+    def __init__(self, cause: str, mend: str, file: str | None = None, line: int | None = None) -> None:
+        self.problem = Problem(file=file, line=line, cause=cause, mend=mend)
+        super().__init__(str(self.problem))
+
+
+class NoResult(Exception):
+    """Something gave no result, through no proven fault of the work. Never a pass, never a failure."""
+
+    outcome = Outcome.GAP
+
+    def __init__(self, reason: str, output: str = "") -> None:
+        super().__init__(reason)
+        self.output = output
+
+
+class Blocked(NoResult):
+    """A key, model, engine, image or tool was not to be had."""
+
+    outcome = Outcome.BLOCKED
+
+
+class Matcher(Value):
+    name: Literal["file_exists", "contains_text", "matches_text"]
+    path: str
+    operand: str = ""
+
+
+class Assertion(Value):
+    text: str
+    line: int | None = None
+    matcher: Matcher | None = None
+
+
+class Skill(Value):
+    name: str
+    instructions: str
+    files: dict[str, Path]  # what an agent may see: never the evals
+
+    @property
+    def folder_name(self) -> str:
+        return self.name.rpartition("/")[2]
+
+
+class Input(Value):
+    path: str  # in the workspace
+    source: Path
+    from_skill: bool = False  # such a file stays out of the control
+
+
+class Case(Value):
+    id: str
+    kind: Kind = "task"
+    file: str | None = None
+    line: int | None = None
+    skill: Skill | None = None
+    prompt: str = ""
+    expected_output: str = ""
+    assertions: list[Assertion] = []
+    inputs: list[Input] = []
+    gap: str | None = None  # why the case cannot run
+
+
+class Usage(Value):
+    input_tokens: int = 0  # includes the cached ones
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: Self) -> "Usage":
+        return Usage(**{name: count + getattr(other, name) for name, count in self})
+
+
+class Work(Value):
+    """What an agent left behind. All of it is untrusted."""
+
+    reply: str = ""
+    files: dict[str, bytes] = {}  # written or changed
+    folders: frozenset[str] = frozenset()
+    left_out: dict[str, str] = {}  # path -> why it was not collected
+    deleted: list[str] = []
+    tool_calls: str = ""
+    tokens: int = 0
+    hit_turn_limit: bool = False
+
+    @property
+    def empty(self) -> bool:
+        return not self.reply.strip() and not any(content.strip() for content in self.files.values())
+
+
+class Grade(Value):
+    text: str
+    outcome: Mark
+    evidence: str
+    quote: str | None = None
+    computed: bool = False
+    votes: list[Mark] = []
+    line: int | None = None
+
+
+class Attempt(Value):
+    number: int = 1
+    grades: list[Grade] = []
+    critique: list[str] = []  # what this attempt was told about the one before
+    error: str | None = None  # why it was not run or graded in full
+    blocked: bool = False
+    hit_turn_limit: bool = False
+    excerpt: str = ""
+    tokens: int = 0
+    duration_ms: int = 0
+
+    @property
+    def passed(self) -> int:
+        return sum(grade.outcome == "pass" for grade in self.grades)
+
+    @property
+    def failures(self) -> list[Grade]:
+        return [grade for grade in self.grades if grade.outcome == "fail"]
+
+    @property
+    def graded(self) -> bool:
+        """Every assertion got a pass or a fail."""
+        return bool(self.grades) and all(grade.outcome != "unknown" for grade in self.grades)
+
+    @property
+    def all_passed(self) -> bool:
+        return self.graded and not self.failures
+
+    @property
+    def score(self) -> str:
+        if not self.grades:
+            return "not graded"
+        unknown = len(self.grades) - self.passed - len(self.failures)
+        return f"{self.passed}/{len(self.grades)} passed" + (f", {unknown} unknown" if unknown else "")
+
+
+class Stop(StrEnum):
+    """Why there was no further attempt."""
+
+    PASSED = "passed"
+    PLATEAU = "plateau"
+    BUDGET = "budget"
+    UNGRADED = "ungraded"
+
+
+class TaskResult(Value):
+    kind: Literal["task"] = "task"
+    skill: str
+    attempts: list[Attempt]
+    best: int  # index into attempts
+    stop: Stop
+    control: Attempt | None = None
+
+    @property
+    def healed(self) -> bool:
+        return self.best > 0 and self.attempts[self.best].all_passed
+
+
+class Tally(Value):
+    """What a test run counted."""
+
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+    failing: list[str] = []
+
+    @classmethod
+    def sum(cls, tallies: Iterable[Self]) -> Self:
+        parts = list(tallies)
+        return cls(
+            passed=sum(part.passed for part in parts),
+            failed=sum(part.failed for part in parts),
+            skipped=sum(part.skipped for part in parts),
+            failing=[name for part in parts for name in part.failing],
+        )
+
+    def __str__(self) -> str:
+        return f"{self.passed} passed, {self.failed} failed, {self.skipped} skipped"
+
+
+class BackstopResult(Value):
+    kind: Literal["backstop"] = "backstop"
+    command: str = ""
+    image: str | None = None
+    exit_code: int | None = None
+    tests: Tally | None = None
+    output_tail: str = ""
+
+
+class Step(Value):
+    """One line of the log. The field names are Forge's."""
+
+    schema_version: int = 1
+    id: str = Field(alias="stepId")
+    outcome: Outcome
+    reason: str
+    kind: Kind = Field(alias="surface")
+    intent: str = ""
+    file: str | None = None
+    line: int | None = None
+    result: TaskResult | BackstopResult | None = None
+    recorded_at: str = Field(default="", alias="recordedAt")
+    duration_ms: int = Field(default=0, alias="durationMs")

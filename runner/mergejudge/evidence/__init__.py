@@ -1,0 +1,1 @@
+"""The run folder, and the verdict that follows from it."""

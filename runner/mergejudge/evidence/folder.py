@@ -1,0 +1,106 @@
+"""The run folder: written once by a run, and read by every report."""
+
+import json
+import re
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from mergejudge.domain import Step, UserError, Value
+from mergejudge.evidence.manifest import LOG_FILE, MANIFEST_FILE, VERDICT_FILE, Manifest, digest, now
+from mergejudge.evidence.verdict import Verdict, decide
+from mergejudge.text import encodable
+
+
+class RunFolder:
+    def __init__(self, path: Path | None) -> None:
+        self.path = path = path or Path(tempfile.mkdtemp(prefix="mergejudge-run-"))
+        self.steps: list[Step] = []
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            if any(path.iterdir()):
+                raise UserError(f"The run folder {path} is not empty", "Give --out a new folder")
+            (path / LOG_FILE).parent.mkdir()
+            (path / LOG_FILE).touch()
+        except OSError as error:
+            raise UserError(f"The run folder cannot be made ({error})", "Give --out a new folder") from None
+
+    def append(self, step: Step) -> None:
+        step = step.model_copy(update={"recorded_at": now()})
+        with (self.path / LOG_FILE).open("a", encoding="utf-8") as log:
+            log.write(_json(step.model_dump(), indent=None))
+        self.steps.append(step)
+
+    def write(self, name: str, content: bytes | str | dict[str, Any]) -> None:
+        target = self.path / name
+        if not target.resolve().is_relative_to(self.path.resolve()):
+            raise ValueError(f"{name} lies outside the run folder")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        text = _json(content) if isinstance(content, dict) else content
+        target.write_bytes(encodable(text).encode() if isinstance(text, str) else text)
+
+    def log_digest(self) -> str:
+        return digest((self.path / LOG_FILE).read_bytes())
+
+    def seal(self, manifest: Manifest) -> "Run":
+        self.write(MANIFEST_FILE, manifest.model_dump())
+        run = read_run(self.path)
+        self.write(VERDICT_FILE, run.verdict_file())
+        return run
+
+
+class Run(Value):
+    """A finished run. Forge's evidence, or damaged evidence, has a verdict and no details."""
+
+    verdict: Verdict
+    audit_id: str
+    manifest: Manifest | None = None
+    steps: list[Step] = []
+
+    def verdict_file(self) -> dict[str, Any]:
+        steps = [{"stepId": step.id, "outcome": step.outcome, "reason": step.reason} for step in self.verdict.steps]
+        return {
+            "schema_version": 1,
+            "verdict": self.verdict.colour,
+            "timestamp": self.manifest.recorded_at if self.manifest else now(),
+            "reason": self.verdict.reason,
+            "codes": self.verdict.codes,
+            "evidence": {"manifest": MANIFEST_FILE, "log": LOG_FILE, "steps": steps},
+            "commit": self.verdict.commit,
+            "audit_id": self.audit_id,
+        }
+
+
+def read_run(folder: Path) -> Run:
+    """The verdict is always derived anew: verdict.json is an output, never evidence."""
+    manifest, log = _read(folder, MANIFEST_FILE), _read(folder, LOG_FILE)
+    run = Run(verdict=decide(manifest, log), audit_id=digest((manifest or b"") + b"\0" + (log or b""))[:16])
+    with suppress(ValidationError):
+        details = Manifest.model_validate_json(manifest or b"")
+        order = {id_: position for position, id_ in enumerate(details.planned)}
+        steps = [Step.model_validate_json(line) for line in (log or b"").splitlines()]
+        if details.log_sha256 == digest(log or b""):
+            steps.sort(key=lambda step: order.get(step.id, 0))
+            return run.model_copy(update={"manifest": details, "steps": steps})
+    return run
+
+
+def slug(name: str) -> str:
+    """A name as one folder. Names that had to change get a digest, so that two never meet."""
+    safe = re.sub(r"[^\w.-]+", "-", name).strip(".")[:50]
+    return safe if safe == name and name else f"{safe}-{digest(encodable(name).encode())[:8]}"
+
+
+def _read(folder: Path, name: str) -> bytes | None:
+    """Forge's users point at the task's folder or at its qa/."""
+    for path in (folder / name, folder / Path(name).name):
+        with suppress(OSError):
+            return path.read_bytes()
+    return None
+
+
+def _json(value: object, indent: int | None = 2) -> str:
+    return encodable(json.dumps(value, ensure_ascii=False, indent=indent)) + "\n"

@@ -1,0 +1,79 @@
+"""The manifest: what was planned, how it was run, and the digest of the log. Its base fields are Forge's."""
+
+import hashlib
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Literal
+
+from mergejudge.domain import FailOn, Outcome, Problem, Step, Usage, Value
+
+MANIFEST_FILE = "qa/semantic-eval-manifest.json"
+LOG_FILE = "qa/semantic-eval-run.log"
+VERDICT_FILE = "verdict.json"
+
+
+class Gap(Value):
+    """A reason to withhold GREEN that is no step's outcome."""
+
+    code: str
+    reason: str
+    step: str | None = None
+
+
+class Waived(Value):
+    id: str
+    reason: str
+
+
+class Spend(Value):
+    model: str
+    calls: int
+    usage: Usage
+    cost_usd: float | None
+
+
+class Setting(Value):
+    """How the run was made. Every report shows it."""
+
+    agent: str | None = None
+    judge: str | None = None
+    sandbox: str | None = None
+    only: list[str] = []
+    fail_on: FailOn = FailOn.YELLOW
+    notes: list[str] = []
+
+
+class Manifest(Value):
+    schema_version: Literal[1] = 1
+    kind: Literal["mergejudge"] = "mergejudge"
+    task_id: str
+    recorded_at: str
+    outcome: Literal["pass", "fail", "yellow"]
+    commit: str | None
+    planned: list[str]
+    step_count: int
+    passed: int
+    failed: int
+    gaps: list[Gap] = []
+    problems: list[Problem] = []
+    waived: list[Waived] = []
+    run_log_path: str = LOG_FILE
+    log_sha256: str
+    setting: Setting = Setting()
+    spend: list[Spend] = []
+    duration_ms: int = 0
+
+
+def overall(steps: Sequence[Step], gaps: Sequence[Gap]) -> Literal["pass", "fail", "yellow"]:
+    outcomes = {step.outcome for step in steps}
+    if Outcome.FAIL in outcomes:
+        return "fail"
+    return "pass" if outcomes == {Outcome.PASS} and not gaps else "yellow"
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

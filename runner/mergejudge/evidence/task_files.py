@@ -1,0 +1,70 @@
+"""A task's files in the run folder, with the fields that skill-eval's and skill-creator's viewers read."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from mergejudge.domain import Attempt, Stop, TaskResult, Work
+from mergejudge.evidence.folder import RunFolder, slug
+
+
+def skill_folder(skill: str) -> str:
+    return f"skills/{slug(skill)}/iteration-1"
+
+
+class TaskFiles:
+    def __init__(self, folder: RunFolder, skill: str, case_id: str) -> None:
+        self._folder = folder
+        self._id = case_id.removeprefix(f"{skill}/")
+        self._base = f"{skill_folder(skill)}/eval-{slug(self._id)}"
+
+    def save_attempt(self, attempt: Attempt, work: Work, judge_replies: Sequence[str], *, control: bool) -> None:
+        arm = "baseline" if control else "with_skill" if attempt.number == 1 else f"with_skill/fix-{attempt.number}"
+        place = f"{self._base}/{arm}"
+        (self._folder.path / place / "outputs").mkdir(parents=True, exist_ok=True)
+        for name, content in work.files.items():
+            # Names that differ only in case cannot both exist on every disk; grading used them from memory.
+            with suppress(FileExistsError, NotADirectoryError, IsADirectoryError):
+                self._folder.write(f"{place}/outputs/{name}", content)
+        self._folder.write(f"{place}/reply.md", work.reply)
+        if work.tool_calls:
+            self._folder.write(f"{place}/tool-calls.txt", work.tool_calls)
+        if judge_replies:
+            self._folder.write(f"{place}/judge-replies.json", {"schema_version": 1, "replies": list(judge_replies)})
+        self._folder.write(f"{place}/grading.json", _grading(attempt))
+        self._folder.write(f"{place}/timing.json", {"total_tokens": attempt.tokens, "duration_ms": attempt.duration_ms})
+
+    def save_retries(self, task: TaskResult) -> None:
+        if not task.attempts[0].failures:
+            return
+        attempts = [
+            {"attempt": each.number, "grading": _grading(each), "critique": "\n".join(f"- {c}" for c in each.critique)}
+            for each in task.attempts
+        ]
+        results = {
+            "eval_id": int(self._id) if self._id.isdecimal() and len(self._id) < 16 else self._id,
+            "attempts": attempts,
+            "best_fix": task.best,
+            "converged": task.stop is Stop.PLATEAU,
+            "stop_reason": task.stop,
+        }
+        self._folder.write(f"{self._base}/with_skill/fix-results.json", results)
+        self._folder.write(f"{self._base}/with_skill/grading.json", _grading(task.attempts[task.best]))
+
+
+def _grading(attempt: Attempt) -> dict[str, Any]:
+    results = [{"passed": grade.outcome == "pass", **grade.model_dump()} for grade in attempt.grades]
+    total, failed = len(results), len(attempt.failures)
+    return {
+        "assertion_results": results,
+        "expectations": results,
+        "summary": {
+            "passed": attempt.passed,
+            "failed": failed,
+            "unknown": total - attempt.passed - failed,
+            "total": total,
+            "pass_rate": attempt.passed / total if total else 0.0,
+        },
+        "attempt": attempt.number,
+        "error": attempt.error,
+    }

@@ -1,0 +1,1 @@
+"""From a workflow's event to a check, a comment and the job's outputs."""

@@ -1,0 +1,1 @@
+"""Grading: computed matchers, and a model's votes on the rest."""

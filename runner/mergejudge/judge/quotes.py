@@ -1,0 +1,44 @@
+"""Whether a quote is really in the work."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_PUNCTUATION = str.maketrans(
+    dict.fromkeys("\u2018\u2019\u201a\u2032", "'")
+    | dict.fromkeys("\u201c\u201d\u201e\u00ab\u00bb", '"')
+    | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-")
+    | dict.fromkeys("\u00ad\u200b\u200c\u200d\ufe0f\ufeff", "")
+)
+_LINK = re.compile(r"\[([^\[\]\n]{1,300})\]\([^()\s]{1,500}\)")
+_MARKS = re.compile(r"(?<!\S)(?:#{1,6}|[-+>])(?=\s)|[*_`~|\\]")
+_ELLIPSIS = re.compile(r"\[\.\.\.\]|\.{3,}")
+
+
+def normalise(text: str) -> str:
+    plain = unicodedata.normalize("NFKC", text).translate(_PUNCTUATION)
+    return " ".join(_MARKS.sub("", plain).split())
+
+
+class Quotable:
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._raw = list(texts)
+
+    def holds(self, quote: str) -> bool:
+        """The pieces around each ellipsis must stand in one part of the work, in their order."""
+        pieces = [piece for part in _ELLIPSIS.split(normalise(quote)) if (piece := part.strip())]
+        if not pieces:  # nothing but marks: they count only as written
+            return any(quote.strip() in text for text in self._raw)
+        if any(_in_order(pieces, text) for text in self._raw):
+            return True
+        readings = (normalise(form) for text in self._raw for form in (text, _LINK.sub(r"\1", text)))
+        return any(_in_order(pieces, reading) for reading in readings)
+
+
+def _in_order(pieces: list[str], text: str) -> bool:
+    at = 0
+    for piece in pieces:
+        if (at := text.find(piece, at)) < 0:
+            return False
+        at += len(piece)
+    return True

@@ -1,0 +1,138 @@
+"""One retry policy for every model: wait together, and give up once."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Literal, Protocol
+
+from mergejudge.domain import Blocked, NoResult, Usage
+from mergejudge.llm.model import Reply, Request
+from mergejudge.text import encodable, one_line, redact
+
+MAX_FAILED_ROUNDS = 5
+FIRST_BACKOFF = 0.5
+PATIENCE_UNPROVEN = 25  # seconds of failure allowed to an endpoint that has never answered
+PATIENCE_PROVEN = 130  # two full rate-limit windows
+SILENCE_BEFORE_PROBE = 10
+PROBE_TIMEOUT = 12
+CALL_TIMEOUT = 300
+
+_SPENT_QUOTA = ("insufficient_quota", "credit balance", "billing_error", "usage limits")
+
+
+class CallFailed(Exception):
+    """`scope` says what is at fault: this moment, this request, or the endpoint for good."""
+
+    def __init__(self, message: str, scope: Literal["moment", "request", "endpoint"], wait: float = 0) -> None:
+        super().__init__(message)
+        self.scope, self.wait = scope, wait
+
+    @classmethod
+    def from_status(cls, status: int, body: str, headers: Mapping[str, str]) -> "CallFailed":
+        message = f"HTTP {status}: {body}"
+        if status in (401, 403):
+            return cls(f"the key was refused ({message})", "endpoint")
+        if status in (402, 404, 410) or any(sign in body.lower() for sign in _SPENT_QUOTA):
+            return cls(message, "endpoint")
+        if status in (408, 409, 429) or status >= 500:
+            return cls(message, "moment", _retry_after(headers.get("retry-after", "0")))
+        return cls(message, "request")
+
+
+class Provider(Protocol):
+    small: bool
+
+    async def send(self, request: Request) -> Reply:
+        """One try. Raises CallFailed."""
+
+    async def reachable(self) -> bool:
+        """Whether anything at all answers a cheap request."""
+
+    async def close(self) -> None: ...
+
+
+class Endpoint:
+    """A Model. All calls share one count of failures, so a dead endpoint costs one wait, not one per case."""
+
+    def __init__(self, name: str, provider: Provider, slots: asyncio.Semaphore, key: str = "") -> None:
+        self.name = name
+        self.small = provider.small
+        self.outage: str | None = None
+        self.calls: list[Usage] = []
+        self._provider, self._slots, self._key = provider, slots, key
+        self._failed_rounds = 0
+        self._failing_since = self._resume_at = 0.0
+        self._probe: asyncio.Task[bool] | None = None
+
+    async def complete(self, request: Request) -> Reply:
+        async with self._slots:
+            # Other calls' successes reset the shared count, so each call has a bound of its own.
+            for _ in range(4 * MAX_FAILED_ROUNDS):
+                while not self.outage and (pause := self._resume_at - time.monotonic()) > 0:
+                    await asyncio.sleep(min(pause, 0.5))
+                if self.outage:
+                    raise Blocked(self.outage)
+                started, round_ = time.monotonic(), self._failed_rounds
+                try:
+                    reply = await self._send(request)
+                except CallFailed as failure:
+                    reason = self._describe(failure)
+                    if failure.scope == "request":
+                        raise NoResult(reason) from None
+                    self._back_off(failure, reason, started, round_)
+                else:
+                    self._failed_rounds = 0
+                    self.calls.append(reply.usage)
+                    seconds = reply.seconds or time.monotonic() - started
+                    return replace(reply, text=encodable(reply.text), seconds=seconds)
+        raise Blocked(reason)
+
+    async def close(self) -> None:
+        if self._probe:
+            self._probe.cancel()
+        await self._provider.close()
+
+    def _back_off(self, failure: CallFailed, reason: str, started: float, round_: int) -> None:
+        now = time.monotonic()
+        if self._failed_rounds == 0:
+            self._failing_since = now if self.calls else started
+        if self._failed_rounds <= round_:  # calls that were in flight together fail as one round
+            self._failed_rounds += 1
+        wait = max(failure.wait, FIRST_BACKOFF * 2 ** (self._failed_rounds - 1))
+        self._resume_at = max(self._resume_at, now + wait)
+        patience = PATIENCE_PROVEN if self.calls else PATIENCE_UNPROVEN
+        out_of_patience = self._resume_at - self._failing_since > patience
+        if failure.scope == "endpoint" or self._failed_rounds >= MAX_FAILED_ROUNDS or out_of_patience:
+            self.outage = self.outage or reason
+
+    async def _send(self, request: Request) -> Reply:
+        """A long answer and a dead endpoint are both silent; a cheap second request tells them apart."""
+        call = asyncio.ensure_future(self._provider.send(request))
+        try:
+            while not (await asyncio.wait([call], timeout=SILENCE_BEFORE_PROBE))[0]:
+                if self._probe is None or self._probe.done():
+                    self._probe = asyncio.ensure_future(self._provider.reachable())
+                probe, answered = self._probe, len(self.calls)
+                await asyncio.wait([call, probe], return_when=asyncio.FIRST_COMPLETED)
+                if not call.done() and not probe.result() and len(self.calls) == answered:
+                    raise CallFailed("the endpoint does not answer", "moment" if self.calls else "endpoint")
+            return call.result()
+        finally:
+            call.cancel()
+
+    def _describe(self, failure: CallFailed) -> str:
+        message = redact(encodable(str(failure)).encode(), [self._key]).decode()
+        return f"{self.name}: {one_line(message, 300)}"
+
+
+def _retry_after(header: str) -> float:
+    try:
+        return max(0.0, float(header))
+    except ValueError:
+        try:
+            return (parsedate_to_datetime(header) - datetime.now(UTC)).total_seconds()
+        except (ValueError, TypeError):
+            return 0

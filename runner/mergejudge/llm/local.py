@@ -1,0 +1,89 @@
+"""A small model in this process, through mistral.rs."""
+
+import json
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from mergejudge.domain import Usage
+from mergejudge.llm.endpoint import CallFailed
+from mergejudge.llm.model import Reply, Request
+from mergejudge.threads import in_thread
+
+# On AVX2 CPUs only the K formats read a prompt in batches: 36 tokens/s, against 5 for Q8_0.
+QUANTISATION = "Q4K"
+MAX_TOKENS = 768
+
+
+class LocalProvider:
+    small = True
+
+    def __init__(self, model: str) -> None:
+        self._model = model
+        self._runner: Any = None
+        self._load_error: str | None = None
+        self._one_at_a_time = threading.Lock()
+
+    async def send(self, request: Request) -> Reply:
+        return await in_thread(lambda: self._generate(request))
+
+    async def reachable(self) -> bool:
+        return True
+
+    async def close(self) -> None:
+        pass
+
+    def _generate(self, request: Request) -> Reply:
+        with self._one_at_a_time:
+            runner = self._loaded()
+            from mistralrs import ChatCompletionRequest
+
+            messages = [{"role": "system", "content": request.system}] if request.system else []
+            for message in request.messages:
+                role, text = ("assistant", message.text) if isinstance(message, Reply) else ("user", str(message))
+                messages.append({"role": role, "content": text})
+            choices = " | ".join(json.dumps(choice, ensure_ascii=False) for choice in request.choices)
+            started = time.monotonic()
+            try:
+                answer = runner.send_chat_completion_request(
+                    ChatCompletionRequest(
+                        model="default",
+                        messages=messages,
+                        max_tokens=min(request.max_tokens, MAX_TOKENS),
+                        temperature=0.0,
+                        grammar=f"start: {choices}" if choices else None,
+                        grammar_type="lark" if choices else None,
+                    )
+                )
+            except (ValueError, RuntimeError) as error:
+                raise CallFailed(str(error), "request") from None
+        choice = answer.choices[0]
+        return Reply(
+            text=choice.message.content or "",
+            stop="done" if choice.finish_reason == "stop" else "cut off",
+            usage=Usage(input_tokens=answer.usage.prompt_tokens, output_tokens=answer.usage.completion_tokens),
+            seconds=time.monotonic() - started,
+        )
+
+    def _loaded(self) -> Any:
+        if self._runner is None and self._load_error is None:
+            try:
+                self._runner = _load(self._model)
+            except ImportError:
+                self._load_error = "local models need an extra: pip install 'mergejudge[local]'"
+            except Exception as error:  # the hub client and the engine share no base class
+                self._load_error = f"the model could not be loaded ({error})"
+        if self._load_error:
+            raise CallFailed(self._load_error, "endpoint")
+        return self._runner
+
+
+def _load(model: str) -> Any:
+    from huggingface_hub import snapshot_download
+    from mistralrs import Runner, Which
+
+    if not Path(model).is_dir():
+        model = str(snapshot_download(model, allow_patterns=["*.json", "*.jinja", "model*.safetensors"]))
+    which: Any = Which.Plain(model_id=model)
+    return Runner(which=which, in_situ_quant=QUANTISATION, token_source="none")

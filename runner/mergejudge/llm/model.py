@@ -1,0 +1,115 @@
+"""What the rest of the runner knows about a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any, Literal, Protocol
+
+import jinja2
+
+from mergejudge.domain import Blocked, Usage
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: dict[str, str]  # name -> description; each is a required string
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return closed_object({name: {"type": "string", "description": text} for name, text in self.parameters.items()})
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: Any  # as the model sent them
+
+    def fault(self, tools: Sequence[Tool]) -> str | None:
+        """What to tell the model if this call fits none of the tools."""
+        tool = next((tool for tool in tools if tool.name == self.name), None)
+        if tool is None:
+            return f"There is no such tool. The tools are: {', '.join(tool.name for tool in tools)}."
+        given = self.arguments if isinstance(self.arguments, dict) else {}
+        if not all(isinstance(given.get(name), str) for name in tool.parameters):
+            return f"{tool.name} needs these string arguments: {', '.join(tool.parameters)}."
+        return None
+
+
+@dataclass(frozen=True)
+class ToolResults:
+    by_call: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    stop: Literal["done", "cut off", "refused"] = "done"
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+    seconds: float = 0  # the model's own time, without queueing or retries
+    wire: Any = None  # the provider's form of this turn, which must be echoed unchanged
+
+
+Message = str | Reply | ToolResults  # a str is the user's turn
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: Sequence[Message]
+    system: str = ""
+    tools: Sequence[Tool] = ()
+    schema: dict[str, Any] | None = None  # the reply is JSON of this shape
+    choices: Sequence[str] = ()  # small models only: the reply is one of these
+    max_tokens: int = 16_000
+
+
+class Model(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def small(self) -> bool:
+        """It has no tools and a short context, and needs plain questions."""
+
+    @property
+    def outage(self) -> str | None:
+        """Why it has been given up, if it has."""
+
+    async def complete(self, request: Request) -> Reply:
+        """Raises NoResult."""
+
+
+@dataclass(frozen=True)
+class Unavailable:
+    """A model that cannot be called, for want of a key."""
+
+    name: str
+    outage: str
+    small: bool = False
+
+    async def complete(self, request: Request) -> Reply:
+        raise Blocked(self.outage)
+
+
+def closed_object(properties: dict[str, Any]) -> dict[str, Any]:
+    """The only kind of object schema that both providers enforce."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+class Prompts:
+    """The templates in a package's prompts/ folder."""
+
+    def __init__(self, package: str) -> None:
+        folder = files(package) / "prompts"
+        self._templates = jinja2.Environment(
+            loader=jinja2.FunctionLoader(lambda name: (folder / f"{name}.j2").read_text(encoding="utf-8")),
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+
+    def __call__(self, name: str, /, **values: object) -> str:
+        return self._templates.get_template(name).render(values).strip()

@@ -1,0 +1,90 @@
+"""The comment, the check's summary and the job summary: one text, in which all values are escaped by default."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+import jinja2
+
+from mergejudge.domain import TaskResult
+from mergejudge.evidence.benchmark import lifts
+from mergejudge.evidence.folder import Run
+from mergejudge.report import wording
+from mergejudge.text import one_line, printable
+
+MAX_BYTES = 60_000  # fits a comment and a check's summary alike
+_WORST_FIRST = ("failed", "healed", "blocked", "gap", "passed")
+_MARKUP = re.compile(r"[&<>`*\[\]|~\\$#]|(?<![^\W_])_|_(?![^\W_])")
+_LINKS_ITSELF = re.compile(r"@(?=\w)|#(?=\d)|GH-(?=\d)|:(?=//)|www(?=\.)", re.IGNORECASE)
+
+
+class Markdown(str):
+    """Already safe to post."""
+
+
+def inline(value: object) -> str:
+    """Entities hold in Markdown and inside HTML tags alike. A zero-width space stops mentions and links."""
+    if isinstance(value, Markdown):
+        return value
+    text = _LINKS_ITSELF.sub(lambda found: f"{found[0]}\u200b", one_line(str(value)))
+    return Markdown(_MARKUP.sub(lambda found: f"&#{ord(found[0])};", text))
+
+
+def block(text: str) -> Markdown:
+    content = printable(text).strip("\n")
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", content))])
+    return Markdown(f"{fence}text\n{content}\n{fence}")
+
+
+def render(run: Run, run_url: str | None = None, max_bytes: int = MAX_BYTES) -> str:
+    """Where there is too much to say, whole cases are left out, the best first, and counted."""
+    ranked = sorted(run.steps, key=lambda step: _WORST_FIRST.index(wording.label(step)))
+    entries = {
+        "problems": [_part("problem", problem=each) for each in (run.manifest.problems[1:] if run.manifest else [])],
+        "backstops": [_part("backstop", step=step) for step in ranked if step.kind == "backstop"],
+        "waived": [_part("waived", waived=each) for each in (run.manifest.waived if run.manifest else [])],
+        "notes": [_part("note", note=each) for each in (run.manifest.setting.notes if run.manifest else [])],
+        "lifts": [_part("lift", lift=lift) for lift in lifts(run.steps)],
+        "findings": [_part("finding", step=step) for step in ranked if wording.label(step) != "passed"],
+        "folds": [_part("case", step=step) for step in ranked if isinstance(step.result, TaskResult)],
+    }
+    room = max_bytes - 6_000  # the frame: headline, advice and footer
+    kept: dict[str, list[Markdown]] = {}
+    for name, parts in entries.items():
+        share = {"folds": room, "findings": room // 2, "backstops": room // 3}.get(name, room // 8)
+        kept[name] = _what_fits(parts, share)
+        room -= sum(len(part.encode()) + 2 for part in kept[name])
+    left_out = {name: len(parts) - len(kept[name]) for name, parts in entries.items()}
+    link = Markdown(re.sub(r"[\s()<>]", "", run_url)) if run_url else None
+    return _part("comment", run=run, link=link, left_out=left_out, **kept) + "\n"
+
+
+def _what_fits(parts: Sequence[Markdown], room: int) -> list[Markdown]:
+    kept = []
+    for part in parts:
+        if (size := len(part.encode()) + 2) <= room:
+            kept.append(part)
+            room -= size
+    return kept
+
+
+def _part(template: str, **values: object) -> Markdown:
+    return Markdown(_templates().get_template(f"{template}.md.j2").render(values).strip())
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("mergejudge.report"),
+        undefined=jinja2.StrictUndefined,
+        finalize=inline,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"block": block, "short": one_line}
+    templates.globals |= {
+        "wording": wording,
+        "icons": {"failed": "❌", "healed": "🩹", "blocked": "🚧", "gap": "❔", "passed": "✅"},
+        "marks": {"fail": "❌", "unknown": "❔", "pass": "✅"},
+    }
+    return templates

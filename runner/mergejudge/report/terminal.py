@@ -1,0 +1,92 @@
+"""Progress and the result in a terminal; the same as plain lines when piped."""
+
+from typing import Self
+
+from rich.console import Console
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from mergejudge.domain import Attempt, Colour, Outcome, Step, TaskResult
+from mergejudge.evidence.benchmark import lifts
+from mergejudge.evidence.folder import Run
+from mergejudge.report import wording
+from mergejudge.text import one_line, some
+
+_COLOURS = {Colour.GREEN: "bold green", Colour.YELLOW: "bold yellow", Colour.RED: "bold red"}
+_LABEL_STYLES = {"passed": "green", "failed": "red"}
+
+
+def inert(text: str) -> str:
+    """One line that a workflow's log cannot take for a command."""
+    line = one_line(text).replace("##[", "## [")
+    return f"'{line}" if line.startswith("::") else line
+
+
+class Terminal:
+    def __init__(self, *, errors: bool = False) -> None:
+        self._console = Console(stderr=errors, soft_wrap=True, highlight=False)
+        self._spinner = Spinner("dots")
+        self._live = Live(self._spinner, console=self._console, transient=True)
+        self._running: list[str] = []
+        self._done = self._total = 0
+
+    def say(self, text: str = "", style: str = "", *, lead: str = "", lead_style: str = "") -> None:
+        self._console.print(Text.assemble((lead, lead_style), (inert(text), style)))
+
+    def watching(self, total: int) -> Self:
+        self._total = total
+        return self
+
+    def __enter__(self) -> Self:
+        if self._console.is_terminal:
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._live.stop()
+
+    def started(self, id_: str) -> None:
+        self._running.append(id_)
+        self._refresh()
+
+    def attempted(self, id_: str, attempt: Attempt, *, control: bool) -> None:
+        if not attempt.grades:  # the step's own line gives the cause
+            return
+        which = "control" if control else f"attempt {attempt.number}"
+        self.say(f"{id_} {which}: {attempt.score}", "dim" if control else "", lead=" " * 8)
+        for grade in [] if control else attempt.failures:
+            self.say(f"{one_line(grade.text, 120)} -> {one_line(grade.evidence, 300)}", "dim", lead=f"{'x':>11} ")
+
+    def finished(self, step: Step) -> None:
+        self._running = [id_ for id_ in self._running if id_ != step.id]
+        self._done += 1
+        self._refresh()
+        label, reason = wording.label(step), step.reason
+        if isinstance(step.result, TaskResult) and label == "failed" and not step.result.healed:
+            reason += f"; stopped because {wording.STOPS[step.result.stop]}"
+        where = f" ({wording.place(step)})" if step.file and label != "passed" else ""
+        self.say(f"{step.id}: {reason}{where}", lead=f"{label:<8}", lead_style=_LABEL_STYLES.get(label, "yellow"))
+        if step.result and step.result.kind == "backstop" and step.outcome is not Outcome.PASS:
+            for line in step.result.output_tail.splitlines()[-8:]:
+                self.say(line, "dim", lead=f"{'|':>11} ")
+
+    def show(self, run: Run) -> None:
+        colour = run.verdict.colour
+        codes = f" [{', '.join(run.verdict.codes)}]" if run.verdict.codes else ""
+        self.say(f"{run.verdict.reason}{codes}", lead=f"{colour}: ", lead_style=_COLOURS[colour])
+        if run.manifest:
+            for problem in run.manifest.problems[1:]:
+                self.say(str(problem), lead="Problem: ")
+            for lift in lifts(run.steps):
+                self.say(f"{lift.skill}: {wording.lift_line(lift)}", lead="Lift: ")
+            for waived in run.manifest.waived:
+                self.say(f"{waived.id}: {waived.reason}", lead="Waived: ")
+            for note in run.manifest.setting.notes:
+                self.say(note, "dim", lead="Note: ", lead_style="dim")
+            self.say(wording.spend_line(run.manifest), lead="Used: ")
+        for advice in wording.next_steps(run):
+            self.say(advice, lead="Next: ", lead_style="bold")
+
+    def _refresh(self) -> None:
+        self._spinner.update(text=Text(inert(f"{self._done}/{self._total} done; running {some(self._running)}")))

@@ -1,0 +1,73 @@
+"""Phrases that the terminal and the comment share."""
+
+from mergejudge.domain import Colour, Outcome, Step, Stop, TaskResult
+from mergejudge.evidence.benchmark import Lift
+from mergejudge.evidence.folder import Run
+from mergejudge.evidence.manifest import Manifest
+from mergejudge.text import count
+
+STOPS = {
+    Stop.PASSED: "all assertions passed",
+    Stop.PLATEAU: "the same assertions failed twice in a row",
+    Stop.BUDGET: "no attempts were left",
+    Stop.UNGRADED: "an attempt could not be graded in full",
+}
+_LABELS = {Outcome.PASS: "passed", Outcome.FAIL: "failed", Outcome.BLOCKED: "blocked", Outcome.GAP: "gap"}
+
+
+def label(step: Step) -> str:
+    healed = isinstance(step.result, TaskResult) and step.result.healed
+    return "healed" if healed and step.outcome is Outcome.PASS else _LABELS[step.outcome]
+
+
+def place(step: Step, line: int | None = None) -> str:
+    return ":".join(str(part) for part in (step.file, line or step.line) if part)
+
+
+def percent(rate: float | None) -> str:
+    return "n/a" if rate is None else f"{rate:.0%}"
+
+
+def points(lift: float | None) -> str:
+    return "n/a" if lift is None else f"{round(lift * 100):+d} points"
+
+
+def lift_line(lift: Lift) -> str:
+    if not lift.complete:
+        return f"{len(lift.graded)} of {lift.cases} graded, so no rate is given"
+    control = "" if lift.control is None else f", control {percent(lift.control)}, lift {points(lift.lift)}"
+    return f"first attempt {percent(lift.first)}{control}, best attempt {percent(lift.best)}"
+
+
+def spend_line(manifest: Manifest) -> str:
+    tokens, calls = sum(each.usage.total for each in manifest.spend), sum(each.calls for each in manifest.spend)
+    known = sum(each.cost_usd or 0 for each in manifest.spend)
+    cost = f"${known:.4f}" if 0 < known < 0.1 else f"${known:.2f}"
+    if unpriced := [each.model for each in manifest.spend if each.cost_usd is None]:
+        cost = f"{f'at least {cost}' if known else 'unknown'} (no price for {', '.join(unpriced)})"
+    if manifest.setting.agent == "command":
+        cost += ", without the command agent's own use"
+    return f"{count(tokens, 'token')} in {count(calls, 'model call')}, cost {cost}, {manifest.duration_ms / 1000:.0f} s"
+
+
+def next_steps(run: Run) -> list[str]:
+    if run.verdict.colour is Colour.GREEN:
+        return []
+    if run.manifest and run.manifest.problems:
+        return ["Mend the problem named above, then run again."]
+    if "INCOMPLETE_DATA" in run.verdict.codes:
+        return ["Nothing is proven about this commit. Read the run's log for the cause, then run again."]
+    states = {(label(step), step.kind == "backstop") for step in run.steps}
+    advice = {
+        ("failed", True): "Make the repository's tests pass.",
+        (
+            "failed",
+            False,
+        ): "Change the skill so that the failed assertions hold, or correct an assertion that is wrong.",
+        ("healed", False): "Put what the critique said into the skill: its users get no critique.",
+        ("blocked", False): "Supply what the blocked cases lacked, then run again. This is not a fault in the change.",
+        ("blocked", True): "Get the tests running, or spell them out as a [[backstop]] in mergejudge.toml.",
+        ("gap", False): "Mend the cases with a gap, or set them aside with [[waive]] in mergejudge.toml.",
+        ("gap", True): "Make the test command run at least one test and leave its report.",
+    }
+    return [text for state, text in advice.items() if state in states]

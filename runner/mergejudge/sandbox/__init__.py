@@ -1,0 +1,1 @@
+"""Where code under test runs."""

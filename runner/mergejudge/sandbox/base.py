@@ -1,0 +1,109 @@
+"""The contract that both sandboxes keep."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from mergejudge.text import redact
+
+# A sandbox's folders. Paths in a Spec start with one of them.
+WORKSPACE, HOME, TMP = "workspace", "home", "tmp"
+
+MAX_OUTPUT = 2_000_000
+SETUP_TIMEOUT = 900
+SHELL = ["sh", "-c", 'exec "$(command -v bash || echo sh)" -c "$0"']
+
+
+@dataclass(frozen=True)
+class Spec:
+    image: str
+    files: Mapping[str, Path | bytes] = field(default_factory=dict)  # a Path that is a link stays a link
+    setup: str | None = None  # prepares the image: it has a network, and sees neither files nor env
+    network: bool = False
+    env: Mapping[str, str] = field(default_factory=dict)  # values are masked in all that comes back
+    heavy: bool = False  # a test suite: more room, and no queueing behind the agents
+
+
+@dataclass(frozen=True)
+class Finished:
+    exit_code: int | None  # None after a timeout
+    stdout: str
+    stderr: str
+    cut: bool = False  # the middle of stdout was dropped
+
+    @property
+    def output(self) -> str:
+        return "\n".join(stream.rstrip("\n") for stream in (self.stdout, self.stderr) if stream.strip())
+
+
+@dataclass
+class Collected:
+    files: dict[str, bytes] = field(default_factory=dict)
+    folders: set[str] = field(default_factory=set)
+    left_out: dict[str, str] = field(default_factory=dict)
+
+
+class Sandbox(Protocol):
+    """Methods raise Blocked when the sandbox cannot start or has died."""
+
+    async def run(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
+        """Run a shell command in the workspace. A timeout ends every process, and keeps files and output."""
+
+    async def collect(self, path: str, max_bytes: int) -> Collected:
+        """The plain files at or under `path`, named relative to it. Raises NoResult past a limit."""
+
+
+class Sandboxes(Protocol):
+    def open(self, spec: Spec) -> AbstractAsyncContextManager[Sandbox]: ...
+
+    async def close(self) -> None: ...
+
+
+def strict(script: str) -> str:
+    """As in a workflow step: a failure on any line, or in any pipe, fails the script."""
+    return f"set -e; if (set -o pipefail) 2>/dev/null; then set -o pipefail; fi\n{script}"
+
+
+def setup_fault(finished: Finished) -> str | None:
+    if finished.exit_code == 0:
+        return None
+    return "set-up ran past its time" if finished.exit_code is None else f"set-up exited with {finished.exit_code}"
+
+
+class Capture:
+    """The start and the end of a stream, in bounded memory."""
+
+    def __init__(self) -> None:
+        self._head, self._tail, self._size = bytearray(), bytearray(), 0
+
+    def add(self, chunk: bytes) -> None:
+        half = MAX_OUTPUT // 2
+        room = half - len(self._head)
+        self._size += len(chunk)
+        self._head += chunk[:room]
+        self._tail += chunk[room:]
+        del self._tail[:-half]
+
+    @property
+    def dropped(self) -> int:
+        return self._size - len(self._head) - len(self._tail)
+
+    def text(self, mask: Callable[[bytes], bytes]) -> str:
+        notice = f"\n[{self.dropped:,} bytes left out]\n".encode() if self.dropped else b""
+        return mask(bytes(self._head + notice + self._tail)).decode(errors="replace")
+
+
+class Streams:
+    """A command's output so far."""
+
+    def __init__(self, spec: Spec) -> None:
+        self.stdout, self.stderr = Capture(), Capture()
+        self._secrets = spec.env.values()
+
+    def finished(self, exit_code: int | None) -> Finished:
+        def mask(content: bytes) -> bytes:
+            return redact(content, self._secrets)
+
+        return Finished(exit_code, self.stdout.text(mask), self.stderr.text(mask), cut=self.stdout.dropped > 0)

@@ -1,0 +1,164 @@
+"""One container, from its start to its removal."""
+
+import asyncio
+import tarfile
+import uuid
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import docker
+import urllib3
+
+from mergejudge.domain import Blocked
+from mergejudge.sandbox.archive import packed, unpack
+from mergejudge.sandbox.base import HOME, SHELL, TMP, WORKSPACE, Collected, Finished, Spec, Streams
+from mergejudge.text import one_line
+from mergejudge.threads import in_thread
+
+LABEL = "mergejudge.run"
+ROOT = "/sandbox"
+AGENT_CAPS = {"mem_limit": "2g", "memswap_limit": "2g", "pids_limit": 512}
+SUITE_CAPS = {"mem_limit": "6g", "memswap_limit": "6g", "pids_limit": 4096}
+
+# The container lives while we hold its stdin, so it goes even if we are killed. The shell also reaps orphans.
+LIFELINE = ["sh", "-c", "until cat; do :; done"]
+
+# Without capabilities apt can neither become its own user nor write to that user's folders.
+APT_CONFIG = b'APT::Sandbox::User "root"; Dir::Cache "/tmp"; Dir::Cache::archives "/tmp"; Dir::State::lists "/tmp";\n'
+
+T = TypeVar("T")
+
+
+async def engine_call(purpose: str, call: Callable[..., T], *args: object, **options: object) -> T:
+    try:
+        return await in_thread(lambda: call(*args, **options))
+    except (docker.errors.DockerException, urllib3.exceptions.HTTPError, tarfile.TarError, OSError) as error:
+        cause = getattr(error, "explanation", None) or error
+        raise Blocked(f"the Docker engine could not {purpose} ({one_line(str(cause), 200)})") from None
+
+
+class Container:
+    def __init__(self, api: Any, spec: Spec, run_id: str) -> None:
+        self.name = f"mergejudge-{uuid.uuid4().hex[:16]}"
+        self._api, self._spec, self._run_id = api, spec, run_id
+        self._lifeline: Any = None
+
+    async def __aenter__(self) -> Self:
+        starting = asyncio.ensure_future(engine_call("start a container", self._start))
+        try:
+            await asyncio.shield(starting)
+            await self._put({**self._spec.files, "apt.conf": APT_CONFIG})
+        except BaseException:
+            await asyncio.gather(starting, return_exceptions=True)  # what is half made must exist to be removed
+            await self.__aexit__()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        removal = asyncio.ensure_future(engine_call("remove a container", self._remove))
+        with suppress(Blocked):
+            try:
+                await asyncio.shield(removal)
+            except asyncio.CancelledError:
+                await asyncio.gather(removal, return_exceptions=True)
+                raise
+
+    async def run(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
+        if stdin:
+            await self._put({"stdin": stdin})
+            command = f"exec <{ROOT}/stdin\n{command}"
+        streams = Streams(self._spec)
+        running = asyncio.ensure_future(engine_call("run a command", self._exec, command, streams))
+        try:
+            if not (await asyncio.wait([running], timeout=timeout))[0]:
+                await self._end_processes(running)
+                return streams.finished(None)
+            code = running.result()
+            # A container's death looks like a signal to the command.
+            if code is None or (code >= 126 and not await self._alive()):
+                raise Blocked("the container died")
+        except Blocked as error:
+            raise Blocked(str(error), streams.finished(None).output) from None
+        finally:
+            running.cancel()
+        return streams.finished(code)
+
+    async def collect(self, path: str, max_bytes: int) -> Collected:
+        def read() -> Collected:
+            try:
+                chunks, _ = self._api.get_archive(self.name, f"{ROOT}/{path}")
+            except docker.errors.NotFound:
+                self._api.top(self.name)  # raises if it is the container that is missing
+                return Collected()
+            return unpack(chunks, max_bytes, self._spec.env.values())
+
+        return await engine_call("return the files", read)
+
+    def _start(self) -> None:
+        self._api.create_container(
+            self._spec.image,
+            name=self.name,
+            entrypoint=LIFELINE,
+            stdin_open=True,
+            user="0:0",
+            labels={LABEL: self._run_id},
+            healthcheck={"test": ["NONE"]},
+            use_config_proxy=False,  # a proxy's URL can hold a password
+            host_config=self._api.create_host_config(
+                auto_remove=True,
+                cap_drop=["ALL"],
+                security_opt=["no-new-privileges"],
+                network_mode="bridge" if self._spec.network else "none",
+                log_config={"type": "none"},
+                **(SUITE_CAPS if self._spec.heavy else AGENT_CAPS),
+            ),
+        )
+        self._lifeline = self._api.attach_socket(self.name, params={"stdin": 1, "stream": 1})
+        self._api.start(self.name)
+
+    def _remove(self) -> None:
+        try:
+            self._api.remove_container(self.name, force=True, v=True)
+        except docker.errors.APIError:  # it is gone, or the engine is removing it already
+            self._api.wait(self.name, condition="removed", timeout=5)
+        finally:
+            if self._lifeline:
+                self._lifeline.close()
+
+    async def _put(self, files: Mapping[str, Path | bytes]) -> None:
+        def put() -> None:
+            with packed(files, prefix=f"{ROOT.lstrip('/')}/") as archive:
+                self._api.put_archive(self.name, "/", archive)
+
+        await engine_call("fill a container", put)
+
+    def _exec(self, command: str, streams: Streams) -> int | None:
+        env = {
+            **self._spec.env,
+            "HOME": f"{ROOT}/{HOME}",
+            "TMPDIR": f"{ROOT}/{TMP}",
+            "CI": "true",
+            "APT_CONFIG": f"{ROOT}/apt.conf",
+            "TAR_OPTIONS": "--no-same-owner",
+        }
+        process = self._api.exec_create(self.name, [*SHELL, command], environment=env, workdir=f"{ROOT}/{WORKSPACE}")
+        for out, err in self._api.exec_start(process, stream=True, demux=True):
+            streams.stdout.add(out or b"")
+            streams.stderr.add(err or b"")
+        code: int | None = self._api.exec_inspect(process)["ExitCode"]
+        return code
+
+    async def _alive(self) -> bool:
+        with suppress(Blocked):
+            return await engine_call("run a command", self._exec, "true", Streams(self._spec)) == 0
+        return False
+
+    async def _end_processes(self, running: "asyncio.Future[int | None]") -> None:
+        """The engine cannot end an exec. From inside, kill -1 reaches everything but the lifeline's shell."""
+        killing = asyncio.ensure_future(engine_call("end a command", self._exec, "kill -9 -1", Streams(self._spec)))
+        _, stuck = await asyncio.wait([killing, running], timeout=5)
+        if stuck:  # no room for one more process, say
+            await self.__aexit__()
+        await asyncio.gather(killing, running, return_exceptions=True)

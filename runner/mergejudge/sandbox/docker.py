@@ -1,0 +1,79 @@
+"""Sandboxes as sibling containers: the engine, its images, and the limit on containers."""
+
+import asyncio
+import uuid
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, nullcontext, suppress
+from dataclasses import replace
+from typing import Any
+
+import docker
+
+from mergejudge.domain import Blocked
+from mergejudge.sandbox.base import SETUP_TIMEOUT, Spec, setup_fault, strict
+from mergejudge.sandbox.container import LABEL, Container, engine_call
+
+
+class DockerSandboxes:
+    def __init__(self, environ: Mapping[str, str], limit: int) -> None:
+        self._environ = dict(environ)
+        self._limit = limit
+        self._slots = asyncio.Semaphore(limit)
+        self._run_id = uuid.uuid4().hex
+        # Each is made once, and a failure is remembered: later cases are blocked at once.
+        self._api: asyncio.Task[Any] | None = None
+        self._images: dict[tuple[str, str | None], asyncio.Task[str]] = {}
+        self._built: list[str] = []
+
+    @asynccontextmanager
+    async def open(self, spec: Spec) -> AsyncIterator[Container]:
+        image = await self._image(spec.image, spec.setup)
+        async with (
+            nullcontext() if spec.heavy else self._slots,
+            Container(await self._engine(), replace(spec, image=image), self._run_id) as container,
+        ):
+            yield container
+
+    async def close(self) -> None:
+        for task in self._images.values():
+            task.cancel()
+        await asyncio.gather(*self._images.values(), return_exceptions=True)
+        while self._built:
+            with suppress(Blocked):
+                api = await self._engine()
+                await engine_call("remove an image", api.remove_image, self._built.pop(), force=True)
+
+    async def _engine(self) -> Any:
+        def connect() -> Any:
+            return docker.from_env(environment=self._environ, max_pool_size=4 * self._limit + 16).api
+
+        self._api = self._api or asyncio.ensure_future(engine_call("be reached", connect))
+        return await asyncio.shield(self._api)
+
+    async def _image(self, name: str, setup: str | None) -> str:
+        if (name, setup) not in self._images:
+            self._images[name, setup] = asyncio.ensure_future(self._build(name, setup) if setup else self._pull(name))
+        return await asyncio.shield(self._images[name, setup])
+
+    async def _pull(self, name: str) -> str:
+        api = await self._engine()
+
+        def pull() -> str:
+            with suppress(docker.errors.ImageNotFound):
+                return str(api.inspect_image(name)["Id"])
+            for progress in api.pull(name, stream=True, decode=True):
+                if "error" in progress:
+                    raise docker.errors.DockerException(progress["error"])
+            return str(api.inspect_image(name)["Id"])
+
+        return await engine_call(f"get the image {name}", pull)
+
+    async def _build(self, name: str, setup: str) -> str:
+        async with self.open(Spec(image=name, network=True, heavy=True)) as container:
+            finished = await container.run(strict(setup), SETUP_TIMEOUT)
+            if fault := setup_fault(finished):
+                raise Blocked(f"the sandbox's {fault}", finished.output)
+            api, labels = await self._engine(), {"Labels": {LABEL: self._run_id}}
+            image = await engine_call("save the set-up", api.commit, container.name, conf=labels)
+        self._built.append(image["Id"])
+        return str(image["Id"])

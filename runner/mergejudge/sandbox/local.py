@@ -1,0 +1,181 @@
+"""A temporary folder and a clean environment on this machine. It keeps runs apart; it contains nothing hostile."""
+
+import asyncio
+import os
+import shutil
+import signal
+import subprocess
+import tarfile
+import tempfile
+import time
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, nullcontext, suppress
+from pathlib import Path
+
+import psutil
+
+from mergejudge.domain import Blocked
+from mergejudge.sandbox.archive import mode_of, unpack
+from mergejudge.sandbox.base import (
+    HOME,
+    SETUP_TIMEOUT,
+    SHELL,
+    TMP,
+    WORKSPACE,
+    Collected,
+    Finished,
+    Spec,
+    Streams,
+    setup_fault,
+    strict,
+)
+from mergejudge.threads import in_thread
+
+INHERITED = (
+    *("PATH", "LANG", "LC_ALL", "TZ", "RUSTUP_HOME"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "PIP_CERT", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
+)
+MARK = "MERGEJUDGE_SANDBOX"
+LAST_OUTPUT_WAIT = 1  # a background process may hold the pipes open for good
+
+
+class LocalSandboxes:
+    def __init__(self, environ: Mapping[str, str], limit: int) -> None:
+        self._inherited = {name: environ[name] for name in INHERITED if name in environ}
+        self._slots = asyncio.Semaphore(limit)
+
+    @asynccontextmanager
+    async def open(self, spec: Spec) -> AsyncIterator["LocalSandbox"]:
+        async with nullcontext() if spec.heavy else self._slots:
+            with tempfile.TemporaryDirectory(prefix="mergejudge-", ignore_cleanup_errors=True) as root:
+                sandbox = LocalSandbox(Path(root).resolve(), spec, self._inherited)
+                try:
+                    await sandbox.start()
+                    yield sandbox
+                finally:
+                    sandbox.close()
+
+    async def close(self) -> None:
+        pass
+
+
+class LocalSandbox:
+    def __init__(self, root: Path, spec: Spec, inherited: Mapping[str, str]) -> None:
+        self._root, self._spec = root, spec
+        self._env = {**inherited, "HOME": str(root / HOME), "TMPDIR": str(root / TMP), MARK: str(root), "CI": "true"}
+        self._shells: list[asyncio.SubprocessTransport] = []
+        self._born = time.time()
+
+    async def start(self) -> None:
+        for folder in (WORKSPACE, HOME, TMP):
+            (self._root / folder).mkdir()
+        if self._spec.setup:
+            finished = await self.run(strict(self._spec.setup), SETUP_TIMEOUT)
+            if fault := setup_fault(finished):
+                raise Blocked(f"the sandbox's {fault}", finished.output)
+        await in_thread(self._fill)
+        self._env = {**self._spec.env, **self._env}
+
+    async def run(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
+        streams = Streams(self._spec)
+        shell = _Shell(streams)
+        try:
+            with tempfile.TemporaryFile() as input_file:
+                input_file.write(stdin)
+                input_file.seek(0)
+                process, _ = await asyncio.get_running_loop().subprocess_exec(
+                    lambda: shell,
+                    *SHELL,
+                    command,
+                    stdin=input_file,
+                    cwd=self._root / WORKSPACE,
+                    env=self._env,
+                    start_new_session=True,
+                )
+        except OSError as error:
+            raise Blocked(f"the sandbox could not start a command ({error})") from None
+        self._shells.append(process)
+        in_time, _ = await asyncio.wait([shell.exited], timeout=timeout)
+        if not in_time:
+            self._end_processes()
+        await asyncio.wait([shell.drained], timeout=LAST_OUTPUT_WAIT)
+        code = process.get_returncode() if in_time else None
+        return streams.finished(128 - code if code and code < 0 else code)
+
+    async def collect(self, path: str, max_bytes: int) -> Collected:
+        source = self._root / path
+        if not os.path.lexists(source) or not source.parent.resolve().is_relative_to(self._root):
+            return Collected()
+
+        def read() -> Collected:
+            command = ["tar", "-cf", "-", "-C", str(source.parent), "--", source.name]
+            env = {"PATH": self._env.get("PATH", os.defpath), "COPYFILE_DISABLE": "1"}
+            with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=env) as tar:
+                chunks = iter(lambda: tar.stdout.read(1 << 16) if tar.stdout else b"", b"")
+                found = unpack(chunks, max_bytes, self._spec.env.values())
+                tar.communicate()
+            if tar.returncode > 1:  # 1 only says that a file changed meanwhile
+                raise OSError("some could not be read")
+            return found
+
+        try:
+            return await in_thread(read)
+        except (OSError, tarfile.TarError) as error:
+            raise Blocked(f"the sandbox's files could not be collected ({error})") from None
+
+    def close(self) -> None:
+        self._end_processes()
+        for shell in self._shells:
+            shell.close()
+
+    def _fill(self) -> None:
+        try:
+            for name, source in self._spec.files.items():
+                target = self._root / name
+                target.parent.mkdir(parents=True, exist_ok=True)
+                if isinstance(source, bytes):
+                    target.write_bytes(source)
+                elif source.is_symlink():
+                    target.symlink_to(source.readlink())
+                else:
+                    shutil.copyfile(source, target)
+                    target.chmod(mode_of(source))
+        except OSError as error:
+            raise Blocked(f"the sandbox could not be filled ({error})") from None
+
+    def _end_processes(self) -> None:
+        """Ours are those in our shells' sessions, those that carry our mark, and their descendants."""
+        sessions = {shell.get_pid() for shell in self._shells}
+        for _ in range(20 if sessions else 0):  # again, until none has forked meanwhile
+            ours = [process for process in psutil.process_iter() if self._owns(process, sessions)]
+            if not ours:
+                return
+            for process in list(ours):
+                with suppress(psutil.Error):
+                    ours += process.children(recursive=True)
+            for process in ours:
+                with suppress(psutil.Error):
+                    process.send_signal(signal.SIGKILL)
+            time.sleep(0.01)
+
+    def _owns(self, process: psutil.Process, sessions: set[int]) -> bool:
+        with suppress(psutil.Error, OSError):
+            if process.create_time() > self._born - 2 and process.status() != psutil.STATUS_ZOMBIE:
+                return os.getsid(process.pid) in sessions or process.environ().get(MARK) == str(self._root)
+        return False
+
+
+class _Shell(asyncio.SubprocessProtocol):
+    def __init__(self, streams: Streams) -> None:
+        self._streams = streams
+        self.exited: asyncio.Future[None] = asyncio.Future()
+        self.drained: asyncio.Future[None] = asyncio.Future()
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        (self._streams.stdout if fd == 1 else self._streams.stderr).add(data)
+
+    def process_exited(self) -> None:
+        self.exited.set_result(None)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.drained.set_result(None)

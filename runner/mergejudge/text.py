@@ -1,0 +1,45 @@
+"""Small helpers for text that we did not write."""
+
+import re
+from collections.abc import Iterable
+
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_SHORTEST_SECRET = 8  # anything shorter is a switch such as "1", and masking it would garble the work
+
+
+def encodable(text: str) -> str:
+    """JSON escapes and file names can hold lone surrogates, which no UTF-8 writer accepts."""
+    return text.encode(errors="replace").decode()
+
+
+def as_text(content: bytes) -> str | None:
+    """The content as text, or None for a binary file."""
+    return None if b"\0" in content else content.decode("utf-8-sig", errors="replace")
+
+
+def printable(text: str) -> str:
+    return _TERMINAL_CODES.sub("", encodable(text))
+
+
+def one_line(text: str, limit: int = 2000) -> str:
+    return shorten(" ".join(printable(text).split()), limit)
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: list[str], most: int = 3) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def redact(content: bytes, secrets: Iterable[str]) -> bytes:
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= _SHORTEST_SECRET:
+            content = content.replace(secret.encode(errors="surrogateescape"), b"***")
+    return content
