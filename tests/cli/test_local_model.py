@@ -1,0 +1,26 @@
+"""The real model. Its grades are whatever they are; the loop around them is what is tested."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from mergejudge.cli.demo import LOCAL_MODEL
+from tests.support import SHARED, inherited
+
+pytestmark = [pytest.mark.model, pytest.mark.xdist_group("model")]
+HUB = {"HF_HOME": os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface")), **inherited("HF_HUB_")}
+
+
+def test_the_demo_shows_a_failure_its_critique_a_second_attempt_the_backstop_and_the_verdict(cli, models, home):
+    ran = cli("demo", "--out", home / "run", env=HUB | models.env("anthropic"), timeout=900)
+    assert (ran.code, models.calls) == (0, []), "a key alone must not make it use a hosted model"
+    for shown in ("attempt 1: 1/2 passed", "Critique:", "attempt 2: ", "backstop/tests: 2 passed", "mergejudge: "):
+        assert shown in ran.out
+
+
+@pytest.mark.shared
+def test_a_public_skill_runs_unchanged_to_a_verdict(run):
+    skill = SHARED / "corpus/whole-skills/darkrishabh__agent-skills-eval"
+    ran = run("--agent-model", LOCAL_MODEL, "--no-fix", path=skill, keys=(), env=HUB, timeout=900)
+    assert ran.outcomes["basic-skill/top-revenue-month"] in ("PASS", "FAIL")

@@ -1,0 +1,107 @@
+import itertools
+import json
+import os
+import shutil
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import docker
+import pytest
+from hypothesis import settings
+
+from tests.fakes.github import FakeGitHub
+from tests.fakes.models import FakeModels
+from tests.support import COMMAND, IMAGE, SHARED, Ran, Repo, clean_env
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=300)
+settings.load_profile("seeded")
+
+
+@cache
+def _lacking(need):
+    if need == "engine":
+        try:
+            docker.from_env().images.get(IMAGE)
+        except docker.errors.DockerException:
+            return f"no Docker engine with the image {IMAGE}: pull it, or set MERGEJUDGE_TEST_IMAGE"
+    if need == "shared" and not SHARED.is_dir():
+        return "the public test files are not in ../shared"
+    if need == "model" and not os.environ.get("MERGEJUDGE_TEST_MODEL"):
+        return "the local model is a 3.4 GB download: set MERGEJUDGE_TEST_MODEL=1"
+    if need == "act" and not shutil.which("act"):
+        return "nektos/act is not on the PATH"
+    return None
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers():
+        if reason := _lacking(marker.name):
+            (pytest.fail if os.environ.get("MERGEJUDGE_TEST_NO_SKIP") else pytest.skip)(reason)
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path / "repo")
+
+
+@pytest.fixture
+def home(tmp_path):
+    (tmp_path / "home").mkdir()
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def models():
+    with FakeModels() as server:
+        yield server
+
+
+@pytest.fixture
+def github():
+    with FakeGitHub() as server:
+        yield server
+
+
+@pytest.fixture
+def cli(home):
+    def call(*args, env=None, timeout=240):
+        environment = clean_env(home) | (env or {})
+        command = [*COMMAND, *map(str, args)]
+        done = subprocess.run(command, env=environment, cwd=home, capture_output=True, text=True, timeout=timeout)
+        assert "Traceback" not in done.stdout + done.stderr, done.stderr
+        return Ran(done.returncode, done.stdout, done.stderr)
+
+    return call
+
+
+@pytest.fixture
+def run(cli, repo, models, tmp_path):
+    """`mergejudge run` on `repo`, against `models`, with no control unless it is asked for."""
+    numbers = itertools.count(1)
+
+    def call(*args, keys=("anthropic",), env=None, sandbox="local", path=None, **options):
+        folder = tmp_path / f"run-{next(numbers)}"
+        flags = ["--out", folder, "--sandbox", sandbox, "--no-baseline", *args]
+        ran = cli("run", path or repo.path, *flags, env=models.env(*keys) | (env or {}), **options)
+        ran.folder = folder
+        crash = Path(folder, "crash.txt")
+        assert not crash.exists(), crash.read_text()
+        return ran
+
+    return call
+
+
+@pytest.fixture
+def listed(cli, repo):
+    return lambda path=None: json.loads(cli("list", path or repo.path, "--json").out)
+
+
+@pytest.fixture(params=["local", pytest.param("docker", marks=pytest.mark.engine)])
+def sandbox(request):
+    return request.param
+
+
+@pytest.fixture(params=["anthropic", "openai"])
+def provider(request):
+    return request.param

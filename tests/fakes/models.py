@@ -1,0 +1,198 @@
+"""The Messages and chat-completions APIs, scripted. They refuse what the real services refuse."""
+
+import json
+import re
+import time
+from dataclasses import dataclass, field
+
+from tests.fakes.server import Response, Server, require
+
+KEY = "dummy-key-0123456789"
+THINKING = {"type": "thinking", "thinking": "", "signature": "signed"}
+
+
+@dataclass
+class Say:
+    text: str = ""
+    tools: list = field(default_factory=list)  # (name, arguments)
+    stop: str = "done"  # or length, refusal
+
+
+@dataclass
+class Call:
+    provider: str
+    body: dict
+    system: str
+    prompt: str
+    tool_results: list
+    time: float = field(default_factory=time.monotonic)
+
+    @property
+    def judging(self):
+        return "output_config" in self.body or "response_format" in self.body
+
+    @property
+    def retrying(self):
+        return "A reviewer" in self.prompt
+
+    @property
+    def with_skill(self):
+        return "description:" in self.system
+
+    @property
+    def room(self):
+        return self.body.get("max_tokens") or self.body["max_completion_tokens"]
+
+    @property
+    def assertions(self):
+        return re.findall(r"^\d+\. (.*)", self.prompt.rpartition("# Assertions")[2], re.M)
+
+    @property
+    def work(self):
+        work = self.prompt.partition("\n# Work\n")[2]
+        return "\n".join(text for _, text in re.findall(r"<(data-\w+) name=.*?>\n(.*?)\n</\1>", work, re.S))
+
+
+def results(*grades):
+    """A judge's reply from (outcome, quote) pairs."""
+    graded = [
+        {"id": number, "quote": quote, "evidence": f"Evidence {number}.", "outcome": outcome}
+        for number, (outcome, quote) in enumerate(grades, 1)
+    ]
+    return json.dumps({"results": graded})
+
+
+def word_judge(call):
+    """Passes an assertion when its last word is in the work."""
+    graded = []
+    for number, assertion in enumerate(call.assertions, 1):
+        word = assertion.rstrip(".").split()[-1]
+        found = {"quote": word, "evidence": "It is there.", "outcome": "pass"}
+        missing = {"quote": None, "evidence": f"It never gets to {word}.", "outcome": "fail"}
+        graded.append({"id": number, **(found if word in call.work else missing)})
+    return json.dumps({"results": graded})
+
+
+def in_turn(*answers):
+    """Each answer once, then the last for good."""
+    left = list(answers)
+
+    def script(call):
+        answer = left.pop(0) if left[1:] else left[0]
+        return answer(call) if callable(answer) else answer
+
+    return script
+
+
+class FakeModels(Server):
+    def __init__(self):
+        self.calls = []
+        self.agent = lambda call: "hello world" if call.with_skill else "no idea"
+        self.judge = word_judge
+        self.silent = False
+
+    @property
+    def agent_calls(self):
+        return [call for call in self.calls if not call.judging]
+
+    @property
+    def judge_calls(self):
+        return [call for call in self.calls if call.judging]
+
+    def env(self, *providers):
+        urls = {"anthropic": self.url, "openai": f"{self.url}/v1"}
+        keys = {f"{provider.upper()}_API_KEY": KEY for provider in providers}
+        return {f"{provider.upper()}_BASE_URL": url for provider, url in urls.items()} | keys
+
+    def handle(self, method, path, headers, body):
+        if self.silent:
+            self.closing.wait()
+        require(method == "POST" and path in ("/v1/messages", "/v1/chat/completions"), "Not found", 404)
+        anthropic = path == "/v1/messages"
+        call = _read_messages(body, headers) if anthropic else _read_chat(body)
+        self.calls.append(call)
+        require(headers.get("authorization") == f"Bearer {KEY}", f"Invalid key {headers.get('authorization')}", 401)
+        answer = (self.judge if call.judging else self.agent)(call)
+        if isinstance(answer, Response):
+            return answer
+        say = Say(answer) if isinstance(answer, str) else answer
+        return Response(200, _message(say, body) if anthropic else _completion(say, body))
+
+
+def _check_schema(schema, all_required):
+    if isinstance(schema, dict):
+        require(not {"minimum", "maximum", "minLength", "maxLength"} & schema.keys(), "unsupported constraint")
+        if schema.get("type") == "object":
+            require(schema.get("additionalProperties") is False, "additionalProperties must be false")
+            require(not all_required or set(schema["required"]) == set(schema["properties"]), "all must be required")
+    for inner in schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list) else ():
+        _check_schema(inner, all_required)
+
+
+def _read_messages(body, headers):
+    require(headers.get("anthropic-version"), "anthropic-version is required")
+    require(body.get("model") and body.get("max_tokens"), "model and max_tokens are required")
+    require(not {"temperature", "top_p", "top_k", "thinking"} & body.keys(), "not supported by this model")
+    require(body.get("tool_choice", {}).get("type", "auto") == "auto", "forced tool use is not supported")
+    _check_schema(body.get("output_config", {}).get("format", {}).get("schema"), all_required=False)
+    messages, asked, answers = body["messages"], [], []
+    require(messages[-1]["role"] == "user", "prefill is not supported")
+    for message in messages:
+        require(message["content"], "content must not be empty")
+        blocks = [] if isinstance(message["content"], str) else message["content"]
+        if message["role"] == "assistant":
+            require(blocks[:1] == [THINKING], "thinking blocks must be sent back unchanged")
+            asked = [block["id"] for block in blocks if block["type"] == "tool_use"]
+        else:
+            require([block.get("tool_use_id") for block in blocks] == asked, "each tool_use needs its tool_result")
+            answers += [block["content"] for block in blocks]
+    return Call("anthropic", body, body.get("system", ""), messages[0]["content"], answers)
+
+
+def _read_chat(body):
+    require(body.get("model"), "model is required")
+    require("temperature" not in body, "temperature is not supported by this model")
+    require("max_tokens" not in body or not body["model"].startswith("gpt"), "use max_completion_tokens")
+    require(body.get("tools") != [], "tools must not be empty")
+    _check_schema(body.get("response_format", {}).get("json_schema", {}).get("schema"), all_required=True)
+    messages = body["messages"]
+    asked = [call["id"] for message in messages for call in message.get("tool_calls") or []]
+    answers = [message for message in messages if message["role"] == "tool"]
+    require([answer["tool_call_id"] for answer in answers] == asked, "each tool call needs its answer")
+    first = {message["role"]: message["content"] for message in reversed(messages)}
+    return Call("openai", body, first.get("system", ""), first["user"], [answer["content"] for answer in answers])
+
+
+def _message(say, body):
+    uses = [
+        {"type": "tool_use", "id": f"toolu_{number}", "name": name, "input": arguments}
+        for number, (name, arguments) in enumerate(say.tools)
+    ]
+    stops = {"done": "tool_use" if uses else "end_turn", "length": "max_tokens", "refusal": "refusal"}
+    return {
+        "id": "msg_1",
+        "type": "message",
+        "role": "assistant",
+        "model": body["model"],
+        "content": [THINKING, *([{"type": "text", "text": say.text}] if say.text else []), *uses],
+        "stop_reason": stops[say.stop],
+        "usage": {"input_tokens": 900, "output_tokens": 100, "cache_read_input_tokens": 100},
+    }
+
+
+def _completion(say, body):
+    calls = [
+        {"id": f"call_{number}", "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
+        for number, (name, arguments) in enumerate(say.tools)
+    ]
+    message = {"role": "assistant", "content": say.text or None, **({"tool_calls": calls} if calls else {})}
+    if say.stop == "refusal":
+        message = {"role": "assistant", "content": None, "refusal": say.text or "No."}
+    finish = "length" if say.stop == "length" else "tool_calls" if calls else "stop"
+    return {
+        "id": "chatcmpl-1",
+        "object": "chat.completion",
+        "model": body["model"],
+        "choices": [{"index": 0, "message": message, "finish_reason": finish}],
+        "usage": {"prompt_tokens": 1000, "completion_tokens": 100, "prompt_tokens_details": {"cached_tokens": 100}},
+    }

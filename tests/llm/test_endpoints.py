@@ -1,0 +1,141 @@
+import asyncio
+import socket
+import time
+
+import pytest
+
+from mergejudge.domain import Blocked
+from mergejudge.llm import endpoint
+from mergejudge.llm.anthropic import AnthropicProvider
+from mergejudge.llm.model import Request
+from mergejudge.llm.openai import OpenAIProvider
+from tests.fakes.models import KEY, in_turn
+from tests.fakes.server import Response
+from tests.support import BLOCKED, GREEN, case
+
+MANY = [case("Says hello", id=number) for number in range(30)]
+
+
+def test_two_rate_limits_are_waited_out_as_the_server_asks(repo, models, run, provider):
+    repo.skill(case("Says hello"))
+    limited = Response(429, {}, {"retry-after": "2"})
+    models.agent = in_turn(limited, limited, "hello")
+    assert run(keys=[provider]).verdict == GREEN
+    first, second, third = (call.time for call in models.agent_calls)
+    assert min(second - first, third - second) >= 2
+
+
+@pytest.mark.parametrize(
+    ("answer", "rounds"),
+    [
+        pytest.param(Response(429, {"error": {"code": "insufficient_quota"}}), 1, id="spent-quota"),
+        pytest.param(Response(429, {}, {"retry-after": "3600"}), 1, id="a-wait-beyond-patience"),
+        pytest.param(Response(400, {"error": {"message": "Your credit balance is too low"}}), 1, id="no-credit"),
+        pytest.param(Response(404, {"error": {"message": "no such model"}}), 1, id="unknown-model"),
+        pytest.param(Response(429, {}), 5, id="endless-429"),
+        pytest.param(Response(529, {}), 5, id="overloaded"),
+    ],
+)
+def test_an_endpoint_is_given_up_once_not_once_per_case(repo, models, run, answer, rounds):
+    repo.skill(*MANY)
+    repo.backstop("true")
+    models.agent = lambda call: answer
+    ran = run("--concurrency", 2)
+    assert (ran.verdict, ran.outcomes["backstop/tests"]) == (BLOCKED, "PASS")
+    assert rounds <= len(models.calls) <= 2 * rounds
+    assert "0 of 30 graded" in ran.reason
+
+
+def test_a_bad_key_is_tried_once_and_never_shown(repo, models, run, provider):
+    repo.skill(*MANY)
+    ran = run("--concurrency", 1, keys=(), env={f"{provider.upper()}_API_KEY": "wrong-key-9876543210"})
+    assert (ran.verdict, len(models.calls)) == (BLOCKED, 1)
+    assert "the key was refused" in ran.reason
+    assert "9876543210" not in ran.out + "".join(path.read_text() for path in ran.folder.rglob("*.*"))
+
+
+def test_a_closed_port_is_blocked(repo, run):
+    repo.skill(*MANY)
+    with socket.socket() as bound_but_not_listening:
+        bound_but_not_listening.bind(("127.0.0.1", 0))
+        ran = run(env={"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{bound_but_not_listening.getsockname()[1]}"})
+    assert ran.verdict == BLOCKED
+
+
+@pytest.mark.parametrize("body", [{"error": {"message": "upstream"}}, b"<html>", [], {"choices": [{}], "content": 3}])
+def test_garbage_with_status_200_is_retried(repo, models, run, provider, body):
+    repo.skill(case("Says hello"))
+    models.agent = in_turn(Response(200, body), "hello \ud83d")
+    assert run(keys=[provider]).verdict == GREEN
+
+
+def test_one_refused_request_does_not_end_the_others(repo, models, run):
+    repo.skill(*MANY[:2])
+    models.agent = in_turn(Response(400, {"error": {"message": "prompt is too long"}}), "hello")
+    assert run("--concurrency", 1).outcomes == {"greet/0": "CONTEXT_GAP", "greet/1": "PASS"}
+
+
+@pytest.fixture
+def ask(models, provider, monkeypatch):
+    """One call in this process, with the waits for silence shortened."""
+    monkeypatch.setattr(endpoint, "SILENCE_BEFORE_PROBE", 0.2)
+    monkeypatch.setattr(f"mergejudge.llm.{provider}.PROBE_TIMEOUT", 3)
+
+    async def main():
+        if provider == "anthropic":
+            client = AnthropicProvider("m", KEY, models.url)
+        else:
+            client = OpenAIProvider("m", KEY, f"{models.url}/v1", "max_tokens")
+        model = endpoint.Endpoint("m", client, asyncio.Semaphore(1))
+        try:
+            return await model.complete(Request(["hi"]))
+        finally:
+            await model.close()
+
+    return lambda: asyncio.run(main())
+
+
+def test_an_endpoint_that_accepts_and_never_answers_is_given_up(models, ask):
+    models.silent = True
+    with pytest.raises(Blocked, match="does not answer"):
+        ask()
+
+
+def test_a_slow_answer_from_a_live_endpoint_is_waited_for(models, ask):
+    models.agent = lambda call: time.sleep(1) or "at last"
+    assert (ask().text, len(models.calls)) == ("at last", 1)
+
+
+def test_with_no_key_the_backstop_runs_and_the_verdict_is_yellow(repo, models, run):
+    repo.skill(case("Says hello"))
+    repo.backstop("true")
+    ran = run(keys=(), env={"ANTHROPIC_API_KEY": ""})
+    assert (ran.code, ran.outcomes, models.calls) == (
+        3,
+        {"greet/1": "BLOCKED_DEPENDENCY", "backstop/tests": "PASS"},
+        [],
+    )
+    assert "set ANTHROPIC_API_KEY or OPENAI_API_KEY" in ran.reason
+
+
+def test_with_two_keys_the_judge_is_of_another_family_and_with_one_the_report_says_so(repo, models, run):
+    repo.skill(case("Says hello"))
+    assert "own family" not in run(keys=["anthropic", "openai"]).text("summary.md")
+    assert [call.provider for call in models.calls] == ["anthropic", "openai"]
+    assert "own family" in run().text("summary.md")
+
+
+def test_cost_counts_cached_tokens_and_an_unknown_price_is_not_zero(repo, run, provider):
+    repo.skill(case("Says hello"))
+    [spend] = run(keys=[provider]).json("qa/semantic-eval-manifest.json")["spend"]
+    assert (spend["calls"], spend["usage"]["input_tokens"], spend["usage"]["cache_read_tokens"]) == (2, 2000, 200)
+    assert spend["cost_usd"] == pytest.approx(2 * (900 * 2 + 100 * 0.2 + 100 * 10) / 1e6, rel=0.02)
+    assert "cost unknown" in run("--agent-model", f"{provider}:house-model", keys=[provider]).out
+
+
+def test_a_local_model_that_cannot_be_loaded_is_blocked(repo, run, tmp_path):
+    repo.skill(case("Says hello"))
+    (tmp_path / "empty").mkdir()
+    ran = run("--agent-model", f"local:{tmp_path / 'empty'}", keys=(), env={"HF_HUB_OFFLINE": "1"})
+    assert ran.verdict == BLOCKED
+    assert "could not be loaded" in ran.reason

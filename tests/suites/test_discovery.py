@@ -1,0 +1,143 @@
+import json
+
+import pytest
+
+from tests.support import GAP, GREEN, INCOMPLETE, case
+
+EVALS = "skills/greet/evals/evals.json"
+
+
+def ids(listing):
+    return [each["id"] for each in listing["cases"]]
+
+
+def test_list_gives_ids_kinds_lines_and_assertions(repo, listed):
+    repo.skill()
+    repo.write(EVALS, '{"evals": [\n{"id": 0, "prompt": "p",\n"assertions": ["a"],\n"expectations": ["b"]}]}')
+    repo.backstop("true")
+    task, backstop = listed()["cases"]
+    assertions = [{"text": "a", "line": 3}, {"text": "b", "line": 4}]
+    assert task == {"id": "greet/0", "kind": "task", "file": EVALS, "line": 2, "gap": None, "assertions": assertions}
+    assert (backstop["id"], backstop["kind"]) == ("backstop/tests", "backstop")
+    assert ids(listed(repo.path / EVALS)) == ["greet/0"]
+
+
+def test_each_skill_is_found_once_and_never_beneath_another_skills_evals(repo, listed):
+    for folder in ("skills/greet", ".claude/skills/hidden", "a/twin", "b/twin", "skills/greet/evals/files/fixture"):
+        repo.skill(case("a"), at=folder)
+    repo.skill(case("a"), at="node_modules/dep")
+    repo.link(".claude/skills/greet", "../../skills/greet")
+    repo.link("farm/SKILL.md", "../skills/greet/SKILL.md")
+    repo.link("farm/evals", "../skills/greet/evals")
+    repo.link("skills/greet/loop", "..")
+    listing = listed()
+    assert (ids(listing), listing["problems"]) == (["hidden/1", "a/twin/1", "b/twin/1", "greet/1"], [])
+
+
+def test_a_repository_that_is_one_skill_runs(repo, run):
+    repo.skill(case("Says hello"), at=".")
+    repo.commit()
+    assert run().outcomes == {"repo/1": "PASS"}
+
+
+def test_an_earlier_run_folder_is_neither_searched_nor_shown_to_agents(repo, run, cli):
+    repo.skill(case("file_exists: s/SKILL.md", "matches_text: seen:^$"), at=".")
+    repo.command_agent("mkdir -p s/evals; touch s/SKILL.md s/evals/evals.json; find ~ -name grading.json > seen")
+    assert cli("run", repo.path, "--sandbox", "local", "--out", repo.path / "results").code == 0
+    assert run().outcomes == {"repo/1": "PASS"}
+
+
+def test_a_file_as_people_save_it_reads_like_a_clean_one(repo, listed):
+    repo.skill()
+    entry = {
+        "ID": " 1 ",
+        "Prompt": "p",
+        "Expected Output": "e",
+        "Assertions": [" a ", "", None],
+        "files": ["evals\\in put"],
+    }
+    repo.write("skills/greet/evals/in put", "")
+    repo.write(EVALS, b"\xef\xbb\xbf" + json.dumps([None, entry, {}], indent=1).replace("\n", "\r\n").encode())
+    [found] = listed()["cases"]
+    assert (found["id"], found["gap"], found["assertions"][0]["text"], found["line"]) == ("greet/1", None, "a", 3)
+
+
+def test_with_no_assertions_the_expected_output_is_judged(repo, models, run):
+    repo.skill(case(expected_output="A hello"))
+    assert run().verdict == GREEN
+    assert models.judge_calls[0].assertions == ["The work agrees with the expected output: A hello"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        (case(), "nothing to grade"),
+        ({"id": 1, "assertions": ["a"]}, "no 'prompt'"),
+        (case("a", {"type": "regex"}), "only strings"),
+        (case("a", must_not=["b"]), "'must_not'"),
+        (case("a", user_replies=["b"]), "'user_replies'"),
+        (case(asertions=["a"], expected_output="e"), "'asertions'"),
+        (case(type="activation"), "trigger evals"),
+        (case("matches_text: f:(open"), "not a valid RE2 pattern"),
+        (case("file_exists: ../f"), "inside the agent's workspace"),
+        (case("a", files=["none.csv"]), "'none.csv' is missing"),
+        (case("a", files=["../../../outside.txt"]), "leads out"),
+        (case("a", files=["escape"]), "leads out"),
+        (case("a", files=[".git/config"]), "leads out"),
+        (case("a", files=["evals/evals.json"]), "its assertions"),
+        ("just a string", "not an object"),
+    ],
+)
+def test_a_case_that_cannot_run_is_a_gap_among_good_ones(repo, run, tmp_path, entry, cause):
+    (tmp_path / "outside.txt").write_text("secret")
+    repo.link("escape", "../outside.txt")
+    repo.skill(entry, case("Says hello", id=2, name="a label", tags=["x"]))
+    repo.commit()
+    ran = run()
+    assert (ran.verdict, ran.outcomes) == (GAP, {"greet/1": "CONTEXT_GAP", "greet/2": "PASS"})
+    assert cause in ran.reason
+
+
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [
+        (EVALS, {"cases": [case("a")]}),
+        (EVALS, {"evals": []}),
+        (EVALS, {"evals": [case("a")], "trigger_evals": [{"query": "q"}]}),
+        ("skills/greet/evals/eval_queries.json", [{"query": "q", "should_trigger": True}]),
+        ("skills/greet/eval.yaml", "tasks: []"),
+        ("evals/greet/evals.json", {"evals": [case("a")]}),
+        ("eval_checks/tidy.yaml", "id: tidy"),
+        ("qa/semantic-automation.csv", "Id,Surface,Intent"),
+    ],
+)
+def test_other_dialects_are_named_as_gaps(repo, listed, path, content):
+    repo.skill(case("a"))
+    repo.write(path, content)
+    assert [each["file"] for each in listed()["cases"] if each["gap"]] == [path]
+
+
+def test_a_link_out_of_the_repository_stops_its_skill(repo, listed):
+    repo.skill(case("a"))
+    repo.link("skills/greet/notes", "/etc/passwd")
+    assert "skills/greet/notes leads out" in listed()["cases"][0]["gap"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"evals": [\n{"id": 1},\n]}', ":2: Not valid JSON: a trailing comma"),
+        ('{"evals": [\n{"id": 1}\n{"id": 2}]}', ":3: Not valid JSON"),
+        ('{"evals": [\n{"id": 1},\n{"id": "1"}]}', ":3: The id '1' is used on line 2 too"),
+        ('{"evals": [\n{"assertions": ["a"], "assertions": ["b"]}]}', ":2: The key 'assertions' is given twice"),
+        pytest.param("[" * 100_000, ": Nested too deeply", id="deep"),
+        ("{}".encode("utf-16"), ": Not UTF-8"),
+    ],
+)
+def test_a_file_that_cannot_be_parsed_is_red_with_its_line_and_the_rest_still_runs(repo, run, content, message):
+    repo.skill(case("Says hello"), at="skills/other")
+    repo.skill()
+    repo.write(EVALS, content)
+    ran = run()
+    assert (ran.code, ran.verdict, ran.outcomes) == (1, INCOMPLETE, {"other/1": "PASS"})
+    assert EVALS + message in ran.out

@@ -1,0 +1,129 @@
+"""Repositories to test on, and the command line in a clean environment."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+PROJECT = Path(__file__).parent.parent
+SHARED = PROJECT.parent / "shared"
+IMAGE = os.environ.get("MERGEJUDGE_TEST_IMAGE", "python:3.13-slim")
+COMMAND = [sys.executable, "-m", "mergejudge"]
+
+
+def inherited(*prefixes):
+    return {name: value for name, value in os.environ.items() if name.startswith(prefixes)}
+
+
+def clean_env(home):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    certificates = inherited("SSL_CERT_", "PIP_CERT", "REQUESTS_CA_BUNDLE")
+    return {"PATH": path, "HOME": str(home), "LANG": "C.UTF-8", **certificates, **inherited("DOCKER_HOST")}
+
+
+def case(*assertions, id=1, **fields):
+    return {"id": id, "prompt": "Greet me.", "assertions": list(assertions), **fields}
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return found
+
+
+def sleepers(seconds):
+    """Live `sleep` processes with this unusual argument."""
+    processes = psutil.process_iter(["cmdline", "status"])
+    return [
+        each for each in processes if each.info["cmdline"] == ["sleep", seconds] and each.info["status"] != "zombie"
+    ]
+
+
+class Repo:
+    def __init__(self, path):
+        self.path = path
+        path.mkdir(parents=True)
+
+    def write(self, name, content):
+        file = self.path / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        text = json.dumps(content, indent=2) if isinstance(content, dict | list) else content
+        file.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return file
+
+    def link(self, name, target):
+        (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.path / name).symlink_to(target)
+
+    def skill(self, *cases, at="skills/greet", body="Greet warmly."):
+        self.write(f"{at}/SKILL.md", f"---\nname: {Path(at).name}\ndescription: A test skill.\n---\n{body}\n")
+        self.write(f"{at}/evals/evals.json", {"skill_name": Path(at).name, "evals": list(cases)})
+
+    def configure(self, text):
+        self.write("mergejudge.toml", text)
+
+    def command_agent(self, script, more=""):
+        self.configure(f"[agent]\nkind = 'command'\ncommand = {json.dumps(script)}\n{more}")
+
+    def backstop(self, run, more=""):
+        self.configure(f"[[backstop]]\nrun = {json.dumps(run)}\nimage = '{IMAGE}'\n{more}")
+
+    def commit(self):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+        for args in (["init", "-q", "-b", "main"], ["add", "-A"], [*identity, "commit", "-qm", "Change"]):
+            self.git(*args)
+        return self.git("rev-parse", "HEAD")
+
+    def git(self, *args):
+        env = clean_env(self.path.parent)
+        return subprocess.check_output(["git", *args], cwd=self.path, env=env, text=True).strip()
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+    folder: Path | None = None
+
+    def text(self, name):
+        return (self.folder / name).read_text(encoding="utf-8")
+
+    def json(self, name):
+        return json.loads(self.text(name))
+
+    def task_file(self, name):
+        return self.json(f"skills/greet/iteration-1/eval-1/{name}")
+
+    @property
+    def verdict(self):
+        found = self.json("verdict.json")
+        return (found["verdict"], *found["codes"])
+
+    @property
+    def reason(self):
+        return self.json("verdict.json")["reason"]
+
+    @property
+    def steps(self):
+        lines = map(json.loads, self.text("qa/semantic-eval-run.log").split("\n")[:-1])
+        return {line["stepId"]: line for line in lines}
+
+    @property
+    def outcomes(self):
+        return {id_: step["outcome"] for id_, step in self.steps.items()}
+
+
+GREEN = ("GREEN",)
+FAILED = ("RED", "CODE_BUG")
+INCOMPLETE = ("RED", "INCOMPLETE_DATA")
+BLOCKED = ("YELLOW", "BLOCKED_DEPENDENCY")
+GAP = ("YELLOW", "CONTEXT_GAP")
+HEALED = ("YELLOW", "HEALED")
