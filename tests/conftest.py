@@ -2,7 +2,6 @@ import itertools
 import json
 import os
 import shutil
-import subprocess
 from functools import cache
 from pathlib import Path
 
@@ -12,7 +11,12 @@ from hypothesis import settings
 
 from tests.fakes.github import FakeGitHub
 from tests.fakes.models import FakeModels
-from tests.support import COMMAND, IMAGE, SHARED, Ran, Repo, clean_env
+from tests.launcher import launch
+from tests.support import IMAGE, SHARED, Ran, Repo, clean_env, inherited
+
+# A developer's own keys and endpoints must not reach an SDK that a test opens in this process.
+for name in inherited("ANTHROPIC_", "OPENAI_", "GITHUB_"):
+    del os.environ[name]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=300)
 settings.load_profile("seeded")
@@ -66,11 +70,9 @@ def github():
 @pytest.fixture
 def cli(home):
     def call(*args, env=None, timeout=240):
-        environment = clean_env(home) | (env or {})
-        command = [*COMMAND, *map(str, args)]
-        done = subprocess.run(command, env=environment, cwd=home, capture_output=True, text=True, timeout=timeout)
-        assert "Traceback" not in done.stdout + done.stderr, done.stderr
-        return Ran(done.returncode, done.stdout, done.stderr)
+        ran = Ran(*launch([*map(str, args)], clean_env(home) | (env or {}), home, timeout))
+        assert "Traceback" not in ran.out + ran.err, ran.err
+        return ran
 
     return call
 

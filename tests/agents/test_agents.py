@@ -47,7 +47,7 @@ def test_an_agent_that_searches_finds_only_its_own_skill_and_never_the_assertion
     for folder in (".agents", ".claude"):
         (home / folder / "skills/mine").mkdir(parents=True)
         (home / folder / "skills/mine/SKILL.md").write_text("MARK-home")
-    search = "grep -rhoE 'MARK-[a-z]+|RUBRIC' .. | sort -u; ls -A ~/.agents/skills || true; echo ${MERGEJUDGE_SKILL_DIR:+set}"
+    search = "grep -rhoE 'MARK-[a-z]+|RUBRIC' .. | sort -u; ls -A ~/.agents/skills; echo ${MERGEJUDGE_SKILL_DIR:+set}"
     repo.command_agent(f"set +e; {search}; find .. -name .git; find . -name SKILL.md | wc -l", SANDBOX)
     repo.commit()
     ran = run("--baseline", "--no-fix", "--only", "greet", sandbox=sandbox)

@@ -28,7 +28,7 @@ def test_text_from_models_tests_and_files_stays_text(repo, models, run):
     html = MarkdownIt("commonmark").enable("table").render(ran.text("summary.md"))
     outside_code = re.sub(r"<pre>.*?</pre>", "", html, flags=re.S)
     assert "octocat" in outside_code
-    assert not re.findall(r"<img|<a |<h1|<!--|<code|@\w|#\d|://", outside_code)
+    assert not re.findall(r"<img|<a |<h1|<!--|<code|@\w|(?<!&)#\d|://", outside_code)
     assert html.count("<details>") == html.count("</details>") == 2
     assert html.count("<td>") == 6
     assert not re.findall(r"^\s*::|##\[|\x1b|\u202e", ran.out, re.M)

@@ -34,7 +34,7 @@ def test_no_assertion_of_a_runnable_case_is_dropped():
     """Against the census's own count of each file's assertions."""
     corpus = SHARED / "corpus"
     header, *rows = (line.split("\t") for line in (corpus / "index.tsv").read_text().splitlines())
-    census = {row[0]: dict(zip(header, row, strict=False)) for row in rows}
+    census = {row[1]: dict(zip(header, row, strict=False)) for row in rows}
     shelf, whole = Shelf(Tree(corpus)), 0
     for path in (path for path in census if path.startswith("skill-evals/") and path.endswith(".json")):
         suite = read_lone_file(shelf, "", path)

@@ -26,13 +26,11 @@ class Quotable:
 
     def holds(self, quote: str) -> bool:
         """The pieces around each ellipsis must stand in one part of the work, in their order."""
-        pieces = [piece for part in _ELLIPSIS.split(normalise(quote)) if (piece := part.strip())]
-        if not pieces:  # nothing but marks: they count only as written
-            return any(quote.strip() in text for text in self._raw)
-        if any(_in_order(pieces, text) for text in self._raw):
+        if any(quote in text for text in self._raw):
             return True
+        pieces = [piece for part in _ELLIPSIS.split(normalise(quote)) if (piece := part.strip())]
         readings = (normalise(form) for text in self._raw for form in (text, _LINK.sub(r"\1", text)))
-        return any(_in_order(pieces, reading) for reading in readings)
+        return bool(pieces) and any(_in_order(pieces, reading) for reading in readings)
 
 
 def _in_order(pieces: list[str], text: str) -> bool:

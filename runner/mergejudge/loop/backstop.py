@@ -101,7 +101,8 @@ async def _count(backstop: Backstop, sandbox: Sandbox, done: Finished) -> Tally 
             raise
         return printed  # a failure stands without its report
     # A script may run several suites, of which pytest's own report covers only the last.
-    return printed if printed and not backstop.junit and not reported.passed + reported.failed else reported
+    incomplete = printed and (not reported.passed + reported.failed or (printed.failed and not reported.failed))
+    return printed if incomplete and not backstop.junit else reported
 
 
 def _judge_exit(code: int, tests: Tally | None, output: str) -> tuple[Outcome, str]:

@@ -1,0 +1,39 @@
+name: ci
+
+on:
+  pull_request:
+  merge_group:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ci-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  checks:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+
+      - name: Install act and actionlint
+        run: |
+          "$CONDA/bin/conda" create --quiet --yes --prefix "$RUNNER_TEMP/env" --override-channels --channel conda-forge act actionlint
+          mkdir "$RUNNER_TEMP/bin"
+          ln -s "$RUNNER_TEMP"/env/bin/{act,actionlint} "$RUNNER_TEMP/bin"
+          echo "$RUNNER_TEMP/bin" >>"$GITHUB_PATH"
+
+      - name: Build the tests' image
+        run: printf 'FROM python:3.13-slim\nRUN pip install pytest\n' | docker build --tag mergejudge-tests -
+
+      # The tests of other people's eval files skip here: those files are not ours to ship.
+      - run: .ci/checks
+        env:
+          MERGEJUDGE_TEST_IMAGE: mergejudge-tests
+          MERGEJUDGE_TEST_MODEL: "1"

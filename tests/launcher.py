@@ -1,0 +1,36 @@
+"""Runs the command line in a fork that has the SDKs imported already, which saves five seconds a test."""
+
+import multiprocessing
+import os
+import runpy
+import sys
+import tempfile
+from pathlib import Path
+
+_forks = multiprocessing.get_context("forkserver")
+_forks.set_forkserver_preload(
+    ["anthropic", "openai", "genai_prices", "github", "docker", "pytest", "mergejudge.cli.app"]
+)
+
+
+def launch(args, env, cwd, timeout):
+    """Returns the exit code, stdout and stderr."""
+    with tempfile.TemporaryDirectory() as folder:
+        streams = [Path(folder, name) for name in ("stdout", "stderr")]
+        process = _forks.Process(target=_main, args=(args, env, cwd, streams))
+        process.start()
+        process.join(timeout)
+        if process.exitcode is None:
+            process.kill()
+            raise TimeoutError(f"mergejudge {args} hangs")
+        return process.exitcode, *(stream.read_text(encoding="utf-8") for stream in streams)
+
+
+def _main(args, env, cwd, streams):
+    for number, stream in enumerate(streams, 1):
+        os.dup2(os.open(stream, os.O_WRONLY | os.O_CREAT), number)
+    os.environ.clear()
+    os.environ.update(env)
+    os.chdir(cwd)
+    sys.argv = ["mergejudge", *args]
+    runpy.run_module("mergejudge", run_name="__main__")
