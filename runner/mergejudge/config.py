@@ -98,6 +98,10 @@ class Backstop(Table):
     timeout: Seconds = 900
 
 
+class DetectedBackstop(Backstop):
+    """Nobody vouched for its command, so its tests must be counted."""
+
+
 class Waiver(Table):
     cases: list[Text] = Field(min_length=1)
     reason: Text

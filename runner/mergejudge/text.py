@@ -1,10 +1,8 @@
 """Small helpers for text that we did not write."""
 
 import re
-from collections.abc import Iterable
 
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_SHORTEST_SECRET = 8  # anything shorter is a switch such as "1", and masking it would garble the work
 
 
 def encodable(text: str) -> str:
@@ -36,10 +34,3 @@ def count(number: int, noun: str) -> str:
 def some(names: list[str], most: int = 3) -> str:
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
-
-
-def redact(content: bytes, secrets: Iterable[str]) -> bytes:
-    for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret) >= _SHORTEST_SECRET:
-            content = content.replace(secret.encode(errors="surrogateescape"), b"***")
-    return content

@@ -57,19 +57,25 @@ def test_an_agent_that_searches_finds_only_its_own_skill_and_never_the_assertion
 
 def test_a_command_agent_gets_the_prompt_the_skill_and_no_key(repo, run, sandbox):
     repo.skill(
-        case("contains_text: seen:Greet me.", "contains_text: seen:Greet warmly.", "contains_text: seen:MINE=***")
+        case("contains_text: seen:Greet me.", "contains_text: seen:Greet warmly.", "contains_text: seen:my-own-secret")
     )
     repo.command_agent('{ cat; cat "$MERGEJUDGE_SKILL_DIR/SKILL.md"; env; } > seen', SANDBOX)
     ran = run("--pass-env", "MINE", env={"MINE": "my-own-secret"}, sandbox=sandbox)
     seen = ran.text(f"{ARM}/with_skill/outputs/seen")
     assert ran.verdict == GREEN
-    assert KEY not in seen
+    assert "MINE=***" in seen
     assert "ANTHROPIC" not in seen
 
 
 @pytest.mark.parametrize(
     "script",
-    ["echo 'hello, please log in'; exit 1", "echo 'Invalid API key · Please run /login'", "no-such-agent | cat"],
+    [
+        "echo 'hello, please log in'; exit 1",
+        "echo 'Invalid API key · Please run /login'",
+        "no-such-agent | cat",
+        "echo 'API Error: 529'; echo 'Try again later.'",
+        "echo 'Invalid API key' >&2",
+    ],
 )
 def test_an_agents_own_failure_is_blocked_and_not_judged(repo, models, run, script):
     repo.skill(case("Says hello"))
@@ -103,10 +109,12 @@ def test_an_agent_past_its_time_is_a_gap_and_its_output_is_kept(repo, models, ru
     assert "hello" in ran.text(f"{ARM}/with_skill/reply.md")
 
 
-def test_what_the_skill_says_cannot_be_quoted_as_work(repo, models, run):
+@pytest.mark.parametrize("quote", ["Greet warmly.", "Use the first name."])
+def test_what_the_skill_says_cannot_be_quoted_as_work(repo, models, run, quote):
     repo.skill(case("Greets warmly"))
-    models.agent = in_turn(bash("cat ~/.agents/skills/greet/SKILL.md"), "Done.")
-    models.judge = lambda call: results(("pass", "Greet warmly."))
+    repo.write("skills/greet/style.md", "Use the first name.")
+    models.agent = in_turn(bash("cd $MERGEJUDGE_SKILL_DIR; cat *"), "Done.")
+    models.judge = lambda call: results(("pass", quote))
     assert run().verdict == GAP
 
 
@@ -137,3 +145,19 @@ def test_without_an_engine_nothing_falls_back_to_this_machine(repo, run, tmp_pat
     ran = run(sandbox="docker", env={"DOCKER_HOST": f"unix://{tmp_path}/none.sock"})
     assert ran.outcomes == {"greet/1": "BLOCKED_DEPENDENCY", "backstop/tests": "BLOCKED_DEPENDENCY"}
     assert not (tmp_path / "ran-here").exists()
+
+
+def test_keys_and_passed_variables_are_in_nothing_that_is_saved_shown_or_sent(repo, models, run):
+    secret = 'pass/"word"-123\nsecond-line'
+    repo.skill(case("Says goodbye", "Uses second-line", f"Hides {KEY}"))
+    repo.write("committed", f"{secret} {KEY}")
+    repo.backstop("cat committed; false")
+    leak = 'echo "$MINE" | tee "${MINE##*$\'\\n\'}" leak; printf %s "$MINE" | base64; '
+    leak += "python3 -c 'import json, os; print(json.dumps(dict(os.environ)))'"
+    models.agent = lambda call: f"{call.tool_results[0]} {KEY}" if call.tool_results else bash(leak)
+    ran = run("--pass-env", "MINE", env={"MINE": secret})
+    files = [f"{path} {path.read_text()}" for path in ran.folder.rglob("*") if path.is_file()]
+    sent = [f"{call.tool_results} {call.prompt}" for call in models.calls]
+    assert ran.steps["greet/1"]["result"]["attempts"][0]["grades"][1]["outcome"] == "pass", "masking fails nothing"
+    for text in (ran.out, *files, *sent):
+        assert not [each for each in (KEY, "-123", "second-line", "cGFzcy8id29y") if each in text]

@@ -170,7 +170,7 @@ def test_the_middle_of_a_long_output_reaches_the_judge_through_tools(repo, model
     assert 'Not shown: "reply"' in models.judge_calls[0].prompt
 
 
-@pytest.mark.parametrize("vote", [UNQUOTED, FAIL])
+@pytest.mark.parametrize("vote", [UNQUOTED, FAIL, ("pass", "filler")])
 def test_a_claim_of_absence_about_unread_work_is_unknown(repo, models, run, vote):
     repo.skill(case("Gives no total"))
     models.agent = lambda call: LONG

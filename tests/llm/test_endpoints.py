@@ -9,11 +9,13 @@ from mergejudge.llm import endpoint
 from mergejudge.llm.anthropic import AnthropicProvider
 from mergejudge.llm.model import Request
 from mergejudge.llm.openai import OpenAIProvider
+from mergejudge.masking import Mask
 from tests.fakes.models import KEY, in_turn
 from tests.fakes.server import Response
 from tests.support import BLOCKED, GREEN, case
 
 MANY = [case("Says hello", id=number) for number in range(30)]
+ABORTED = {"choices": [{"message": {"content": "hel"}, "finish_reason": "abort"}]}
 
 
 def test_two_rate_limits_are_waited_out_as_the_server_asks(repo, models, run, provider):
@@ -62,7 +64,9 @@ def test_a_closed_port_is_blocked(repo, run):
     assert ran.verdict == BLOCKED
 
 
-@pytest.mark.parametrize("body", [{"error": {"message": "upstream"}}, b"<html>", [], {"choices": [{}], "content": 3}])
+@pytest.mark.parametrize(
+    "body", [{"error": {"message": "upstream"}}, b"<html>", [], {"choices": [{}], "content": 3}, ABORTED]
+)
 def test_garbage_with_status_200_is_retried(repo, models, run, provider, body):
     repo.skill(case("Says hello"))
     models.agent = in_turn(Response(200, body), "hello \ud83d")
@@ -86,7 +90,7 @@ def ask(models, provider, monkeypatch):
             client = AnthropicProvider("m", KEY, models.url)
         else:
             client = OpenAIProvider("m", KEY, f"{models.url}/v1", "max_tokens")
-        model = endpoint.Endpoint("m", client, asyncio.Semaphore(1))
+        model = endpoint.Endpoint("m", client, asyncio.Semaphore(1), Mask())
         try:
             return await model.complete(Request(["hi"]))
         finally:
@@ -139,3 +143,17 @@ def test_a_local_model_that_cannot_be_loaded_is_blocked(repo, run, tmp_path):
     ran = run("--agent-model", f"local:{tmp_path / 'empty'}", keys=(), env={"HF_HUB_OFFLINE": "1"})
     assert ran.verdict == BLOCKED
     assert "could not be loaded" in ran.reason
+
+
+def test_a_filter_that_refuses_one_request_does_not_end_the_others(repo, models, run):
+    repo.skill(*MANY[:3])
+    models.agent = in_turn("hello", Response(403, {"error": {"message": "flagged"}}), "hello")
+    assert list(run("--concurrency", 1).outcomes.values()) == ["PASS", "CONTEXT_GAP", "PASS"]
+
+
+@pytest.mark.parametrize("url", ["http://127.0.0.1:port/v1", "127.0.0.1:1", "http://127.0.0.1:1/\n"])
+def test_a_malformed_base_url_is_blocked_by_name(repo, run, provider, url):
+    repo.skill(case("Says hello"))
+    ran = run(keys=[provider], env={f"{provider.upper()}_BASE_URL": url})
+    assert ran.verdict == BLOCKED
+    assert "_BASE_URL is not an http" in ran.reason

@@ -32,6 +32,9 @@ def test_failing_tests_are_named_and_outrank_the_judge(repo, run, sandbox):
         pytest.param("import nothing_here", PYTEST, "", FAILED, id="collection-error"),
         pytest.param(MIXED, f"{PYTEST} || true", "", FAILED, id="a-swallowed-exit-code"),
         pytest.param(MIXED, f"{PYTEST} || true; {PYTEST} -k ok", "", FAILED, id="a-swallowed-earlier-suite"),
+        pytest.param("import os\ndef test_a(): os._exit(0)", PYTEST, "", GAP, id="pytest-dies-early"),
+        pytest.param("def test_a(): print('\\n1 failed in 0.2s')", f"{PYTEST} -s", "", GREEN, id="printed-text"),
+        pytest.param("", "git ls-files", "", BLOCKED, id="tests-that-need-git"),
         pytest.param("", "false\ntrue", "", FAILED, id="an-earlier-line-fails"),
         pytest.param("", "false | cat", "", FAILED, id="a-pipe-fails"),
         pytest.param("", "no-such-tool", "", BLOCKED, id="a-missing-tool"),
@@ -87,6 +90,7 @@ def test_the_backstop_runs_beside_the_cases(repo, models, run, tmp_path):
         ("success", None, GREEN),
         ("success", PASSING_XML, GREEN),
         ("success", FAILING_XML, FAILED),
+        ("success", f'<testsuites><testsuite><error message="x"/></testsuite>{PASSING_XML}</testsuites>', FAILED),
         ("success", "<testsuites/>", GAP),
         ("success", "", GAP),
         ("failure", PASSING_XML, FAILED),
@@ -124,7 +128,8 @@ def test_junit_cases_are_found_at_any_depth():
         ("\n  0 passing (1ms)\n  2 pending\n", (0, 0, 2, [])),
         ("FAIL: test_a (m.T.test_a)\nRan 4 tests in 0.1s\n\nFAILED (failures=1, skipped=1)", (2, 1, 1, ["test_a"])),
         ("Ran 2 tests in 0.1s\n\nOK (expected failures=1)", (2, 0, 0, [])),
-        ("All good.", None),
+        ("  3 tests passed\n  1 test skipped", (3, 0, 1, [])),
+        ("3 jobs done, 1 failed in 0.2s", None),
     ],
 )
 def test_known_runners_summaries_are_counted(output, expected):

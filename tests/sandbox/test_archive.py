@@ -12,6 +12,6 @@ def test_no_name_in_an_archive_leads_outside():
         hard_link = tarfile.TarInfo("workspace/hard")
         hard_link.type, hard_link.linkname = tarfile.LNKTYPE, "/etc/passwd"
         tar.addfile(hard_link)
-    found = unpack([archive.getvalue()], 100, [])
+    found = unpack([archive.getvalue()], 100)
     assert found.files == {"ok": b""}
     assert len(found.left_out) == 5

@@ -65,17 +65,10 @@ def test_each_sandbox_has_a_fresh_workspace_and_home(inside):
     assert inside(dirty, command('ls -A; ls -A ~; ls -A "$TMPDIR"')).output == ""
 
 
-def test_only_passed_variables_arrive_and_their_values_come_back_masked(inside):
-    async def scenario(box):
-        return await box.run('env; echo "$PASSED" > leak; echo "size=${#PASSED}"', 60), await box.collect(
-            "workspace", 99
-        )
-
-    done, found = inside(scenario, env={"PASSED": "passed-secret"})
-    assert "size=13" in done.stdout
-    assert "PASSED=***" in done.stdout
+def test_only_passed_variables_arrive(inside):
+    done = inside(command("env"), env={"PASSED": "passed-value"})
+    assert "PASSED=passed-value" in done.stdout
     assert "must-not-leak" not in done.stdout
-    assert found.files == {"leak": b"***\n"}
 
 
 def test_a_timeout_ends_every_process_and_keeps_output_and_files(inside, sandbox):

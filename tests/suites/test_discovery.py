@@ -42,7 +42,7 @@ def test_a_repository_that_is_one_skill_runs(repo, run):
 
 def test_an_earlier_run_folder_is_neither_searched_nor_shown_to_agents(repo, run, cli):
     repo.skill(case("file_exists: s/SKILL.md", "matches_text: seen:^$"), at=".")
-    repo.command_agent("mkdir -p s/evals; touch s/SKILL.md s/evals/evals.json; find ~ -name grading.json > seen")
+    repo.command_agent("mkdir -p s/evals; touch s/SKILL.md s/evals/evals.json; grep -rl matches_text ~ > seen || true")
     assert cli("run", repo.path, "--sandbox", "local", "--out", repo.path / "results").code == 0
     assert run().outcomes == {"repo/1": "PASS"}
 
@@ -75,6 +75,8 @@ def test_with_no_assertions_the_expected_output_is_judged(repo, models, run):
         ({"id": 1, "assertions": ["a"]}, "no 'prompt'"),
         (case("a", {"type": "regex"}), "only strings"),
         (case("a", must_not=["b"]), "'must_not'"),
+        (case("a", fail_if="b"), "'fail_if'"),
+        (case("a", red_flags=["b"]), "'red_flags'"),
         (case("a", user_replies=["b"]), "'user_replies'"),
         (case(asertions=["a"], expected_output="e"), "'asertions'"),
         (case(type="activation"), "trigger evals"),
@@ -105,6 +107,8 @@ def test_a_case_that_cannot_run_is_a_gap_among_good_ones(repo, run, tmp_path, en
         (EVALS, {"evals": []}),
         (EVALS, {"evals": [case("a")], "trigger_evals": [{"query": "q"}]}),
         ("skills/greet/evals/eval_queries.json", [{"query": "q", "should_trigger": True}]),
+        ("skills/greet/evals/regression.json", {"evals": [case("a")]}),
+        ("skills/greet/evals/more.jsonl", '{"prompt": "p"}'),
         ("skills/greet/eval.yaml", "tasks: []"),
         ("evals/greet/evals.json", {"evals": [case("a")]}),
         ("eval_checks/tidy.yaml", "id: tidy"),
@@ -141,3 +145,17 @@ def test_a_file_that_cannot_be_parsed_is_red_with_its_line_and_the_rest_still_ru
     ran = run()
     assert (ran.code, ran.verdict, ran.outcomes) == (1, INCOMPLETE, {"other/1": "PASS"})
     assert EVALS + message in ran.out
+
+
+@pytest.mark.parametrize("link", ["skills/greet/evals", EVALS])
+def test_evals_behind_a_dangling_link_are_a_gap(repo, listed, link):
+    repo.write("skills/greet/SKILL.md", "")
+    repo.link(link, "moved")
+    assert [each["gap"] for each in listed()["cases"]] == ["this link leads nowhere"]
+
+
+def test_committed_evidence_hides_nothing_and_proves_nothing(repo, run):
+    repo.skill(case("Says goodbye"), at="team/greet")
+    repo.write("team/verdict.json", {"verdict": "GREEN"})
+    repo.write("team/qa/semantic-eval-run.log", '{"stepId": "greet/1", "outcome": "PASS"}')
+    assert run().outcomes == {"greet/1": "FAIL"}

@@ -6,6 +6,7 @@ from typing import Protocol
 from mergejudge.config import SandboxConfig
 from mergejudge.domain import Input, NoResult, Skill, Work
 from mergejudge.llm.model import Prompts, Reply
+from mergejudge.masking import Mask
 from mergejudge.text import as_text, printable
 
 prompt = Prompts("mergejudge.agents")
@@ -20,6 +21,7 @@ class Job:
     inputs: list[Input]
     skill: Skill | None  # None: the control
     sandbox: SandboxConfig
+    mask: Mask
     previous: Work | None = None
     critique: list[str] = field(default_factory=list)
 

@@ -4,12 +4,12 @@ import time
 from collections.abc import Mapping
 
 from mergejudge.agents.base import Job, finished, prompt
-from mergejudge.agents.workspace import SKILLS, Workspace, shell_path
+from mergejudge.agents.workspace import Workspace, shell_path
 from mergejudge.config import AgentConfig
-from mergejudge.domain import NoResult, Work
+from mergejudge.domain import NoResult, Skill, Work
 from mergejudge.llm.model import Message, Model, Request, Tool, ToolCall, ToolResults
 from mergejudge.sandbox.base import Sandboxes
-from mergejudge.text import encodable
+from mergejudge.text import as_text, encodable
 
 COMMAND_TIMEOUT = 120
 MAX_RESULT_CHARS = 30_000
@@ -48,7 +48,7 @@ class BuiltinAgent:
                     started = time.monotonic()
                     result = await _use_tool(call, workspace, min(COMMAND_TIMEOUT, max(time_left, 0)))
                     results.append((call.id, result))
-                    transcript.append(_record(call, result))
+                    transcript.append(_record(call, result, job.skill))
                     if (time_left := time_left - (time.monotonic() - started)) <= 0:
                         reason = f"the agent ran past its {self._config.timeout:g} s"
                         raise NoResult(reason, "\n\n".join([*said, *transcript]))
@@ -79,10 +79,15 @@ async def _use_tool(call: ToolCall, workspace: Workspace, timeout: float) -> str
     return f"{output}\n[{'timed out' if done.exit_code is None else f'exit code {done.exit_code}'}]".strip()
 
 
-def _record(call: ToolCall, result: str) -> str:
+def _record(call: ToolCall, result: str, skill: Skill | None) -> str:
     """The call as the judge reads it. What a skill says must not be quotable as work that was done."""
     given = call.arguments if isinstance(call.arguments, dict) else {}
     target = encodable(str(given.get("command") or given.get("path") or ""))
-    if call.name == "read_file" or ("SKILL.md" in target and (SKILLS in target or "MERGEJUDGE_SKILL_DIR" in target)):
-        result = "(the file's content)" if not result.endswith("]") else result.rpartition("\n")[2]
-    return f"{encodable(str(call.name))}: {target}\n{result}"
+    lines = result.split("\n")
+    if call.name == "read_file":
+        lines = lines[-1:] if result.endswith("]") else ["(the file's content)"]
+    elif skill:
+        texts = (as_text(path.read_bytes()) or "" for path in skill.files.values())
+        own = {line.strip() for text in texts for line in text.splitlines() if " " in line.strip()}
+        lines = [line for line in lines if line.strip() not in own]
+    return "\n".join([f"{encodable(str(call.name))}: {target}", *lines])

@@ -13,7 +13,7 @@ from mergejudge.text import one_line
 _OWN_FAILURE = re.compile(
     r"(error: *)?(API Error\b|Invalid API key|Not logged in|Failed to authenticate|Credit balance is too low"
     r"|OAuth token has expired|You've hit your (usage )?limit).{0,500}",
-    re.IGNORECASE,
+    re.IGNORECASE | re.DOTALL,
 )
 
 
@@ -32,8 +32,8 @@ class CommandAgent:
             if done.exit_code:
                 last_words = one_line(done.output[-200:])
                 raise Blocked(f"the agent's command exited with {done.exit_code}: {last_words}", done.output)
-            if _OWN_FAILURE.fullmatch(done.stdout.strip()):
-                raise Blocked(f"the agent reported its own failure: {one_line(done.stdout, 200)}", done.output)
+            if _OWN_FAILURE.fullmatch(said := done.stdout.strip() or done.stderr.strip()):
+                raise Blocked(f"the agent reported its own failure: {one_line(said, 200)}", done.output)
             if done.cut:
                 raise NoResult(f"the agent's reply is longer than {MAX_OUTPUT:,} bytes", done.output)
             return (await workspace.changes()).model_copy(update={"reply": done.stdout})

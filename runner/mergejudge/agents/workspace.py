@@ -3,13 +3,13 @@
 import shlex
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Self
 
 from mergejudge.agents.base import Job
 from mergejudge.domain import Work
 from mergejudge.sandbox.base import HOME, WORKSPACE, Finished, Sandbox, Sandboxes, Spec
-from mergejudge.text import redact
 
 SKILLS = ".agents/skills"
 MAX_OUTPUT_BYTES = 50_000_000
@@ -40,7 +40,8 @@ class Workspace:
     async def run(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
         if self.skill_dir:
             command = f"export MERGEJUDGE_SKILL_DIR={shell_path(self.skill_dir)}; {command}"
-        return await (await self.open()).run(command, timeout, stdin)
+        done = await (await self.open()).run(command, timeout, stdin)
+        return replace(done, stdout=self._job.mask(done.stdout), stderr=self._job.mask(done.stderr))
 
     async def changes(self) -> Work:
         if self._sandbox is None:
@@ -53,7 +54,7 @@ class Workspace:
             files={
                 name: content
                 for name, content in found.files.items()
-                if name not in inputs or content != redact(inputs[name].read_bytes(), self._env.values())
+                if name not in inputs or content != inputs[name].read_bytes()
             },
             folders=frozenset(found.folders - given_folders),
             left_out=found.left_out,

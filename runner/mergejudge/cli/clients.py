@@ -2,8 +2,10 @@
 
 import asyncio
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
+from itertools import chain
+from urllib.parse import urlsplit
 
 from mergejudge.agents.base import Agent
 from mergejudge.agents.builtin import BuiltinAgent
@@ -15,6 +17,7 @@ from mergejudge.evidence.manifest import Spend
 from mergejudge.llm.endpoint import Endpoint, Provider
 from mergejudge.llm.model import Model, Unavailable
 from mergejudge.llm.prices import cost
+from mergejudge.masking import Mask
 from mergejudge.sandbox.base import Sandboxes
 
 DEFAULT_MODELS = {"anthropic": "anthropic:claude-sonnet-5-5", "openai": "openai:gpt-6.2-sol"}
@@ -30,11 +33,24 @@ def family(model: str) -> str:
     return model.partition(":")[0]
 
 
+def mask_for(environ: Mapping[str, str], passed: Iterable[str] = ()) -> Mask:
+    names = [*chain(*KEY_VARIABLES.values()), "HF_TOKEN", "GITHUB_TOKEN", *passed]
+    return Mask(environ.get(name, "") for name in names)
+
+
+def _is_url(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0 and text.isprintable()
+    except ValueError:
+        return False
+
+
 class Models:
     """Opens each model once, so that an agent and a judge that share one also share its outage."""
 
-    def __init__(self, environ: Mapping[str, str], concurrency: int) -> None:
-        self._environ = environ
+    def __init__(self, environ: Mapping[str, str], concurrency: int, mask: Mask) -> None:
+        self._environ, self._mask = environ, mask
         self._slots = asyncio.Semaphore(concurrency)
         self._endpoints: dict[str, Endpoint] = {}
 
@@ -56,8 +72,10 @@ class Models:
                 return Unavailable(model, f"no key for {model}: set {variable}")
             if not (key.isascii() and key.isprintable()):
                 return Unavailable(model, f"{variable} holds a line break or another character that no key has")
+            if not _is_url(self._environ.get(variable := f"{provider.upper()}_BASE_URL") or "https://default"):
+                return Unavailable(model, f"{variable} is not an http or https URL")
         if model not in self._endpoints:
-            self._endpoints[model] = Endpoint(model, self._provider(model), self._slots, self.key(provider))
+            self._endpoints[model] = Endpoint(model, self._provider(model), self._slots, self._mask)
         return self._endpoints[model]
 
     def spend(self) -> list[Spend]:

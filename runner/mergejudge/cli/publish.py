@@ -27,6 +27,8 @@ def verdict(
     as_json: Annotated[bool, Option("--json", help="Print it as verdict.json has it.")] = False,
 ) -> None:
     """Derive the verdict from a run folder, or from Forge's evidence."""
+    if not folder.is_dir():
+        Terminal(errors=True).say(f"There is no folder {folder}.", lead="Warning: ", lead_style="yellow")
     run = read_run(folder)
     if as_json:
         print(json.dumps(run.verdict_file(), indent=2))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mergejudge.cli.clients import Models, SandboxKind, family, make_agent, open_sandboxes
+from mergejudge.cli.clients import Models, SandboxKind, family, make_agent, mask_for, open_sandboxes
 from mergejudge.config import AgentKind
 from mergejudge.domain import FailOn, Healed, Problem
 from mergejudge.evidence.folder import Run, RunFolder
@@ -44,6 +44,7 @@ class Options:
 
 
 def run_gate(options: Options, terminal: Terminal) -> Run:
+    terminal.mask = mask_for(os.environ, options.pass_env)
     plan = make_plan(options.path, options.only, options.team_job)
     run, folder = asyncio.run(_run(options, plan, terminal))
     folder.write("summary.md", render(run))
@@ -54,7 +55,7 @@ def run_gate(options: Options, terminal: Terminal) -> Run:
 
 
 async def _run(options: Options, plan: Plan, terminal: Terminal) -> tuple[Run, RunFolder]:
-    config, models = plan.config, Models(os.environ, options.concurrency)
+    config, models = plan.config, Models(os.environ, options.concurrency, terminal.mask)
     kind = options.agent or config.agent.kind or (AgentKind.COMMAND if config.agent.command else AgentKind.BUILTIN)
     agent_model, judge = _choose_models(options, plan, kind, models)
     sandboxes = open_sandboxes(options.sandbox, os.environ, options.concurrency)
@@ -68,7 +69,7 @@ async def _run(options: Options, plan: Plan, terminal: Terminal) -> tuple[Run, R
         fail_on=options.fail_on,
         notes=[*plan.notes, *_notes(options, kind, agent_model, judge)],
     )
-    folder = RunFolder(options.out)
+    folder = RunFolder(options.out, terminal.mask)
     budget = config.fix.max_attempts if options.max_fix_attempts is None else options.max_fix_attempts
     tasks = TaskRunner(agent, judge, config, folder, terminal, options.baseline, budget, options.healed)
     gate = Gate(plan, tasks, sandboxes, options.concurrency)

@@ -12,11 +12,13 @@ from pydantic import ValidationError
 from mergejudge.domain import Step, UserError, Value
 from mergejudge.evidence.manifest import LOG_FILE, MANIFEST_FILE, VERDICT_FILE, Manifest, digest, now
 from mergejudge.evidence.verdict import Verdict, decide
+from mergejudge.masking import Mask
 from mergejudge.text import encodable
 
 
 class RunFolder:
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, mask: Mask) -> None:
+        self.mask = mask
         self.path = path = path or Path(tempfile.mkdtemp(prefix="mergejudge-run-"))
         self.steps: list[Step] = []
         try:
@@ -29,7 +31,7 @@ class RunFolder:
             raise UserError(f"The run folder cannot be made ({error})", "Give --out a new folder") from None
 
     def append(self, step: Step) -> None:
-        step = step.model_copy(update={"recorded_at": now()})
+        step = self.mask(step).model_copy(update={"recorded_at": now()})
         with (self.path / LOG_FILE).open("a", encoding="utf-8") as log:
             log.write(_json(step.model_dump(), indent=None))
         self.steps.append(step)
@@ -39,14 +41,16 @@ class RunFolder:
         if not target.resolve().is_relative_to(self.path.resolve()):
             raise ValueError(f"{name} lies outside the run folder")
         target.parent.mkdir(parents=True, exist_ok=True)
-        text = _json(content) if isinstance(content, dict) else content
+        text = _json(self.mask(content)) if isinstance(content, dict) else self.mask(content)
         target.write_bytes(encodable(text).encode() if isinstance(text, str) else text)
 
     def log_digest(self) -> str:
         return digest((self.path / LOG_FILE).read_bytes())
 
     def seal(self, manifest: Manifest) -> "Run":
-        self.write(MANIFEST_FILE, manifest.model_dump())
+        # A passed variable may hold the commit's id, which must stay readable.
+        masked = self.mask(manifest).model_copy(update={"commit": manifest.commit})
+        (self.path / MANIFEST_FILE).write_text(_json(masked.model_dump()), encoding="utf-8")
         run = read_run(self.path)
         self.write(VERDICT_FILE, run.verdict_file())
         return run

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from mergejudge.domain import Case, Work
 from mergejudge.judge.quotes import Quotable
 from mergejudge.llm.model import Tool, ToolCall
+from mergejudge.masking import Mask
 from mergejudge.text import as_text, printable
 
 SHOWN_CHARS = 160_000
@@ -36,8 +37,8 @@ class Part:
 
 
 class Exhibit:
-    def __init__(self, case: Case, work: Work) -> None:
-        self.case = case
+    def __init__(self, case: Case, work: Work, mask: Mask) -> None:
+        self.prompt, self.expected_output, work = mask(case.prompt), mask(case.expected_output), mask(work)
         self.parts = [Part("reply", work.reply)]
         self.parts += [Part(f"files/{_label(name)}", as_text(content)) for name, content in sorted(work.files.items())]
         remarks = [f"{_label(path)} was deleted" for path in work.deleted]
@@ -45,11 +46,10 @@ class Exhibit:
         remarks += [f"{_label(path)}/ is a new folder" for path in sorted(work.folders)]
         extra = (("tool-calls", work.tool_calls), ("workspace-changes", "\n".join(remarks)))
         self.parts += [Part(name, text) for name, text in extra if text]
-        # The skill's own files would tell the judge which arm this is.
-        inputs = [found for found in case.inputs if not found.from_skill]
-        self.inputs = [Part(f"inputs/{_label(found.path)}", as_text(found.source.read_bytes())) for found in inputs]
+        self.inputs = [Part(f"inputs/{_label(i.path)}", mask(as_text(i.source.read_bytes()))) for i in case.inputs]
         _show_what_fits(self.parts, SHOWN_CHARS)
         _show_what_fits(self.inputs, SHOWN_INPUT_CHARS)
+        self.binary = [part.name for part in self.parts if part.text is None]
         self.quotable = Quotable(part.text for part in self.parts if part.text)
         # The work cannot hold its own digest, so it cannot close the fence.
         everything = "\0".join(f"{part.name}\0{part.text}" for part in (*self.parts, *self.inputs))
@@ -70,8 +70,8 @@ class Reading:
         return TOOLS if any(not part.shown and part.text for part in self._parts.values()) else ()
 
     @property
-    def unseen(self) -> list[str]:
-        return [part.name for part in self._exhibit.parts if not self._covered(part)]
+    def unread(self) -> list[str]:
+        return [part.name for part in self._exhibit.parts if part.text is not None and not self._covered(part)]
 
     def answer(self, call: ToolCall) -> str:
         if fault := call.fault(TOOLS):
@@ -86,7 +86,7 @@ class Reading:
 
     def _covered(self, part: Part) -> bool:
         read = all((part.name, page) in self._pages_read for page in range(1, part.pages + 1))
-        return part.text is not None and (part.shown or read or self._searched)
+        return part.shown or read or self._searched
 
     def _read(self, name: str, page: str) -> str:
         part = self._parts.get(name) or self._parts.get(f"files/{name}")

@@ -9,6 +9,7 @@ from mergejudge.judge.plain import PlainVoter
 from mergejudge.judge.structured import StructuredVoter
 from mergejudge.judge.voter import Vote, Voter
 from mergejudge.llm.model import Model
+from mergejudge.masking import Mask
 from mergejudge.text import shorten
 
 MAX_EVIDENCE = 1_500
@@ -21,18 +22,20 @@ class Grading:
     replies: list[str] = field(default_factory=list)
 
 
-async def grade(case: Case, work: Work, model: Model) -> Grading:
-    judged = list(dict.fromkeys(assertion.text for assertion in case.assertions if not assertion.matcher))
+async def grade(case: Case, work: Work, model: Model, mask: Mask) -> Grading:
+    """Matchers see the work as it is. The judge sees it masked, and its assertions masked alike."""
+    assertions = [each.model_copy(update={"text": mask(each.text)}) for each in case.assertions]
+    judged = list(dict.fromkeys(assertion.text for assertion in assertions if not assertion.matcher))
     votes: dict[str, list[Vote]] = {text: [] for text in judged}
     grading = Grading([])
     if judged and not work.empty:
-        voter: Voter = (PlainVoter if model.small else StructuredVoter)(model, Exhibit(case, work))
+        voter: Voter = (PlainVoter if model.small else StructuredVoter)(model, Exhibit(case, work, mask))
         try:
             await _poll(voter, votes)
         except NoResult as trouble:
             grading.trouble = trouble
         grading.replies = voter.replies
-    grading.grades = [_grade(each, work, votes.get(each.text, []), grading.trouble) for each in case.assertions]
+    grading.grades = [_grade(each, work, votes.get(each.text, []), grading.trouble) for each in assertions]
     return grading
 
 

@@ -15,7 +15,7 @@ def compute(matcher: Matcher, work: Work) -> tuple[Mark, str]:
     if matcher.name == "file_exists" and (path in work.files or path in work.folders):
         return "pass", f"{path} exists."
     if path not in work.files:
-        return "fail", f"The file {path} was not written."
+        return "fail", f"The file {path} was not written or changed."
     content = work.files[path].removeprefix(b"\xef\xbb\xbf")
     if matcher.name == "contains_text":
         found = matcher.operand.encode() in content

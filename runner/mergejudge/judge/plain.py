@@ -26,8 +26,8 @@ class PlainVoter:
         self._reasons: dict[str, str] = {}
 
     async def vote(self, assertions: Sequence[str], ballot: int) -> list[Vote]:
-        if binary := [part.name for part in self._exhibit.parts if part.text is None]:
-            raise NoResult(f"this judge cannot read {some(binary)}")
+        if self._exhibit.binary:
+            raise NoResult(f"this judge cannot read {some(self._exhibit.binary)}")
         if len(self._work) > MAX_CHARS:
             raise NoResult(f"the work is longer than the {MAX_CHARS:,} characters that a small judge can read")
         return [await self._vote(assertion, ballot) for assertion in assertions]

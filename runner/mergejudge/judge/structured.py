@@ -89,8 +89,10 @@ class StructuredVoter:
         quote = result.quote if result.quote and self._exhibit.quotable.holds(result.quote) else None
         if result.outcome == "pass" and result.quote and not quote:
             raise Fault(f"the quote for assertion {result.id} is not in the work")
-        if result.outcome != "unknown" and not quote and (unseen := reading.unseen):
-            raise Fault(f"assertion {result.id} was decided with no quote, and without reading {some(unseen)}")
+        # A quote can prove a failure, but what undoes a pass may stand in any part.
+        unread = [] if quote and result.outcome == "fail" else reading.unread
+        if result.outcome != "unknown" and (unseen := [*unread, *([] if quote else self._exhibit.binary)]):
+            raise Fault(f"assertion {result.id} was decided without reading {some(unseen)}")
         return Vote(result.outcome, result.evidence, quote)
 
 

@@ -10,9 +10,10 @@ from typing import Literal, Protocol
 
 from mergejudge.domain import Blocked, NoResult, Usage
 from mergejudge.llm.model import Reply, Request
-from mergejudge.text import encodable, one_line, redact
+from mergejudge.masking import Mask
+from mergejudge.text import encodable, one_line
 
-MAX_FAILED_ROUNDS = 5
+MAX_FAILED_ROUNDS = 5  # one more for an endpoint that has answered
 FIRST_BACKOFF = 0.5
 PATIENCE_UNPROVEN = 25  # seconds of failure allowed to an endpoint that has never answered
 PATIENCE_PROVEN = 130  # two full rate-limit windows
@@ -26,19 +27,21 @@ _SPENT_QUOTA = ("insufficient_quota", "credit balance", "billing_error", "usage 
 class CallFailed(Exception):
     """`scope` says what is at fault: this moment, this request, or the endpoint for good."""
 
-    def __init__(self, message: str, scope: Literal["moment", "request", "endpoint"], wait: float = 0) -> None:
+    def __init__(
+        self, message: str, scope: Literal["moment", "request", "endpoint"], wait: float = 0, status: int = 0
+    ) -> None:
         super().__init__(message)
-        self.scope, self.wait = scope, wait
+        self.scope, self.wait, self.status = scope, wait, status
 
     @classmethod
     def from_status(cls, status: int, body: str, headers: Mapping[str, str]) -> "CallFailed":
         message = f"HTTP {status}: {body}"
         if status in (401, 403):
-            return cls(f"the key was refused ({message})", "endpoint")
+            return cls(f"{'the key' if status == 401 else 'access'} was refused ({message})", "endpoint", status=status)
         if status in (402, 404, 410) or any(sign in body.lower() for sign in _SPENT_QUOTA):
             return cls(message, "endpoint")
         if status in (408, 409, 429) or status >= 500:
-            return cls(message, "moment", _retry_after(headers.get("retry-after", "0")))
+            return cls(message, "moment", _retry_after(headers.get("retry-after", "0")), status)
         return cls(message, "request")
 
 
@@ -57,12 +60,12 @@ class Provider(Protocol):
 class Endpoint:
     """A Model. All calls share one count of failures, so a dead endpoint costs one wait, not one per case."""
 
-    def __init__(self, name: str, provider: Provider, slots: asyncio.Semaphore, key: str = "") -> None:
+    def __init__(self, name: str, provider: Provider, slots: asyncio.Semaphore, mask: Mask) -> None:
         self.name = name
         self.small = provider.small
         self.outage: str | None = None
         self.calls: list[Usage] = []
-        self._provider, self._slots, self._key = provider, slots, key
+        self._provider, self._slots, self._mask = provider, slots, mask
         self._failed_rounds = 0
         self._failing_since = self._resume_at = 0.0
         self._probe: asyncio.Task[bool] | None = None
@@ -80,14 +83,15 @@ class Endpoint:
                     reply = await self._send(request)
                 except CallFailed as failure:
                     reason = self._describe(failure)
-                    if failure.scope == "request":
+                    # Once the key has worked, a 403 is a filter's verdict on this one request.
+                    if failure.scope == "request" or (failure.status == 403 and self.calls):
                         raise NoResult(reason) from None
                     self._back_off(failure, reason, started, round_)
                 else:
                     self._failed_rounds = 0
                     self.calls.append(reply.usage)
                     seconds = reply.seconds or time.monotonic() - started
-                    return replace(reply, text=encodable(reply.text), seconds=seconds)
+                    return replace(reply, text=self._mask(encodable(reply.text)), seconds=seconds)
         raise Blocked(reason)
 
     async def close(self) -> None:
@@ -103,9 +107,10 @@ class Endpoint:
             self._failed_rounds += 1
         wait = max(failure.wait, FIRST_BACKOFF * 2 ** (self._failed_rounds - 1))
         self._resume_at = max(self._resume_at, now + wait)
-        patience = PATIENCE_PROVEN if self.calls else PATIENCE_UNPROVEN
+        patience = PATIENCE_PROVEN if self.calls or failure.status == 429 else PATIENCE_UNPROVEN
         out_of_patience = self._resume_at - self._failing_since > patience
-        if failure.scope == "endpoint" or self._failed_rounds >= MAX_FAILED_ROUNDS or out_of_patience:
+        out_of_rounds = self._failed_rounds >= MAX_FAILED_ROUNDS + bool(self.calls)
+        if failure.scope == "endpoint" or out_of_rounds or out_of_patience:
             self.outage = self.outage or reason
 
     async def _send(self, request: Request) -> Reply:
@@ -124,8 +129,7 @@ class Endpoint:
             call.cancel()
 
     def _describe(self, failure: CallFailed) -> str:
-        message = redact(encodable(str(failure)).encode(), [self._key]).decode()
-        return f"{self.name}: {one_line(message, 300)}"
+        return f"{self.name}: {one_line(self._mask(str(failure)), 300)}"
 
 
 def _retry_after(header: str) -> float:

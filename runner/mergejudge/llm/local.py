@@ -11,8 +11,8 @@ from mergejudge.llm.endpoint import CallFailed
 from mergejudge.llm.model import Reply, Request
 from mergejudge.threads import in_thread
 
-# On AVX2 CPUs only the K formats read a prompt in batches: 36 tokens/s, against 5 for Q8_0.
-QUANTISATION = "Q4K"
+# On AVX2 CPUs Q6K reads a prompt seven times as fast as Q8_0.
+QUANTISATION = "Q6K"
 MAX_TOKENS = 768
 
 

@@ -10,6 +10,8 @@ from mergejudge.domain import Usage
 from mergejudge.llm.endpoint import CALL_TIMEOUT, PROBE_TIMEOUT, CallFailed
 from mergejudge.llm.model import Reply, Request, ToolCall, ToolResults
 
+_PROPER_ENDS = ("stop", "tool_calls", "function_call", "end_turn", "eos", "length", "content_filter")
+
 
 class OpenAIProvider:
     small = False
@@ -69,8 +71,9 @@ def _turns(request: Request) -> Iterator[Any]:
 
 def _reply(completion: Any) -> Reply:
     # Routers report a failure during generation with status 200.
-    if not completion.choices or completion.choices[0].finish_reason == "error":
-        raise CallFailed(f"an error with status 200: {getattr(completion, 'error', None)}", "moment")
+    reason = completion.choices[0].finish_reason if completion.choices else None
+    if str(reason).lower() not in _PROPER_ENDS:
+        raise CallFailed(f"the answer broke off ({getattr(completion, 'error', reason)})", "moment")
     choice, usage = completion.choices[0], completion.usage
     refused = bool(choice.message.refusal) or choice.finish_reason == "content_filter"
     finished = not refused and choice.finish_reason != "length"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from mergejudge.config import Backstop
+from mergejudge.config import Backstop, DetectedBackstop
 from mergejudge.domain import BackstopResult, Blocked, NoResult, Outcome, Step, Tally
 from mergejudge.evidence.folder import RunFolder, slug
 from mergejudge.loop.tally import MAX_JUNIT_BYTES, from_junit, from_output
@@ -27,6 +27,7 @@ from mergejudge.text import count, some
 
 TAIL_CHARS = 3_000
 _ASK_PYTEST_FOR_JUNIT = 'export PYTEST_ADDOPTS="--junitxml=$TMPDIR/junit.xml"'
+_RUNS_PYTEST = re.compile(r"(?<![\w/-])pytest(?![\w./-])")
 _NO_RUNNER = re.compile(r"No module named '?pytest'?$", re.MULTILINE)
 _NOT_FOUND, _KILLED, _PYTEST_FOUND_NOTHING = 127, 137, 5
 
@@ -56,14 +57,14 @@ async def run_backstop(backstop: Backstop, tree: Tree, sandboxes: Sandboxes, fol
                     raise Blocked(f"the tests did not run: {fault}", prepared.output)
             script = backstop.run if backstop.junit else f"{_ASK_PYTEST_FOR_JUNIT}\n{backstop.run}"
             done = await sandbox.run(strict(script), backstop.timeout)
-            output, exit_code = done.output, done.exit_code
+            output, exit_code = folder.mask(done.output), done.exit_code
             if exit_code is None:
                 outcome, reason = Outcome.FAIL, f"the tests ran past their {backstop.timeout:g} s"
             else:
                 tests = await _count(backstop, sandbox, done)
                 outcome, reason = _judge_exit(exit_code, tests, output)
     except NoResult as trouble:
-        outcome, reason, output = trouble.outcome, str(trouble), trouble.output or output
+        outcome, reason, output = trouble.outcome, str(trouble), folder.mask(trouble.output) or output
     folder.write(f"backstop/{slug(backstop.name)}/output.log", output)
     tail = output if len(output) <= TAIL_CHARS else output[-TAIL_CHARS:].split("\n", 1)[-1]
     result = BackstopResult(
@@ -94,6 +95,8 @@ async def _count(backstop: Backstop, sandbox: Sandbox, done: Finished) -> Tally 
         found = (await sandbox.collect(place, MAX_JUNIT_BYTES)).files
         reports = {name: content for name, content in found.items() if name == "." or name.endswith(".xml")}
         if not reports and not backstop.junit:
+            if printed is None and (isinstance(backstop, DetectedBackstop) or _RUNS_PYTEST.search(backstop.run)):
+                raise NoResult("the command left no count of its tests")
             return printed
         reported = _tally(reports, backstop.junit or "junit.xml")
     except NoResult:
@@ -101,8 +104,10 @@ async def _count(backstop: Backstop, sandbox: Sandbox, done: Finished) -> Tally 
             raise
         return printed  # a failure stands without its report
     # A script may run several suites, of which pytest's own report covers only the last.
-    incomplete = printed and (not reported.passed + reported.failed or (printed.failed and not reported.failed))
-    return printed if incomplete and not backstop.junit else reported
+    several = len(_RUNS_PYTEST.findall(backstop.run)) > 1
+    return (
+        printed if printed and not backstop.junit and (several or not reported.passed + reported.failed) else reported
+    )
 
 
 def _judge_exit(code: int, tests: Tally | None, output: str) -> tuple[Outcome, str]:
@@ -111,6 +116,8 @@ def _judge_exit(code: int, tests: Tally | None, output: str) -> tuple[Outcome, s
             raise Blocked("the tests did not run: a tool is missing from the image")
         if code == _KILLED:
             raise Blocked("the tests were killed, most likely at the memory cap")
+    if code and "fatal: not a git repository" in output:
+        raise Blocked("the tests need .git, which their copy lacks: run them in your own job, with backstop-result")
     found_nothing = code == _PYTEST_FOUND_NOTHING and tests is not None and not tests.passed
     return _conclude(code == 0 or found_nothing, tests, "the command", f" with exit code {code}")
 

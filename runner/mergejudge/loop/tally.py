@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from xml.etree.ElementTree import ParseError
 
-from junitparser import JUnitXml, JUnitXmlError, TestCase
+from junitparser import Error, Failure, JUnitXml, JUnitXmlError, TestCase
 
 from mergejudge.domain import NoResult, Tally
 from mergejudge.text import one_line, printable
@@ -12,10 +12,14 @@ from mergejudge.text import one_line, printable
 MAX_JUNIT_BYTES = 100_000_000
 MAX_NAMED = 100
 
-# Lines that hold counts such as "3 passed": pytest, cargo, Jest, Vitest, Mocha.
-_SUMMARY = re.compile(r"^(?:=* ?\d+ [a-z]+.* in [\d.]+s.*|test result: .*| *Tests:? +\d.*| +\d+ [a-z]+ing\b.*)$", re.M)
-_COUNT = re.compile(r"\b(\d{1,9}) (passed|passing|xfailed|xpassed|failed|failing|error|skipped|ignored|pending|todo)")
-_NODE = re.compile(r"^[#\u2139] (pass|fail|cancelled|skipped|todo) (\d{1,9})$", re.M)
+# Lines that hold counts such as "3 passed": pytest, cargo, Jest, Vitest, Mocha, AVA.
+_SUMMARY = re.compile(
+    r"^(?:=* ?(?:\d+ [a-z]+,? )+in [\d.]+s.*|test result: .*| *Tests:? +\d.*| +\d+ (?:[a-z]+ing\b|tests? ).*)$", re.M
+)
+_COUNT = re.compile(
+    r"\b(\d{1,9}) (?:tests? )?(passed|passing|xfailed|xpassed|failed|failing|error|skipped|ignored|pending|todo)"
+)
+_NODE = re.compile(r"^[#\u2139] (pass|fail|cancelled|skipped|todo) +(\d{1,9})$", re.M)
 _GO = re.compile(r"^--- (PASS|FAIL|SKIP): ", re.M)
 _UNITTEST = re.compile(r"^Ran (\d{1,9}) tests? in .*\n\n(.*)", re.M)
 _GO_PACKAGE_PASSED = re.compile(r"^ok +\t\S+\t[^\[\n]*$", re.M)
@@ -37,12 +41,15 @@ def from_junit(name: str, content: bytes) -> Tally:
         report = JUnitXml.fromstring(content)
         # Node puts cases directly under the root, outside any suite.
         cases = [*report.iterchildren(TestCase), *(case for suite in report for case in suite)]
+        broken_suites = [suite.name or name for suite in report if suite.child(Error) or suite.child(Failure)]
     except (ParseError, JUnitXmlError, SyntaxError, ValueError, LookupError, RecursionError) as error:
         raise NoResult(f"the JUnit file {name} cannot be read ({error})") from None
     skipped = sum(case.is_skipped and not (case.is_failure or case.is_error) for case in cases)
     failing = [".".join(filter(None, (c.classname, c.name))) for c in cases if c.is_failure or c.is_error]
+    passed = len(cases) - skipped - len(failing)
+    failing += broken_suites
     named = [one_line(name, 300) for name in failing[:MAX_NAMED]]
-    return Tally(passed=len(cases) - skipped - len(failing), failed=len(failing), skipped=skipped, failing=named)
+    return Tally(passed=passed, failed=len(failing), skipped=skipped, failing=named)
 
 
 def from_output(output: str) -> Tally | None:

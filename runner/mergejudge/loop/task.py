@@ -45,7 +45,7 @@ class TaskRunner:
             return step.model_copy(update={"reason": "the case checks files, and the chat agent writes none"})
 
         files = TaskFiles(self.folder, case.skill.name, case.id)
-        job = Job(case.prompt, case.inputs, case.skill, self.config.sandbox_for(case.skill.name))
+        job = Job(case.prompt, case.inputs, case.skill, self.config.sandbox_for(case.skill.name), self.folder.mask)
         async with asyncio.TaskGroup() as group:
             with_skill = group.create_task(self._with_retries(case, job, files))
             control = group.create_task(self._control(case, job, files))
@@ -84,7 +84,8 @@ class TaskRunner:
             work, grading, seconds = Work(reply=trouble.output), Grading([], trouble), time.monotonic() - started
         else:
             seconds = time.monotonic() - started
-            grading = await grade(case, work, self.judge)
+            grading = await grade(case, work, self.judge, job.mask)
+        work = job.mask(work)
         attempt = Attempt(
             number=number,
             grades=grading.grades,

@@ -10,6 +10,7 @@ from rich.text import Text
 from mergejudge.domain import Attempt, Colour, Outcome, Step, TaskResult
 from mergejudge.evidence.benchmark import lifts
 from mergejudge.evidence.folder import Run
+from mergejudge.masking import Mask
 from mergejudge.report import wording
 from mergejudge.text import one_line, some
 
@@ -25,6 +26,7 @@ def inert(text: str) -> str:
 
 class Terminal:
     def __init__(self, *, errors: bool = False) -> None:
+        self.mask = Mask()
         self._console = Console(stderr=errors, soft_wrap=True, highlight=False)
         self._spinner = Spinner("dots")
         self._live = Live(self._spinner, console=self._console, transient=True)
@@ -32,7 +34,7 @@ class Terminal:
         self._done = self._total = 0
 
     def say(self, text: str = "", style: str = "", *, lead: str = "", lead_style: str = "") -> None:
-        self._console.print(Text.assemble((lead, lead_style), (inert(text), style)))
+        self._console.print(Text.assemble((lead, lead_style), (inert(self.mask(text)), style)))
 
     def watching(self, total: int) -> Self:
         self._total = total

@@ -56,7 +56,7 @@ def next_steps(run: Run) -> list[str]:
     if run.manifest and run.manifest.problems:
         return ["Mend the problem named above, then run again."]
     if "INCOMPLETE_DATA" in run.verdict.codes:
-        return ["Nothing is proven about this commit. Read the run's log for the cause, then run again."]
+        return ["Nothing is proven about this commit. Read the job's log for the cause, then run again."]
     states = {(label(step), step.kind == "backstop") for step in run.steps}
     advice = {
         ("failed", True): "Make the repository's tests pass.",
@@ -68,6 +68,6 @@ def next_steps(run: Run) -> list[str]:
         ("blocked", False): "Supply what the blocked cases lacked, then run again. This is not a fault in the change.",
         ("blocked", True): "Get the tests running, or spell them out as a [[backstop]] in mergejudge.toml.",
         ("gap", False): "Mend the cases with a gap, or set them aside with [[waive]] in mergejudge.toml.",
-        ("gap", True): "Make the test command run at least one test and leave its report.",
+        ("gap", True): "Make the tests run and be counted, or vouch for their command as a [[backstop]].",
     }
     return [text for state, text in advice.items() if state in states]

@@ -11,7 +11,7 @@ from typing import IO
 
 from mergejudge.domain import NoResult
 from mergejudge.sandbox.base import HOME, TMP, WORKSPACE, Collected
-from mergejudge.text import encodable, printable, redact
+from mergejudge.text import encodable, printable
 
 MAX_FILES = 5_000
 MAX_ARCHIVE_BYTES = 2_000_000_000
@@ -59,14 +59,14 @@ def _add(tar: tarfile.TarFile, name: str, source: Path | bytes) -> None:
             tar.addfile(entry, content)
 
 
-def unpack(chunks: Iterable[bytes], max_bytes: int, secrets: Iterable[str]) -> Collected:
+def unpack(chunks: Iterable[bytes], max_bytes: int) -> Collected:
     """Read an archive of one file or folder. A lone file gets the name "."."""
     found, room = Collected(), max_bytes
     with tarfile.open(fileobj=io.BufferedReader(_Stream(chunks)), mode="r|") as tar:
         while entry := tar.next():
             tar.members.clear()  # type: ignore[attr-defined]  # else tarfile keeps every header
             parts = PurePosixPath(encodable(entry.name)).parts[1:]
-            name = redact("/".join(parts).encode(), secrets).decode() or "."
+            name = "/".join(parts) or "."
             if BY_PRODUCTS.intersection(parts[:-1]):
                 continue
             if fault := _fault(entry, name):
@@ -81,7 +81,7 @@ def unpack(chunks: Iterable[bytes], max_bytes: int, secrets: Iterable[str]) -> C
                 else:
                     found.left_out[name] = "a link"
             elif (room := room - entry.size) >= 0 and (content := tar.extractfile(entry)):
-                found.files[name] = redact(content.read(), secrets)
+                found.files[name] = content.read()
             if room < 0:
                 raise NoResult(f"the files that came back hold more than {max_bytes:,} bytes")
             if len(found.files) + len(found.folders) + len(found.left_out) > MAX_FILES:

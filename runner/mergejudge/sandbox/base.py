@@ -1,12 +1,10 @@
 """The contract that both sandboxes keep."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
-
-from mergejudge.text import redact
 
 # A sandbox's folders. Paths in a Spec start with one of them.
 WORKSPACE, HOME, TMP = "workspace", "home", "tmp"
@@ -22,7 +20,7 @@ class Spec:
     files: Mapping[str, Path | bytes] = field(default_factory=dict)  # a Path that is a link stays a link
     setup: str | None = None  # prepares the image: it has a network, and sees neither files nor env
     network: bool = False
-    env: Mapping[str, str] = field(default_factory=dict)  # values are masked in all that comes back
+    env: Mapping[str, str] = field(default_factory=dict)
     heavy: bool = False  # a test suite: more room, and no queueing behind the agents
 
 
@@ -90,20 +88,16 @@ class Capture:
     def dropped(self) -> int:
         return self._size - len(self._head) - len(self._tail)
 
-    def text(self, mask: Callable[[bytes], bytes]) -> str:
+    def text(self) -> str:
         notice = f"\n[{self.dropped:,} bytes left out]\n".encode() if self.dropped else b""
-        return mask(bytes(self._head + notice + self._tail)).decode(errors="replace")
+        return (self._head + notice + self._tail).decode(errors="replace")
 
 
 class Streams:
     """A command's output so far."""
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self) -> None:
         self.stdout, self.stderr = Capture(), Capture()
-        self._secrets = spec.env.values()
 
     def finished(self, exit_code: int | None) -> Finished:
-        def mask(content: bytes) -> bytes:
-            return redact(content, self._secrets)
-
-        return Finished(exit_code, self.stdout.text(mask), self.stderr.text(mask), cut=self.stdout.dropped > 0)
+        return Finished(exit_code, self.stdout.text(), self.stderr.text(), cut=self.stdout.dropped > 0)

@@ -69,7 +69,7 @@ class Container:
         if stdin:
             await self._put({"stdin": stdin})
             command = f"exec <{ROOT}/stdin\n{command}"
-        streams = Streams(self._spec)
+        streams = Streams()
         running = asyncio.ensure_future(engine_call("run a command", self._exec, command, streams))
         try:
             if not (await asyncio.wait([running], timeout=timeout))[0]:
@@ -92,7 +92,7 @@ class Container:
             except docker.errors.NotFound:
                 self._api.top(self.name)  # raises if it is the container that is missing
                 return Collected()
-            return unpack(chunks, max_bytes, self._spec.env.values())
+            return unpack(chunks, max_bytes)
 
         return await engine_call("return the files", read)
 
@@ -152,12 +152,12 @@ class Container:
 
     async def _alive(self) -> bool:
         with suppress(Blocked):
-            return await engine_call("run a command", self._exec, "true", Streams(self._spec)) == 0
+            return await engine_call("run a command", self._exec, "true", Streams()) == 0
         return False
 
     async def _end_processes(self, running: "asyncio.Future[int | None]") -> None:
         """The engine cannot end an exec. From inside, kill -1 reaches everything but the lifeline's shell."""
-        killing = asyncio.ensure_future(engine_call("end a command", self._exec, "kill -9 -1", Streams(self._spec)))
+        killing = asyncio.ensure_future(engine_call("end a command", self._exec, "kill -9 -1", Streams()))
         _, stuck = await asyncio.wait([killing, running], timeout=5)
         if stuck:  # no room for one more process, say
             await self.__aexit__()

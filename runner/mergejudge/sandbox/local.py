@@ -77,7 +77,7 @@ class LocalSandbox:
         self._env = {**self._spec.env, **self._env}
 
     async def run(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
-        streams = Streams(self._spec)
+        streams = Streams()
         shell = _Shell(streams)
         try:
             with tempfile.TemporaryFile() as input_file:
@@ -112,7 +112,7 @@ class LocalSandbox:
             env = {"PATH": self._env.get("PATH", os.defpath), "COPYFILE_DISABLE": "1"}
             with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=env) as tar:
                 chunks = iter(lambda: tar.stdout.read(1 << 16) if tar.stdout else b"", b"")
-                found = unpack(chunks, max_bytes, self._spec.env.values())
+                found = unpack(chunks, max_bytes)
                 tar.communicate()
             if tar.returncode > 1:  # 1 only says that a file changed meanwhile
                 raise OSError("some could not be read")

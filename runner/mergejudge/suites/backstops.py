@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Callable
 from typing import Any
 
-from mergejudge.config import Backstop
+from mergejudge.config import Backstop, DetectedBackstop
 from mergejudge.suites.skills import Shelf
 from mergejudge.suites.tree import Tree
 
@@ -55,7 +55,8 @@ def _pytest(shelf: Shelf) -> Backstop | None:
     else:
         wanted = [f"-r {path}" for path in tree.files if _REQUIREMENTS.fullmatch(path)]
         if "setup.py" in tree or "build-system" in project:
-            wanted.append(f"-e '.[{','.join(extras)}]'" if extras else "-e .")
+            asked = extras if "project" in project else _TEST_GROUPS  # pip passes over those that setup.py lacks
+            wanted.append(f"-e '.[{','.join(asked)}]'" if asked else "-e .")
         else:  # an application: its dependencies are wanted, and there is nothing to build
             listed = [_table(project, "project").get("dependencies")]
             listed += [_table(project, "project", "optional-dependencies")[name] for name in extras]
@@ -67,7 +68,7 @@ def _pytest(shelf: Shelf) -> Backstop | None:
     # Tests among a skill's eval inputs are material for the agent, and often fail on purpose.
     fixtures = [folder for folder in sorted(shelf.evals_folders) if tree.under(folder)]
     ignore = "".join(f" --ignore={shlex.quote(folder)}" for folder in fixtures)
-    return Backstop(
+    return DetectedBackstop(
         name="pytest",
         image=f"python:3.{_python_minor(tree, project)}",
         setup="\n".join([_NEW_VENV, _PRETEND_VERSION, *install]),
@@ -109,7 +110,7 @@ def _node(tree: Tree) -> Backstop | None:
         locked = "package-lock.json" in tree or "npm-shrinkwrap.json" in tree
         setup, run = "npm ci" if locked else "npm install", "npm test"
     name = "pnpm" if "pnpm-lock.yaml" in tree else "npm"
-    return Backstop(name=name, image=f"node:{_node_version(tree, package)}", setup=setup, run=run)
+    return DetectedBackstop(name=name, image=f"node:{_node_version(tree, package)}", setup=setup, run=run)
 
 
 def _node_version(tree: Tree, package: dict[str, Any]) -> str:
@@ -129,7 +130,7 @@ def _go(tree: Tree) -> Backstop | None:
         return None
     versions = dict(re.findall(r"^(go|toolchain) (?:go)?(1\.\d+)", tree.text("go.mod"), re.MULTILINE))
     image = f"golang:{versions.get('toolchain') or versions.get('go', '1')}"
-    return Backstop(name="go", image=image, setup="go mod download", run="go test -v ./...")
+    return DetectedBackstop(name="go", image=image, setup="go mod download", run="go test -v ./...")
 
 
 def _cargo(tree: Tree) -> Backstop | None:
@@ -138,7 +139,7 @@ def _cargo(tree: Tree) -> Backstop | None:
     pinned = re.search(r"\b1\.\d+(\.\d+)?", tree.text("rust-toolchain.toml") + tree.text("rust-toolchain"))
     locked = " --locked" if "Cargo.lock" in tree else ""
     image, run = f"rust:{pinned[0] if pinned else 1}", f"cargo test --workspace --no-fail-fast{locked}"
-    return Backstop(name="cargo", image=image, setup=f"cargo fetch{locked}", run=run)
+    return DetectedBackstop(name="cargo", image=image, setup=f"cargo fetch{locked}", run=run)
 
 
 def _pinned(tree: Tree, file: str, tool: str, version: str) -> str | None:

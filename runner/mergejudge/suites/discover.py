@@ -1,6 +1,7 @@
 """Every case in a repository, including those that can only be named as gaps."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,6 +11,8 @@ from mergejudge.suites import located_json
 from mergejudge.suites.evals_file import read_cases
 from mergejudge.suites.skills import EVAL_FILE, Shelf, join
 from mergejudge.text import encodable
+
+_CASE_KEY = re.compile(r"\b(evals|prompt|query|assertions|expectations)\"?\s*:")
 
 
 @dataclass
@@ -44,6 +47,8 @@ def _cases_of(shelf: Shelf, folder: str) -> list[Case]:
     file, name = shelf.evals_file(folder), shelf.names[folder]
     if file is None:
         return []
+    if shelf.tree.real(file) is not None and not (shelf.tree.root / file).exists():
+        return [_gap(f"{name}/evals.json", "task", file, "this link leads nowhere")]
     if shelf.tree.real(file) is None:
         raise UserError("This link leads out of the repository", "Make it a plain file", file)
     document = located_json.load(shelf.tree.root / file, file)
@@ -60,9 +65,11 @@ def _other_eval_files(shelf: Shelf, folder: str, cases: list[Case]) -> Iterator[
     inputs = {found.source for case in cases for found in case.inputs}
     for name, real in shelf.tree.under(folder):
         place, _, base = name.rpartition("/")
-        beside_evals = place == "evals" and EVAL_FILE.search(base) and base != "evals.json"
+        is_data = base.endswith((".json", ".jsonl", ".yaml", ".yml"))
+        is_neighbour = place == "evals" and is_data and base != "evals.json"
+        beside_evals = is_neighbour and (EVAL_FILE.search(base) or _CASE_KEY.search(shelf.tree.text(real or "")))
         beside_skill = not place and EVAL_FILE.match(base) and base.lower().startswith(("eval.", "evals.y", "trigger"))
-        in_place_of_evals = not cases and name.startswith("evals/") and base.endswith((".json", ".yaml", ".yml"))
+        in_place_of_evals = not cases and name.startswith("evals/") and is_data
         if (beside_evals or beside_skill or in_place_of_evals) and real and shelf.tree.root / real not in inputs:
             kind: Kind = "trigger" if "trigger" in base.lower() or "queries" in base.lower() else "task"
             reason = "trigger evals are not supported" if kind == "trigger" else "only evals/evals.json is read"

@@ -17,11 +17,12 @@ ASSERTION_KEYS = ("assertions", "expectations")
 _READ = ("evals", "id", "prompt", "expected_output", "files", *ASSERTION_KEYS)
 _TRIGGER_KEYS = ("should_trigger", "should_activate", "should_fire")
 
-# Other keys are labels, unless they sound as if they hold checks, inputs or further cases.
+# Other keys are labels, unless they sound like checks, inputs or further cases, or a case lists things there.
+_LISTS_OF_LABELS = re.compile(r"tags|labels|categories|dimensions|keywords|metadata|notes|comments|description|^[\W_]")
 _MEANINGFUL = re.compile(
     r"assert|expect|check|must|should|forbid|rubric|criteria|grader|validat|judge|ground_truth|trigger|activation"
     r"|fixture|setup|input|files|workspace|replies|turns|messages|conversation|cases|scenarios|_evals|tests|tasks"
-    r"|^(command|run|script|context|vars|system_?prompt)$"
+    r"|fail|pass_|contain|match|anti_|avoid|reject|^(command|run|script|context|vars|system_?prompt)$"
 )
 
 ResolveInputs = Callable[[list[str]], list[Input]]
@@ -69,7 +70,7 @@ def _read_case(entry: Any, case: Case, resolve: ResolveInputs) -> Case:
             raise NoResult("trigger evals are not supported")
         found["prompt"], found["expected_output"] = _text(entry, "prompt"), _text(entry, "expected_output")
         found["assertions"] = _assertions(entry)
-        if unread := _unread(entry):
+        if unread := _unread(entry, lists_too=True):
             raise NoResult(f"not supported in a case: {', '.join(map(repr, unread))}")
         if not found["prompt"]:
             raise NoResult("the case has no 'prompt'")
@@ -90,14 +91,12 @@ def _blank(value: Any) -> bool:
     return value in (None, [], {}) or (isinstance(value, str) and not value.strip())
 
 
-def _unread(table: Table) -> list[str]:
-    return [
-        key
-        for key, value in table.items()
-        if key not in _READ
-        and not _blank(value)
-        and (_MEANINGFUL.search(key) or difflib.get_close_matches(key, _READ, cutoff=0.8))
-    ]
+def _unread(table: Table, *, lists_too: bool = False) -> list[str]:
+    def meaningful(key: str, value: Any) -> bool:
+        listing = lists_too and isinstance(value, list | dict) and not _LISTS_OF_LABELS.search(key)
+        return bool(listing or _MEANINGFUL.search(key) or difflib.get_close_matches(key, _READ, cutoff=0.8))
+
+    return [key for key, value in table.items() if key not in _READ and not _blank(value) and meaningful(key, value)]
 
 
 def _text(entry: Table, key: str) -> str:

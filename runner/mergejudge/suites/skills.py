@@ -10,7 +10,9 @@ from mergejudge.suites.tree import Tree
 
 MAX_BYTES = 200_000_000  # for a skill, and for a case's inputs
 EVAL_FILE = re.compile(r"(eval|trigger|cases|queries|scenario)[^/]*\.(json|jsonl|ya?ml)$", re.IGNORECASE)
-_EARLIER_RESULTS = re.compile(r"(^|/)[^/]*workspace/iteration-\d+/")
+# Ours and other runners'. They hold assertions, and skills that agents wrote.
+_EARLIER_RESULTS = re.compile(r"(^|/)(([^/]*workspace|skills/[^/]+)/iteration-\d+/|qa/semantic-eval-[^/]*$)")
+_RUN_LOG = "qa/semantic-eval-run.log"
 
 
 def join(*parts: str) -> str:
@@ -47,7 +49,9 @@ class Shelf:
 
     def evals_file(self, folder: str) -> str | None:
         path = join(folder, "evals/evals.json")
-        return path if path in self.tree or self.tree.real(path) is None else None
+        file = self.tree.root / path
+        dangling = any(each.is_symlink() and not each.exists() for each in (file, file.parent))
+        return path if path in self.tree or self.tree.real(path) is None or dangling else None
 
     def skill(self, folder: str) -> Skill:
         files = {}
@@ -85,7 +89,8 @@ class Shelf:
         return inputs
 
     def _is_rubric(self, real: str) -> bool:
-        return real in self._rubrics or bool(_EARLIER_RESULTS.search(real))
+        is_report = real.endswith("summary.md") and f"{real.removesuffix('summary.md')}{_RUN_LOG}" in self.tree
+        return real in self._rubrics or bool(_EARLIER_RESULTS.search(real)) or is_report
 
     def _holds_assertions(self, real: str) -> bool:
         beside_evals = posixpath.dirname(real) in self.evals_folders and EVAL_FILE.search(posixpath.basename(real))

@@ -10,7 +10,6 @@ from pathlib import Path
 from mergejudge.domain import UserError
 
 _NEVER_SOURCE = frozenset({".git", "node_modules", ".venv", "venv", ".tox", "__pycache__"})
-_RUN_FOLDER_SIGN = "/qa/semantic-eval-run.log"
 MAX_LINKED_FILES = 200_000
 
 
@@ -19,15 +18,7 @@ class Tree:
 
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
-        listed = set(_list_files(self.root))
-        # An earlier run folder holds assertions, and copies of skills that agents wrote.
-        runs = tuple(
-            folder
-            for path in listed
-            if path.endswith(_RUN_FOLDER_SIGN)
-            and (folder := path[: 1 - len(_RUN_FOLDER_SIGN)]) + "verdict.json" in listed
-        )
-        self.files = sorted(path for path in listed if not path.startswith(runs))
+        self.files = sorted(set(_list_files(self.root)))
         self._files = set(self.files)
 
     def __contains__(self, path: str) -> bool:
