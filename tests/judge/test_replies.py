@@ -157,12 +157,15 @@ def test_the_work_cannot_close_its_fence(repo, models, run):
 LONG = "filler\n" * 20_000 + "Total: 42\n" + "filler\n" * 20_000
 
 
-@pytest.mark.parametrize("look", [("search", {"text": "total"}), ("read_file", {"path": "reply", "page": "4"})])
+EVERY_PAGE = [("read_file", {"path": "reply", "page": str(page)}) for page in range(1, 9)]
+
+
+@pytest.mark.parametrize("look", [[("search", {"text": "total"})], EVERY_PAGE])
 def test_the_middle_of_a_long_output_reaches_the_judge_through_tools(repo, models, run, provider, look):
     def judge(call):
         if not call.tool_results:
-            return Say(tools=[("list_files", {}), look])
-        return results(("pass", "Total: 42") if "Total: 42" in call.tool_results[1] else FAIL)
+            return Say(tools=[("list_files", {}), *look])
+        return results(("pass", "Total: 42") if "Total: 42" in "".join(call.tool_results) else FAIL)
 
     repo.skill(case("Gives the total"))
     models.agent, models.judge = lambda call: LONG, judge

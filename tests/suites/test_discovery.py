@@ -42,7 +42,7 @@ def test_a_repository_that_is_one_skill_runs(repo, run):
 
 def test_an_earlier_run_folder_is_neither_searched_nor_shown_to_agents(repo, run, cli):
     repo.skill(case("file_exists: s/SKILL.md", "matches_text: seen:^$"), at=".")
-    repo.command_agent("mkdir -p s/evals; touch s/SKILL.md s/evals/evals.json; grep -rl matches_text ~ > seen || true")
+    repo.command_agent("mkdir -p s/evals; touch s/SKILL.md s/evals/evals.json; grep -rl 'ches[_]text' ~ > seen || true")
     assert cli("run", repo.path, "--sandbox", "local", "--out", repo.path / "results").code == 0
     assert run().outcomes == {"repo/1": "PASS"}
 
