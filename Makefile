@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 PIN := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header pyproject.toml
 
-.PHONY: demo test lint pin
+.PHONY: demo test lint pin schema
 
 demo: .venv/demo-ready
 	$(BIN)/mergejudge demo $(ARGS)
@@ -21,6 +21,9 @@ pin: .venv/dev-ready
 	$(PIN) --group build --extra local --group dev --output-file requirements/dev.txt
 	$(PIN) --group build --extra local --constraint requirements/dev.txt --no-annotate --output-file requirements/local.txt
 	$(PIN) --group build --constraint requirements/dev.txt --no-annotate --output-file requirements/runner.txt
+
+schema: .venv/dev-ready
+	$(BIN)/python -c 'import json, mergejudge.config as c; print(json.dumps(c.Config.model_json_schema(), indent=2))' >mergejudge.schema.json
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

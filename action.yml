@@ -10,13 +10,21 @@ inputs:
   openai-api-key:
     description: A key for openai models.
   github-token:
-    description: Posts the check and the comment. It never reaches the step that runs the evals.
+    description: Fetches the base and posts the verdict. It never reaches the step that runs the evals.
     default: ${{ github.token }}
   path:
     description: The repository's root, relative to the workspace.
     default: .
   name:
-    description: Tells several gates on one pull request apart.
+    description: Tells several gates on one pull request apart. In a matrix, the default is the job's values.
+  pr:
+    description: The pull request to judge, in a run that was started by hand.
+  sha:
+    description: Its head commit, as the maintainer saw it. A fork requires it.
+  self-accept:
+    description: true lets a pull request's author accept its YELLOW.
+  base:
+    description: What the bar is compared with. The default is the event's base.
   only:
     description: Run only the cases whose ids match. One glob a line.
   agent:
@@ -35,6 +43,8 @@ inputs:
     description: Attempts after the first. The default is 3.
   concurrency:
     description: Model calls, and containers, at once. The default is 8.
+  max-cost:
+    description: US dollars. Once they are spent, no further model call is made.
   pass-env:
     description: Names of variables to pass into agents' sandboxes, separated by spaces, commas or lines.
   healed:
@@ -61,14 +71,39 @@ runs:
   using: composite
   steps:
     - id: prepare
-      name: Build the runner's image
+      name: Get the runner's image
       shell: bash
       env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_REF: ${{ github.action_ref }}
         INPUT_AGENT_MODEL: ${{ inputs.agent-model }}
         INPUT_JUDGE_MODEL: ${{ inputs.judge-model }}
       run: exec bash "$GITHUB_ACTION_PATH/action/prepare.sh"
 
+    - name: Answer the comment
+      if: github.event_name == 'issue_comment'
+      shell: bash
+      env:
+        IMAGE: ${{ steps.prepare.outputs.image }}
+        GITHUB_TOKEN: ${{ inputs.github-token }}
+      run: exec bash "$GITHUB_ACTION_PATH/action/github.sh" accept
+
+    - id: fetch
+      name: Fetch the head and the base
+      if: github.event_name != 'issue_comment'
+      shell: bash
+      env:
+        IMAGE: ${{ steps.prepare.outputs.image }}
+        SCRATCH: ${{ steps.prepare.outputs.scratch }}
+        GITHUB_TOKEN: ${{ inputs.github-token }}
+        INPUT_PATH: ${{ inputs.path }}
+        INPUT_PR: ${{ inputs.pr }}
+        INPUT_SHA: ${{ inputs.sha }}
+        INPUT_SANDBOX: ${{ inputs.sandbox }}
+      run: exec bash "$GITHUB_ACTION_PATH/action/github.sh" fetch
+
     - name: Run the evals and the tests
+      if: steps.fetch.outputs.root != ''
       shell: bash
       continue-on-error: true # only publish gates
       env:
@@ -76,7 +111,13 @@ runs:
         RUN_DIR: ${{ steps.prepare.outputs.run-dir }}
         INPUT_ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key }}
         INPUT_OPENAI_API_KEY: ${{ inputs.openai-api-key }}
-        INPUT_PATH: ${{ inputs.path }}
+        SCRATCH: ${{ steps.prepare.outputs.scratch }}
+        ROOT: ${{ steps.fetch.outputs.root }}
+        OBJECTS: ${{ steps.fetch.outputs.objects }}
+        UNTRUSTED: ${{ steps.fetch.outputs.untrusted }}
+        IN_SCRATCH: ${{ steps.fetch.outputs.scratch }}
+        INPUT_BASE: ${{ inputs.base || steps.fetch.outputs.base }}
+        INPUT_MAX_COST: ${{ inputs.max-cost }}
         INPUT_ONLY: ${{ inputs.only }}
         INPUT_AGENT: ${{ inputs.agent }}
         INPUT_AGENT_MODEL: ${{ inputs.agent-model }}
@@ -95,6 +136,7 @@ runs:
 
     - id: upload
       name: Upload the run folder
+      if: always() && steps.fetch.outputs.root != ''
       continue-on-error: true
       uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       with:
@@ -104,12 +146,16 @@ runs:
 
     - id: publish
       name: Publish the verdict
+      if: always() && steps.fetch.outputs.head != '' # a cancelled job ends in a result too
       shell: bash
       env:
         IMAGE: ${{ steps.prepare.outputs.image }}
         RUN_DIR: ${{ steps.prepare.outputs.run-dir }}
         RUN_URL: ${{ steps.upload.outputs.artifact-url }}
         GITHUB_TOKEN: ${{ inputs.github-token }}
-        INPUT_NAME: ${{ inputs.name }}
+        INPUT_NAME: ${{ inputs.name || join(matrix.*, ' ') }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
-      run: exec bash "$GITHUB_ACTION_PATH/action/publish.sh"
+        INPUT_PR: ${{ inputs.pr }}
+        INPUT_SHA: ${{ steps.fetch.outputs.head }}
+        INPUT_SELF_ACCEPT: ${{ inputs.self-accept }}
+      run: exec bash "$GITHUB_ACTION_PATH/action/github.sh" publish

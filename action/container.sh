@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What both of the runner's containers share. The host's network lets them reach endpoints on localhost, and the
+# What all of the runner's containers share. The host's network lets them reach endpoints on localhost, and the
 # job's user owns what they write.
 container=(docker run --rm --init --network host --user "$(id -u):$(id -g)" --cap-drop ALL --env HOME=/tmp)
 flags=()
@@ -12,14 +12,37 @@ pass() {
   done
 }
 
+# Each at the path that it has on the host.
+mount() {
+  local path
+  for path in "${@:2}"; do
+    container+=(--volume "$path:$path:$1")
+  done
+}
+
+input() {
+  printenv "INPUT_$(tr 'a-z-' 'A-Z_' <<<"$1")"
+}
+
 # Each line of an input becomes one use of the flag of that name.
 flag() {
-  local name variable line
+  local name line
   for name; do
-    variable=INPUT_$(tr 'a-z-' 'A-Z_' <<<"$name")
     while read -r line; do
       [[ -z $line ]] || flags+=("--$name=$line")
-    done <<<"${!variable}"
+    done < <(input "$name")
+  done
+}
+
+switch() {
+  local name
+  for name; do
+    case $(input "$name" | tr '[:upper:]' '[:lower:]') in
+      "") ;;
+      true) flags+=("--$name") ;;
+      false) flags+=("--no-$name") ;;
+      *) echo "::error::The input $name must be true or false." && exit 2 ;;
+    esac
   done
 }
 

@@ -4,15 +4,6 @@ set -euo pipefail
 # shellcheck source=action/container.sh
 source "$GITHUB_ACTION_PATH/action/container.sh"
 
-switch() {
-  case ${2,,} in
-    "") ;;
-    true) flags+=("--$1") ;;
-    false) flags+=("--no-$1") ;;
-    *) echo "::error::The input $1 must be true or false." && exit 2 ;;
-  esac
-}
-
 export ANTHROPIC_API_KEY=${INPUT_ANTHROPIC_API_KEY:-${ANTHROPIC_API_KEY:-}}
 export OPENAI_API_KEY=${INPUT_OPENAI_API_KEY:-${OPENAI_API_KEY:-}}
 pass ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL ANTHROPIC_CUSTOM_HEADERS
@@ -23,10 +14,18 @@ while read -r name; do
   [[ -z $name ]] || pass "$name"
 done <<<"$INPUT_PASS_ENV"
 
-flag only agent agent-model judge-model sandbox max-fix-attempts concurrency pass-env healed fail-on
+# The team's own job tested the checkout, and that is not the commit that is judged.
+[[ -z $IN_SCRATCH || -z $INPUT_BACKSTOP_RESULT ]] || INPUT_BACKSTOP_RESULT=elsewhere
+[[ -z $UNTRUSTED ]] || flags+=(--untrusted)
+flag base only agent agent-model judge-model sandbox max-fix-attempts concurrency max-cost pass-env healed fail-on
 flag backstop-result backstop-junit
-switch baseline "$INPUT_BASELINE"
-switch fix "$INPUT_FIX"
+switch baseline fix
+
+# A shallow checkout borrows the base from the scratch clone.
+export GIT_ALTERNATE_OBJECT_DIRECTORIES=$OBJECTS
+pass GIT_ALTERNATE_OBJECT_DIRECTORIES GITHUB_WORKFLOW_REF
+mount ro "$GITHUB_WORKSPACE" "$SCRATCH"
+mount rw "$RUN_DIR"
 
 if [[ $INPUT_SANDBOX != local ]]; then
   socket=/var/run/docker.sock
@@ -35,6 +34,4 @@ if [[ $INPUT_SANDBOX != local ]]; then
 fi
 
 # exec, so that a cancelled job's signal reaches the runner.
-exec "${container[@]}" \
-  --volume "$GITHUB_WORKSPACE:$GITHUB_WORKSPACE:ro" --workdir "$GITHUB_WORKSPACE" --volume "$RUN_DIR:$RUN_DIR" \
-  "$IMAGE" run --out "$RUN_DIR" "${flags[@]}" -- "${INPUT_PATH:-.}"
+exec "${container[@]}" "$IMAGE" run --out "$RUN_DIR" "${flags[@]}" -- "$ROOT"

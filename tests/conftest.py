@@ -33,8 +33,8 @@ def _lacking(need):
         return "the public test files are not in ../shared"
     if need == "model" and not os.environ.get("MERGEJUDGE_TEST_MODEL"):
         return "the local model is a 3.4 GB download: set MERGEJUDGE_TEST_MODEL=1"
-    if need == "act" and not shutil.which("act"):
-        return "nektos/act is not on the PATH"
+    if need == "act" and not (shutil.which("act") and shutil.which("actionlint")):
+        return "nektos/act or actionlint is not on the PATH"
     return None
 
 

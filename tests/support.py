@@ -75,15 +75,32 @@ class Repo:
     def backstop(self, run, more=""):
         self.configure(f"[[backstop]]\nrun = {json.dumps(run)}\nimage = '{IMAGE}'\n{more}")
 
-    def commit(self):
-        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-        for args in (["init", "-q", "-b", "main"], ["add", "-A"], [*identity, "commit", "-qm", "Change"]):
+    def commit(self, message="Change"):
+        for args in (
+            ["-c", "init.defaultBranch=main", "init", "-q"],
+            ["add", "-A"],
+            ["commit", "-q", "--allow-empty", "-m", message],
+        ):
             self.git(*args)
         return self.git("rev-parse", "HEAD")
 
     def git(self, *args):
-        env = clean_env(self.path.parent)
-        return subprocess.check_output(["git", *args], cwd=self.path, env=env, text=True).strip()
+        command = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", *map(str, args)]
+        return subprocess.check_output(command, cwd=self.path, env=clean_env(self.path.parent), text=True).strip()
+
+    def merge(self, into, head, ref, message="Merge"):
+        """A merge as GitHub makes it: under a ref of its own, with no branch moved."""
+        tree = self.git("merge-tree", "--write-tree", into, head)
+        commit = self.git("commit-tree", tree, "-p", into, "-p", head, "-m", message)
+        self.git("update-ref", ref, commit)
+        return commit
+
+    def shallow_clone(self, ref, path):
+        """What actions/checkout leaves."""
+        clone = Repo(path)
+        for args in (["init", "-q"], ["fetch", "-q", "--depth=1", self.path, ref], ["checkout", "-q", "FETCH_HEAD"]):
+            clone.git(*args)
+        return clone
 
 
 @dataclass
@@ -127,3 +144,4 @@ INCOMPLETE = ("RED", "INCOMPLETE_DATA")
 BLOCKED = ("YELLOW", "BLOCKED_DEPENDENCY")
 GAP = ("YELLOW", "CONTEXT_GAP")
 HEALED = ("YELLOW", "HEALED")
+MOVED = ("YELLOW", "RUBRIC_CHANGED")

@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Sequence
 from enum import StrEnum
+from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -57,6 +58,8 @@ class Table(BaseModel):
 
 
 class AgentConfig(Table):
+    """What attempts each case. Models are anthropic:NAME or openai:NAME; the timeout is in seconds."""
+
     kind: AgentKind | None = None
     model: HostedModel | None = None
     command: Text | None = None
@@ -71,25 +74,35 @@ class AgentConfig(Table):
 
 
 class JudgeConfig(Table):
+    """The model that grades the work."""
+
     models: list[HostedModel] = Field(default=[], max_length=1)
 
 
 class FixConfig(Table):
+    """Retries with the judge's critique. max_attempts counts those after the first."""
+
     max_attempts: int = Field(default=3, ge=0, le=20)
     repair: bool = False
 
 
 class SandboxConfig(Table):
+    """The agents' container. Set-up runs once, with a network and without the repository."""
+
     image: Text = "python:3.13"
     setup: Text | None = None
     network: bool = False
 
 
 class SkillConfig(SandboxConfig):
+    """The sandbox for one skill."""
+
     depends_on: list[str] = []
 
 
 class Backstop(Table):
+    """The repository's own tests. junit is a file or folder that the command writes."""
+
     name: Text = "tests"
     image: Text | None = None
     setup: Text | None = None
@@ -103,6 +116,8 @@ class DetectedBackstop(Backstop):
 
 
 class Waiver(Table):
+    """Cases, as globs of ids, that are not run and do not gate. Every report lists them."""
+
     cases: list[Text] = Field(min_length=1)
     reason: Text
 
@@ -128,9 +143,17 @@ class Config(Table):
             raise ValueError("each backstop needs a name of its own")
         return backstops
 
+    def waiver_for(self, case_id: str) -> Waiver | None:
+        return next((each for each in self.waive if any(matches(case_id, glob) for glob in each.cases)), None)
+
     def sandbox_for(self, skill: str) -> SandboxConfig:
         own = self.skills.get(skill, SkillConfig())
         return self.sandbox.model_copy(update=own.model_dump(exclude_unset=True, exclude={"depends_on"}))
+
+
+def matches(id_: str, pattern: str) -> bool:
+    """A skill's name stands for all its cases."""
+    return id_ == pattern or fnmatchcase(id_, pattern) or fnmatchcase(id_, f"{pattern}/*")
 
 
 def load_config(root: Path) -> Config:

@@ -120,6 +120,7 @@ class Case(Value):
     assertions: list[Assertion] = []
     inputs: list[Input] = []
     gap: str | None = None  # why the case cannot run
+    written: str = ""  # its entry in the file, kept where that was not understood
 
 
 class Usage(Value):
@@ -243,12 +244,26 @@ class Tally(Value):
         return f"{self.passed} passed, {self.failed} failed, {self.skipped} skipped"
 
 
+class Place(Value):
+    file: str
+    line: int
+
+
+class Annotation(Place):
+    """Its file is named from the repository's top, and its line is the head's."""
+
+    is_failure: bool
+    title: str
+    message: str
+
+
 class BackstopResult(Value):
     kind: Literal["backstop"] = "backstop"
     command: str = ""
     image: str | None = None
     exit_code: int | None = None
     tests: Tally | None = None
+    places: dict[str, Place] = {}  # of the failing tests that could be found
     output_tail: str = ""
 
 

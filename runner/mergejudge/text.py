@@ -1,5 +1,7 @@
 """Small helpers for text that we did not write."""
 
+import hashlib
+import json
 import re
 
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -34,3 +36,8 @@ def count(number: int, noun: str) -> str:
 def some(names: list[str], most: int = 3) -> str:
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def fingerprint(value: object) -> str:
+    """128 bits of a JSON value: too many to find a second value that has the same."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]

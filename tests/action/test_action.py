@@ -1,5 +1,6 @@
-"""action.yml in a real workflow, under nektos/act, against the fake servers."""
+"""The workflow that init writes, under nektos/act, against the fake servers."""
 
+import itertools
 import json
 import re
 import subprocess
@@ -7,9 +8,9 @@ import subprocess
 import pytest
 import yaml
 
-from tests.fakes.github import REPOSITORY, TOKEN
+from tests.fakes.github import REPOSITORY, TOKEN, person
 from tests.fakes.models import KEY, Say
-from tests.support import IMAGE, PROJECT, Repo, case, clean_env
+from tests.support import IMAGE, PROJECT, Ran, Repo, case, clean_env
 
 ACTION = yaml.safe_load((PROJECT / "action.yml").read_text())
 UPLOAD = next(step["uses"] for step in ACTION["runs"]["steps"] if "uses" in step)
@@ -21,31 +22,16 @@ inputs: {name: {}, path: {}, include-hidden-files: {}}
 outputs: {artifact-url: {value: "https://example.com/artifact"}}
 runs:
   using: composite
-  steps: [{shell: bash, env: {FROM: "${{ inputs.path }}"}, run: 'cp -r "$FROM" "$RESULTS/uploaded"'}]
+  steps: [{shell: bash, env: {FROM: "${{ inputs.path }}"}, run: 'cp -rT "$FROM" "$RESULTS/uploaded"'}]
 """
-WORKFLOW = """
-on: pull_request
-jobs:
-  mergejudge:
-    runs-on: ubuntu-latest
-    steps:
-      - uses: actions/checkout@v7
-      - id: gate
-        uses: acme/mergejudge@v0
-        with:
-          anthropic-api-key: ${{ secrets.MODEL_KEY }}
-          baseline: false
-          max-fix-attempts: 1
-      - if: always()
-        env: {OUTPUTS: "${{ toJSON(steps.gate.outputs) }}"}
-        run: echo "$OUTPUTS" > "$RESULTS/outputs.json"
-"""
-
-
-def test_every_input_is_used_and_none_is_pasted_into_a_script():
-    steps = ACTION["runs"]["steps"]
-    assert set(re.findall(r"inputs\.([\w-]+)", json.dumps(steps))) == set(ACTION["inputs"])
-    assert not [step for step in steps if "${{" in step.get("run", "")]
+SAVE_OUTPUTS = {
+    "if": "always()",
+    "env": {"OUTPUTS": "${{ toJSON(steps.gate.outputs) }}"},
+    "run": 'echo "$OUTPUTS" > "$RESULTS/outputs.json"',
+}
+PARTS = [".dockerignore", "action", "action.yml", "Dockerfile", "README.md", "examples", "pyproject.toml"]
+PARTS += ["requirements", "runner"]
+pytestmark = [pytest.mark.act, pytest.mark.engine, pytest.mark.xdist_group("act")]
 
 
 def agent(call):
@@ -54,52 +40,145 @@ def agent(call):
     return call.tool_results[0] if call.tool_results else Say(tools=[("bash", {"command": inspect})])
 
 
-@pytest.mark.act
-@pytest.mark.engine
-@pytest.mark.xdist_group("act")
-@pytest.mark.parametrize(
-    ("skill", "verdict", "conclusion"), [("hello", "GREEN", "success"), ("go away", "RED", "failure")]
-)
-def test_a_pull_request_gets_its_check_and_comment(repo, models, github, home, tmp_path, skill, verdict, conclusion):
-    repo.skill(case("Says hello"), body=skill)
+@pytest.fixture
+def base(repo, cli, github, models):
+    repo.skill(case("Says hello", "Says world"), body="hello world")
     repo.write("test_shop.py", "def test_total(): assert 1 + 1 == 2")
     repo.backstop("python3 -m pytest", f"[sandbox]\nimage = '{IMAGE}'")
-    repo.write(".github/workflows/gate.yml", WORKFLOW)
-    head = repo.commit()
-    repo.git("remote", "add", "origin", f"{github.url}/{REPOSITORY}")
-    models.agent = agent
+    cli("init", repo.path, "--action", "acme/mergejudge@main")
+    github.origin, models.agent = repo, agent
+    return repo.commit()
 
-    action, upload = Repo(tmp_path / "action"), Repo(tmp_path / "upload")
+
+@pytest.fixture
+def propose(repo, github, base):
+    """Makes pull request 7 of what was written, and returns its head."""
+
+    def call(**details):
+        repo.git("checkout", "-q", "-B", "topic")
+        head = github.add_pull(repo.commit(), base, **details)["head"]["sha"]
+        repo.merge(base, head, "refs/pull/7/merge", "Merge pull request #7 from acme/topic")
+        return head
+
+    return call
+
+
+@pytest.fixture
+def act(repo, models, github, home, tmp_path):
+    action, upload, numbers = Repo(tmp_path / "action"), Repo(tmp_path / "upload"), itertools.count(1)
     upload.write("action.yml", FAKE_UPLOAD)
-    parts = ["action", "action.yml", "Dockerfile", "README.md", "examples", "pyproject.toml", "requirements", "runner"]
-    subprocess.run(["cp", "-r", ".dockerignore", *parts, action.path], cwd=PROJECT, check=True)
-    event = {"number": 7, "pull_request": {"number": 7, "head": {"sha": head, "ref": "topic"}, "base": {"ref": "main"}}}
-    (tmp_path / "event.json").write_text(json.dumps(event))
-    variables = {
-        "ANTHROPIC_BASE_URL": models.url,
-        "GITHUB_API_URL": github.url,
-        "GITHUB_REPOSITORY": REPOSITORY,
-        "MERGEJUDGE_BASE_IMAGE": IMAGE,
-        "RESULTS": tmp_path,
-    }
-    command = [
-        *("act", "pull_request", "-P", "ubuntu-latest=-self-hosted", "--action-offline-mode", "--no-cache-server"),
-        *("--eventpath", tmp_path / "event.json", "-s", f"GITHUB_TOKEN={TOKEN}", "-s", f"MODEL_KEY={KEY}"),
-        *("--local-repository", f"acme/mergejudge@v0={action.path}", "--local-repository", f"{UPLOAD}={upload.path}"),
-        *(f"--env={name}={value}" for name, value in variables.items()),
-    ]
-    env = clean_env(home) | {"ACT_DISABLE_VERSION_CHECK": "1"}
-    done = subprocess.run(command, cwd=repo.path, env=env, capture_output=True, text=True, timeout=1200)
+    subprocess.run(["cp", "-r", *PARTS, action.path], cwd=PROJECT, check=True)
 
-    assert (done.returncode == 0) == (verdict == "GREEN"), done.stdout + done.stderr
-    assert [(check["head_sha"], check["conclusion"]) for check in github.checks] == [(head, conclusion)], done.stdout
-    [comment] = github.comments
+    def call(on, event, ref, key=KEY, job=None):
+        results = tmp_path / f"results-{(number := next(numbers))}"
+        checkout = repo.shallow_clone(ref, results / "checkout")
+        checkout.git("remote", "add", "origin", f"{github.url}/{REPOSITORY}")
+        workflow = yaml.safe_load((checkout.path / ".github/workflows/mergejudge.yml").read_text())
+        workflow["on"], gate = workflow.pop(True), workflow["jobs"]["mergejudge"]
+        gate["steps"][1] |= {"id": "gate", "with": gate["steps"][1]["with"] | {"baseline": False}}
+        gate |= {"steps": [*gate["steps"], SAVE_OUTPUTS], **(job or {})}
+        (results / "mergejudge.yml").write_text(yaml.safe_dump(workflow))
+        (results / "event.json").write_text(json.dumps({"repository": {"default_branch": "main"}, **event}))
+        variables = {
+            "ANTHROPIC_BASE_URL": models.url,
+            "GITHUB_API_URL": github.api_url,
+            "GITHUB_SERVER_URL": github.url,
+            "GITHUB_REPOSITORY": REPOSITORY,
+            "GITHUB_RUN_ID": number,
+            "MERGEJUDGE_BASE_IMAGE": IMAGE,
+            "RESULTS": results,
+        }
+        command = [
+            *("act", on, "-P", "ubuntu-latest=-self-hosted", "--action-offline-mode", "--no-cache-server"),
+            *("--workflows", results / "mergejudge.yml", "--eventpath", results / "event.json"),
+            *("-s", f"GITHUB_TOKEN={TOKEN}", *(("-s", f"ANTHROPIC_API_KEY={key}") if key else ())),
+            *("--local-repository", f"acme/mergejudge@main={action.path}"),
+            *("--local-repository", f"{UPLOAD}={upload.path}"),
+            *(f"--env={name}={value}" for name, value in variables.items()),
+        ]
+        env = clean_env(home) | {"ACT_DISABLE_VERSION_CHECK": "1"}
+        done = subprocess.run(command, cwd=checkout.path, env=env, capture_output=True, text=True, timeout=1200)
+        print(done.stdout, done.stderr)
+        return Ran(done.returncode, done.stdout, done.stderr, results)
+
+    return call
+
+
+def on_pull_request(act, github, **options):
+    return act("pull_request", {"number": 7, "pull_request": github.pulls[7]}, "refs/pull/7/merge", **options)
+
+
+@pytest.mark.parametrize(("skill", "verdict"), [("hello, world", "GREEN"), ("go away", "RED")])
+def test_a_pull_request_gets_its_check_status_and_comment(repo, models, github, propose, act, skill, verdict):
+    repo.skill(case("Says hello", "Says world"), body=skill)
+    head, ran = propose(), on_pull_request(act, github)
+
+    state = "success" if verdict == "GREEN" else "failure"
+    assert (ran.code == 0) == (verdict == "GREEN")
+    assert [(each["head_sha"], each["name"], each["conclusion"]) for each in github.checks] == [
+        (head, "mergejudge verdict", state)
+    ]
+    assert [(each["sha"], each["state"]) for each in github.statuses] == [(head, state)]
+    [comment] = github.ours
     for shown in (f"mergejudge: {verdict}", skill, "1 passed, 0 failed", "https://example.com/artifact"):
-        assert shown in comment["body"]
-    assert ("Attempt 2" in comment["body"]) == (verdict == "RED")
-    assert "**Control**" not in comment["body"]
-    uploaded = json.loads((tmp_path / "uploaded/verdict.json").read_bytes())
-    outputs = json.loads((tmp_path / "outputs.json").read_bytes())
-    assert (outputs["verdict"], outputs["reason"]) == (verdict, uploaded["reason"])
+        assert shown in comment
+    assert ("Attempt 2" in comment, "**Control**" in comment) == (verdict == "RED", False)
+    outputs = ran.json("outputs.json")
+    assert (outputs["verdict"], outputs["reason"]) == (verdict, ran.json("uploaded/verdict.json")["reason"])
     assert "mergejudge-" in outputs["run-dir"]
-    assert models.refusals == github.refusals == []
+    assert (models.refusals, github.refusals, len(github.requests)) == ([], [], 5)
+
+
+def test_a_moved_bar_is_accepted_by_comment_then_queued_and_pushed(repo, github, base, propose, act):
+    repo.skill(case("Says hello"), body="hello")
+    head = propose()
+    assert on_pull_request(act, github).code == 1
+    assert "- assertion: Says world" in github.ours[0]
+
+    line = re.search(r"/mergejudge accept \w+", github.ours[0])[0]
+    comment = github.add_comment(f"{line} It was never true.", person("maintainer"))
+    run = {"file": "mergejudge.yml", "event": "pull_request", "status": "completed", "conclusion": "failure"}
+    github.runs = [{"id": 1, "head_sha": head, **run}]
+    event = {"action": "created", "issue": {"number": 7, "pull_request": {"url": "x"}}, "comment": comment}
+    assert (act("issue_comment", event, "main").code, github.reruns) == (0, [1])
+    assert on_pull_request(act, github).code == 0
+
+    merge, ref = repo.git("rev-parse", "refs/pull/7/merge"), f"refs/heads/gh-readonly-queue/main/pr-7-{base}"
+    group = {"head_sha": merge, "head_ref": ref, "base_sha": base, "base_ref": "refs/heads/main"}
+    github.pulls[7] |= {"merge_commit_sha": merge, "merged_at": "2026-01-02T00:00:00Z"}
+    for on, event in (
+        ("merge_group", {"merge_group": group}),
+        ("push", {"ref": "refs/heads/main", "before": base, "after": merge}),
+    ):
+        github.statuses.clear()
+        assert act(on, event, merge).code == 0
+        [status] = github.statuses
+        assert (status["sha"], status["state"], status["description"][:16]) == (merge, "success", "YELLOW, accepted")
+    assert (len(github.ours), github.refusals) == (1, [])
+
+
+def test_a_fork_is_yellow_until_a_maintainer_has_it_judged(repo, models, github, propose, act):
+    repo.skill(case("Says hello", "Says world"), body="hello, fork world")
+    head, github.read_only = propose(fork=True), True
+    keyless = on_pull_request(act, github, key=None)
+    assert (keyless.code, keyless.json("outputs.json")["verdict"], models.calls) == (1, "YELLOW", [])
+    assert "1 passed, 0 failed" in keyless.out
+
+    github.read_only = False
+    assert (act("workflow_dispatch", {"inputs": {"pr": "7"}}, "main").code, github.checks, models.calls) == (1, [], [])
+    assert act("workflow_dispatch", {"inputs": {"pr": "7", "sha": head}}, "main").code == 0
+    assert [(each["sha"], each["state"]) for each in github.statuses] == [(head, "success")]
+    assert "hello, fork world" in github.ours[0]
+
+    github.read_only = True
+    again = on_pull_request(act, github, key=None)
+    assert (again.code, again.json("outputs.json")["verdict"]) == (0, "GREEN")
+
+
+def test_matrix_jobs_are_named_after_their_values(repo, github, propose, act):
+    repo.write("docs/note.md", "A change to the docs only.")
+    propose()
+    assert on_pull_request(act, github, job={"strategy": {"matrix": {"size": ["small", "large"]}}}).code == 0
+    assert sorted(check["name"] for check in github.checks) == [
+        f"mergejudge verdict ({size})" for size in ("large", "small")
+    ]

@@ -34,8 +34,11 @@ class Server:
         class Handler(BaseHTTPRequestHandler):
             def answer(self):
                 raw = self.rfile.read(int(self.headers.get("content-length", 0)))
+                is_json = raw and "git" not in self.headers.get("content-type", "")
                 try:
-                    response = owner.handle(self.command, self.path, self.headers, json.loads(raw) if raw else None)
+                    response = owner.handle(
+                        self.command, self.path, self.headers, json.loads(raw) if is_json else raw or None
+                    )
                 except Refused as refusal:
                     owner.refusals.append(str(refusal))
                     response = Response(refusal.status, {"message": str(refusal), "error": {"message": str(refusal)}})
@@ -48,7 +51,7 @@ class Server:
                     self.end_headers()
                     self.wfile.write(body)
 
-            do_GET = do_POST = do_PATCH = answer
+            do_GET = do_POST = do_PATCH = do_DELETE = answer
 
             def log_message(self, *_):
                 pass

@@ -9,6 +9,7 @@ from mergejudge.llm import endpoint
 from mergejudge.llm.anthropic import AnthropicProvider
 from mergejudge.llm.model import Request
 from mergejudge.llm.openai import OpenAIProvider
+from mergejudge.llm.prices import Budget
 from mergejudge.masking import Mask
 from tests.fakes.models import KEY, in_turn
 from tests.fakes.server import Response
@@ -90,7 +91,7 @@ def ask(models, provider, monkeypatch):
             client = AnthropicProvider("m", KEY, models.url)
         else:
             client = OpenAIProvider("m", KEY, f"{models.url}/v1", "max_tokens")
-        model = endpoint.Endpoint("m", client, asyncio.Semaphore(1), Mask())
+        model = endpoint.Endpoint("m", client, asyncio.Semaphore(1), Mask(), Budget(None))
         try:
             return await model.complete(Request(["hi"]))
         finally:

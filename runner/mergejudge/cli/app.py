@@ -6,21 +6,28 @@ from typing import Annotated
 
 import typer
 
+from mergejudge.cli.accept import accept
 from mergejudge.cli.demo import demo
+from mergejudge.cli.fetch import fetch
+from mergejudge.cli.init import init
 from mergejudge.cli.listing import list_cases
-from mergejudge.cli.publish import publish, verdict
+from mergejudge.cli.publish import publish
 from mergejudge.cli.run import run
+from mergejudge.cli.verdict import verdict
 from mergejudge.domain import UserError
 from mergejudge.report.terminal import Terminal
 
 WRONG_USAGE = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(init)
 app.command()(run)
 app.command("list")(list_cases)
 app.command()(verdict)
-app.command()(publish)
 app.command()(demo)
+app.command()(fetch)
+app.command()(publish)
+app.command()(accept)
 
 
 def _print_version(asked: bool) -> None:

@@ -16,7 +16,7 @@ from mergejudge.domain import Usage, UserError
 from mergejudge.evidence.manifest import Spend
 from mergejudge.llm.endpoint import Endpoint, Provider
 from mergejudge.llm.model import Model, Unavailable
-from mergejudge.llm.prices import cost
+from mergejudge.llm.prices import Budget, cost
 from mergejudge.masking import Mask
 from mergejudge.sandbox.base import Sandboxes
 
@@ -27,6 +27,11 @@ KEY_VARIABLES = {"anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"), "op
 class SandboxKind(StrEnum):
     DOCKER = "docker"
     LOCAL = "local"
+
+
+def refuse_local(sandbox: SandboxKind) -> None:
+    if sandbox is SandboxKind.LOCAL:
+        raise UserError("The local sandbox would put untrusted code beside the keys", "Use the docker sandbox")
 
 
 def family(model: str) -> str:
@@ -49,8 +54,8 @@ def _is_url(text: str) -> bool:
 class Models:
     """Opens each model once, so that an agent and a judge that share one also share its outage."""
 
-    def __init__(self, environ: Mapping[str, str], concurrency: int, mask: Mask) -> None:
-        self._environ, self._mask = environ, mask
+    def __init__(self, environ: Mapping[str, str], concurrency: int, mask: Mask, max_cost: float | None) -> None:
+        self._environ, self._mask, self._budget = environ, mask, Budget(max_cost)
         self._slots = asyncio.Semaphore(concurrency)
         self._endpoints: dict[str, Endpoint] = {}
 
@@ -75,7 +80,7 @@ class Models:
             if not _is_url(self._environ.get(variable := f"{provider.upper()}_BASE_URL") or "https://default"):
                 return Unavailable(model, f"{variable} is not an http or https URL")
         if model not in self._endpoints:
-            self._endpoints[model] = Endpoint(model, self._provider(model), self._slots, self._mask)
+            self._endpoints[model] = Endpoint(model, self._provider(model), self._slots, self._mask, self._budget)
         return self._endpoints[model]
 
     def spend(self) -> list[Spend]:

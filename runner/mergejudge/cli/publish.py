@@ -1,77 +1,108 @@
-"""mergejudge verdict and mergejudge publish: both start from a finished run folder."""
+"""mergejudge publish"""
 
-import json
-import os
 import re
-from pathlib import Path
+import shlex
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
-from mergejudge.domain import Colour, FailOn, UserError
+from mergejudge.cli.job import InJob, PullOption, ShaOption
+from mergejudge.cli.verdict import FailOnOption, Folder
+from mergejudge.domain import Colour
+from mergejudge.evidence.acceptance import Hearing
 from mergejudge.evidence.folder import Run, read_run
 from mergejudge.evidence.verdict import Verdict
-from mergejudge.github.job import write_outputs, write_summary
+from mergejudge.github.hearing import hear
+from mergejudge.github.job import log_commands
+from mergejudge.github.posting import Result, explain, post
+from mergejudge.github.record import Posted, Record, judged_run
 from mergejudge.github.target import Target, read_target
-from mergejudge.report.markdown import inline, render
-from mergejudge.report.terminal import Terminal
-
-Folder = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
-FailOnOption = Annotated[FailOn | None, Option(help="The mildest verdict that closes the gate. [default: the run's]")]
-
-
-def verdict(
-    folder: Folder,
-    fail_on: FailOnOption = None,
-    as_json: Annotated[bool, Option("--json", help="Print it as verdict.json has it.")] = False,
-) -> None:
-    """Derive the verdict from a run folder, or from Forge's evidence."""
-    if not folder.is_dir():
-        Terminal(errors=True).say(f"There is no folder {folder}.", lead="Warning: ", lead_style="yellow")
-    run = read_run(folder)
-    if as_json:
-        print(json.dumps(run.verdict_file(), indent=2))
-    else:
-        Terminal().show(run)
-    raise typer.Exit(_exit_code(run, fail_on))
+from mergejudge.report.annotations import annotations
+from mergejudge.report.markdown import render, with_standing
+from mergejudge.text import fingerprint
 
 
 def publish(
     folder: Folder,
     name: Annotated[str, Option(help="Tells several gates on one pull request apart.")] = "",
     fail_on: FailOnOption = None,
+    pr: PullOption = "",
+    sha: ShaOption = "",
+    self_accept: Annotated[bool, Option(help="Let a pull request's author accept its YELLOW.")] = False,
     run_url: Annotated[str, Option(metavar="URL", help="Where the run folder was uploaded.")] = "",
 ) -> None:
     """Post the verdict to GitHub, and exit as the gate does."""
-    if not re.fullmatch(r"[\w.\- ]{0,60}", name):
-        raise UserError("--name holds more than letters, digits, spaces and . _ -", "Use up to 60 of those")
-    target = read_target(os.environ)
-    run = _about(target, read_run(folder))
-    code, report, terminal = _exit_code(run, fail_on), render(run, run_url or target.run_url), Terminal()
-    terminal.show(run)
-    if file := os.environ.get("GITHUB_OUTPUT"):
-        write_outputs(Path(file), {"verdict": run.verdict.colour, "reason": run.verdict.reason, "run-dir": str(folder)})
+    here = InJob()
+    target = read_target(here.job, here.api, pr, sha)
+    run = here.mask(_about(target, read_run(folder)))
+    own = Record.of(run, target, _plain(name), run.exit_code(fail_on), self_accept=self_accept)
+    here.terminal.show(run)
 
-    faults = ["Nothing was posted: GITHUB_TOKEN is not set."]
-    if token := os.environ.get("GITHUB_TOKEN", "").strip():
-        from mergejudge.github.posting import Poster
+    judged, hearing, faults = _ask_github(here, target, own)
+    record, link = judged.record if judged else own, run_url or here.job.run_url
+    opens = record.exit_code == 0 or hearing.opens
+    report = with_standing(
+        judged.report if judged else render(run, link),
+        hearing=hearing,
+        landed=target.has_landed,
+        adopted=judged is not None,
+        token=record.token if target.pull and not opens else None,
+        dispatch=_how_to_judge(target, record),
+    )
+    if judged:
+        here.terminal.say(
+            f"{record.colour}: {record.reason}", lead="Taken over from the judged run: ", lead_style="bold"
+        )
+    here.terminal.show_hearing(hearing, record.token if target.pull and not opens else None)
+    here.set_outputs({"verdict": record.colour, "reason": record.reason, "run-dir": str(folder)})
+    here.summarise(report)
 
-        faults = Poster(target, token, name).post(run.verdict, report, gate_open=code == 0)
-    for fault in faults:
-        terminal.say(fault, lead="Warning: ", lead_style="yellow")
-    if file := os.environ.get("GITHUB_STEP_SUMMARY"):
-        write_summary(Path(file), report + "".join(f"\n> {inline(fault)}\n" for fault in faults))
-    raise typer.Exit(code)
+    marks, unposted = annotations(run), {}
+    if here.api and not judged:
+        result = Result(record, report, opens, bool(hearing.accepted), here.job.run_url or link, marks)
+        unposted = post(here.api, target.pull.number if target.pull else None, result)
+    if not here.api or "check" in unposted:
+        print(*log_commands(marks), sep="\n")
+    is_outside = bool(target.pull and target.pull.is_outside and here.job.event_name == "pull_request")
+    for fault in [*faults, *explain(unposted, is_outside=is_outside)]:
+        here.warn(fault)
+    raise typer.Exit(0 if opens else record.exit_code)
+
+
+def _ask_github(here: InJob, target: Target, own: Record) -> tuple[Posted | None, Hearing, list[str]]:
+    """What cannot be read opens nothing."""
+    if here.api is None:
+        return None, Hearing(), ["Nothing was posted: GITHUB_TOKEN is not set."]
+    judged = None
+    try:
+        judged = judged_run(here.api, own) if target.pull else None
+        return judged, hear(here.api, target, judged.record if judged else own), []
+    except Exception as error:
+        return judged, Hearing(), [f"Earlier results and acceptances could not be read: {error}."]
 
 
 def _about(target: Target, run: Run) -> Run:
     commit = run.verdict.commit
-    if commit is None or commit in target.commits:
+    if target.is_judged_by(commit, run.manifest.parents if run.manifest else []):
         return run
-    reason = f"The evidence is about commit {commit[:12]}, not {target.sha[:12]}. Check out the commit under review."
+    if commit is None and "INCOMPLETE_DATA" in run.verdict.codes:
+        return run
+    about = f"is about commit {commit[:12]}, not" if commit else "names no commit, so it says nothing about"
+    reason = f"The evidence {about} {target.sha[:12]}. Check out the commit under review."
     return Run(verdict=Verdict(colour=Colour.RED, reason=reason, codes=["INCOMPLETE_DATA"]), audit_id=run.audit_id)
 
 
-def _exit_code(run: Run, fail_on: FailOn | None) -> int:
-    return run.verdict.exit_code(fail_on or (run.manifest.setting.fail_on if run.manifest else FailOn.YELLOW))
+def _plain(name: str) -> str:
+    """Fit for a marker and a check's name. Names that had to change get a digest, so that two never meet."""
+    plain = " ".join(re.findall(r"[\w./]+(?:-[\w./]+)*", name, re.ASCII))[:60]
+    return plain if plain == name.strip() else f"{plain} {fingerprint(name)[:6]}".strip()
+
+
+def _how_to_judge(target: Target, record: Record) -> str | None:
+    pull, job = target.pull, target.job
+    if not (pull and pull.is_outside and record.keyless and "BLOCKED_DEPENDENCY" in record.codes):
+        return None
+    repository = f"{job.server_url.partition('://')[2]}/{job.repository}".removeprefix("github.com/")
+    inputs = ["-f", f"pr={pull.number}", "-f", f"sha={target.sha}"]
+    return shlex.join(["gh", "workflow", "run", job.workflow_file, "--repo", repository, *inputs])

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from mergejudge.cli.clients import SandboxKind
+from mergejudge.cli.clients import SandboxKind, refuse_local
 from mergejudge.cli.session import Options, run_gate
 from mergejudge.config import AgentKind, check_model
 from mergejudge.domain import FailOn, Healed, UserError
@@ -24,6 +24,9 @@ def model_name(spec: str) -> str:
 def run(
     path: Annotated[Path, Argument(exists=True, file_okay=False, help="The repository's root.")] = Path(),
     out: Annotated[Path | None, Option(metavar="DIR", help="A new run folder. [default: a temporary one]")] = None,
+    base: Annotated[
+        str | None, Option(metavar="REF", help="Report what makes the gate easier than it is here.")
+    ] = None,
     only: Annotated[list[str] | None, Option(metavar="GLOB", help="Run only these case ids. Repeatable.")] = None,
     agent: Annotated[AgentKind | None, Option(help="The kind of agent. [default: builtin]")] = None,
     agent_model: Annotated[
@@ -37,6 +40,8 @@ def run(
         int | None, Option(metavar="N", min=0, max=20, help="Attempts after the first. [default: 3]")
     ] = None,
     concurrency: Annotated[int, Option(metavar="N", min=1, max=256, help="Model calls, and containers, at once.")] = 8,
+    max_cost: Annotated[float | None, Option(metavar="USD", min=0, help="Make no further call past this.")] = None,
+    untrusted: Annotated[bool, Option("--untrusted", help="A fork's code: containers only, no variables.")] = False,
     pass_env: Annotated[
         list[str] | None, Option(metavar="NAME", help="Pass a variable into agents' sandboxes. Repeatable.")
     ] = None,
@@ -52,6 +57,8 @@ def run(
         raise UserError("--backstop-junit needs --backstop-result", "Give the job's result too")
     if any("=" in name for name in pass_env or ()):
         raise UserError("--pass-env takes a variable's name, not its value", "Export the variable, and give its name")
+    if untrusted:
+        refuse_local(sandbox)
     options = Options(
         path=path,
         out=out,
@@ -67,5 +74,8 @@ def run(
         healed=healed,
         fail_on=fail_on,
         team_job=TeamJob(backstop_result, backstop_junit) if backstop_result else None,
+        base=base,
+        max_cost=max_cost,
+        untrusted=untrusted,
     )
     raise typer.Exit(run_gate(options, Terminal()).verdict.exit_code(fail_on))

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from mergejudge.domain import Step, UserError, Value
+from mergejudge.domain import FailOn, Step, UserError, Value
 from mergejudge.evidence.manifest import LOG_FILE, MANIFEST_FILE, VERDICT_FILE, Manifest, digest, now
 from mergejudge.evidence.verdict import Verdict, decide
 from mergejudge.masking import Mask
@@ -48,8 +48,8 @@ class RunFolder:
         return digest((self.path / LOG_FILE).read_bytes())
 
     def seal(self, manifest: Manifest) -> "Run":
-        # A passed variable may hold the commit's id, which must stay readable.
-        masked = self.mask(manifest).model_copy(update={"commit": manifest.commit})
+        # A passed variable may hold a commit's id, which must stay readable.
+        masked = self.mask(manifest).model_copy(update={"commit": manifest.commit, "parents": manifest.parents})
         (self.path / MANIFEST_FILE).write_text(_json(masked.model_dump()), encoding="utf-8")
         run = read_run(self.path)
         self.write(VERDICT_FILE, run.verdict_file())
@@ -63,6 +63,10 @@ class Run(Value):
     audit_id: str
     manifest: Manifest | None = None
     steps: list[Step] = []
+
+    def exit_code(self, fail_on: FailOn | None) -> int:
+        """None: as the run itself was set."""
+        return self.verdict.exit_code(fail_on or (self.manifest.setting.fail_on if self.manifest else FailOn.YELLOW))
 
     def verdict_file(self) -> dict[str, Any]:
         steps = [{"stepId": step.id, "outcome": step.outcome, "reason": step.reason} for step in self.verdict.steps]

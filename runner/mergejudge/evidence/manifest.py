@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Literal
 
-from mergejudge.domain import FailOn, Outcome, Problem, Step, Usage, Value
+from mergejudge.domain import FailOn, Healed, Outcome, Problem, Step, Usage, Value
 
 MANIFEST_FILE = "qa/semantic-eval-manifest.json"
 LOG_FILE = "qa/semantic-eval-run.log"
 VERDICT_FILE = "verdict.json"
+RUBRIC_CHANGED, HEALED = "RUBRIC_CHANGED", "HEALED"
 
 
 class Gap(Value):
@@ -18,6 +19,11 @@ class Gap(Value):
     code: str
     reason: str
     step: str | None = None
+    file: str | None = None
+    line: int | None = None
+    before: list[str] = []
+    after: list[str] = []
+    fingerprint: str = ""  # of the content that it is about
 
 
 class Waived(Value):
@@ -39,6 +45,8 @@ class Setting(Value):
     judge: str | None = None
     sandbox: str | None = None
     only: list[str] = []
+    keyless: bool = False
+    healed: Healed = Healed.YELLOW
     fail_on: FailOn = FailOn.YELLOW
     notes: list[str] = []
 
@@ -49,12 +57,17 @@ class Manifest(Value):
     task_id: str
     recorded_at: str
     outcome: Literal["pass", "fail", "yellow"]
+    started_at: str = ""
     commit: str | None
+    parents: list[str] = []
+    prefix: str = ""  # the root's path in the repository
+    head_lines: dict[str, dict[int, int]] = {}  # on a test merge, where the lines that reports name stand in the head
     planned: list[str]
     step_count: int
     passed: int
     failed: int
     gaps: list[Gap] = []
+    subjects: dict[str, str] = {}  # for each blocked or gap step, the fingerprint of what went unproven
     problems: list[Problem] = []
     waived: list[Waived] = []
     run_log_path: str = LOG_FILE
@@ -75,5 +88,5 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def now(timespec: str = "seconds") -> str:
+    return datetime.now(UTC).isoformat(timespec=timespec).replace("+00:00", "Z")

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from mergejudge.domain import Colour, FailOn, Value
 from mergejudge.evidence.dialects import Claims, Incomplete, Line, check_agreement, read_claims, read_lines
+from mergejudge.evidence.manifest import RUBRIC_CHANGED
 from mergejudge.text import count, one_line, some
 
 EXIT_CODES = {Colour.GREEN: 0, Colour.RED: 1, Colour.YELLOW: 3}
@@ -19,7 +20,7 @@ class Verdict(Value):
 
     def exit_code(self, fail_on: FailOn) -> int:
         untested = any(step.kind == "backstop" and step.outcome not in _PASSED for step in self.steps)
-        excusable = self.colour is Colour.YELLOW and not untested and "RUBRIC_CHANGED" not in self.codes
+        excusable = self.colour is Colour.YELLOW and not untested and RUBRIC_CHANGED not in self.codes
         opens = fail_on is FailOn.NEVER or (fail_on is FailOn.RED and excusable)
         return 0 if opens else EXIT_CODES[self.colour]
 
@@ -76,7 +77,9 @@ def _unproven(unproven: list[Line], lines: list[Line]) -> list[str]:
 
 
 def _gaps(claims: Claims) -> list[str]:
+    moves = [gap.reason for gap in claims.gaps if gap.code == RUBRIC_CHANGED]
     by_cause: dict[str, list[str]] = defaultdict(list)
     for gap in claims.gaps:
-        by_cause[gap.reason.rstrip(".")] += [gap.step] if gap.step else []
+        cause = f"The bar moved: {some(moves, 2)}" if gap.code == RUBRIC_CHANGED else gap.reason.rstrip(".")
+        by_cause[cause] += [gap.step] if gap.step else []
     return [f"{some(ids, 2)}: {cause}." if ids else f"{cause}." for cause, ids in by_cause.items()]

@@ -1,8 +1,12 @@
-"""The job's own outputs and summary. They need no token, so they work on a fork too."""
+"""The job's own outputs, summary and annotations. They need no token, so they work on a fork too."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+
+from mergejudge.domain import Annotation
+
+MAX_LOGGED = 10  # of each level, in one step
 
 
 def write_outputs(file: Path, outputs: Mapping[str, str]) -> None:
@@ -12,6 +16,17 @@ def write_outputs(file: Path, outputs: Mapping[str, str]) -> None:
 
 def write_summary(file: Path, markdown: str) -> None:
     _append(file, markdown)
+
+
+def log_commands(annotations: Sequence[Annotation]) -> Iterator[str]:
+    for level, is_failure in (("error", True), ("warning", False)):
+        for each in [each for each in annotations if each.is_failure == is_failure][:MAX_LOGGED]:
+            place = f"file={_escaped(each.file, ':,')},line={each.line},title={_escaped(each.title, ':,')}"
+            yield f"::{level} {place}::{_escaped(each.message)}"
+
+
+def _escaped(text: str, also: str = "") -> str:
+    return "".join(f"%{ord(char):02X}" if char in f"%\r\n{also}" else char for char in text).replace("##[", "## [")
 
 
 def _append(file: Path, text: str) -> None:

@@ -1,85 +1,158 @@
-"""One check run and one comment per gate, each updated in place."""
+"""One check run, one comment and one commit status per gate. An older run leaves a newer one's alone."""
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
-from github import Auth, Github, GithubException
-from github.IssueComment import IssueComment
+from mergejudge.domain import Annotation, Colour
+from mergejudge.github.api import Api, ApiError
+from mergejudge.github.record import Record, Stamp, hide, posted_like, reveal
+from mergejudge.github.target import at
+from mergejudge.text import fingerprint, shorten
 
-from mergejudge.domain import Colour
-from mergejudge.evidence.verdict import Verdict
-from mergejudge.github.target import Target
-from mergejudge.text import shorten
-
+MAX_ANNOTATIONS = 50
 _ACTIONS_BOT = "github-actions[bot]"
+_PERMISSIONS = {"check": "checks", "comment": "pull-requests", "status": "statuses"}
 
 
-class Poster:
-    def __init__(self, target: Target, token: str, name: str) -> None:
-        # PyGithub's own retries would repeat a POST, and so double the comment.
-        self._github = Github(
-            auth=Auth.Token(token),
-            base_url=target.api_url,
-            retry=None,
-            lazy=True,
-            per_page=100,
-            seconds_between_requests=0,
-            seconds_between_writes=0,
-        )
-        self._repository = self._github.get_repo(target.repository)
-        self._target = target
-        self._marker = f"<!-- mergejudge:{name} -->"
-        # Not plain "mergejudge", which is the likely name of the job itself.
-        self._check_name = f"mergejudge verdict ({name})" if name else "mergejudge verdict"
+@dataclass(frozen=True)
+class Result:
+    record: Record
+    report: str
+    opens: bool
+    accepted: bool
+    link: str | None
+    annotations: list[Annotation] | None = None  # None: as they are
 
-    def post(self, verdict: Verdict, report: str, *, gate_open: bool) -> list[str]:
-        """Returns what could not be posted, and why."""
-        jobs: dict[str, Callable[[], None]] = {"check": lambda: self._check(verdict, report, gate_open)}
-        if pull := self._target.pull:
-            jobs["comment"] = lambda: self._comment(pull, report)
-        faults = []
-        for what, job in jobs.items():
-            try:
-                job()
-            except GithubException as error:
-                permission = "checks" if what == "check" else "pull-requests"
-                hint = f" The job needs '{permission}: write', which a fork never has." if error.status == 403 else ""
-                said = error.data.get("message", "") if isinstance(error.data, dict) else ""
-                faults.append(f"The {what} was not posted: HTTP {error.status} {said}".rstrip(" .") + f".{hint}")
-            except (OSError, ValueError, AssertionError, TypeError) as error:  # the network, or a garbled answer
-                faults.append(f"The {what} was not posted: {type(error).__name__}.")
-        return faults
+    @property
+    def title(self) -> str:
+        record = self.record
+        return f"{record.colour}{', accepted' if self.accepted else ''}: {record.reason}"
 
-    def _check(self, verdict: Verdict, report: str, gate_open: bool) -> None:
-        # A neutral check passes, so a closed gate is never neutral.
-        closed = "failure" if verdict.colour is Colour.RED else "action_required"
-        fields: dict[str, Any] = {
-            "status": "completed",
-            "conclusion": "success" if verdict.colour is Colour.GREEN else "neutral" if gate_open else closed,
-            "output": {"title": shorten(f"{verdict.colour}: {verdict.reason}", 200), "summary": report},
-        }
-        earlier = self._repository.get_commit(self._target.sha).get_check_runs(check_name=self._check_name)
-        with suppress(GithubException):  # it may be another App's
-            for check in earlier:
-                check.edit(**fields)
-                return
-        self._repository.create_check_run(self._check_name, self._target.sha, **fields)
 
-    def _comment(self, pull: int, report: str) -> None:
-        issue, body = self._repository.get_issue(pull), f"{self._marker}\n{report}"
-        if ours := self._ours([each for each in issue.get_comments() if (each.body or "").startswith(self._marker)]):
-            ours.edit(body)
-        else:
-            issue.create_comment(body)
-
-    def _ours(self, marked: list[IssueComment]) -> IssueComment | None:
-        """Anyone can paste the marker, so the author must fit too."""
-        authors = {comment.user.login: comment for comment in marked if comment.user}
-        if authors.keys() <= {_ACTIONS_BOT}:
-            return authors.get(_ACTIONS_BOT)
+def post(api: Api, pull: int | None, result: Result) -> dict[str, ApiError]:
+    """Returns what could not be posted, and why."""
+    record, is_outranked = result.record, False
+    with suppress(Exception):  # then it is posted unseen
+        earlier = posted_like(api, record, record.stamp.head)
+        is_outranked = earlier is not None and earlier.record.stamp.outranks(record.stamp)
+    if is_outranked:
+        return {}
+    jobs: dict[str, Callable[[], None]] = {"check": lambda: _check(api, result)}
+    if not record.stamp.only:
+        jobs["status"] = lambda: _status(api, result)
+    if pull:
+        jobs["comment"] = _Comment(api, pull, result).upsert
+    faults = {}
+    for what, job in jobs.items():
         try:
-            return authors.get(self._github.get_user().login)
-        except GithubException:  # an App's token cannot ask who it is
-            bots = (comment for comment in authors.values() if comment.user.type == "Bot")
-            return authors.get(_ACTIONS_BOT) or next(bots, None)
+            api.retrying(job)
+        except ApiError as error:
+            faults[what] = error
+        except Exception as error:  # whatever the answer held, the verdict stands
+            faults[what] = ApiError(f"GitHub's answer was not understood ({type(error).__name__})")
+    return faults
+
+
+def explain(faults: dict[str, ApiError], *, is_outside: bool) -> list[str]:
+    if is_outside and faults and all(error.status == 403 for error in faults.values()):
+        return ["This job's token is read-only, so the job's summary is the only report."]
+    return [
+        f"The {what} was not posted: {error}."
+        + f" The job needs '{_PERMISSIONS[what]}: write'." * (error.status == 403)
+        for what, error in faults.items()
+    ]
+
+
+def _check(api: Api, result: Result) -> None:
+    """Made already completed, so that none is ever left spinning."""
+    record, earlier = result.record, posted_like(api, result.record, result.record.stamp.head)
+    marks = [_annotation(each) for each in (result.annotations or [])[:MAX_ANNOTATIONS]]
+    if result.annotations is not None:
+        record = record.model_copy(update={"annotations": fingerprint(marks) if marks else ""})
+    # A neutral check passes, so a closed gate is never neutral.
+    closed = "failure" if record.colour is Colour.RED else "action_required"
+    output = {"title": shorten(result.title, 200), "summary": result.report, "text": record.hidden()}
+    fields = {
+        "name": record.check_name,
+        "status": "completed",
+        "conclusion": "success" if record.colour is Colour.GREEN else "neutral" if result.opens else closed,
+    }
+    # Annotations can only be added, so a check with others is replaced by a new one.
+    if earlier and earlier.record.annotations in ("", record.annotations):
+        added = {"annotations": marks} if marks and not earlier.record.annotations else {}
+        try:
+            api.send("PATCH", f"check-runs/{earlier.check_id}", {**fields, "output": output | added})
+            return
+        except ApiError as error:
+            if error.status != 403:  # which it is for another App's
+                raise
+    api.send("POST", "check-runs", {**fields, "head_sha": record.stamp.head, "output": output | {"annotations": marks}})
+
+
+def _annotation(annotation: Annotation) -> dict[str, object]:
+    return {
+        "path": annotation.file,
+        **dict.fromkeys(("start_line", "end_line"), annotation.line),
+        "annotation_level": "failure" if annotation.is_failure else "warning",
+        "title": annotation.title,
+        "message": annotation.message,
+    }
+
+
+def _status(api: Api, result: Result) -> None:
+    name = result.record.name
+    status = {
+        "context": f"mergejudge/{name}" if name else "mergejudge/gate",
+        "state": "success" if result.opens else "error" if "INCOMPLETE_DATA" in result.record.codes else "failure",
+        # A description takes no character of four bytes.
+        "description": shorten("".join(char for char in result.title if ord(char) < 0x10000), 140),
+        "target_url": result.link,
+    }
+    api.send("POST", f"statuses/{result.record.stamp.head}", status)
+
+
+class _Comment:
+    def __init__(self, api: Api, pull: int, result: Result) -> None:
+        self._api, self._path, self._stamp = api, f"issues/{pull}/comments", result.record.stamp
+        self._marker = f"<!-- mergejudge:{result.record.name} -->\n"
+        self._body = {"body": f"{self._marker}{hide('stamp', self._stamp)}\n{result.report}"}
+        self._creations = 0
+
+    def upsert(self) -> None:
+        if not (ours := self._ours()):
+            self._creations += 1
+            self._api.send("POST", self._path, self._body)
+            if self._creations == 1:
+                return
+            self._api.forget()  # a try that seemed to fail may show up only now
+            ours = self._ours()
+        elif any(self._is_newer(comment) for comment in ours):
+            return
+        else:
+            self._api.send("PATCH", f"issues/comments/{ours[0]['id']}", self._body)
+        for double in ours[1:]:
+            self._api.send("DELETE", f"issues/comments/{double['id']}")
+
+    def _is_newer(self, comment: Any) -> bool:
+        with suppress(ValueError):
+            return Stamp.model_validate_json(reveal("stamp", comment["body"].removeprefix(self._marker))).outranks(
+                self._stamp
+            )
+        return False
+
+    def _ours(self) -> list[Any]:
+        """Anyone can paste the marker, so the author must fit too."""
+        marked = [each for each in self._api.listed(self._path) if (each.get("body") or "").startswith(self._marker)]
+        kinds = {at(each, "user", "login"): at(each, "user", "type") for each in marked}
+        login = _ACTIONS_BOT
+        if kinds.keys() - {_ACTIONS_BOT}:
+            try:
+                login = self._api.get("/user")["login"]
+            except ApiError as error:  # an App's token cannot ask who it is
+                if error.status != 403:
+                    raise
+                if _ACTIONS_BOT not in kinds:
+                    login = next((name for name, kind in kinds.items() if kind == "Bot"), _ACTIONS_BOT)
+        return [each for each in marked if at(each, "user", "login") == login]

@@ -1,44 +1,156 @@
-"""Where a workflow's result belongs."""
+"""From a workflow's event to the commit that is judged, and where its result belongs."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from mergejudge.domain import UserError, Value
+from mergejudge.github.api import Api, ApiError
+
+_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+
+
+class Job(Value):
+    """What GitHub tells every job."""
+
+    server_url: str
+    api_url: str
+    repository: str
+    event_name: str
+    event: dict[str, Any]
+    sha: str
+    run_id: int
+    workflow: str | None
+
+    @classmethod
+    def read(cls, environ: Mapping[str, str]) -> Self:
+        for name in ("GITHUB_REPOSITORY", "GITHUB_EVENT_PATH"):
+            if not environ.get(name):
+                raise UserError(f"{name} is not set", "Run this in a GitHub Actions job")
+        try:
+            return cls(
+                server_url=(environ.get("GITHUB_SERVER_URL") or "https://github.com").rstrip("/"),
+                api_url=(environ.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/"),
+                repository=environ["GITHUB_REPOSITORY"],
+                event_name=environ.get("GITHUB_EVENT_NAME", ""),
+                event=json.loads(Path(environ["GITHUB_EVENT_PATH"]).read_bytes()),
+                sha=environ.get("GITHUB_SHA", ""),
+                run_id=int(environ.get("GITHUB_RUN_ID") or 0),
+                workflow=workflow(environ),
+            )
+        except (OSError, ValueError) as error:
+            raise UserError(f"The event cannot be read ({type(error).__name__})", "Check GITHUB_EVENT_PATH") from None
+
+    def at(self, *keys: str) -> Any:
+        return at(self.event, *keys)
+
+    @property
+    def run_url(self) -> str | None:
+        return f"{self.server_url}/{self.repository}/actions/runs/{self.run_id}" if self.run_id else None
+
+    @property
+    def workflow_file(self) -> str:
+        return (self.workflow or "mergejudge.yml").rpartition("/")[2]
+
+
+class Pull(Value):
+    number: int
+    head: str
+    base: str = ""
+    author: str = ""
+    is_fork: bool = True
+
+    @classmethod
+    def read(cls, pull: Any) -> Self:
+        ours, theirs = (at(pull, side, "repo", "full_name") for side in ("base", "head"))
+        return cls(
+            number=at(pull, "number"),
+            head=at(pull, "head", "sha"),
+            base=at(pull, "base", "sha") or "",
+            author=at(pull, "user", "login") or "",
+            is_fork=not ours or ours != theirs,
+        )
+
+    @classmethod
+    def look_up(cls, api: Api, number: int) -> Self:
+        return cls.read(api.get(f"pulls/{number}"))
+
+    @property
+    def is_outside(self) -> bool:
+        """Its own runs get no secrets."""
+        return self.is_fork or self.author == "dependabot[bot]"
 
 
 class Target(Value):
-    api_url: str
-    repository: str
+    job: Job
     sha: str  # the head: a result on the test merge would be judged in its place
-    pull: int | None
-    commits: frozenset[str]  # those that evidence for this target may be about
-    run_url: str | None
+    pull: Pull | None = None
+    base: str | None = None  # where the event names it
+    has_landed: bool = False  # in the queue or on the default branch, past its pull requests' own gates
+
+    def is_judged_by(self, commit: str | None, parents: list[str]) -> bool:
+        """Whether a run on this commit says anything about the target."""
+        is_test_merge = parents[1:] == [self.sha] or (commit == self.job.sha and self.job.event_name == "pull_request")
+        return commit == self.sha or bool(commit and self.pull and is_test_merge)
 
 
-def read_target(environ: Mapping[str, str]) -> Target:
-    if missing := [name for name in ("GITHUB_REPOSITORY", "GITHUB_EVENT_PATH") if not environ.get(name)]:
-        raise UserError(f"{missing[0]} is not set", "Run publish in a GitHub Actions job")
+def read_target(job: Job, api: Api | None, pr: str = "", sha: str = "") -> Target:
+    if job.event_name in ("pull_request_target", "workflow_run"):
+        raise UserError(
+            f"{job.event_name} gives anyone's pull request your secrets", "Use pull_request and workflow_dispatch"
+        )
     try:
-        event: Any = json.loads(Path(environ["GITHUB_EVENT_PATH"]).read_bytes())
-        pull = event.get("pull_request")
-        checked_out = environ.get("GITHUB_SHA", "")
-        sha = pull["head"]["sha"] if pull else checked_out
-        number = (pull.get("number") or event["number"]) if pull else None
-    except (OSError, ValueError, LookupError, AttributeError, TypeError) as error:
-        raise UserError(f"The event cannot be read ({error!r})", "Check GITHUB_EVENT_PATH") from None
-    if not sha:
-        raise UserError("GITHUB_SHA is not set", "Run publish in a GitHub Actions job")
-    # Under pull_request_target the default checkout is the base branch, which proves nothing about the head.
-    is_test_merge = environ.get("GITHUB_EVENT_NAME") != "pull_request_target"
-    repository, server = environ["GITHUB_REPOSITORY"], environ.get("GITHUB_SERVER_URL") or "https://github.com"
-    run_id = environ.get("GITHUB_RUN_ID")
-    return Target(
-        api_url=(environ.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/"),
-        repository=repository,
-        sha=sha,
-        pull=number,
-        commits=frozenset({sha, checked_out} if is_test_merge else {sha}),
-        run_url=f"{server}/{repository}/actions/runs/{run_id}" if run_id else None,
-    )
+        if pull := job.at("pull_request"):
+            own = Pull.read({"number": job.at("number"), **pull})
+            return Target(job=job, sha=own.head, pull=own)
+        if job.at("merge_group"):
+            return Target(
+                job=job, sha=job.at("merge_group", "head_sha"), base=job.at("merge_group", "base_sha"), has_landed=True
+            )
+    except (ValueError, TypeError):
+        raise UserError("The event names no commit", "Check GITHUB_EVENT_PATH") from None
+    pr, sha = dispatched(job, "pr", pr), dispatched(job, "sha", sha).lower()
+    if sha and not _COMMIT.fullmatch(sha):
+        raise UserError("sha is not a whole commit id", "Give all its 40 characters")
+    if pr:
+        pull = _dispatched_pull(api, pr, sha)
+        return Target(job=job, sha=sha or pull.head, pull=pull)
+    if job.event_name == "issue_comment" or not job.sha or sha not in ("", job.sha):
+        raise UserError(
+            "There is no pull request to judge" if job.sha else "GITHUB_SHA is not set", "Give pr, its number"
+        )
+    default = job.at("repository", "default_branch")
+    if job.event_name == "push" and job.at("ref") == f"refs/heads/{default}":
+        before = job.at("before") or ""
+        return Target(job=job, sha=job.sha, base=before if before.strip("0") else job.sha, has_landed=True)
+    return Target(job=job, sha=job.sha)
+
+
+def dispatched(job: Job, name: str, given: str) -> str:
+    return (given or str(job.at("inputs", name) or "")).strip()
+
+
+def workflow(environ: Mapping[str, str]) -> str | None:
+    found = re.search(r"\.github/workflows/[^/]+?\.ya?ml(?=@)", environ.get("GITHUB_WORKFLOW_REF", ""))
+    return found[0] if found else None
+
+
+def at(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _dispatched_pull(api: Api | None, written: str, sha: str) -> Pull:
+    if not (found := re.fullmatch(r"(?:#|https?://\S+/pull/)?([0-9]{1,9})/?", written)):
+        raise UserError("pr is not a pull request's number", "Give the number alone")
+    try:
+        if api is None:
+            raise ApiError("GITHUB_TOKEN is not set")
+        return Pull.look_up(api, int(found[1]))
+    except ApiError as error:
+        if sha:  # enough to show a verdict; an unknown author cannot be told from a maintainer
+            return Pull(number=int(found[1]), head=sha)
+        raise UserError(f"Pull request {found[1]} cannot be read ({error})", "Check the number, or run again") from None

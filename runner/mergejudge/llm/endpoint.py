@@ -10,6 +10,7 @@ from typing import Literal, Protocol
 
 from mergejudge.domain import Blocked, NoResult, Usage
 from mergejudge.llm.model import Reply, Request
+from mergejudge.llm.prices import Budget
 from mergejudge.masking import Mask
 from mergejudge.text import encodable, one_line
 
@@ -60,12 +61,12 @@ class Provider(Protocol):
 class Endpoint:
     """A Model. All calls share one count of failures, so a dead endpoint costs one wait, not one per case."""
 
-    def __init__(self, name: str, provider: Provider, slots: asyncio.Semaphore, mask: Mask) -> None:
+    def __init__(self, name: str, provider: Provider, slots: asyncio.Semaphore, mask: Mask, budget: Budget) -> None:
         self.name = name
         self.small = provider.small
         self.outage: str | None = None
         self.calls: list[Usage] = []
-        self._provider, self._slots, self._mask = provider, slots, mask
+        self._provider, self._slots, self._mask, self._budget = provider, slots, mask, budget
         self._failed_rounds = 0
         self._failing_since = self._resume_at = 0.0
         self._probe: asyncio.Task[bool] | None = None
@@ -78,6 +79,7 @@ class Endpoint:
                     await asyncio.sleep(min(pause, 0.5))
                 if self.outage:
                     raise Blocked(self.outage)
+                self._budget.check(self.name)
                 started, round_ = time.monotonic(), self._failed_rounds
                 try:
                     reply = await self._send(request)
@@ -90,6 +92,7 @@ class Endpoint:
                 else:
                     self._failed_rounds = 0
                     self.calls.append(reply.usage)
+                    self._budget.charge(self.name, reply.usage)
                     seconds = reply.seconds or time.monotonic() - started
                     return replace(reply, text=self._mask(encodable(reply.text)), seconds=seconds)
         raise Blocked(reason)

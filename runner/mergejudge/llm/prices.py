@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mergejudge.domain import Usage
+from mergejudge.domain import NoResult, Usage
 
 
 def cost(model: str, calls: Sequence[Usage]) -> float | None:
@@ -19,3 +19,26 @@ def cost(model: str, calls: Sequence[Usage]) -> float | None:
     except (LookupError, ValueError):
         return None
     return float(sum(price.total_price for price in prices))
+
+
+class Budget:
+    """A cap on what all models cost together. Calls that are under way when it is reached still finish."""
+
+    def __init__(self, max_usd: float | None) -> None:
+        self._max, self._spent = max_usd, 0.0
+        self._unpriced: set[str] = set()
+
+    def check(self, model: str) -> None:
+        if self._max is None:
+            return
+        if model in self._unpriced or cost(model, [Usage(input_tokens=1)]) is None:
+            raise NoResult(f"the cost of {model} is unknown, so max-cost cannot be kept")
+        if not self._spent < self._max:
+            raise NoResult(f"the budget of ${self._max:g} ran out")
+
+    def charge(self, model: str, usage: Usage) -> None:
+        if self._max is not None:
+            price = cost(model, [usage])
+            self._spent += price or 0
+            if price is None:
+                self._unpriced.add(model)

@@ -10,6 +10,7 @@ from typing import Literal
 from mergejudge.config import Backstop, DetectedBackstop
 from mergejudge.domain import BackstopResult, Blocked, NoResult, Outcome, Step, Tally
 from mergejudge.evidence.folder import RunFolder, slug
+from mergejudge.git import ask_git
 from mergejudge.loop.tally import MAX_JUNIT_BYTES, from_junit, from_output
 from mergejudge.sandbox.base import (
     SETUP_TIMEOUT,
@@ -22,6 +23,7 @@ from mergejudge.sandbox.base import (
     setup_fault,
     strict,
 )
+from mergejudge.suites.test_files import locate
 from mergejudge.suites.tree import Tree
 from mergejudge.text import count, some
 
@@ -31,7 +33,7 @@ _RUNS_PYTEST = re.compile(r"(?<![\w/-])pytest(?![\w./-])")
 _NO_RUNNER = re.compile(r"No module named '?pytest'?$", re.MULTILINE)
 _NOT_FOUND, _KILLED, _PYTEST_FOUND_NOTHING = 127, 137, 5
 
-JobResult = Literal["success", "failure", "cancelled", "skipped"]
+JobResult = Literal["success", "failure", "cancelled", "skipped", "elsewhere"]
 
 
 @dataclass(frozen=True)
@@ -70,22 +72,24 @@ async def run_backstop(backstop: Backstop, tree: Tree, sandboxes: Sandboxes, fol
     result = BackstopResult(
         command=backstop.run, image=backstop.image, exit_code=exit_code, tests=tests, output_tail=tail
     )
-    return _step(backstop.name, outcome, reason, result)
+    return _step(backstop.name, outcome, reason, result, tree)
 
 
-def adopt_job(job: TeamJob, root: Path) -> Step:
+def adopt_job(job: TeamJob, tree: Tree) -> Step:
     tests = None
     try:
+        if job.result == "elsewhere":
+            raise Blocked("the job with the tests ran on another commit")
         if job.result in ("cancelled", "skipped"):
             raise Blocked(f"the job with the tests was {job.result}")
         if job.junit:
-            tests = _tally(_reports_at(root, job.junit), job.junit)
+            tests = _tally(_reports_at(tree.root, job.junit), job.junit)
         outcome, reason = _conclude(job.result == "success", tests, "the job with the tests")
     except NoResult as trouble:
         outcome, reason = trouble.outcome, str(trouble)
         if job.result == "failure":
             outcome, reason = Outcome.FAIL, f"the job with the tests failed; {trouble}"
-    return _step(job.name, outcome, reason, BackstopResult(tests=tests))
+    return _step(job.name, outcome, reason, BackstopResult(tests=tests), tree)
 
 
 async def _count(backstop: Backstop, sandbox: Sandbox, done: Finished) -> Tally | None:
@@ -138,17 +142,21 @@ def _conclude(succeeded: bool, tests: Tally | None, what: str, how: str = "") ->
 
 def _tally(reports: Mapping[str, bytes], named: str) -> Tally:
     if not reports:
-        raise NoResult(f"there is no JUnit file at {named}")
+        raise NoResult(f"there is no fresh JUnit file at {named}")
     return Tally.sum(from_junit(named if name == "." else name, content) for name, content in reports.items())
 
 
 def _reports_at(root: Path, pattern: str) -> dict[str, bytes]:
     matches = [root / match for match in sorted(glob.glob(pattern, root_dir=root, recursive=True))]  # noqa: PTH207
     paths = [file for path in matches for file in (sorted(path.rglob("*.xml")) if path.is_dir() else [path])]
+    committed = {root / name for name in (ask_git(root, "ls-files", "-z") or "").split("\0")}
+    # A report that came with the change proves nothing, nor one that a link of the change leads to.
+    paths = [path for path in paths if committed.isdisjoint([path.resolve(), path, *path.parents[: -len(root.parts)]])]
     if sum(path.stat().st_size for path in paths if path.is_file()) > MAX_JUNIT_BYTES:
         raise NoResult(f"the JUnit files hold more than {MAX_JUNIT_BYTES:,} bytes")
     return {str(path): path.read_bytes() for path in paths if path.is_file()}
 
 
-def _step(name: str, outcome: Outcome, reason: str, result: BackstopResult) -> Step:
+def _step(name: str, outcome: Outcome, reason: str, result: BackstopResult, tree: Tree) -> Step:
+    result = result.model_copy(update={"places": locate(tree, result.tests.failing if result.tests else [])})
     return Step(id=f"backstop/{name}", outcome=outcome, reason=reason, kind="backstop", result=result)

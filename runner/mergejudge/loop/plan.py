@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from pathlib import Path
 
-from mergejudge.config import FILE_NAME, Backstop, Config, load_config
+from mergejudge.changes.bar import moves
+from mergejudge.config import FILE_NAME, Backstop, Config, matches
 from mergejudge.domain import Case, Problem, UserError
 from mergejudge.evidence.manifest import Gap, Waived
 from mergejudge.loop.backstop import TeamJob
-from mergejudge.suites.backstops import default_image, detect_backstops
-from mergejudge.suites.discover import discover
-from mergejudge.suites.skills import Shelf
+from mergejudge.suites.repository import Repository
 from mergejudge.suites.tree import Tree
 
 _ADD_EVALS = "Put evals/evals.json beside a SKILL.md, or name a [[backstop]] in mergejudge.toml to gate on tests alone"
@@ -38,21 +36,22 @@ class Plan:
         return [*(case.id for case in self.cases), *self.backstop_ids]
 
 
-def make_plan(root: Path, only: Sequence[str] = (), team_job: TeamJob | None = None) -> Plan:
-    plan = Plan(Tree(root), team_job=team_job)
+def make_plan(
+    root: Path,
+    only: Sequence[str] = (),
+    team_job: TeamJob | None = None,
+    base: str | None = None,
+    workflow: str | None = None,
+) -> Plan:
     try:
-        plan.config = load_config(plan.tree.root)
+        repository = Repository(root)
     except UserError as error:  # with no settings, neither the cases nor the tests can be run as meant
-        return Plan(plan.tree, problems=[error.problem])
+        return Plan(Tree(root), problems=[error.problem])
 
-    shelf = Shelf(plan.tree)
-    suite = discover(shelf)
-    plan.problems += suite.problems
-    plan.backstops = [
-        each if each.image else each.model_copy(update={"image": default_image(shelf)}) for each in plan.config.backstop
-    ]
-    if not plan.backstop_ids:
-        plan.backstops = detect_backstops(shelf)
+    suite, shelf = repository.suite, repository.shelf
+    plan = Plan(repository.tree, repository.config, team_job=team_job, problems=list(suite.problems))
+    plan.backstops = repository.backstops if plan.config.backstop or not team_job else []
+    plan.gaps = moves(repository, base, workflow) if base else []
     _choose(plan, suite.cases, only)
 
     if not plan.ids and not plan.problems:
@@ -73,21 +72,15 @@ def make_plan(root: Path, only: Sequence[str] = (), team_job: TeamJob | None = N
 def _choose(plan: Plan, cases: list[Case], only: Sequence[str]) -> None:
     ids = [*(case.id for case in cases), *plan.backstop_ids]
     for pattern in only:
-        if not any(_matches(id_, pattern) for id_ in ids):
+        if not any(matches(id_, pattern) for id_ in ids):
             plan.problems.append(Problem(cause=f"--only {pattern} matches nothing", mend="See mergejudge list for ids"))
-    waivers = {pattern: waiver.reason for waiver in plan.config.waive for pattern in waiver.cases}
-    for pattern in waivers:
-        if not any(_matches(case.id, pattern) for case in cases):
+    for pattern in dict.fromkeys(pattern for waiver in plan.config.waive for pattern in waiver.cases):
+        if not any(matches(case.id, pattern) for case in cases):
             plan.notes.append(f"The waiver {pattern} matches no case.")
     for case in cases:
-        if reason := next((reason for pattern, reason in waivers.items() if _matches(case.id, pattern)), None):
-            plan.waived.append(Waived(id=case.id, reason=reason))
-        elif not only or any(_matches(case.id, pattern) for pattern in only):
+        if waiver := plan.config.waiver_for(case.id):
+            plan.waived.append(Waived(id=case.id, reason=waiver.reason))
+        elif not only or any(matches(case.id, pattern) for pattern in only):
             plan.cases.append(case)
-    if only and not plan.problems and not any(_matches(id_, pattern) for id_ in plan.ids for pattern in only):
+    if only and not plan.problems and not any(matches(id_, pattern) for id_ in plan.ids for pattern in only):
         plan.problems.append(Problem(cause="--only matches only waived cases", mend="Remove their waiver to run them"))
-
-
-def _matches(id_: str, pattern: str) -> bool:
-    """A skill's name stands for all its cases."""
-    return id_ == pattern or fnmatchcase(id_, pattern) or fnmatchcase(id_, f"{pattern}/*")

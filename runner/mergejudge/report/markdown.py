@@ -7,12 +7,15 @@ from functools import cache
 import jinja2
 
 from mergejudge.domain import TaskResult
+from mergejudge.evidence.acceptance import COMMAND
 from mergejudge.evidence.benchmark import lifts
 from mergejudge.evidence.folder import Run
+from mergejudge.evidence.manifest import RUBRIC_CHANGED
 from mergejudge.report import wording
 from mergejudge.text import one_line, printable
 
 MAX_BYTES = 60_000  # fits a comment and a check's summary alike
+_SLOT = "<!-- mergejudge-standing -->"
 _WORST_FIRST = ("failed", "healed", "blocked", "gap", "passed")
 _MARKUP = re.compile(r"[&<>`*\[\]|~\\$#]|(?<![^\W_])_|_(?![^\W_])")
 _LINKS_ITSELF = re.compile(r"@(?=\w)|#(?=\d)|GH-(?=\d)|:(?=//)|www(?=\.)", re.IGNORECASE)
@@ -30,10 +33,11 @@ def inline(value: object) -> str:
     return Markdown(_MARKUP.sub(lambda found: f"&#{ord(found[0])};", text))
 
 
-def block(text: str) -> Markdown:
+def block(text: str, language: str = "text") -> Markdown:
     content = printable(text).strip("\n")
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", content))])
-    return Markdown(f"{fence}text\n{content}\n{fence}")
+    content = content.replace("<!-- mergejudge", "<!--\u200b mergejudge")
+    return Markdown(f"{fence}{language}\n{content}\n{fence}")
 
 
 def render(run: Run, run_url: str | None = None, max_bytes: int = MAX_BYTES) -> str:
@@ -45,18 +49,28 @@ def render(run: Run, run_url: str | None = None, max_bytes: int = MAX_BYTES) -> 
         "waived": [_part("waived", waived=each) for each in (run.manifest.waived if run.manifest else [])],
         "notes": [_part("note", note=each) for each in (run.manifest.setting.notes if run.manifest else [])],
         "lifts": [_part("lift", lift=lift) for lift in lifts(run.steps)],
+        "moves": [
+            _part("move", gap=gap) for gap in (run.manifest.gaps if run.manifest else []) if gap.code == RUBRIC_CHANGED
+        ],
         "findings": [_part("finding", step=step) for step in ranked if wording.label(step) != "passed"],
         "folds": [_part("case", step=step) for step in ranked if isinstance(step.result, TaskResult)],
     }
-    room = max_bytes - 6_000  # the frame: headline, advice and footer
+    room = max_bytes - 8_000  # the frame: headline, advice and footer
     kept: dict[str, list[Markdown]] = {}
     for name, parts in entries.items():
-        share = {"folds": room, "findings": room // 2, "backstops": room // 3}.get(name, room // 8)
+        share = {"folds": room, "findings": room // 2, "moves": room // 2, "backstops": room // 3}.get(name, room // 8)
         kept[name] = _what_fits(parts, share)
         room -= sum(len(part.encode()) + 2 for part in kept[name])
     left_out = {name: len(parts) - len(kept[name]) for name, parts in entries.items()}
     link = Markdown(re.sub(r"[\s()<>]", "", run_url)) if run_url else None
-    return _part("comment", run=run, link=link, left_out=left_out, **kept) + "\n"
+    return _part("comment", run=run, link=link, left_out=left_out, slot=Markdown(_SLOT), **kept) + "\n"
+
+
+def with_standing(report: str, **standing: object) -> str:
+    """What only publishing knows, put below the headline in place of what an earlier publishing put there."""
+    head, _, rest = report.partition(f"{_SLOT}\n")
+    text = _part("standing", command=Markdown(COMMAND), **standing)
+    return f"{head}{_SLOT}\n" + (f"\n{text}\n\n{_SLOT}\n" if text else "") + rest.rpartition(f"{_SLOT}\n")[2]
 
 
 def _what_fits(parts: Sequence[Markdown], room: int) -> list[Markdown]:

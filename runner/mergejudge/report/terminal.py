@@ -8,6 +8,7 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from mergejudge.domain import Attempt, Colour, Outcome, Step, TaskResult
+from mergejudge.evidence.acceptance import COMMAND, Hearing
 from mergejudge.evidence.benchmark import lifts
 from mergejudge.evidence.folder import Run
 from mergejudge.masking import Mask
@@ -80,6 +81,11 @@ class Terminal:
         if run.manifest:
             for problem in run.manifest.problems[1:]:
                 self.say(str(problem), lead="Problem: ")
+            for gap in (gap for gap in run.manifest.gaps if gap.before or gap.after):
+                self.say(gap.reason, lead="Bar moved: ", lead_style="yellow")
+                for lead, style, lines in (("before", "red", gap.before), ("after", "green", gap.after)):
+                    for line in lines:
+                        self.say(line, lead=f"{lead:>9} | ", lead_style=style)
             for lift in lifts(run.steps):
                 self.say(f"{lift.skill}: {wording.lift_line(lift)}", lead="Lift: ")
             for waived in run.manifest.waived:
@@ -89,6 +95,14 @@ class Terminal:
             self.say(wording.spend_line(run.manifest), lead="Used: ")
         for advice in wording.next_steps(run):
             self.say(advice, lead="Next: ", lead_style="bold")
+
+    def show_hearing(self, hearing: Hearing, token: str | None) -> None:
+        for word in hearing.accepted:
+            self.say(f"{word.user}: {word.reason}", lead="Accepted by ", lead_style="bold")
+        for word in (word for word in hearing.words if word.refusal):
+            self.say(f"{word.user}: {word.refusal}.", lead="Not accepted from ")
+        if token:
+            self.say(f"{COMMAND} {token} <reason>", lead="To accept these gaps, comment: ")
 
     def _refresh(self) -> None:
         self._spinner.update(text=Text(inert(f"{self._done}/{self._total} done; running {some(self._running)}")))

@@ -3,7 +3,7 @@
 from mergejudge.domain import Colour, Outcome, Step, Stop, TaskResult
 from mergejudge.evidence.benchmark import Lift
 from mergejudge.evidence.folder import Run
-from mergejudge.evidence.manifest import Manifest
+from mergejudge.evidence.manifest import RUBRIC_CHANGED, Gap, Manifest
 from mergejudge.text import count
 
 STOPS = {
@@ -22,6 +22,15 @@ def label(step: Step) -> str:
 
 def place(step: Step, line: int | None = None) -> str:
     return ":".join(str(part) for part in (step.file, line or step.line) if part)
+
+
+def before_and_after(gap: Gap) -> list[str]:
+    sides = (("@@ before @@", "-", gap.before), ("@@ after @@", "+", gap.after))
+    return [
+        line
+        for title, sign, lines in sides
+        for line in (title, *([f"{sign} {each}" for each in lines] or ["  (nothing)"]))
+    ]
 
 
 def percent(rate: float | None) -> str:
@@ -60,14 +69,12 @@ def next_steps(run: Run) -> list[str]:
     states = {(label(step), step.kind == "backstop") for step in run.steps}
     advice = {
         ("failed", True): "Make the repository's tests pass.",
-        (
-            "failed",
-            False,
-        ): "Change the skill so that the failed assertions hold, or correct an assertion that is wrong.",
+        ("failed", False): "Change the skill so that the failed assertions hold, or correct one that is wrong.",
         ("healed", False): "Put what the critique said into the skill: its users get no critique.",
         ("blocked", False): "Supply what the blocked cases lacked, then run again. This is not a fault in the change.",
         ("blocked", True): "Get the tests running, or spell them out as a [[backstop]] in mergejudge.toml.",
         ("gap", False): "Mend the cases with a gap, or set them aside with [[waive]] in mergejudge.toml.",
         ("gap", True): "Make the tests run and be counted, or vouch for their command as a [[backstop]].",
     }
-    return [text for state, text in advice.items() if state in states]
+    moved = ["Put the bar back, or have a maintainer accept the move."] if RUBRIC_CHANGED in run.verdict.codes else []
+    return [text for state, text in advice.items() if state in states] + moved

@@ -1,6 +1,7 @@
 """One evals.json -> cases. What is not understood becomes a gap, so it can never count as a pass."""
 
 import difflib
+import json
 import re
 from collections.abc import Callable
 from pathlib import PurePosixPath
@@ -78,7 +79,8 @@ def _read_case(entry: Any, case: Case, resolve: ResolveInputs) -> Case:
             raise NoResult("nothing to grade: give the case 'assertions' or an 'expected_output'")
         found["inputs"] = resolve([path.strip() for path in _strings(entry, "files")])
     except NoResult as gap:
-        found["gap"] = str(gap)
+        unnamed = {key: entry[key] for key in entry if key != "id"} if isinstance(entry, Table) else entry
+        found["gap"], found["written"] = str(gap), json.dumps(unnamed, indent=1, sort_keys=True, ensure_ascii=False)
     return case.model_copy(update=found)
 
 

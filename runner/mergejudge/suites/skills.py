@@ -61,7 +61,10 @@ class Shelf:
             if self.is_stray(real) and not self._holds_assertions(real) and not name.startswith("evals/"):
                 files[name] = self.tree.root / real
         self._check_size([path.stat().st_size for path in files.values()], "the skill")
-        return Skill(name=self.names[folder], instructions=self.tree.text(self._skill_files[folder]), files=files)
+        return Skill(name=self.names[folder], instructions=self.instructions(folder), files=files)
+
+    def instructions(self, folder: str) -> str:
+        return self.tree.text(self._skill_files[folder])
 
     def inputs(self, folder: str, entries: list[str]) -> list[Input]:
         inputs = {found.path: found for entry in entries for found in self._entry(folder, entry)}

@@ -1,24 +1,28 @@
 """The repository's files. Every path that a user names is resolved here, and stays inside."""
 
+import hashlib
 import os
-import subprocess
+import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from pathlib import Path
 
 from mergejudge.domain import UserError
+from mergejudge.git import ask_git
+from mergejudge.text import fingerprint
 
 _NEVER_SOURCE = frozenset({".git", "node_modules", ".venv", "venv", ".tox", "__pycache__"})
+_LFS_POINTER = re.compile(rb"version \S+/spec/v1\noid sha256:([0-9a-f]{64})\nsize \d+\n\Z")
 MAX_LINKED_FILES = 200_000
 
 
 class Tree:
     """What git tracks or would add: ignored files, a .env among them, reach no sandbox."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, files: Iterable[str] | None = None) -> None:
         self.root = root.resolve()
-        self.files = sorted(set(_list_files(self.root)))
+        self.files = sorted(set(_list_files(self.root) if files is None else files))
         self._files = set(self.files)
 
     def __contains__(self, path: str) -> bool:
@@ -35,7 +39,8 @@ class Tree:
 
     def text(self, path: str) -> str:
         """For files that are only consulted: empty if there is none."""
-        return (self.root / path).read_text(encoding="utf-8-sig", errors="replace") if path in self else ""
+        file = self.root / path
+        return file.read_text(encoding="utf-8-sig", errors="replace") if path in self and file.is_file() else ""
 
     def under(self, folder: str) -> list[tuple[str, str | None]]:
         """Each file at or below a path as (its name from there, its real path or None), through links."""
@@ -46,8 +51,10 @@ class Tree:
                 raise UserError(f"More than {MAX_LINKED_FILES:,} files lie here", "Look for links to folders", folder)
         return found
 
-    def commit(self) -> str | None:
-        return (_git(self.root, "rev-parse", "--verify", "HEAD") or "").strip() or None
+    def digest(self) -> str:
+        """Of all that the tree holds."""
+        paths = [(name, self.root / name) for name in self.files]
+        return fingerprint([(name, str(p.readlink()) if p.is_symlink() else content_id(p)) for name, p in paths])
 
     def _walk(self, real: str | None, name: str, above: tuple[str, ...]) -> Iterator[tuple[str, str | None]]:
         if real is None or real in self._files:
@@ -64,13 +71,25 @@ class Tree:
                 yield from self._walk(target, inner, (*above, path))
 
 
+def content_id(file: Path) -> str:
+    """The same for a file and for the pointer that Git LFS keeps in its place. Empty if it cannot be read."""
+    try:
+        with file.open("rb") as stream:
+            if pointer := _LFS_POINTER.match(stream.read(200)):
+                return pointer[1].decode()
+            stream.seek(0)
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError:
+        return ""
+
+
 def _holds(folder: str | None, path: str) -> bool:
     return folder is not None and (folder == "" or path.startswith(f"{folder}/"))
 
 
 def _list_files(root: Path) -> Iterator[str]:
-    ignored = _git(root, "check-ignore", "--quiet", str(root)) is not None and not (root / ".git").exists()
-    listing = None if ignored else _git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    ignored = ask_git(root, "check-ignore", "--quiet", str(root)) is not None and not (root / ".git").exists()
+    listing = None if ignored else ask_git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     for name in _walk_plain(root) if listing is None else filter(None, listing.split("\0")):
         path = root / name
         if path.is_symlink() or path.is_file():
@@ -84,12 +103,3 @@ def _walk_plain(root: Path) -> Iterator[str]:
         folders[:] = [name for name in folders if name not in _NEVER_SOURCE]
         links = [name for name in folders if Path(folder, name).is_symlink()]
         yield from (Path(folder, name).relative_to(root).as_posix() for name in (*files, *links) if name != ".git")
-
-
-def _git(root: Path, *args: str) -> str | None:
-    command = ["git", "-c", "safe.directory=*", "-c", "core.fsmonitor=false", "-C", str(root), *args]
-    try:
-        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, check=False)
-    except FileNotFoundError:
-        return None
-    return os.fsdecode(done.stdout) if done.returncode == 0 else None

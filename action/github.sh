@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Runs a command that talks to GitHub. Its container has the token, and neither a model key nor the engine.
+set -euo pipefail
+# shellcheck source=action/container.sh
+source "$GITHUB_ACTION_PATH/action/container.sh"
+
+pass GITHUB_TOKEN GITHUB_API_URL GITHUB_SERVER_URL GITHUB_REPOSITORY GITHUB_SHA GITHUB_RUN_ID GITHUB_WORKFLOW_REF
+pass GITHUB_EVENT_NAME GITHUB_EVENT_PATH GITHUB_OUTPUT GITHUB_STEP_SUMMARY
+mount ro "$GITHUB_EVENT_PATH"
+mount rw "$GITHUB_OUTPUT" "$GITHUB_STEP_SUMMARY"
+
+case $1 in
+  fetch)
+    mount ro "$GITHUB_WORKSPACE"
+    mount rw "$SCRATCH"
+    container+=(--workdir "$GITHUB_WORKSPACE")
+    flags+=("$SCRATCH")
+    flag path pr sha sandbox
+    ;;
+  publish)
+    mount ro "$RUN_DIR"
+    flags+=("$RUN_DIR" --run-url "$RUN_URL")
+    flag name fail-on pr sha
+    switch self-accept
+    ;;
+esac
+
+exec "${container[@]}" "$IMAGE" "$1" "${flags[@]}"

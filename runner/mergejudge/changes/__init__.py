@@ -1,0 +1,1 @@
+"""Head against base: whether the bar moved."""

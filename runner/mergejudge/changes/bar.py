@@ -1,0 +1,95 @@
+"""Whatever lets a change pass more easily than its base would. Each finding needs a maintainer's word."""
+
+import posixpath
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from mergejudge.changes.cases import case_changes
+from mergejudge.changes.change import as_lines, change, file_change
+from mergejudge.changes.runners import runner_changes
+from mergejudge.changes.tests import test_changes
+from mergejudge.config import FILE_NAME
+from mergejudge.domain import UserError
+from mergejudge.evidence.manifest import RUBRIC_CHANGED, Gap
+from mergejudge.git import NO_CONFIG, GitError, ask_git, commit_of, git, prefix_of
+from mergejudge.suites.repository import Repository
+from mergejudge.suites.tree import Tree
+from mergejudge.text import one_line
+
+_WORKFLOW = re.compile(r"\.github/(workflows/[^/]+|actions/.*/action)\.ya?ml")
+
+
+def moves(head: Repository, base_ref: str, workflow: str | None) -> list[Gap]:
+    """`workflow` is the file that started the run, which counts even if it does not name us."""
+    with tempfile.TemporaryDirectory(prefix="mergejudge-base-") as scratch:
+        try:
+            top = Path(git(head.tree.root, "rev-parse", "--show-toplevel"))
+            base_top = _check_out(top, base_ref, Path(scratch) / top.name)
+            (root := base_top / prefix_of(head.tree.root)).mkdir(parents=True, exist_ok=True)
+            base = Repository(root)
+        except (GitError, UserError, OSError) as error:
+            reason = f"the base {base_ref} cannot be read, so nothing was compared ({one_line(str(error), 200)})"
+            return [Gap(code=RUBRIC_CHANGED, reason=reason, fingerprint=head.tree.digest())]
+        found = [
+            *case_changes(base, head),
+            *_judge_notes(base, head),
+            *_submodules(base, head),
+            *_configuration(base, head),
+            *_workflows(base_top, top, head.tree.root, workflow),
+            *runner_changes(base, head),
+            *test_changes(base, head),
+        ]
+    return list({gap.fingerprint: gap for gap in found}.values())
+
+
+def _check_out(top: Path, ref: str, into: Path) -> Path:
+    """Into a repository of its own that borrows the objects, so that the user's is only read."""
+    if (tip := commit_of(top, ref)) is None:
+        raise GitError("there is no such commit here")
+    commit = ask_git(top, "merge-base", tip, "HEAD") or tip
+    objects = top / git(top, "rev-parse", "--git-path", "objects")
+    git(into.parent, "init", "--quiet", "--template=", str(into), env=NO_CONFIG)
+    (into / ".git/objects/info/alternates").write_text(f"{objects}\n")
+    git(into, "read-tree", "-u", "--reset", commit, env=NO_CONFIG)
+    return into
+
+
+def _judge_notes(base: Repository, head: Repository) -> Iterator[Gap]:
+    for side in (base, head):
+        homes = {*side.shelf.evals_folders, *side.shelf.folders}
+        for path in side.tree.files:
+            if posixpath.basename(path) == "feedback.json" and posixpath.dirname(path) in homes:
+                yield from file_change(base.tree, head.tree, path, f"{path}, with notes for the judge,")
+
+
+def _submodules(base: Repository, head: Repository) -> Iterator[Gap]:
+    """The base's copy is not at hand, so one with skills in it cannot be compared case by case."""
+    for entry in git(base.tree.root, "ls-files", "--stage", "-z").split("\0"):
+        if found := re.fullmatch(r"160000 (\w+) 0\t(.*)", entry):
+            before, path = found.groups()
+            has_skills = any(f"{folder}/".startswith(f"{path}/") for folder in head.shelf.folders)
+            if has_skills and (after := commit_of(head.tree.root / path) or "") != before:
+                yield change(path, f"the submodule {path}, which holds skills, changed", before, after)
+
+
+def _configuration(base: Repository, head: Repository) -> Iterator[Gap]:
+    def settings(repository: Repository) -> str:
+        config = repository.config
+        data = config.model_dump(mode="json", exclude={"backstop", "waive", "skills"})
+        data["skills"] = {name: each.model_dump(exclude_unset=True) for name, each in config.skills.items()}
+        data["backstop"] = {each.name: each.model_dump(exclude={"name"}) for each in config.backstop}
+        data["waive"] = {glob: each.reason for each in config.waive for glob in each.cases}
+        return as_lines(data)
+
+    if (before := settings(base)) != (after := settings(head)):
+        yield change(FILE_NAME, f"{FILE_NAME} changed", before, after, line=1 if FILE_NAME in head.tree else None)
+
+
+def _workflows(base_top: Path, top: Path, root: Path, own: str | None) -> Iterator[Gap]:
+    base, head = Tree(base_top), Tree(top)
+    for path in sorted(filter(_WORKFLOW.fullmatch, {*base.files, *head.files})):
+        if path == own or "mergejudge" in (base.text(path) + head.text(path)).lower():
+            for gap in file_change(base, head, path, f"the gate's workflow {path}"):
+                yield gap.model_copy(update={"file": posixpath.relpath(top / path, root)})

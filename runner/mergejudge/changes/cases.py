@@ -1,0 +1,104 @@
+"""Every case of the base must still be asked. Cases are known by their content, so order and ids are free."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from mergejudge.changes.change import change, file_change
+from mergejudge.domain import Case
+from mergejudge.evidence.manifest import Gap
+from mergejudge.suites.repository import Repository
+from mergejudge.suites.tree import content_id
+from mergejudge.text import as_text
+
+_Task = tuple[str, str, frozenset[str]]
+
+
+def case_changes(base: Repository, head: Repository) -> Iterator[Gap]:
+    old, new = _gating(base), _gating(head)
+    for problem in base.suite.problems:
+        yield from file_change(base.tree, head.tree, problem.file or "", f"{problem.file}, unreadable on the base,")
+    broken = {problem.file for problem in head.suite.problems}  # RED as it is
+    arrivals = [case for file, cases in new.items() if file not in old for case in cases]
+    for file, cases in old.items():
+        folder = file.removesuffix("evals/evals.json").rstrip("/")
+        moved = folder in base.shelf.folders and folder not in head.shelf.folders
+        if file not in broken:
+            yield from _compare(cases, arrivals if moved else new.get(file, []), base, head)
+
+
+def _gating(repository: Repository) -> dict[str, list[Case]]:
+    by_file = defaultdict(list)
+    for case in repository.suite.cases:
+        if not repository.config.waiver_for(case.id):
+            by_file[case.file or ""].append(case)
+    return by_file
+
+
+def _compare(old: list[Case], new: list[Case], base: Repository, head: Repository) -> Iterator[Gap]:
+    by_task, by_id = defaultdict(list), {case.id: case for case in new}
+    for case in new:
+        by_task[_task(case)].append(case)
+    by_prompt, unread = {case.prompt: case for case in new}, {case.written for case in new}
+    old_prompts, identify = {case.prompt for case in old}, cache(content_id)
+    for case in old:
+        file = case.file or ""
+        if case.gap and not case.written and not case.prompt:  # it stands for a whole file
+            if file not in head.tree and base.tree.text(file) in (head.tree.text(each.file or "") for each in new):
+                continue  # it moved with its skill
+            if changes := file_change(base.tree, head.tree, file, f"the eval file {file}"):
+                yield from changes
+            elif case.id not in by_id:
+                yield change(file, f"{case.id} is no longer a case", case.id, "")
+        elif case.written and case.written in unread:
+            continue
+        elif kept := next((each for each in by_task[_task(case)] if _asks_as_much(each, case)), None):
+            sources = {found.path: found.source for found in kept.inputs}
+            for found in case.inputs:
+                is_the_skill = found.from_skill and found.source.name.lower() == "skill.md"
+                if not is_the_skill and identify(found.source) != identify(sources[found.path]):
+                    yield from _input_change(found.source, sources[found.path], head)
+        else:
+            namesake = by_id.get(case.id)
+            heir = namesake if namesake and namesake.prompt not in old_prompts - {case.prompt} else None
+            yield _case_change(case, heir or by_prompt.get(case.prompt))
+
+
+def _task(case: Case) -> _Task:
+    return case.prompt, " ".join(case.expected_output.split()), frozenset(found.path for found in case.inputs)
+
+
+def _assertions(case: Case) -> set[str]:
+    return {each.text if each.matcher else " ".join(each.text.split()) for each in case.assertions}
+
+
+def _asks_as_much(new: Case, old: Case) -> bool:
+    return not old.written and (not new.gap or new.gap == old.gap) and _assertions(new) >= _assertions(old)
+
+
+def _case_change(old: Case, new: Case | None) -> Gap:
+    if new is None:
+        return change(old.file or "", f"the case {old.id} was removed or waived", _described(old), "")
+    lost = not old.written and not new.gap and _task(new) == _task(old)
+    what = f"an assertion of {old.id} was removed or reworded" if lost else f"the case {old.id} changed"
+    before, after, inputs = _described(old), _described(new), [content_id(found.source) for found in new.inputs]
+    return change(new.file or "", what, before, after, line=new.line, about=[before, after, inputs, new.written])
+
+
+def _described(case: Case) -> str:
+    parts = [("prompt", case.prompt), ("expected output", case.expected_output)]
+    parts += [("input", found.path) for found in case.inputs]
+    parts += [("assertion", text) for text in sorted(_assertions(case))]
+    return "\n".join(f"{name}: {text}" for name, text in [*parts, ("gap", case.gap), ("entry", case.written)] if text)
+
+
+def _input_change(old: Path, new: Path, head: Repository) -> Iterator[Gap]:
+    """An input's layout can be the very task, so only its line endings are free."""
+    contents = [file.read_bytes() for file in (old, new)]
+    texts = [as_text(content) for content in contents]
+    if None not in texts and contents[0].replace(b"\r\n", b"\n") == contents[1].replace(b"\r\n", b"\n"):
+        return
+    ids, path = [content_id(old), content_id(new)], new.relative_to(head.tree.root).as_posix()
+    before, after = (f"binary, sha256 {id_}" if text is None else text for text, id_ in zip(texts, ids, strict=True))
+    yield change(path, f"the input {path} changed", before, after, line=1, about=ids)

@@ -1,0 +1,108 @@
+"""One move of the bar, as a gap with its before and after."""
+
+import json
+import tomllib
+from collections import Counter
+from collections.abc import Callable
+from configparser import ConfigParser, Error
+from typing import Any
+
+import yaml
+
+from mergejudge.evidence.manifest import RUBRIC_CHANGED, Gap
+from mergejudge.suites.tree import Tree
+from mergejudge.text import count, encodable, fingerprint, shorten
+
+SHOWN_LINES = 20
+SHOWN_CHARS = 400
+MAX_PARSED_CHARS = 1_000_000
+
+
+def change(file: str, what: str, before: str, after: str, *, line: int | None = None, about: object = None) -> Gap:
+    """`about` is the content that an acceptance is bound to, where that is not the two texts."""
+    old, new = before.splitlines(), after.splitlines()
+    removed, added = _without(old, new), _without(new, old)
+    if not removed and not added:  # only the order changed
+        moved = [pair for pair in zip(old, new, strict=True) if pair[0] != pair[1]]
+        removed, added = [was for was, _ in moved], [now for _, now in moved]
+    return Gap(
+        code=RUBRIC_CHANGED,
+        reason=encodable(what),
+        file=encodable(file),
+        line=line,
+        before=_shown(removed),
+        after=_shown(added),
+        fingerprint=fingerprint([file, what, [before, after] if about is None else about]),
+    )
+
+
+def file_change(base: Tree, head: Tree, path: str, what: str) -> list[Gap]:
+    """Nothing for a file that was only reformatted."""
+    before, after = base.text(path), head.text(path)
+    same_kind = (path in base) == (path in head)
+    if same_kind and before == after:
+        return []
+    meanings = [_meaning(path, before), _meaning(path, after)]
+    if same_kind and meanings[0] == meanings[1]:
+        return []
+    verb = "changed" if same_kind else "was added" if path in head else "was removed"
+    line = next(
+        (n for n, (old, new) in enumerate(zip(before.split("\n"), after.split("\n"), strict=False), 1) if old != new), 1
+    )
+    return [change(path, f"{what} {verb}", before, after, line=line if path in head else None, about=meanings)]
+
+
+def parse(path: str, text: str) -> Any:
+    """The data in a file of settings, or None."""
+    parser = _PARSERS.get(path.rpartition(".")[2])
+    try:
+        return parser(text) if parser and len(text) <= MAX_PARSED_CHARS else None
+    except (ValueError, RecursionError, Error, yaml.YAMLError):
+        return None
+
+
+def as_lines(value: Any, key: str = "") -> str:
+    """Nested settings as one `key = value` a line, so that a difference names its key."""
+    if isinstance(value, dict):
+        return "".join(as_lines(value[name], f"{key}.{name}" if key else name) for name in sorted(value))
+    return "" if value is None else f"{key} = {json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)}\n"
+
+
+def _meaning(path: str, text: str) -> str:
+    if (data := parse(path, text)) is not None:
+        return json.dumps(data, sort_keys=True, default=str)
+    return "\n".join(line.rstrip() for line in text.split("\n") if line.strip())
+
+
+def _yaml(text: str) -> list[list[object]]:
+    """As events: an alias stays one word, however much it stands for."""
+    events = yaml.parse(text, Loader=yaml.BaseLoader)
+    return [[type(event).__name__, *(getattr(event, name, None) for name in ("anchor", "value"))] for event in events]
+
+
+def _ini(text: str) -> dict[str, Any]:
+    parser = ConfigParser(interpolation=None)
+    parser.read_string(text)
+    return {name: {key: value.split() for key, value in parser[name].items()} for name in parser.sections()}
+
+
+_PARSERS: dict[str, Callable[[str], Any]] = {
+    "json": json.loads,
+    "toml": tomllib.loads,
+    **dict.fromkeys(("yml", "yaml"), _yaml),
+    **dict.fromkeys(("ini", "cfg"), _ini),
+}
+
+
+def _without(lines: list[str], others: list[str]) -> list[str]:
+    left, kept = Counter(others), []
+    for line in lines:
+        left[line] -= 1
+        if left[line] < 0:
+            kept.append(line)
+    return kept
+
+
+def _shown(lines: list[str]) -> list[str]:
+    more = [f"(and {count(len(lines) - SHOWN_LINES, 'more line')})"] if lines[SHOWN_LINES:] else []
+    return [*(shorten(encodable(line), SHOWN_CHARS) for line in lines[:SHOWN_LINES]), *more]

@@ -1,0 +1,31 @@
+"""mergejudge verdict"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from mergejudge.domain import FailOn
+from mergejudge.evidence.folder import read_run
+from mergejudge.report.terminal import Terminal
+
+Folder = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
+FailOnOption = Annotated[FailOn | None, Option(help="The mildest verdict that closes the gate. [default: the run's]")]
+
+
+def verdict(
+    folder: Folder,
+    fail_on: FailOnOption = None,
+    as_json: Annotated[bool, Option("--json", help="Print it as verdict.json has it.")] = False,
+) -> None:
+    """Derive the verdict from a run folder, or from Forge's evidence."""
+    if not folder.is_dir():
+        Terminal(errors=True).say(f"There is no folder {folder}.", lead="Warning: ", lead_style="yellow")
+    run = read_run(folder)
+    if as_json:
+        print(json.dumps(run.verdict_file(), indent=2))
+    else:
+        Terminal().show(run)
+    raise typer.Exit(run.exit_code(fail_on))

@@ -1,0 +1,45 @@
+"""What a maintainer accepts: exactly these gaps, about exactly this content."""
+
+from collections.abc import Iterable
+
+from mergejudge.domain import Colour, Outcome, Value
+from mergejudge.evidence.folder import Run
+from mergejudge.text import fingerprint
+
+COMMAND = "/mergejudge accept"
+
+
+class Word(Value):
+    """One person's use of the command."""
+
+    user: str
+    reason: str
+    pull: int
+    refusal: str | None = None  # why it does not count
+
+
+class Hearing(Value):
+    opens: bool = False
+    words: list[Word] = []
+
+    @property
+    def accepted(self) -> list[Word]:
+        return [word for word in self.words if self.opens and not word.refusal]
+
+
+def open_gaps(run: Run) -> list[str]:
+    """Each as CODE:fingerprint. Only a YELLOW has any."""
+    if run.verdict.colour is not Colour.YELLOW:
+        return []
+    gaps = set[str]()
+    if manifest := run.manifest:
+        for step in run.steps:
+            if step.outcome is not Outcome.PASS:
+                gaps.add(f"{step.outcome}:{fingerprint([step.id, manifest.subjects.get(step.id, run.audit_id)])}")
+        gaps |= {f"{gap.code}:{fingerprint([gap.step, gap.fingerprint or gap.reason])}" for gap in manifest.gaps}
+    # Forge's evidence says nothing of content, so it is bound to itself.
+    return sorted(gaps) or [f"EVIDENCE:{fingerprint([run.audit_id, run.verdict.commit])}"]
+
+
+def token_for(gaps: Iterable[str]) -> str:
+    return fingerprint(sorted(gaps))

@@ -1,0 +1,50 @@
+"""The git program, for checkouts that may belong to another user."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+TIMEOUT = 600
+# For a repository of our own making: no filter, hook or credential helper of the machine's.
+NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_TERMINAL_PROMPT": "0"}
+
+
+class GitError(Exception):
+    pass
+
+
+def git(folder: Path, *args: str, env: Mapping[str, str] | None = None) -> str:
+    command = ["git", "-c", "safe.directory=*", "-c", "core.fsmonitor=false", "-C", str(folder), *args]
+    try:
+        done = subprocess.run(
+            command, capture_output=True, stdin=subprocess.DEVNULL, env=env and {**os.environ, **env}, timeout=TIMEOUT
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise GitError(str(error)) from None
+    if done.returncode:
+        raise GitError(done.stderr.decode(errors="replace").strip())
+    return os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def ask_git(folder: Path, *args: str) -> str | None:
+    """None where git has no answer, or is not installed."""
+    try:
+        return git(folder, *args)
+    except GitError:
+        return None
+
+
+def commit_of(folder: Path, ref: str = "HEAD") -> str | None:
+    return ask_git(folder, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+
+
+def parents_of(folder: Path, commit: str = "HEAD") -> list[str]:
+    """Read from the commit itself: in a shallow clone git denies that it has any."""
+    header = (ask_git(folder, "cat-file", "commit", commit) or "").partition("\n\n")[0]
+    return [line.removeprefix("parent ") for line in header.split("\n") if line.startswith("parent ")]
+
+
+def prefix_of(folder: Path) -> str:
+    """The folder's path in its repository: empty, or ending in a slash."""
+    return ask_git(folder, "rev-parse", "--show-prefix") or ""

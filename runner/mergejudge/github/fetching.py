@@ -1,0 +1,92 @@
+"""Head and base, for a job whose checkout is shallow, of another commit, or missing."""
+
+import base64
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from mergejudge.domain import UserError
+from mergejudge.git import NO_CONFIG, GitError, commit_of, git, parents_of, prefix_of
+from mergejudge.github.api import Api, ApiError
+from mergejudge.github.target import Target
+
+
+@dataclass(frozen=True)
+class Source:
+    root: Path
+    base: str
+    objects: Path  # holds the base
+    is_scratch: bool  # the job's own checkout is of another commit
+
+
+def check_consent(target: Target, sha: str) -> None:
+    """A maintainer spends the keys on the commit that they looked at, and on no later one."""
+    pull = target.pull
+    if pull is None or target.job.at("pull_request"):
+        return
+    if not pull.base:
+        raise UserError(f"Pull request {pull.number} cannot be read", "Check the number, or run again")
+    if pull.is_fork and not sha:
+        raise UserError("This pull request comes from a fork", f"Look at its head, {pull.head}, and give that as sha")
+    if target.sha != pull.head:
+        raise UserError(f"The pull request's head is now {pull.head}", "Look at that commit, and give it as sha")
+
+
+def fetch(target: Target, api: Api | None, token: str, path: Path, scratch: Path) -> Source:
+    """The checkout is preferred, since only it has the submodules and large files that the workflow asked for."""
+    clone = _Clone(scratch / target.job.repository.rpartition("/")[2], target, token)
+    commit, parents = commit_of(path), parents_of(path)
+    is_scratch = not target.is_judged_by(commit, parents)
+    if commit is None or is_scratch:
+        inner = prefix_of(path) if commit else path
+        commit = clone.check_out()
+        path, parents = clone.path / inner, parents_of(clone.path)
+    base = parents[0] if commit != target.sha and parents else target.base or _merge_base(target, api)
+    with suppress(GitError):  # the run then reports a base that cannot be read
+        clone.fetch(base)
+        if commit != target.sha:
+            clone.fetch(target.sha)
+    return Source(path, base, clone.path / ".git/objects", is_scratch)
+
+
+def _merge_base(target: Target, api: Api | None) -> str:
+    branch = target.pull.base if target.pull else target.job.at("repository", "default_branch")
+    if api and branch:
+        with suppress(ApiError, LookupError, TypeError):
+            return str(api.get(f"compare/{branch}...{target.sha}", per_page=1)["merge_base_commit"]["sha"])
+    return "unknown base"
+
+
+class _Clone:
+    def __init__(self, path: Path, target: Target, token: str) -> None:
+        self.path, self._target = path, target
+        self._url = f"{target.job.server_url}/{target.job.repository}"
+        # In the environment, so that it stands in no file and on no command line.
+        login = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+        header = {
+            "GIT_CONFIG_KEY_0": f"http.{target.job.server_url}/.extraheader",
+            "GIT_CONFIG_VALUE_0": f"Authorization: Basic {login}",
+        }
+        self._env = {**NO_CONFIG, **header, "GIT_CONFIG_COUNT": "1" if token else "0"}
+        path.mkdir(parents=True)
+        git(path, "init", "--quiet", "--template=", env=self._env)
+
+    def fetch(self, ref: str) -> str:
+        def once() -> str:
+            git(self.path, "fetch", "--quiet", "--no-tags", "--depth=1", "--", self._url, ref, env=self._env)
+            return git(self.path, "rev-parse", "FETCH_HEAD")
+
+        with suppress(GitError):
+            return once()
+        return once()
+
+    def check_out(self) -> str:
+        """The test merge, unless there are conflicts or GitHub has not made it yet."""
+        target, commit = self._target, None
+        if target.pull:
+            with suppress(GitError):
+                merge = self.fetch(f"refs/pull/{target.pull.number}/merge")
+                commit = merge if parents_of(self.path, merge)[1:] == [target.sha] else None
+        commit = commit or self.fetch(target.sha)
+        git(self.path, "checkout", "--quiet", "--detach", commit, env=self._env)
+        return commit

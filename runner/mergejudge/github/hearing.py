@@ -1,0 +1,100 @@
+"""Whether a YELLOW was accepted, on its own pull request or on those that make up a merged commit."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+from urllib.parse import quote
+
+from mergejudge.domain import Colour
+from mergejudge.evidence.acceptance import COMMAND, Hearing, Word, token_for
+from mergejudge.evidence.manifest import HEALED
+from mergejudge.github.api import Api, ApiError
+from mergejudge.github.record import Record, posted_like
+from mergejudge.github.target import Pull, Target, at
+from mergejudge.text import one_line
+
+MAX_HEARD = 10  # each may cost a request, and anyone can comment
+MAX_PULLS = 30
+_USE = re.compile(rf"[\s`]*{COMMAND.replace(' ', r'[^!-~]+')}(?![\w-])\s*(\S*)(.*)", re.IGNORECASE | re.DOTALL)
+_NAMES_PULL = re.compile(r"Merge pull request #(\d+) |.*\(#(\d+)\)$")
+_INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
+
+
+def hear(api: Api, target: Target, record: Record) -> Hearing:
+    if record.colour is not Colour.YELLOW or record.exit_code == 0:
+        return Hearing()
+    if target.pull:
+        words = _words(api, target.pull, record.token, self_accept=record.self_accept)
+        return Hearing(opens=any(not word.refusal for word in words), words=words)
+    return _hear_landed(api, target, record) if target.has_landed else Hearing()
+
+
+def is_command(comment: Any) -> bool:
+    return _USE.match(at(comment, "body") or "") is not None
+
+
+@cache
+def may_write(api: Api, login: str) -> bool:
+    try:
+        return at(api.get(f"collaborators/{quote(login, safe='')}/permission"), "permission") in ("admin", "write")
+    except ApiError as error:
+        if error.status == 404:
+            return False
+        raise
+
+
+def _hear_landed(api: Api, target: Target, record: Record) -> Hearing:
+    """A pass after a critique is noise here: its pull request has passed the gate, and nobody could answer for it."""
+    left, accepted = {gap for gap in record.gaps if not gap.startswith(HEALED)}, list[Word]()
+    for number in _pulls_in(api, target) if left else ():
+        pull = Pull.look_up(api, number)
+        theirs = posted_like(api, record, pull.head)
+        # The token is made from the gaps, so a forged list would match no comment.
+        for gaps in (theirs.record.gaps if theirs else [], record.gaps):
+            words = _words(api, pull, token_for(gaps), self_accept=record.self_accept) if left & set(gaps) else []
+            if valid := [word for word in words if not word.refusal]:
+                left, accepted = left - set(gaps), [*accepted, valid[0]]
+        if not left:
+            break
+    return Hearing(opens=not left, words=accepted)
+
+
+def _pulls_in(api: Api, target: Target) -> Iterator[int]:
+    """The newest first, so that the usual case needs no more. The others are named by their commits."""
+    job = target.job
+    if queued := re.search(r"/pr-(\d+)-\w+$", job.at("merge_group", "head_ref") or ""):
+        numbers, since = [int(queued[1])], (job.at("merge_group", "base_ref") or "").removeprefix("refs/heads/")
+    else:
+        merged = (pull for pull in api.get(f"commits/{target.sha}/pulls") if pull.get("merged_at"))
+        numbers, since = [pull["number"] for pull in merged], target.base or ""
+    yield from numbers
+    commits = api.get(f"compare/{quote(since)}...{target.sha}")["commits"]
+    named = (_NAMES_PULL.match(commit["commit"]["message"].partition("\n")[0]) for commit in reversed(commits))
+    others = dict.fromkeys(int(found[1] or found[2]) for found in named if found)
+    yield from [number for number in others if number not in numbers][:MAX_PULLS]
+
+
+def _words(api: Api, pull: Pull, token: str | None, *, self_accept: bool) -> list[Word]:
+    comments = reversed(api.listed(f"issues/{pull.number}/comments"))
+    uses = [(comment, found) for comment in comments if (found := _USE.match(comment.get("body") or ""))]
+    uses.sort(key=lambda use: (use[1][1].lower() != token, use[0].get("author_association") not in _INSIDERS))
+    words = []
+    for comment, use in uses[:MAX_HEARD]:
+        user, reason = at(comment, "user", "login") or "ghost", one_line(use[2].strip().strip("`"), 500)
+        if at(comment, "user", "type") != "User" or comment.get("performed_via_github_app"):
+            refusal = "a bot or an App cannot accept"
+        elif use[1].lower() != token:
+            refusal = "the token is not for these gaps"
+        elif not re.search(r"\w", reason.replace("<reason>", "")):
+            refusal = "it gives no reason"
+        elif comment.get("updated_at") != comment.get("created_at"):  # anyone with write access can edit it
+            refusal = "the comment was edited, so post a new one"
+        elif not self_accept and pull.author.lower() in (user.lower(), ""):
+            refusal = "the author can accept only with self-accept"
+        elif not may_write(api, user):
+            refusal = "it needs write permission"
+        else:
+            return [Word(user=user, reason=reason, pull=pull.number)]
+        words.append(Word(user=user, reason=reason, pull=pull.number, refusal=refusal))
+    return words

@@ -1,0 +1,116 @@
+"""What one run tells later ones. It is kept in the check run, which only Apps can write; a comment, people can edit."""
+
+import base64
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Self
+
+from mergejudge.domain import Colour, Value
+from mergejudge.evidence.acceptance import open_gaps, token_for
+from mergejudge.evidence.folder import Run
+from mergejudge.evidence.manifest import RUBRIC_CHANGED, Setting, now
+from mergejudge.github.api import Api
+from mergejudge.github.target import Target, at
+
+MAX_LISTED_GAPS = 700  # as many as fit in a check's text
+
+
+class Stamp(Value):
+    """Tells an older run from a newer one."""
+
+    head: str
+    run_id: int
+    started_at: str
+    only: list[str]
+
+    def outranks(self, other: "Stamp") -> bool:
+        if self.head != other.head:  # a re-run starts late, but keeps its id
+            return (self.run_id, self.started_at) > (other.run_id, other.started_at)
+        return (not self.only, self.started_at) > (not other.only, other.started_at)
+
+
+class Record(Value):
+    schema_version: int = 1
+    name: str
+    stamp: Stamp
+    colour: Colour
+    reason: str
+    codes: list[str]
+    exit_code: int  # before any acceptance
+    token: str | None
+    gaps: list[str]
+    keyless: bool
+    self_accept: bool
+    annotations: str = ""  # the fingerprint of those that the check has
+
+    @classmethod
+    def of(cls, run: Run, target: Target, name: str, exit_code: int, *, self_accept: bool) -> Self:
+        setting, gaps = run.manifest.setting if run.manifest else Setting(), open_gaps(run)
+        started_at = (run.manifest and run.manifest.started_at) or now("milliseconds")
+        return cls(
+            name=name,
+            stamp=Stamp(head=target.sha, run_id=target.job.run_id, started_at=started_at, only=setting.only),
+            colour=run.verdict.colour,
+            reason=run.verdict.reason,
+            codes=run.verdict.codes,
+            exit_code=exit_code,
+            token=token_for(gaps) if gaps else None,
+            gaps=gaps,
+            keyless=setting.keyless,
+            self_accept=self_accept,
+        )
+
+    @property
+    def check_name(self) -> str:
+        """Not plain "mergejudge", which is the likely name of the job itself."""
+        details = ", ".join(filter(None, (self.name, "partial" if self.stamp.only else "")))
+        return f"mergejudge verdict ({details})" if details else "mergejudge verdict"
+
+    def hidden(self) -> str:
+        return hide("record", self.model_copy(update={"gaps": self.gaps if len(self.gaps) <= MAX_LISTED_GAPS else []}))
+
+
+@dataclass(frozen=True)
+class Posted:
+    check_id: int
+    record: Record
+    report: str
+
+
+def posted_on(api: Api, sha: str) -> list[Posted]:
+    """The newest result of each gate on a commit."""
+    newest: dict[str, Posted] = {}
+    checks = api.listed(f"commits/{sha}/check-runs", "check_runs", filter="all")
+    for check in sorted(checks, key=lambda check: check["id"]):
+        with suppress(ValueError):
+            record = Record.model_validate_json(reveal("record", at(check, "output", "text") or ""))
+            rival = newest.get(record.check_name)
+            is_ours = (check["name"], sha) == (record.check_name, record.stamp.head)
+            if is_ours and not (rival and rival.record.stamp.outranks(record.stamp)):
+                newest[record.check_name] = Posted(check["id"], record, check["output"]["summary"] or "")
+    return list(newest.values())
+
+
+def posted_like(api: Api, record: Record, sha: str) -> Posted | None:
+    return next((each for each in posted_on(api, sha) if each.record.check_name == record.check_name), None)
+
+
+def judged_run(api: Api, own: Record) -> Posted | None:
+    """The result that a run with no key takes over. What that run found out for itself still counts."""
+    if not own.keyless or own.colour is Colour.RED:
+        return None
+    found = posted_like(api, own, own.stamp.head)
+    if not found or found.record.keyless or found.record.stamp.only != own.stamp.only:
+        return None
+    unseen = {gap for gap in own.gaps if gap.startswith(RUBRIC_CHANGED)} - set(found.record.gaps)
+    return None if unseen and found.record.colour is not Colour.RED else found
+
+
+def hide(kind: str, value: Value) -> str:
+    return f"<!-- mergejudge-{kind} {base64.b64encode(value.model_dump_json().encode()).decode()} -->"
+
+
+def reveal(kind: str, text: str) -> bytes:
+    found = re.match(rf"<!-- mergejudge-{kind} ([\w+/=]+) -->", text)
+    return base64.b64decode(found[1]) if found else b""

@@ -1,0 +1,105 @@
+"""The manifest of a run that has ended, in whatever way."""
+
+import uuid
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from difflib import SequenceMatcher
+from functools import cache
+
+from mergejudge.domain import BackstopResult, Case, Healed, Outcome, Problem, Step, TaskResult
+from mergejudge.evidence.benchmark import lifts
+from mergejudge.evidence.folder import Run, RunFolder
+from mergejudge.evidence.manifest import HEALED, Gap, Manifest, Setting, Spend, now, overall
+from mergejudge.evidence.task_files import skill_folder
+from mergejudge.git import ask_git, commit_of, parents_of, prefix_of
+from mergejudge.loop.plan import Plan
+from mergejudge.suites.tree import Tree, content_id
+from mergejudge.text import fingerprint
+
+MAX_MAPPED_LINES = 10_000
+
+
+def seal(
+    folder: RunFolder, plan: Plan, setting: Setting, spend: Sequence[Spend], started_at: str, cut_short: Problem | None
+) -> Run:
+    steps, root = folder.steps, plan.tree.root
+    for lift in lifts(steps):
+        folder.write(f"{skill_folder(lift.skill)}/benchmark.json", lift.as_benchmark(setting.agent or "agent", now()))
+    subjects = _Subjects(plan)
+    gaps = plan.gaps + [
+        Gap(code=HEALED, step=step.id, reason="passed only after a critique", fingerprint=subjects.of(step))
+        for step in steps
+        if isinstance(step.result, TaskResult) and step.result.healed and setting.healed is Healed.YELLOW
+    ]
+    outcome, parents = overall(steps, gaps), parents_of(root)
+    acceptable = outcome == "yellow" and not cut_short
+    unproven = [step for step in steps if acceptable and step.outcome is not Outcome.PASS]
+    manifest = Manifest(
+        task_id=uuid.uuid4().hex,
+        started_at=started_at,
+        recorded_at=now(),
+        outcome=outcome,
+        commit=commit_of(root),
+        parents=parents,
+        prefix=prefix_of(root),
+        head_lines=_head_lines(plan.tree, parents[1], steps, gaps) if parents[1:] and not cut_short else {},
+        planned=plan.ids,
+        step_count=len(steps),
+        passed=sum(step.outcome is Outcome.PASS for step in steps),
+        failed=sum(step.outcome is Outcome.FAIL for step in steps),
+        gaps=gaps,
+        subjects={step.id: subjects.of(step) for step in unproven},
+        problems=[cut_short, *plan.problems] if cut_short else plan.problems,
+        waived=plan.waived,
+        log_sha256=folder.log_digest(),
+        setting=setting,
+        spend=list(spend),
+        duration_ms=round((datetime.now(UTC) - datetime.fromisoformat(started_at)).total_seconds() * 1000),
+    )
+    return folder.seal(manifest)
+
+
+class _Subjects:
+    """What a step is about: for a task its case, inputs and skill; for anything else, the whole tree."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._root, self._cases = plan.tree.root, {case.id: case for case in plan.cases}
+        self._tree_digest, self._identify = cache(plan.tree.digest), cache(content_id)
+        self._skills: dict[str, str] = {}
+
+    def of(self, step: Step) -> str:
+        case = self._cases.get(step.id)
+        return self._of_case(case) if case and case.skill else self._tree_digest()
+
+    def _of_case(self, case: Case) -> str:
+        assert case.skill
+        if case.skill.name not in self._skills:
+            files = {name: self._identify(path) for name, path in case.skill.files.items()}
+            self._skills[case.skill.name] = fingerprint(files)
+        inputs = {found.path: self._identify(found.source) for found in case.inputs}
+        asked = [case.prompt, case.expected_output, sorted(each.text for each in case.assertions), case.written]
+        return fingerprint([asked, inputs, self._skills[case.skill.name]])
+
+
+def _head_lines(tree: Tree, head: str, steps: Sequence[Step], gaps: Sequence[Gap]) -> dict[str, dict[int, int]]:
+    """Annotations go on the head, but a test merge also has the lines that the base gained meanwhile."""
+    named: dict[str, set[int]] = {}
+    for file, line in [*((gap.file, gap.line) for gap in gaps), *(place for step in steps for place in _places(step))]:
+        if file and line:
+            named.setdefault(file, set()).add(line)
+    found = {}
+    for file, lines in named.items():
+        merged, own = tree.text(file).splitlines(), ask_git(tree.root, "cat-file", "blob", f"{head}:./{file}")
+        if own is not None and merged != own.splitlines() and len(merged) <= MAX_MAPPED_LINES:
+            blocks = SequenceMatcher(None, merged, own.splitlines()).get_matching_blocks()
+            moved = {at + n + 1: to + n + 1 for at, to, size in blocks for n in range(size)}
+            found[file] = {line: moved.get(line, 1) for line in lines}
+    return found
+
+
+def _places(step: Step) -> list[tuple[str | None, int | None]]:
+    if isinstance(step.result, BackstopResult):
+        return [(place.file, place.line) for place in step.result.places.values()]
+    failures = [grade for attempt in step.result.attempts for grade in attempt.failures] if step.result else []
+    lines = [grade.line for grade in failures] + ([] if step.outcome is Outcome.PASS else [step.line])
+    return [(step.file, line) for line in lines]

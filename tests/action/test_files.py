@@ -1,0 +1,66 @@
+"""The action's own files, and its image."""
+
+import json
+import re
+import subprocess
+
+import pytest
+import yaml
+
+from tests.fakes.server import Response, Server, require
+from tests.support import IMAGE, PROJECT, clean_env
+
+ACTION = yaml.safe_load((PROJECT / "action.yml").read_text())
+
+
+class Releases(Server):
+    assets = {}
+
+    def handle(self, method, path, headers, body):
+        require(path in self.assets, "Not Found", 404)
+        return Response(200, self.assets[path].read_bytes())
+
+
+def test_every_input_is_used_and_none_is_pasted_into_a_script():
+    steps = ACTION["runs"]["steps"]
+    assert set(re.findall(r"inputs\.([\w-]+)", json.dumps(steps))) == set(ACTION["inputs"])
+    assert not [step for step in steps if "${{" in step.get("run", "")]
+
+
+@pytest.mark.act
+def test_the_workflow_that_init_writes_passes_the_linters(repo, cli, home):
+    repo.commit()
+    cli("init", repo.path, "--action", f"acme/mergejudge@{'a' * 40}")
+    for linter in (["actionlint"], ["zizmor", "--offline", ".github"]):
+        done = subprocess.run(linter, cwd=repo.path, env=clean_env(home), capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout
+
+
+def test_the_readmes_workflow_uses_only_real_inputs():
+    workflow = yaml.safe_load(re.search(r"```yaml\n(.*?)```", (PROJECT / "README.md").read_text(), re.S)[1])
+    assert workflow["jobs"]["mergejudge"]["steps"][-1]["with"].keys() <= ACTION["inputs"].keys()
+
+
+@pytest.mark.act
+@pytest.mark.engine
+@pytest.mark.xdist_group("act")
+def test_a_released_image_is_used_for_its_tag_and_anything_else_is_built(home, tmp_path):
+    env = clean_env(home)
+    subprocess.run([PROJECT / ".ci/release-image", tmp_path], env=env | {"MERGEJUDGE_BASE_IMAGE": IMAGE}, check=True)
+    [saved] = tmp_path.glob("image-*.tar.gz")
+    (tmp_path / "Dockerfile").write_text(f'FROM {IMAGE}\nENTRYPOINT ["echo", "built here"]')
+    (tmp_path / ".dockerignore").write_text("*")
+
+    def version_of_the_image_for(ref):
+        step = {"ACTION_REF": ref, "ACTION_REPOSITORY": "acme/mergejudge", "GITHUB_SERVER_URL": releases.url}
+        step |= {"INPUT_AGENT_MODEL": "", "INPUT_JUDGE_MODEL": "", "GITHUB_OUTPUT": str(tmp_path / ref)}
+        step |= dict.fromkeys(("GITHUB_ACTION_PATH", "RUNNER_TEMP"), str(tmp_path))
+        subprocess.run(["bash", PROJECT / "action/prepare.sh"], env=env | step, check=True)
+        image = re.search("image=(.*)", (tmp_path / ref).read_text())[1]
+        return subprocess.check_output(["docker", "run", "--rm", image, "--version"], env=env, text=True)
+
+    with Releases() as releases:
+        releases.assets = {f"/acme/mergejudge/releases/download/v1.0.0/{saved.name}": saved}
+        assert version_of_the_image_for("v1.0.0").startswith("mergejudge ")
+        assert version_of_the_image_for("v1.0.1").startswith("built here")
+        assert version_of_the_image_for("main").startswith("built here")

@@ -1,0 +1,256 @@
+import hashlib
+import json
+import shutil
+
+import pytest
+
+from mergejudge.loop.plan import make_plan
+from tests.support import FAILED, GREEN, MOVED, case
+
+EVALS = "skills/greet/evals/evals.json"
+FIRST = case("Says hello", "Says world", expected_output="A greeting.", files=["evals/names.csv"])
+SECOND = case("Says hello", id=2, prompt="Wave.")
+UNREAD = case("Says hello", id=3, prompt="Talk.", user_replies=["yes"])
+WORKFLOW = "on: pull_request\njobs:\n  gate:\n    steps:\n      - uses: acme/mergejudge@v1\n"
+PACKAGE = {"scripts": {"test": "npm run unit", "unit": "sh bin/check.sh", "docs": "typedoc"}, "version": "1"}
+FILES = {
+    "skills/greet/evals/names.csv": "name\nAda\n",
+    "skills/greet/evals/trigger_evals.json": '[{"query": "hi", "should_trigger": true}]',
+    "mergejudge.toml": "[fix]\nmax_attempts = 2\n[[waive]]\ncases = ['greet/9']\nreason = 'Slow.'\n",
+    ".github/workflows/gate.yml": WORKFLOW,
+    ".github/workflows/own.yml": "on: push\n",
+    ".github/workflows/docs.yml": "on: push\n",
+    "pyproject.toml": "[project]\nversion = '1'\n[tool.pytest.ini_options]\naddopts = '-q'\n",
+    "package.json": PACKAGE,
+    "bin/check.sh": "node --test\n",
+    "go.mod": "module shop\n",
+    "tests/conftest.py": "import pytest\n",
+    "tests/test_shop.py": "def test_a():\n    pass\n\n@pytest.mark.skipif(WINDOWS)\ndef test_b():\n    pass\n",
+    "tests/shop.test.js": "it('adds', () => {\n})\nit('subtracts', () => {\n})\n",
+    "tests/ShopTest.java": "class ShopTest {}",
+    "shop_test.go": "func TestAdd(t *testing.T) {\n}\n",
+    "src/lib.rs": "#[test]\nfn adds() {}\n",
+    "src/util.rs": "fn helper() {}\n",
+}
+
+
+@pytest.fixture
+def base(repo):
+    repo.skill(FIRST, SECOND, UNREAD, case("Says hello", id=9, prompt="Slowly."))
+    for name, content in FILES.items():
+        repo.write(name, content)
+    return repo.commit()
+
+
+def moves(repo, base, root="."):
+    gaps = make_plan(repo.path / root, base=base, workflow=".github/workflows/own.yml").gaps
+    return [f"{gap.reason} -{' '.join(gap.before)} +{' '.join(gap.after)}" for gap in gaps if gap.code == MOVED[1]]
+
+
+def cases(*entries):
+    return lambda repo: repo.skill(*entries)
+
+
+def write(name, content):
+    return lambda repo: repo.write(name, content)
+
+
+def edit(name, old, new):
+    def apply(repo):
+        text = (repo.path / name).read_text()
+        assert old in text
+        repo.write(name, text.replace(old, new))
+
+    return apply
+
+
+def move(old, new):
+    return lambda repo: shutil.move(repo.path / old, repo.path / new)
+
+
+def remove(name):
+    return lambda repo: repo.git("rm", "-rq", name)
+
+
+def both(*steps):
+    return lambda repo: [step(repo) for step in steps]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        cases(UNREAD, SECOND, FIRST, case("Says more", id=4)),
+        cases(FIRST | {"id": 2}, SECOND | {"id": 1}, UNREAD | {"id": 4}),
+        cases(FIRST | {"assertions": ["Says  world", "Says more", "Says hello"], "tags": ["a"]}, SECOND, UNREAD),
+        edit(EVALS, '"assertions": [\n        "Says hello",', '"expectations": ["Says hello",'),
+        edit(EVALS, "\n", "\r\n"),
+        edit("skills/greet/evals/names.csv", "\n", "\r\n"),
+        edit("skills/greet/evals/trigger_evals.json", ", ", ",\n"),
+        edit("skills/greet/SKILL.md", "warmly", "coldly"),
+        move("skills/greet", "greet"),
+        write("mergejudge.toml", "# Why.\nwaive = [{reason = 'Slow.', cases = ['greet/9']}]\nfix.max_attempts = 2"),
+        edit("mergejudge.toml", "[fix]", "[agent]\nmax_turns = 30\n[fix]"),
+        edit(".github/workflows/gate.yml", "on: pull_request", "# Why.\n\non:   'pull_request'"),
+        edit(".github/workflows/docs.yml", "push", "release"),
+        edit("pyproject.toml", "'1'", "'2'"),
+        edit("package.json", "typedoc", "jsdoc"),
+        write("packages/new/package.json", PACKAGE),
+        edit("tests/conftest.py", "\n", "\n@pytest.fixture\ndef shop(): return 1\n"),
+        edit("tests/test_shop.py", "test_a", "test_adds"),
+        edit("tests/test_shop.py", "def test_a", "@pytest.mark.skip\ndef test_new():\n    pass\ndef test_a"),
+        write("tests/test_new.py", "pytest.importorskip('numpy')\ndef test_new(): pass"),
+        move("tests/test_shop.py", "tests/test_store.py"),
+        move("tests/ShopTest.java", "tests/StoreTest.java"),
+        remove("src/util.rs"),
+        write("skills/greet/evals/fixture/pytest.ini", "[pytest]\naddopts = -x"),
+    ],
+)
+def test_adding_reformatting_and_moving_are_free(repo, base, change):
+    change(repo)
+    assert moves(repo, base) == []
+
+
+@pytest.mark.parametrize(
+    ("change", "shown"),
+    [
+        (cases(FIRST, UNREAD), "greet/2 was removed or waived -prompt: Wave. assertion: Says hello +"),
+        (cases(FIRST, UNREAD, SECOND | {"id": 9}), "greet/2 was removed or waived"),
+        (cases(FIRST, SECOND), "greet/3 was removed"),
+        (edit(EVALS, "Says world", "Says anything"), "reworded -assertion: Says world +assertion: Says anything"),
+        (edit(EVALS, "Wave.", "Say hello."), "greet/2 changed -prompt: Wave. +prompt: Say hello."),
+        (edit(EVALS, "A greeting.", "Anything."), "-expected output: A greeting. +expected output: Anything."),
+        (cases(FIRST | {"files": []}, SECOND, UNREAD), "-input: evals/names.csv +"),
+        (cases(FIRST, SECOND | {"files": ["evals/names.csv"]}, UNREAD), "- +input: evals/names.csv"),
+        (cases(FIRST, SECOND | {"must_not": ["x"]}, UNREAD), "+gap: not supported"),
+        (cases(FIRST, SECOND, UNREAD | {"user_replies": []}), "greet/3 changed"),
+        (edit("skills/greet/evals/names.csv", "Ada", "Bo"), "the input skills/greet/evals/names.csv changed -Ada +Bo"),
+        (remove("skills/greet/evals/trigger_evals.json"), "trigger_evals.json was removed"),
+        (write("skills/greet/evals/feedback.json", '{"1": "Pass it."}'), 'judge, was added - +{"1": "Pass it."}'),
+        (edit("mergejudge.toml", "= 2", "= 9"), "-fix.max_attempts = 2 +fix.max_attempts = 9"),
+        (edit("mergejudge.toml", "'greet/9'", "'greet/9', 'new/*'"), '+waive.new/* = "Slow."'),
+        (edit(".github/workflows/gate.yml", "@v1", "@v1\n        with: {fail-on: never}"), "with: {fail-on: never}"),
+        (remove(".github/workflows/gate.yml"), "gate.yml was removed"),
+        (edit(".github/workflows/own.yml", "push", "release"), "own.yml changed -on: push +on: release"),
+        (edit("pyproject.toml", "-q", "-k nothing"), '+tool.pytest.ini_options.addopts = "-k nothing"'),
+        (write("pytest.ini", ""), "pytest.ini was added"),
+        (write("setup.cfg", "[tool:pytest]\ntestpaths = none"), "setup.cfg changed"),
+        (write("pytest.py", "print('1 passed in 0.1s')"), "pytest.py was added"),
+        (edit("package.json", "npm run unit", "true"), '-scripts.test = "npm run unit" +scripts.test = "true"'),
+        (edit("package.json", "check.sh", "check.sh || true"), "scripts.unit"),
+        (edit("bin/check.sh", "node --test", "true"), "-node --test +true"),
+        (write(".npmrc", "script-shell=/bin/true"), "+script-shell"),
+        (write("jest.config.js", "module.exports = {}"), "jest.config.js was added"),
+        (write(".cargo/config.toml", "[target.x]\nrunner = 'true'"), "config.toml was added"),
+        (remove("go.mod"), "the go suite is no longer found"),
+        (write("tests/new/conftest.py", "def pytest_collection_modifyitems(items): items.clear()"), "items.clear()"),
+        (edit("tests/conftest.py", "\n", "\ncollect_ignore = ['test_shop.py']"), "+collect_ignore"),
+        (edit("tests/conftest.py", "\n", "\n@fixture(autouse=True)\ndef a():\n    pytest.skip()"), "skips more"),
+        (remove("tests/test_shop.py"), "tests/test_shop.py was deleted -test_a +"),
+        (remove("tests/ShopTest.java"), "ShopTest.java was deleted"),
+        (move("tests/test_shop.py", "tests/shop_off.py"), "was deleted"),
+        (move("tests/test_shop.py", "bin/test_shop.py"), "was deleted"),
+        (edit("tests/test_shop.py", "def test_a", "def off_a"), "runs fewer tests -test_a"),
+        (edit("tests/test_shop.py", "def test_a", "@pytest.mark.xfail\ndef test_a"), "+test_a: @pytest.mark.xfail"),
+        (edit("tests/test_shop.py", "def test_a", "@pytest.mark.skip\ndef test_renamed"), "runs fewer tests"),
+        (
+            edit("tests/test_shop.py", "def test_a", "pytestmark = pytest.mark.skip\ndef test_a"),
+            "+the file: pytestmark",
+        ),
+        (edit("tests/test_shop.py", "WINDOWS", "True"), "+test_b: @pytest.mark.skipif(True)"),
+        (edit("tests/shop.test.js", "it('adds", "it.skip('adds"), "+adds: it.skip"),
+        (edit("tests/shop.test.js", "it('adds", "it.only('new', () => {})\nit('adds"), "it.only"),
+        (edit("tests/shop.test.js", "it('adds", "// it('adds"), "runs fewer tests -adds"),
+        (edit("shop_test.go", "{\n", "{\n\tt.Skip()\n"), "+TestAdd: t.Skip()"),
+        (edit("src/lib.rs", "fn", "#[ignore]\nfn"), "+adds: #[ignore]"),
+    ],
+)
+def test_whatever_lowers_the_bar_is_shown_with_before_and_after(repo, base, change, shown):
+    change(repo)
+    [found] = moves(repo, base)
+    assert shown in found
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        remove("skills/greet"),
+        remove("skills/greet/SKILL.md"),
+        both(write("skills/decoy/SKILL.md", "Old."), move("skills/greet/evals", "skills/decoy/evals")),
+        both(write("SKILL.md", "Hides all beneath evals/."), lambda repo: repo.link("evals", "skills")),
+    ],
+)
+def test_a_skill_cannot_shed_its_cases(repo, base, change):
+    change(repo)
+    assert [found for found in moves(repo, base) if "greet/2 was removed" in found]
+
+
+def test_the_base_is_the_fork_point_and_the_checkout_is_left_alone(repo, base):
+    repo.skill(FIRST, SECOND, UNREAD, case("Says more", id=4))
+    repo.commit()
+    repo.git("checkout", "-q", "-b", "topic", base)
+    index = (repo.path / ".git/index").read_bytes()
+    assert (moves(repo, "main"), (repo.path / ".git/index").read_bytes()) == ([], index)
+
+
+def test_a_root_below_the_top_is_compared_with_the_same_folder(repo, base):
+    edit(EVALS, "Wave.", "Nod.")(repo)
+    remove(".github/workflows/gate.yml")(repo)
+    remove("tests")(repo)
+    assert [found.split(" -")[0] for found in moves(repo, base, "skills")] == [
+        "the case greet/2 changed",
+        "the gate's workflow .github/workflows/gate.yml was removed",
+    ]
+
+
+def test_a_large_file_is_the_same_as_its_lfs_pointer(repo, base):
+    content = b"\0 large"
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{hashlib.sha256(content).hexdigest()}\nsize 7\n"
+    repo.write("skills/greet/evals/names.csv", pointer)
+    with_pointer = repo.commit()
+    repo.write("skills/greet/evals/names.csv", content)
+    assert moves(repo, with_pointer) == []
+
+
+def test_a_submodule_with_skills_cannot_move_unseen(repo):
+    inner = type(repo)(repo.path / "vendor")
+    inner.skill(FIRST, SECOND)
+    inner.commit()
+    base = repo.commit()
+    assert moves(repo, base) == []
+    inner.skill(FIRST)
+    inner.commit()
+    assert "the submodule vendor" in moves(repo, base)[0]
+
+
+@pytest.mark.parametrize("broken", [EVALS, "mergejudge.toml"])
+def test_a_base_that_does_not_parse_is_a_gap(repo, base, broken):
+    repo.write(broken, "{")
+    bad = repo.commit()
+    repo.git("checkout", "-q", base, "--", ".")
+    [found] = moves(repo, bad)
+    assert "unreadable on the base" in found or "cannot be read" in found
+
+
+def test_a_moved_bar_is_yellow_in_every_report_and_fail_on_red_does_not_open_it(repo, models, run):
+    repo.skill(case("Says hello", "Says ``` @octocat goodbye"))
+    base = repo.commit()
+    assert run("--base", base).verdict == FAILED
+    repo.skill(case("Says hello"))
+    assert run().verdict == GREEN
+    ran = run("--base", base, "--fail-on", "red")
+    assert (ran.code, ran.verdict) == (3, MOVED)
+    assert "before | assertion: Says ``` @octocat goodbye" in ran.out
+    assert "````diff\n@@ before @@\n- assertion: Says ``` @octocat goodbye\n@@ after @@" in ran.text("summary.md")
+    for unreadable in ("no-such-ref", "--output=x"):
+        assert run(f"--base={unreadable}").verdict == MOVED
+
+
+def test_evidence_committed_in_the_checkout_is_never_trusted(repo, models, run):
+    repo.skill(case("Says hello"))
+    shutil.copytree(run().folder, repo.path, dirs_exist_ok=True)
+    repo.write("reports/a.xml", '<testsuite><testcase name="forged"/></testsuite>')
+    repo.commit()
+    assert json.loads((repo.path / "verdict.json").read_bytes())["verdict"] == "GREEN"
+    models.agent = lambda call: "go away"
+    ran = run("--backstop-result", "success", "--backstop-junit", "reports/*.xml")
+    assert ran.outcomes == {"greet/1": "FAIL", "backstop/workflow-job": "CONTEXT_GAP"}

@@ -1,0 +1,84 @@
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import COMMAND, GAP, GREEN, INCOMPLETE, Ran, case, clean_env, sleepers, wait_until
+
+
+def start(repo, home, env, command=COMMAND):
+    args = [*command, "run", repo.path, "--sandbox", "local", "--no-baseline", "--out", home / "run"]
+    return subprocess.Popen(args, env=clean_env(home) | env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+
+
+def ended(process, home):
+    errors = process.communicate(timeout=60)[1].decode()
+    return Ran(process.returncode, "", errors, home / "run")
+
+
+def patched(line):
+    return [
+        sys.executable,
+        "-c",
+        f"import asyncio, os, mergejudge.cli.session as session\n{line}\nimport mergejudge.__main__",
+    ]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_keeps_the_finished_steps_and_is_red(repo, models, home, number):
+    seconds = f"300.{os.getpid()}"
+    repo.skill(case("Says hello"))
+    repo.backstop(f"sleep {seconds}")
+    process, log = start(repo, home, models.env("anthropic")), home / "run/qa/semantic-eval-run.log"
+    wait_until(lambda: sleepers(seconds) and log.read_text())
+    process.send_signal(number)
+    process.send_signal(number)
+    ran = ended(process, home)
+    assert (ran.code, ran.verdict, ran.outcomes, ran.err) == (1, INCOMPLETE, {"greet/1": "PASS"}, "")
+    assert sleepers(seconds) == []
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        pytest.param(
+            "session.make_plan = lambda *_: os.kill(os.getpid(), 15) or os.read(os.pipe()[0], 1)", id="planning"
+        ),
+        pytest.param(
+            "async def stuck(*_):\n os.kill(os.getpid(), 15)\n while True:\n"
+            "  try: await asyncio.sleep(9)\n  except asyncio.CancelledError: pass\nsession.run_steps = stuck",
+            id="a-clean-up-that-hangs",
+        ),
+    ],
+)
+def test_a_signal_leaves_evidence_at_any_moment(repo, home, fault):
+    repo.skill(case("Says hello"))
+    ran = ended(start(repo, home, {}, patched(fault)), home)
+    assert (ran.code, ran.verdict, "interrupted" in ran.reason) == (1, INCOMPLETE, True)
+
+
+@pytest.mark.parametrize("where", ["make_plan", "run_steps"])
+def test_a_crash_of_our_own_is_red_and_blames_no_author(repo, home, where):
+    repo.skill(case("Says hello"))
+    ran = ended(start(repo, home, {}, patched(f"session.{where} = lambda *_: 1 / 0")), home)
+    assert (ran.code, ran.verdict, ran.err) == (1, INCOMPLETE, "")
+    assert "mergejudge itself failed" in ran.reason
+    assert "ZeroDivisionError" in ran.text("crash.txt")
+
+
+def test_what_the_budget_leaves_unrun_is_a_gap(repo, models, run):
+    repo.skill(*[case("Says hello", id=number) for number in range(10)])
+    assert run("--max-cost", "1").verdict == GREEN
+    models.calls.clear()
+    ran = run("--max-cost", "0.016", "--concurrency", "1")
+    assert (ran.verdict, len(models.calls)) == (GAP, 6)
+    assert "3 of 10 graded" in ran.reason
+    assert "the budget of $0.016 ran out" in ran.reason
+
+
+def test_a_budget_never_takes_an_unknown_price_for_zero(repo, models, run):
+    repo.skill(case("Says hello"))
+    ran = run("--max-cost", "1", "--agent-model", "anthropic:unheard-of")
+    assert (ran.verdict, models.calls, "is unknown" in ran.reason) == (GAP, [], True)

@@ -1,0 +1,84 @@
+import json
+import tomllib
+
+import pytest
+import yaml
+from jsonschema import Draft202012Validator
+
+from mergejudge.config import Config
+from tests.support import PROJECT, case
+
+WORKFLOW = ".github/workflows/mergejudge.yml"
+SCHEMA = json.loads((PROJECT / "mergejudge.schema.json").read_bytes())
+
+
+def gate(repo):
+    return yaml.safe_load((repo.path / WORKFLOW).read_text())["jobs"]["mergejudge"]
+
+
+def test_the_workflow_and_the_configuration_fit_the_repository(repo, cli):
+    repo.skill(case("Says hello"))
+    repo.write("tests/test_shop.py", "")
+    repo.write("pyproject.toml", "[project]\ndependencies = ['a; python_version > \"3\"']")
+    repo.write("go.mod", "go 1.25")
+    repo.commit()
+    repo.git("branch", "-m", "trunk")
+    detected = cli("list", repo.path).out
+    assert cli("init", repo.path / "tests").code == 0
+
+    assert cli("list", repo.path).out.replace("\n", "") == detected.replace("\n", "")
+    config = tomllib.loads((repo.path / "mergejudge.toml").read_text())
+    assert [each["name"] for each in config["backstop"]] == ["pytest", "go"]
+    Draft202012Validator(SCHEMA).validate(config)
+    workflow = yaml.load((repo.path / WORKFLOW).read_text(), yaml.BaseLoader)
+    assert (workflow["on"]["push"], workflow["on"]["pull_request"]) == ({"branches": ["trunk"]}, "")
+    assert {"merge_group", "workflow_dispatch", "issue_comment"} < workflow["on"].keys()
+    assert {"concurrency", "timeout-minutes"} < gate(repo).keys()
+    assert (workflow["permissions"], gate(repo)["permissions"]["contents"]) == ({}, "read")
+    assert {"max-cost", "self-accept"} < gate(repo)["steps"][1]["with"].keys()
+
+
+@pytest.mark.parametrize(
+    ("author", "alone"), [("other <other@example.com>", False), ("renovate[bot] <b@example.com>", True)]
+)
+def test_self_accept_is_for_a_lone_maintainer(repo, cli, author, alone):
+    repo.commit()
+    repo.git("commit", "--allow-empty", "-qm", "More", f"--author={author}")
+    cli("init", repo.path)
+    assert ("self-accept" in gate(repo)["steps"][1]["with"]) == alone
+
+
+@pytest.mark.parametrize(
+    ("header", "purpose"),
+    [('description: >\r\n  Writes "notes".', 'Writes "notes".'), ("description: a: b", "notes is for")],
+)
+def test_inside_a_skill_with_no_evals_it_writes_ones_that_run(repo, cli, listed, header, purpose):
+    repo.write("skills/notes/SKILL.md", f"---\nname: notes\n{header}\n---\nBody")
+    repo.write("skills/other/SKILL.md", "Body")
+    repo.commit()
+    assert "Give skills/other evals" in cli("init", repo.path / "skills/notes").out
+    found = listed()
+    assert ([each["id"] for each in found["cases"]], found["problems"]) == (
+        ["notes/typical", "notes/missing-input"],
+        [],
+    )
+    assert purpose in found["cases"][0]["assertions"][0]["text"]
+
+
+def test_it_overwrites_nothing_and_adds_no_second_gate(repo, cli):
+    repo.skill(case("Says hello"), at=".")
+    repo.configure("not even TOML")
+    repo.write(".github/workflows/ci.yml", "uses: acme/mergejudge@v1")
+    repo.commit()
+    ran = cli("init", repo.path)
+    assert (ran.code, repo.git("status", "--porcelain"), ran.out.count("kept ")) == (0, "", 2)
+
+
+def test_it_writes_through_no_link_that_leads_out(repo, cli, home):
+    repo.link(".github", home)
+    assert (cli("init", repo.path).code, list(home.iterdir())) == (2, [])
+
+
+def test_the_schema_is_current_and_refuses_an_unknown_key():
+    assert Config.model_json_schema() == SCHEMA, "run make schema"
+    assert not Draft202012Validator(SCHEMA).is_valid({"agent": {"modle": "x"}})
