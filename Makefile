@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 PIN := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header pyproject.toml
 
-.PHONY: demo test lint pin schema
+.PHONY: demo test lint pin schema picture
 
 demo: .venv/demo-ready
 	$(BIN)/mergejudge demo $(ARGS)
@@ -24,6 +24,9 @@ pin: .venv/dev-ready
 
 schema: .venv/dev-ready
 	$(BIN)/python -c 'import json, mergejudge.config as c; print(json.dumps(c.Config.model_json_schema(), indent=2))' >mergejudge.schema.json
+
+picture: .venv/dev-ready
+	run=$$(mktemp -d) && $(BIN)/mergejudge demo --out "$$run" && $(BIN)/python docs/picture.py "$$run" docs/comment.png
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -153,7 +153,8 @@ runs:
         RUN_DIR: ${{ steps.prepare.outputs.run-dir }}
         RUN_URL: ${{ steps.upload.outputs.artifact-url }}
         GITHUB_TOKEN: ${{ inputs.github-token }}
-        INPUT_NAME: ${{ inputs.name || join(matrix.*, ' ') }}
+        INPUT_NAME: ${{ inputs.name }}
+        MATRIX: ${{ toJSON(matrix) }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_PR: ${{ inputs.pr }}
         INPUT_SHA: ${{ steps.fetch.outputs.head }}

@@ -19,7 +19,7 @@ case $1 in
     ;;
   publish)
     mount ro "$RUN_DIR"
-    flags+=("$RUN_DIR" --run-url "$RUN_URL")
+    flags+=("$RUN_DIR" --run-url "$RUN_URL" --matrix "$MATRIX")
     flag name fail-on pr sha
     switch self-accept
     ;;

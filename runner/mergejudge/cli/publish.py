@@ -1,8 +1,9 @@
 """mergejudge publish"""
 
+import json
 import re
 import shlex
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -26,6 +27,9 @@ from mergejudge.text import fingerprint
 def publish(
     folder: Folder,
     name: Annotated[str, Option(help="Tells several gates on one pull request apart.")] = "",
+    matrix: Annotated[
+        Any, Option(metavar="JSON", parser=json.loads, help="The job's values: the default name.")
+    ] = None,
     fail_on: FailOnOption = None,
     pr: PullOption = "",
     sha: ShaOption = "",
@@ -36,7 +40,7 @@ def publish(
     here = InJob()
     target = read_target(here.job, here.api, pr, sha)
     run = here.mask(_about(target, read_run(folder)))
-    own = Record.of(run, target, _plain(name), run.exit_code(fail_on), self_accept=self_accept)
+    own = Record.of(run, target, _plain(name or _values(matrix)), run.exit_code(fail_on), self_accept=self_accept)
     here.terminal.show(run)
 
     judged, hearing, faults = _ask_github(here, target, own)
@@ -91,6 +95,12 @@ def _about(target: Target, run: Run) -> Run:
     about = f"is about commit {commit[:12]}, not" if commit else "names no commit, so it says nothing about"
     reason = f"The evidence {about} {target.sha[:12]}. Check out the commit under review."
     return Run(verdict=Verdict(colour=Colour.RED, reason=reason, codes=["INCOMPLETE_DATA"]), audit_id=run.audit_id)
+
+
+def _values(matrix: Any) -> str:
+    if isinstance(matrix, dict | list):
+        return " ".join(map(_values, matrix.values() if isinstance(matrix, dict) else matrix))
+    return "" if matrix is None else str(matrix)
 
 
 def _plain(name: str) -> str:
