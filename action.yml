@@ -17,6 +17,9 @@ inputs:
     default: .
   name:
     description: Tells several gates on one pull request apart. In a matrix, the default is the job's values.
+  matrix:
+    description: The values that the default name is made of.
+    default: ${{ toJSON(matrix) }}
   pr:
     description: The pull request to judge, in a run that was started by hand.
   sha:
@@ -154,7 +157,7 @@ runs:
         RUN_URL: ${{ steps.upload.outputs.artifact-url }}
         GITHUB_TOKEN: ${{ inputs.github-token }}
         INPUT_NAME: ${{ inputs.name }}
-        MATRIX: ${{ toJSON(matrix) }}
+        MATRIX: ${{ inputs.matrix }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_PR: ${{ inputs.pr }}
         INPUT_SHA: ${{ steps.fetch.outputs.head }}
