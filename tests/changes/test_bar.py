@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 import shutil
 
 import pytest
@@ -12,7 +13,23 @@ FIRST = case("Says hello", "Says world", expected_output="A greeting.", files=["
 SECOND = case("Says hello", id=2, prompt="Wave.")
 UNREAD = case("Says hello", id=3, prompt="Talk.", user_replies=["yes"])
 WORKFLOW = "on: pull_request\njobs:\n  gate:\n    steps:\n      - uses: acme/mergejudge@v1\n"
-PACKAGE = {"scripts": {"test": "npm run unit", "unit": "sh bin/check.sh", "docs": "typedoc"}, "version": "1"}
+WORKFLOW += "  t:\n    uses: ./.github/workflows/tests.yml\n"
+PACKAGE = {
+    "scripts": {"test": "eslint index.js && run-s unit:*", "unit:a": "sh bin/check.sh", "docs": "typedoc"},
+    "version": "1",
+}
+PYTHON = """
+def test_a():
+    assert total([1, 2]) == 3
+
+@pytest.mark.skipif(WINDOWS, reason="No.")
+def test_b():
+    assert refund(9)
+
+class TestCart:
+    def test_b(self):
+        assert Cart().is_empty
+"""
 FILES = {
     "skills/greet/evals/names.csv": "name\nAda\n",
     "skills/greet/evals/trigger_evals.json": '[{"query": "hi", "should_trigger": true}]',
@@ -20,16 +37,24 @@ FILES = {
     ".github/workflows/gate.yml": WORKFLOW,
     ".github/workflows/own.yml": "on: push\n",
     ".github/workflows/docs.yml": "on: push\n",
-    "pyproject.toml": "[project]\nversion = '1'\n[tool.pytest.ini_options]\naddopts = '-q'\n",
+    "pyproject.toml": "[project]\nversion = '1'\n[tool.pytest.ini_options]\naddopts = '-q -m \"not slow\"'\n",
     "package.json": PACKAGE,
-    "bin/check.sh": "node --test\n",
+    "bin/check.sh": "node --test\ncd api && make test\n",
     "go.mod": "module shop\n",
-    "tests/conftest.py": "import pytest\n",
-    "tests/test_shop.py": "def test_a():\n    pass\n\n@pytest.mark.skipif(WINDOWS)\ndef test_b():\n    pass\n",
-    "tests/shop.test.js": "it('adds', () => {\n})\nit('subtracts', () => {\n})\n",
+    "tests/conftest.py": "OFF = []\ndef pytest_ignore_collect(path): return path in OFF\n#end",
+    "tests/test_shop.py": PYTHON,
+    "tests/shop.test.js": "it('adds', () => { add(1) })\nit.each([1])('subtracts', n => { subtract(n) })\n",
+    "tests/helper.js": "export const a = 1",
+    "jest.config.js": "module.exports = { verbose: true }",
+    "vite.config.ts": "export default { server: { port: 1 }, test: { include: ['a'] } }",
+    "api/Makefile": "VERSION = 1\nFLAGS = -q\ntest:\n\t@./inner.sh $(FLAGS)\n",
+    "api/inner.sh": "pytest\n",
+    "index.js": "export const a = 1",
+    "Cargo.toml": "[workspace]\nmembers = ['a', 'b']\n",
+    ".github/workflows/tests.yml": "on: workflow_call\n",
     "tests/ShopTest.java": "class ShopTest {}",
-    "shop_test.go": "func TestAdd(t *testing.T) {\n}\n",
-    "src/lib.rs": "#[test]\nfn adds() {}\n",
+    "shop_test.go": "func TestAdd(t *testing.T) {\n}\nfunc (s *Suite) TestB() {}",
+    "src/lib.rs": "#[test]\nfn adds() {}\n#[cfg(test)]\nmod more;",
     "src/util.rs": "fn helper() {}\n",
 }
 
@@ -95,13 +120,26 @@ def both(*steps):
         edit("pyproject.toml", "'1'", "'2'"),
         edit("package.json", "typedoc", "jsdoc"),
         write("packages/new/package.json", PACKAGE),
-        edit("tests/conftest.py", "\n", "\n@pytest.fixture\ndef shop(): return 1\n"),
+        edit("tests/conftest.py", "#end", "\n@pytest.fixture\ndef shop(): return 1\n"),
         edit("tests/test_shop.py", "test_a", "test_adds"),
         edit("tests/test_shop.py", "def test_a", "@pytest.mark.skip\ndef test_new():\n    pass\ndef test_a"),
         write("tests/test_new.py", "pytest.importorskip('numpy')\ndef test_new(): pass"),
         move("tests/test_shop.py", "tests/test_store.py"),
         move("tests/ShopTest.java", "tests/StoreTest.java"),
         remove("src/util.rs"),
+        remove("tests/helper.js"),
+        edit("tests/test_shop.py", 'WINDOWS, reason="No."', "\n    WINDOWS,\n    reason='Windows only',\n"),
+        edit(
+            "tests/test_shop.py", "test_a():\n    assert total([1, 2]) == 3", "test_sum(): assert total([1, 2]) == 3, 1"
+        ),
+        edit("tests/conftest.py", "#end", "@pytest.fixture\ndef new(): pytest.importorskip('numpy')"),
+        edit("tests/shop.test.js", "'adds', () => { add(1) })", '\n  "adds",\n  () => { add({ todo: "milk" }); },\n);'),
+        write("jest.config.js", 'module.exports = {\n  "verbose": true,\n};\n'),
+        edit("vite.config.ts", "port: 1", "port: 2"),
+        edit("api/Makefile", "VERSION = 1", "VERSION = 2"),
+        edit("index.js", "1", "2"),
+        edit("Cargo.toml", "'b']", "'b', 'c']\n[[test]]\nname = 'new'"),
+        edit("pyproject.toml", "addopts", "markers = ['new']\naddopts"),
         write("skills/greet/evals/fixture/pytest.ini", "[pytest]\naddopts = -x"),
     ],
 )
@@ -131,36 +169,61 @@ def test_adding_reformatting_and_moving_are_free(repo, base, change):
         (edit(".github/workflows/gate.yml", "@v1", "@v1\n        with: {fail-on: never}"), "with: {fail-on: never}"),
         (remove(".github/workflows/gate.yml"), "gate.yml was removed"),
         (edit(".github/workflows/own.yml", "push", "release"), "own.yml changed -on: push +on: release"),
-        (edit("pyproject.toml", "-q", "-k nothing"), '+tool.pytest.ini_options.addopts = "-k nothing"'),
-        (write("pytest.ini", ""), "pytest.ini was added"),
+        (edit("pyproject.toml", "-q", "-k nothing"), '+tool.pytest.ini_options.addopts = "-k nothing'),
+        (write("pytest.ini", ""), "pytest.ini changed"),
         (write("setup.cfg", "[tool:pytest]\ntestpaths = none"), "setup.cfg changed"),
         (write("pytest.py", "print('1 passed in 0.1s')"), "pytest.py was added"),
-        (edit("package.json", "npm run unit", "true"), '-scripts.test = "npm run unit" +scripts.test = "true"'),
+        (edit("package.json", "run-s unit:*", "true"), '+scripts.test = "eslint index.js && true"'),
         (edit("package.json", "check.sh", "check.sh || true"), "scripts.unit"),
         (edit("bin/check.sh", "node --test", "true"), "-node --test +true"),
         (write(".npmrc", "script-shell=/bin/true"), "+script-shell"),
-        (write("jest.config.js", "module.exports = {}"), "jest.config.js was added"),
+        (edit("jest.config.js", "verbose", "passWithNoTests"), "jest.config.js changed"),
         (write(".cargo/config.toml", "[target.x]\nrunner = 'true'"), "config.toml was added"),
         (remove("go.mod"), "the go suite is no longer found"),
         (write("tests/new/conftest.py", "def pytest_collection_modifyitems(items): items.clear()"), "items.clear()"),
-        (edit("tests/conftest.py", "\n", "\ncollect_ignore = ['test_shop.py']"), "+collect_ignore"),
-        (edit("tests/conftest.py", "\n", "\n@fixture(autouse=True)\ndef a():\n    pytest.skip()"), "skips more"),
-        (remove("tests/test_shop.py"), "tests/test_shop.py was deleted -test_a +"),
+        (edit("tests/conftest.py", "#end", "\ncollect_ignore = ['test_shop.py']"), "+collect_ignore"),
+        (edit("tests/conftest.py", "#end", "\n@fixture(autouse=True)\ndef a():\n    pytest.skip()"), "+a: pytest.skip"),
+        (remove("tests/test_shop.py"), "tests/test_shop.py was deleted -test_a test_b TestCart test_b +"),
         (remove("tests/ShopTest.java"), "ShopTest.java was deleted"),
         (move("tests/test_shop.py", "tests/shop_off.py"), "was deleted"),
         (move("tests/test_shop.py", "bin/test_shop.py"), "was deleted"),
         (edit("tests/test_shop.py", "def test_a", "def off_a"), "runs fewer tests -test_a"),
-        (edit("tests/test_shop.py", "def test_a", "@pytest.mark.xfail\ndef test_a"), "+test_a: @pytest.mark.xfail"),
-        (edit("tests/test_shop.py", "def test_a", "@pytest.mark.skip\ndef test_renamed"), "runs fewer tests"),
+        (
+            edit("tests/test_shop.py", "def test_a", "@pytest.mark.xfail\ndef test_a"),
+            "-test_a: runs +test_a: pytest.mark.xfail",
+        ),
+        (
+            edit("tests/test_shop.py", "def test_a", "@pytest.mark.skip\ndef test_renamed"),
+            "+test_renamed: pytest.mark.skip",
+        ),
         (
             edit("tests/test_shop.py", "def test_a", "pytestmark = pytest.mark.skip\ndef test_a"),
-            "+the file: pytestmark",
+            "+test_a: pytest.mark.skip",
         ),
-        (edit("tests/test_shop.py", "WINDOWS", "True"), "+test_b: @pytest.mark.skipif(True)"),
-        (edit("tests/shop.test.js", "it('adds", "it.skip('adds"), "+adds: it.skip"),
-        (edit("tests/shop.test.js", "it('adds", "it.only('new', () => {})\nit('adds"), "it.only"),
+        (edit("tests/test_shop.py", "WINDOWS", "True"), "+test_b: pytest.mark.skipif(True)"),
+        (edit("tests/shop.test.js", "it('adds", "it.skip('adds"), "+adds: skip"),
+        (edit("tests/shop.test.js", "it('adds", "it.only('new', () => {})\nit('adds"), "focuses on one test"),
         (edit("tests/shop.test.js", "it('adds", "// it('adds"), "runs fewer tests -adds"),
-        (edit("shop_test.go", "{\n", "{\n\tt.Skip()\n"), "+TestAdd: t.Skip()"),
+        (edit("shop_test.go", "{\n", "{\n\tt.Skip()\n"), "+TestAdd: Skip()"),
+        (edit("src/lib.rs", "#[cfg(test)]\nmod more;", ""), "runs fewer tests -more"),
+        (edit("shop_test.go", "func (s *Suite) TestB() {}", ""), "runs fewer tests -TestB"),
+        (edit("tests/test_shop.py", "test_a():\n    assert total([1, 2]) == 3", "test_c(): assert ok()"), "-test_a +"),
+        (edit("tests/test_shop.py", "TestCart", "OffCart"), "-TestCart test_b +"),
+        (edit("tests/test_shop.py", "class TestCart:", "@skip\nclass TestCart:\n    def test_n(s): 1"), "skips more"),
+        (edit("tests/test_shop.py", "    def test_b", "    @mark.skipif(WINDOWS)\n    def test_b"), "+TestCart test_b"),
+        (edit("tests/test_shop.py", "def test_a", "@pytest.mark.slow\ndef test_a"), "+test_a: pytest.mark.slow"),
+        (edit("tests/test_shop.py", "def test_a", "off = pytest.mark.skip\n@off\ndef test_a"), "+test_a: pytest.mark"),
+        (write("tests/test_shop.py", f"'''{PYTHON}'''"), "runs fewer tests"),
+        (edit("tests/shop.test.js", "it.each", "/*it.each"), "runs fewer tests -subtracts"),
+        (write("tests/shop.test.js", f"describe.skip('x', () => {{{FILES['tests/shop.test.js']}}})"), "+x adds: skip"),
+        (edit("tests/shop.test.js", "'adds',", "'adds', { skip: true },"), "skips more"),
+        (move("tests/shop.test.js", "tests/shop_test.js"), "was deleted"),
+        (edit("tests/conftest.py", "[]", "['test_shop.py']"), "+OFF = ['test_shop.py']"),
+        (edit("api/Makefile", "-q", "-k nothing"), "+FLAGS = -k nothing"),
+        (edit("api/inner.sh", "pytest", "true"), "api/inner.sh changed"),
+        (edit("Cargo.toml", ", 'b'", ""), "-member: b +"),
+        (edit("vite.config.ts", "'a'", "'b'"), "vite.config.ts changed"),
+        (edit(".github/workflows/tests.yml", "call", "dispatch"), "tests.yml changed"),
         (edit("src/lib.rs", "fn", "#[ignore]\nfn"), "+adds: #[ignore]"),
     ],
 )
@@ -202,6 +265,19 @@ def test_a_root_below_the_top_is_compared_with_the_same_folder(repo, base):
     ]
 
 
+def test_a_script_that_a_new_command_runs_is_shown_and_bound(repo, base):
+    edit("package.json", "sh bin/check.sh", "sh run.sh")(repo)
+    repo.write("run.sh", "true")
+    assert "the test runner's file run.sh was added - +true" in moves(repo, base)
+
+
+def test_a_long_line_is_shown_where_it_differs(repo):
+    repo.skill(case("Says hello", prompt="word " * 300 + "Wave."))
+    base = repo.commit()
+    edit(EVALS, "Wave.", "Nod.")(repo)
+    assert re.search(r"word Wave\. \+….*word Nod\.$", moves(repo, base)[0])
+
+
 def test_a_large_file_is_the_same_as_its_lfs_pointer(repo, base):
     content = b"\0 large"
     pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{hashlib.sha256(content).hexdigest()}\nsize 7\n"
@@ -214,6 +290,7 @@ def test_a_large_file_is_the_same_as_its_lfs_pointer(repo, base):
 def test_a_submodule_with_skills_cannot_move_unseen(repo):
     inner = type(repo)(repo.path / "vendor")
     inner.skill(FIRST, SECOND)
+    inner.write("tox.ini", "[tox]")
     inner.commit()
     base = repo.commit()
     assert moves(repo, base) == []

@@ -82,3 +82,11 @@ def test_a_budget_never_takes_an_unknown_price_for_zero(repo, models, run):
     repo.skill(case("Says hello"))
     ran = run("--max-cost", "1", "--agent-model", "anthropic:unheard-of")
     assert (ran.verdict, models.calls, "is unknown" in ran.reason) == (GAP, [], True)
+
+
+def test_a_reader_that_leaves_does_not_end_the_run(repo, home):
+    repo.backstop("true")
+    args = [*COMMAND, "run", repo.path, "--sandbox", "local", "--out", home / "run"]
+    process = subprocess.Popen(args, env=clean_env(home), stdout=subprocess.PIPE)
+    process.stdout.close()
+    assert Ran(process.wait(60), "", "", home / "run").verdict == GREEN

@@ -50,7 +50,7 @@ def test_self_accept_is_for_a_lone_maintainer(repo, cli, author, alone):
 
 @pytest.mark.parametrize(
     ("header", "purpose"),
-    [('description: >\r\n  Writes "notes".', 'Writes "notes".'), ("description: a: b", "notes is for")],
+    [('description: >\r\n  Writes "notes".', 'Writes "notes".'), ("description: a: b", "purpose: a: b")],
 )
 def test_inside_a_skill_with_no_evals_it_writes_ones_that_run(repo, cli, listed, header, purpose):
     repo.write("skills/notes/SKILL.md", f"---\nname: notes\n{header}\n---\nBody")
@@ -82,3 +82,11 @@ def test_it_writes_through_no_link_that_leads_out(repo, cli, home):
 def test_the_schema_is_current_and_refuses_an_unknown_key():
     assert Config.model_json_schema() == SCHEMA, "run make schema"
     assert not Draft202012Validator(SCHEMA).is_valid({"agent": {"modle": "x"}})
+
+
+def test_tests_among_the_inputs_of_a_later_skill_stay_out_of_the_backstop(repo, run):
+    repo.backstop("python3 -m pytest")
+    repo.write("test_shop.py", "def test_total(): pass")
+    repo.skill(case("Says hello"), at="my skill")
+    repo.write("my skill/evals/files/test_bug.py", "def test_bug(): assert False")
+    assert run().steps["backstop/tests"]["reason"] == "1 passed, 0 failed, 0 skipped"

@@ -32,16 +32,18 @@ def moves(head: Repository, base_ref: str, workflow: str | None) -> list[Gap]:
         except (GitError, UserError, OSError) as error:
             reason = f"the base {base_ref} cannot be read, so nothing was compared ({one_line(str(error), 200)})"
             return [Gap(code=RUBRIC_CHANGED, reason=reason, fingerprint=head.tree.digest())]
+        submodules = _submodules(base)
         found = [
             *case_changes(base, head),
             *_judge_notes(base, head),
-            *_submodules(base, head),
+            *_submodule_changes(submodules, head),
             *_configuration(base, head),
             *_workflows(base_top, top, head.tree.root, workflow),
             *runner_changes(base, head),
             *test_changes(base, head),
         ]
-    return list({gap.fingerprint: gap for gap in found}.values())
+    inside = tuple(f"{path}/" for path in submodules)
+    return list({gap.fingerprint: gap for gap in found if not (gap.file or "").startswith(inside)}.values())
 
 
 def _check_out(top: Path, ref: str, into: Path) -> Path:
@@ -64,14 +66,17 @@ def _judge_notes(base: Repository, head: Repository) -> Iterator[Gap]:
                 yield from file_change(base.tree, head.tree, path, f"{path}, with notes for the judge,")
 
 
-def _submodules(base: Repository, head: Repository) -> Iterator[Gap]:
+def _submodules(base: Repository) -> dict[str, str]:
+    entries = git(base.tree.root, "ls-files", "--stage", "-z")
+    return {path: commit for commit, path in re.findall(r"(?:^|\0)160000 (\w+) 0\t([^\0]*)", entries)}
+
+
+def _submodule_changes(submodules: dict[str, str], head: Repository) -> Iterator[Gap]:
     """The base's copy is not at hand, so one with skills in it cannot be compared case by case."""
-    for entry in git(base.tree.root, "ls-files", "--stage", "-z").split("\0"):
-        if found := re.fullmatch(r"160000 (\w+) 0\t(.*)", entry):
-            before, path = found.groups()
-            has_skills = any(f"{folder}/".startswith(f"{path}/") for folder in head.shelf.folders)
-            if has_skills and (after := commit_of(head.tree.root / path) or "") != before:
-                yield change(path, f"the submodule {path}, which holds skills, changed", before, after)
+    for path, before in submodules.items():
+        has_skills = any(f"{folder}/".startswith(f"{path}/") for folder in head.shelf.folders)
+        if has_skills and (after := commit_of(head.tree.root / path) or "") != before:
+            yield change(path, f"the submodule {path}, which holds skills, changed", before, after)
 
 
 def _configuration(base: Repository, head: Repository) -> Iterator[Gap]:
@@ -89,7 +94,13 @@ def _configuration(base: Repository, head: Repository) -> Iterator[Gap]:
 
 def _workflows(base_top: Path, top: Path, root: Path, own: str | None) -> Iterator[Gap]:
     base, head = Tree(base_top), Tree(top)
-    for path in sorted(filter(_WORKFLOW.fullmatch, {*base.files, *head.files})):
-        if path == own or "mergejudge" in (base.text(path) + head.text(path)).lower():
-            for gap in file_change(base, head, path, f"the gate's workflow {path}"):
-                yield gap.model_copy(update={"file": posixpath.relpath(top / path, root)})
+    texts = {
+        path: base.text(path) + head.text(path) for path in filter(_WORKFLOW.fullmatch, {*base.files, *head.files})
+    }
+    gates, size = {path for path, text in texts.items() if path == own or "mergejudge" in text.lower()}, 0
+    while size < (size := len(gates)):  # and the local workflows and actions that they use
+        used = {name for path in gates for name in re.findall(r"uses: *['\"]?\./([\w./-]*\w)", texts[path])}
+        gates |= {path for path in texts if path in used or posixpath.dirname(path) in used}
+    for path in sorted(gates):
+        for gap in file_change(base, head, path, f"the gate's workflow {path}"):
+            yield gap.model_copy(update={"file": posixpath.relpath(top / path, root)})

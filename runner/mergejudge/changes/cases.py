@@ -1,5 +1,6 @@
 """Every case of the base must still be asked. Cases are known by their content, so order and ids are free."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
@@ -12,6 +13,7 @@ from mergejudge.suites.repository import Repository
 from mergejudge.suites.tree import content_id
 from mergejudge.text import as_text
 
+_THE_SKILL = re.compile(r"(^|/)(skill\.md$|scripts/|references/)", re.IGNORECASE)
 _Task = tuple[str, str, frozenset[str]]
 
 
@@ -20,10 +22,10 @@ def case_changes(base: Repository, head: Repository) -> Iterator[Gap]:
     for problem in base.suite.problems:
         yield from file_change(base.tree, head.tree, problem.file or "", f"{problem.file}, unreadable on the base,")
     broken = {problem.file for problem in head.suite.problems}  # RED as it is
+    gone = set(base.shelf.folders) - set(head.shelf.folders)
     arrivals = [case for file, cases in new.items() if file not in old for case in cases]
     for file, cases in old.items():
-        folder = file.removesuffix("evals/evals.json").rstrip("/")
-        moved = folder in base.shelf.folders and folder not in head.shelf.folders
+        moved = any(file.startswith(f"{folder}/") for folder in gone)
         if file not in broken:
             yield from _compare(cases, arrivals if moved else new.get(file, []), base, head)
 
@@ -56,7 +58,7 @@ def _compare(old: list[Case], new: list[Case], base: Repository, head: Repositor
         elif kept := next((each for each in by_task[_task(case)] if _asks_as_much(each, case)), None):
             sources = {found.path: found.source for found in kept.inputs}
             for found in case.inputs:
-                is_the_skill = found.from_skill and found.source.name.lower() == "skill.md"
+                is_the_skill = found.from_skill and _THE_SKILL.search(found.path)
                 if not is_the_skill and identify(found.source) != identify(sources[found.path]):
                     yield from _input_change(found.source, sources[found.path], head)
         else:

@@ -1,6 +1,9 @@
 """One move of the bar, as a gap with its before and after."""
 
+import ast
 import json
+import os.path
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Callable
@@ -10,6 +13,7 @@ from typing import Any
 import yaml
 
 from mergejudge.evidence.manifest import RUBRIC_CHANGED, Gap
+from mergejudge.suites.declared.tokens import QUOTE, Tokens
 from mergejudge.suites.tree import Tree
 from mergejudge.text import count, encodable, fingerprint, shorten
 
@@ -30,8 +34,8 @@ def change(file: str, what: str, before: str, after: str, *, line: int | None = 
         reason=encodable(what),
         file=encodable(file),
         line=line,
-        before=_shown(removed),
-        after=_shown(added),
+        before=_shown(removed, added),
+        after=_shown(added, removed),
         fingerprint=fingerprint([file, what, [before, after] if about is None else about]),
     )
 
@@ -57,7 +61,7 @@ def parse(path: str, text: str) -> Any:
     parser = _PARSERS.get(path.rpartition(".")[2])
     try:
         return parser(text) if parser and len(text) <= MAX_PARSED_CHARS else None
-    except (ValueError, RecursionError, Error, yaml.YAMLError):
+    except (ValueError, SyntaxError, RecursionError, MemoryError, Error, yaml.YAMLError):
         return None
 
 
@@ -71,6 +75,8 @@ def as_lines(value: Any, key: str = "") -> str:
 def _meaning(path: str, text: str) -> str:
     if (data := parse(path, text)) is not None:
         return json.dumps(data, sort_keys=True, default=str)
+    if re.search(r"\.[cm]?[jt]s$", path):
+        return " ".join(word.removeprefix(QUOTE) for word in Tokens(text).words)
     return "\n".join(line.rstrip() for line in text.split("\n") if line.strip())
 
 
@@ -89,6 +95,7 @@ def _ini(text: str) -> dict[str, Any]:
 _PARSERS: dict[str, Callable[[str], Any]] = {
     "json": json.loads,
     "toml": tomllib.loads,
+    "py": lambda text: ast.unparse(ast.parse(text)),
     **dict.fromkeys(("yml", "yaml"), _yaml),
     **dict.fromkeys(("ini", "cfg"), _ini),
 }
@@ -103,6 +110,11 @@ def _without(lines: list[str], others: list[str]) -> list[str]:
     return kept
 
 
-def _shown(lines: list[str]) -> list[str]:
-    more = [f"(and {count(len(lines) - SHOWN_LINES, 'more line')})"] if lines[SHOWN_LINES:] else []
-    return [*(shorten(encodable(line), SHOWN_CHARS) for line in lines[:SHOWN_LINES]), *more]
+def _shown(lines: list[str], others: list[str]) -> list[str]:
+    """A long line is shown from just before the place where it differs."""
+    shown = []
+    for line in lines[:SHOWN_LINES]:
+        shared = max((len(os.path.commonprefix([line, other])) for other in others[:SHOWN_LINES]), default=0)  # noqa: RUF071
+        start = shared - SHOWN_CHARS // 4 if len(line) > SHOWN_CHARS and shared > SHOWN_CHARS // 2 else 0
+        shown.append(shorten(encodable(f"…{line[start:]}" if start else line), SHOWN_CHARS))
+    return shown + ([f"(and {count(len(lines) - SHOWN_LINES, 'more line')})"] if lines[SHOWN_LINES:] else [])

@@ -6,27 +6,41 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import yaml
+
 from mergejudge.changes.change import as_lines, change, file_change, parse
+from mergejudge.changes.commands import Commands, make_rules
 from mergejudge.evidence.manifest import Gap
+from mergejudge.suites.declared.files import declared_in
+from mergejudge.suites.declared.python import marks_in
+from mergejudge.suites.declared.tokens import Tokens
 from mergejudge.suites.repository import Repository
-from mergejudge.suites.test_files import Declarations, test_files
 
 # Files that are all about running tests. A module by the runner's name would be run in its place.
 _RUNNER_FILE = re.compile(
-    r"(^|/)(\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.mocharc\.\w+|nextest\.toml|\.cargo/config(\.toml)?"
+    r"(^|/)(tox\.(ini|toml)|noxfile\.py|\.mocharc\.\w+|nextest\.toml|\.cargo/config(\.toml)?"
     r"|(jest|vitest|ava|playwright|karma)\.(config|conf|workspace|setup)\.\w+|go\.work)$"
     r"|^(pytest|unittest|sitecustomize)(/__(main|init)__)?\.py$"
 )
-# In files that hold other things too, the keys that matter.
+# In files that hold other things too, the keys that matter. A pytest.ini outranks the others even when empty.
 _KEYS = {
     "pyproject.toml": ("tool/pytest", "tool/tox", "tool/coverage/report/fail_under", "project/entry-points/pytest11"),
     "setup.cfg": ("tool:pytest", "tox:tox", "testenv"),
-    "package.json": ("jest", "mocha", "ava", "workspaces"),
-    "Cargo.toml": ("test", "lib/test", "lib/doctest", "lib/harness", "package/autotests", "workspace/exclude"),
+    **dict.fromkeys(("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"), ("pytest",)),
+    "package.json": ("jest", "mocha", "ava"),
+    "Cargo.toml": (
+        "lib/test",
+        "lib/doctest",
+        "lib/harness",
+        "package/autotests",
+        "workspace/exclude",
+        "workspace/default-members",
+    ),
 }
+_MEMBERS = {"package.json": "workspaces", "Cargo.toml": "workspace/members", "pnpm-workspace.yaml": "packages"}
 _LINES = {".npmrc": r"script-shell|ignore-scripts|node-options", "go.mod": r"^ignore\b"}
-_READS_A_FILE = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile",), "task": ("Taskfile.yml",)}
-_HOOK = re.compile(r"pytest_\w+|collect_ignore\w*")
+_PARTLY = re.compile("|".join([*map(re.escape, [*_KEYS, *_MEMBERS, *_LINES]), r"conftest\.py", r"vite\.config\.\w+"]))
+_HOOK = re.compile(r"\b(pytest_(?!asyncio\b)\w+|collect_ignore\w*)")
 
 
 def runner_changes(base: Repository, head: Repository) -> Iterator[Gap]:
@@ -35,21 +49,17 @@ def runner_changes(base: Repository, head: Repository) -> Iterator[Gap]:
         if backstop.name not in kept:
             yield change("", f"the {backstop.name} suite is no longer found", backstop.run, "")
 
-    words = _words_of_commands(base)
-    scripts = {posixpath.normpath(file) for word in words for file in _READS_A_FILE.get(word, (word,))}
-    scripts -= {*test_files(base.shelf), *test_files(head.shelf)} - _without_tests(base, scripts)
+    commands = [Commands(base), Commands(head)]
+    run_files = {path for each in commands for path in each.files if not declared_in(base.tree, path)}
     for path in sorted({*base.tree.files, *head.tree.files}):
-        name = posixpath.basename(path)
-        is_whole = path in scripts or _RUNNER_FILE.search(path)
-        is_vite = name.startswith("vite.config.") and re.search(
-            r"\btest *:", base.tree.text(path) + head.tree.text(path)
-        )
-        if not (is_whole or is_vite or name in (*_KEYS, *_LINES, "conftest.py")) or not _can_matter(path, base, head):
-            continue
-        if name not in _KEYS and (is_whole or is_vite):
+        is_partly = _PARTLY.fullmatch(posixpath.basename(path)) or any(path in each.make_words for each in commands)
+        if is_partly and _can_matter(path, base, head):
+            before, after = (_settings(path, side, base, commands) for side in (base, head))
+            gone = "\n".join(sorted(_members(path, base) - _members(path, head)))
+            if before != after or gone:
+                yield change(path, f"the tests' settings in {path} changed", before + gone, after, line=1)
+        elif path in run_files or (_RUNNER_FILE.search(path) and _can_matter(path, base, head)):
             yield from file_change(base.tree, head.tree, path, f"the test runner's file {path}")
-        elif (before := _settings(path, base, words)) != (after := _settings(path, head, words)):
-            yield change(path, f"the tests' settings in {path} changed", before, after, line=1)
 
 
 def _can_matter(path: str, base: Repository, head: Repository) -> bool:
@@ -60,40 +70,46 @@ def _can_matter(path: str, base: Repository, head: Repository) -> bool:
     return not folder or path.endswith("conftest.py") or (base.tree.root / folder).is_dir()
 
 
-def _without_tests(base: Repository, scripts: set[str]) -> set[str]:
-    """Named like a test, but a script that runs them."""
-    return {path for path in scripts if path.endswith(".sh") or not Declarations(base.tree.text(path)).tests}
-
-
-def _words_of_commands(repository: Repository) -> set[str]:
-    """Those of the backstops, and of every package script that they lead to."""
-    scripts = _at(parse("package.json", repository.tree.text("package.json")), "scripts")
-    commands, words = [each.run for each in repository.backstops], set[str]()
-    while commands:
-        found = set(re.findall(r"[\w./:@-]+", commands.pop()))
-        found = {prefix + word for word in found for prefix in ("", "pre", "post")} - words
-        words |= found
-        commands += [str(script) for word in found if isinstance(scripts, dict) and (script := scripts.get(word))]
-    return words
-
-
-def _settings(path: str, repository: Repository, words: set[str]) -> str:
-    name, text = posixpath.basename(path), repository.tree.text(path)
+def _settings(path: str, side: Repository, base: Repository, commands: list[Commands]) -> str:
+    name, text = posixpath.basename(path), side.tree.text(path)
     if name == "conftest.py":
-        return _hooks(text)
+        return _hooks(text, base.tree.text(path))
     if name in _LINES:
         return "\n".join(line for line in text.split("\n") if re.search(_LINES[name], line))
+    if name.startswith("vite."):
+        tokens = Tokens(text)
+        starts = (at for at, word in enumerate(tokens.words) if word.lstrip('"') == "test" and tokens[at + 1] == ":")
+        return "\n".join(tokens.text(at, tokens.after(at + 2)) for at in starts)
+    if name.lower().endswith("makefile"):
+        return make_rules(text, {word for each in commands for word in each.make_words.get(path, ())})
     if (data := parse(path, text)) is None:
         return text
-    found = {key.replace("/", "."): _at(data, key) for key in _KEYS[name]}
-    if name == "package.json" and isinstance(scripts := _at(data, "scripts"), dict):
-        found["scripts"] = {
-            key: scripts[key] for key in scripts if key in words or key in ("test", "pretest", "posttest")
-        }
+    found = {key.replace("/", "."): _at(data, key) for key in _KEYS.get(name, ())}
+    found["present"] = (path in side.tree and "pytest." in name) or None
+    if isinstance(targets := _at(data, "test"), list) and name == "Cargo.toml":
+        found["test"] = [
+            each for each in targets if not isinstance(each, dict) or each.keys() - {"name", "path"}
+        ] or None
+    wanted = {"test", "pretest", "posttest"}.union(*(each.scripts for each in commands))
+    was, scripts = _at(parse(path, base.tree.text(path)), "scripts"), _at(data, "scripts")
+    if isinstance(was, dict) and wanted & was.keys() and isinstance(scripts, dict):  # a first test script is free
+        found["scripts"] = {key: scripts[key] for key in wanted & scripts.keys()}
     try:
-        return as_lines(found)
+        return re.sub(r"(?m)^\S*\.markers = .*\n", "", as_lines(found))
     except RecursionError:
         return text
+
+
+def _members(path: str, side: Repository) -> set[str]:
+    """Those of a workspace. A new one only adds tests."""
+    name, text = posixpath.basename(path), side.tree.text(path)
+    try:
+        data = yaml.load(text, yaml.BaseLoader) if name.endswith(".yaml") else parse(path, text)
+    except (yaml.YAMLError, RecursionError):
+        return set()
+    members = _at(data, _MEMBERS[name]) if name in _MEMBERS else None
+    listed = _at(members, "packages") or members
+    return {f"member: {each}" for each in listed if isinstance(each, str)} if isinstance(listed, list) else set()
 
 
 def _at(data: Any, key: str) -> Any:
@@ -102,10 +118,25 @@ def _at(data: Any, key: str) -> Any:
     return data
 
 
-def _hooks(text: str) -> str:
-    """The statements that steer pytest. Fixtures are free."""
+def _hooks(text: str, base_text: str) -> str:
+    """The statements that steer pytest, and those that they use. A fixture counts if it can skip tests of the base."""
     try:
-        statements = [ast.unparse(statement) for statement in ast.parse(text).body]
+        statements = ast.parse(text).body
+        written = [ast.unparse(each) for each in statements]
+        names = [
+            getattr(each, "name", None) or source.partition(" ")[0]
+            for each, source in zip(statements, written, strict=True)
+        ]
+        steering = {n for n, source in enumerate(written) if _HOOK.search(source)}
+        skips = [
+            f"{name}: {mark}"
+            for name, each, source in zip(names, statements, written, strict=True)
+            if "autouse=True" in source
+            or not isinstance(each, ast.FunctionDef | ast.Assign)
+            or f"def {name}(" in base_text
+            for mark in sorted(marks_in(each))
+        ]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return text if _HOOK.search(text) else ""
-    return "\n".join(each for each in statements if _HOOK.search(each.replace("pytest_asyncio", "")))
+    used = {word for n in steering for word in re.findall(r"\w+", written[n])} - {"import", "from", "if"}
+    return "\n".join([*(source for n, source in enumerate(written) if n in steering or names[n] in used), *skips])

@@ -1,63 +1,106 @@
-"""Tests that no longer run: a deleted file, fewer tests in a file, or a new skip."""
+"""Tests that no longer run: each test of the base must have an heir, with no new mark that skips it."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
 
 from mergejudge.changes.change import change
 from mergejudge.evidence.manifest import Gap
+from mergejudge.suites.declared.base import FOCUS, Declared
+from mergejudge.suites.declared.files import declared_in, naming_of, test_files
 from mergejudge.suites.repository import Repository
-from mergejudge.suites.test_files import Declarations, Skip, is_named_as_test, test_files
 
-_NOTHING = Declarations("")
+ALIKE = 0.7  # the share of words that a renamed test keeps
+MAX_COMPARED = 200_000  # pairs; past it, only names and identical bodies count
+
+
+@dataclass(frozen=True, eq=False)
+class _Test:
+    path: str
+    declared: Declared
 
 
 def test_changes(base: Repository, head: Repository) -> Iterator[Gap]:
-    old_paths, new_paths = set(test_files(base.shelf)), set(test_files(head.shelf))
+    old_paths, new_paths = ({p for p in test_files(side.tree) if not side.shelf.in_evals(p)} for side in (base, head))
     same = {path for path in old_paths & new_paths if base.tree.text(path) == head.tree.text(path)}
-    old = {path: Declarations(base.tree.text(path)) for path in sorted(old_paths - same)}
-    new = {path: Declarations(head.tree.text(path)) for path in sorted(new_paths - same)}
-    # A test may move, but not out of its top folder, where the runner may not look.
-    arrived = Counter((_area(path), name) for path in new for name in _gained(old.get(path, _NOTHING), new[path]))
-    arrived_files = {(_area(path), head.tree.text(path)) for path in new if path not in old}
-    gone = [old[path] for path in old if path not in new]
-    marked = set()
+    deselected = _deselected(head)
+    old, new = _read(base, old_paths - same, deselected), _read(head, new_paths - same, deselected)
+    heirs, lost, skipped = _heirs(old, new), defaultdict[str, list[str]](list), defaultdict(list)
+    for test in old:
+        if (heir := heirs.get(test)) is None:
+            lost[test.path] += [] if test.declared.name == FOCUS else [test.declared.title]
+        elif heir.declared.marks - test.declared.marks:
+            skipped[heir.path].append((test.declared, heir.declared))
 
-    for path, now in new.items():
-        if skips := _new_skips([old[path]] if path in old else gone, now, is_new=path not in old, path=path):
-            marked.add(path)
-            after = "\n".join(f"{skip.test or 'the file'}: {skip.text}" for skip in skips)
-            before = "\n".join(dict.fromkeys(f"{skip.test or 'the file'}: no such mark" for skip in skips))
-            yield change(path, f"{path} skips more", before, after, line=skips[0].line, about=head.tree.text(path))
-    for path, was in old.items():
-        now = new.get(path, _NOTHING)
-        missing = _gained(now, was)
-        lost = [name for name in missing if not arrived[_area(path), name]]
-        if path not in new:
-            unreadable = not was.tests and is_named_as_test(path) and not path.endswith("conftest.py")
-            if lost or (unreadable and (_area(path), base.tree.text(path)) not in arrived_files):
-                yield change(path, f"the test file {path} was deleted", "\n".join(lost or [path]), "")
-        elif len(lost) > len(_gained(was, now)) and path not in marked:  # as many new names: they were renamed
-            yield change(path, f"{path} runs fewer tests", "\n".join(lost), "", line=1, about=head.tree.text(path))
-
-
-def _area(path: str) -> str:
-    return path.partition("/")[0] if "/" in path else ""
+    for path, titles in lost.items():
+        if titles:
+            what = f"{path} runs fewer tests" if path in new_paths else f"the test file {path} was deleted"
+            yield change(path, what, "\n".join(titles), "", line=1 if path in new_paths else None)
+    for path, pairs in skipped.items():
+        before, after = ("\n".join(map(_marked, side)) for side in zip(*pairs, strict=True))
+        yield change(path, f"{path} skips more", before, after, line=pairs[0][1].line)
+    for test in set(new) - set(heirs.values()):
+        if test.declared.name == FOCUS:
+            yield change(
+                test.path,
+                f"{test.path} focuses on one test",
+                "",
+                f"only: {test.declared.group}",
+                line=test.declared.line,
+            )
 
 
-def _gained(was: Declarations, now: Declarations) -> list[str]:
-    return list((Counter(now.running) - Counter(was.running)).elements())
+def _read(side: Repository, paths: set[str], deselected: frozenset[str]) -> list[_Test]:
+    tests = []
+    for path in sorted(paths):
+        whole = [Declared(path, 1, body=tuple(re.findall(r"\w+", side.tree.text(path))))]
+        declared = declared_in(side.tree, path, deselected)
+        tests += [_Test(path, each) for each in (whole if declared is None else declared)]
+    return tests
 
 
-def _new_skips(earlier: list[Declarations], now: Declarations, *, is_new: bool, path: str) -> list[Skip]:
-    """A new test may be born with a skip: it takes nothing away."""
+def _heirs(old: list[_Test], new: list[_Test]) -> dict[_Test, _Test]:
+    """By place and name, then by name, then by body."""
+    heirs, free = dict[_Test, _Test](), dict.fromkeys(new)
 
-    def key(skip: Skip) -> tuple[str | None, str]:
-        return skip.test, re.sub(r"""[\s'"`;]""", "", skip.text)
+    def pair(key: Callable[[_Test], Hashable], fits: Callable[[_Test, _Test], bool]) -> None:
+        waiting = defaultdict(list)
+        for test in free:
+            waiting[key(test)].append(test)
+        for test in (test for test in old if test not in heirs):
+            if heir := next((each for each in waiting[key(test)] if fits(test, each)), None):
+                heirs[test] = heir
+                waiting[key(test)].remove(heir)
+                del free[heir]
 
-    known = {key(skip) for was in earlier for skip in was.skips}
-    names: set[str | None] = {name for was in earlier for name, _ in was.tests}
-    is_fixtures = path.endswith("conftest.py")
-    if is_fixtures or not is_new or any(name in names for name, _ in now.tests):
-        names.add(None)
-    return [skip for skip in now.skips if key(skip) not in known and (skip.test in names or "only" in skip.text)]
+    pair(lambda test: (test.path, test.declared.title), _may_move)
+    pair(lambda test: test.declared.name, _may_move)
+    pair(lambda test: test.declared.body, lambda was, now: _may_move(was, now) and bool(was.declared.body))
+    if (len(old) - len(heirs)) * len(free) <= MAX_COMPARED:
+        pair(lambda test: None, lambda was, now: _may_move(was, now) and _are_alike(was.declared, now.declared))
+    return heirs
+
+
+def _may_move(was: _Test, now: _Test) -> bool:
+    """Not to where the runner may not look."""
+    areas = [test.path.partition("/")[0] if "/" in test.path else "" for test in (was, now)]
+    return naming_of(was.path) == naming_of(now.path) and areas[1] in (areas[0], "tests", "test")
+
+
+def _are_alike(was: Declared, now: Declared) -> bool:
+    shared = (Counter(was.body) & Counter(now.body)).total()
+    return shared > ALIKE * max(len(was.body), len(now.body))
+
+
+def _marked(test: Declared) -> str:
+    return f"{test.title}: {', '.join(sorted(test.marks)) or 'runs'}"
+
+
+def _deselected(side: Repository) -> frozenset[str]:
+    """The markers that pytest is told to leave out."""
+    texts = [side.tree.text(name) for name in ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini", "Makefile")]
+    expressions = re.findall(r"-m\b.*", "\n".join([*texts, *(each.run for each in side.backstops)]))
+    return frozenset(
+        word for each in expressions if "not" in each for word in re.findall(r"\w+", each.partition("not")[2])
+    )

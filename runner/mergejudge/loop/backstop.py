@@ -2,6 +2,7 @@
 
 import glob
 import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,12 +24,12 @@ from mergejudge.sandbox.base import (
     setup_fault,
     strict,
 )
-from mergejudge.suites.test_files import locate
+from mergejudge.suites.declared.files import locate
+from mergejudge.suites.skills import Shelf
 from mergejudge.suites.tree import Tree
 from mergejudge.text import count, some
 
 TAIL_CHARS = 3_000
-_ASK_PYTEST_FOR_JUNIT = 'export PYTEST_ADDOPTS="--junitxml=$TMPDIR/junit.xml"'
 _RUNS_PYTEST = re.compile(r"(?<![\w/-])pytest(?![\w./-])")
 _NO_RUNNER = re.compile(r"No module named '?pytest'?$", re.MULTILINE)
 _NOT_FOUND, _KILLED, _PYTEST_FOUND_NOTHING = 127, 137, 5
@@ -57,7 +58,7 @@ async def run_backstop(backstop: Backstop, tree: Tree, sandboxes: Sandboxes, fol
                 prepared = await sandbox.run(strict(backstop.setup), SETUP_TIMEOUT)
                 if fault := setup_fault(prepared):
                     raise Blocked(f"the tests did not run: {fault}", prepared.output)
-            script = backstop.run if backstop.junit else f"{_ASK_PYTEST_FOR_JUNIT}\n{backstop.run}"
+            script = f"{_pytest_options(backstop, tree)}\n{backstop.run}"
             done = await sandbox.run(strict(script), backstop.timeout)
             output, exit_code = folder.mask(done.output), done.exit_code
             if exit_code is None:
@@ -90,6 +91,15 @@ def adopt_job(job: TeamJob, tree: Tree) -> Step:
         if job.result == "failure":
             outcome, reason = Outcome.FAIL, f"the job with the tests failed; {trouble}"
     return _step(job.name, outcome, reason, BackstopResult(tests=tests), tree)
+
+
+def _pytest_options(backstop: Backstop, tree: Tree) -> str:
+    """Tests among a skill's eval inputs are material for the agent, and often fail on purpose."""
+    folders = sorted(Shelf(tree).evals_folders)
+    fixtures = [folder for folder in folders if any(name.endswith(".py") for name, _ in tree.under(folder))]
+    ignored = shlex.quote(shlex.join(f"--ignore={folder}" for folder in fixtures))
+    report = "" if backstop.junit else " --junitxml=$TMPDIR/junit.xml"
+    return f'export PYTEST_ADDOPTS={ignored}"{report}"'
 
 
 async def _count(backstop: Backstop, sandbox: Sandbox, done: Finished) -> Tally | None:

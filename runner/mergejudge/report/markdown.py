@@ -48,7 +48,7 @@ def render(run: Run, run_url: str | None = None, max_bytes: int = MAX_BYTES) -> 
         "backstops": [_part("backstop", step=step) for step in ranked if step.kind == "backstop"],
         "waived": [_part("waived", waived=each) for each in (run.manifest.waived if run.manifest else [])],
         "notes": [_part("note", note=each) for each in (run.manifest.setting.notes if run.manifest else [])],
-        "lifts": [_part("lift", lift=lift) for lift in lifts(run.steps)],
+        "lifts": [_part("lift", lift=lift) for lift in lifts(run.steps) if lift.graded],
         "moves": [
             _part("move", gap=gap) for gap in (run.manifest.gaps if run.manifest else []) if gap.code == RUBRIC_CHANGED
         ],

@@ -1,5 +1,6 @@
 """Progress and the result in a terminal; the same as plain lines when piped."""
 
+from contextlib import suppress
 from typing import Self
 
 from rich.console import Console
@@ -25,10 +26,17 @@ def inert(text: str) -> str:
     return f"'{line}" if line.startswith("::") else line
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """A reader that has left must not end the run."""
+        with suppress(SystemExit):
+            super().on_broken_pipe()
+
+
 class Terminal:
     def __init__(self, *, errors: bool = False) -> None:
         self.mask = Mask()
-        self._console = Console(stderr=errors, soft_wrap=True, highlight=False)
+        self._console = _Console(stderr=errors, soft_wrap=True, highlight=False)
         self._spinner = Spinner("dots")
         self._live = Live(self._spinner, console=self._console, transient=True)
         self._running: list[str] = []
@@ -86,7 +94,7 @@ class Terminal:
                 for lead, style, lines in (("before", "red", gap.before), ("after", "green", gap.after)):
                     for line in lines:
                         self.say(line, lead=f"{lead:>9} | ", lead_style=style)
-            for lift in lifts(run.steps):
+            for lift in (lift for lift in lifts(run.steps) if lift.graded):
                 self.say(f"{lift.skill}: {wording.lift_line(lift)}", lead="Lift: ")
             for waived in run.manifest.waived:
                 self.say(f"{waived.id}: {waived.reason}", lead="Waived: ")

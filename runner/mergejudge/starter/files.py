@@ -69,6 +69,8 @@ class Starter:
 
     def _evals(self, folder: str) -> str:
         name, promise = self._shelf.names[folder], f"Do what the skill {self._shelf.names[folder]} is for."
+        if written := re.search(r"^description: *(\w.*)", self._shelf.instructions(folder), re.MULTILINE):
+            promise = one_line(written[1], 1024)  # many headers are not quite YAML
         with suppress(yaml.YAMLError, IndexError, LookupError, TypeError, RecursionError):
             header = yaml.load(self._shelf.instructions(folder).split("\n---")[0].removeprefix("---"), yaml.BaseLoader)
             promise = one_line(header["description"], 1024) if isinstance(header["description"], str) else promise

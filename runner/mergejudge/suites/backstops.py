@@ -65,14 +65,11 @@ def _pytest(shelf: Shelf) -> Backstop | None:
         install = ["pip install --upgrade pip"] if groups else []
         install += [f"pip install {each}" for each in (*wanted, "pytest")]
 
-    # Tests among a skill's eval inputs are material for the agent, and often fail on purpose.
-    fixtures = [folder for folder in sorted(shelf.evals_folders) if tree.under(folder)]
-    ignore = "".join(f" --ignore={shlex.quote(folder)}" for folder in fixtures)
     return DetectedBackstop(
         name="pytest",
         image=f"python:3.{_python_minor(tree, project)}",
         setup="\n".join([_NEW_VENV, _PRETEND_VERSION, *install]),
-        run=f". {'.venv' if 'uv.lock' in tree else '~/venv'}/bin/activate && python -m pytest{ignore}",
+        run=f". {'.venv' if 'uv.lock' in tree else '~/venv'}/bin/activate && python -m pytest",
     )
 
 

@@ -52,8 +52,9 @@ class Tree:
         return found
 
     def digest(self) -> str:
-        """Of all that the tree holds."""
-        paths = [(name, self.root / name) for name in self.files]
+        """Of all that is committed. What a job adds, such as a report, differs in every run."""
+        tracked = ask_git(self.root, "ls-files", "-z", "--recurse-submodules")
+        paths = [(name, self.root / name) for name in (tracked.split("\0") if tracked else self.files)]
         return fingerprint([(name, str(p.readlink()) if p.is_symlink() else content_id(p)) for name, p in paths])
 
     def _walk(self, real: str | None, name: str, above: tuple[str, ...]) -> Iterator[tuple[str, str | None]]:

@@ -1,0 +1,1 @@
+"""The tests that source files declare, read without running them."""

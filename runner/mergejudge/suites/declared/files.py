@@ -1,0 +1,71 @@
+"""Which files hold tests, and where a failing test stands."""
+
+import re
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+from mergejudge.domain import Place
+from mergejudge.suites.declared.base import Declared
+from mergejudge.suites.declared.braces import read_go, read_javascript, read_rust
+from mergejudge.suites.declared.python import read_python
+from mergejudge.suites.tree import Tree
+
+_SCRIPT = r"\.[cm]?[jt]sx?$"
+# Each way of naming a file that makes some runner collect it.
+_NAMINGS = (
+    r"(^|/)test_[^/]*\.py$",
+    r"_test\.py$",
+    r"(^|/)test[^/]*\.py$",
+    r"_test\.go$",
+    r"\.rs$",
+    *(rf"{sign}{_SCRIPT}" for sign in (r"\.test", r"\.spec", r"[_-](test|spec)", r"(^|/)test(-[^/]*)?")),
+    rf"(^|/)(tests?|__tests__|spec)/.*{_SCRIPT}",
+    r"((^|/)test_[^/]*|[._-](test|spec)|[a-zA-Z]Tests?)\.(rb|java|kt|cs|php|exs|swift|c|cc|cpp|sh)$",
+)
+_ANY_NAMING = re.compile("|".join(_NAMINGS))
+_READERS = ((r"\.go$", read_go), (r"\.rs$", read_rust), (_SCRIPT, read_javascript))
+MAX_CHARS = 2_000_000
+
+
+def test_files(tree: Tree) -> list[str]:
+    return list(filter(_ANY_NAMING.search, tree.files))
+
+
+def naming_of(path: str) -> str:
+    return next(naming for naming in _NAMINGS if re.search(naming, path))
+
+
+def declared_in(tree: Tree, path: str, deselected: frozenset[str] = frozenset()) -> list[Declared] | None:
+    """None for a file that cannot be read: another language, another syntax, or too much of it."""
+    if len(text := tree.text(path)) > MAX_CHARS:
+        return None
+    try:
+        if path.endswith(".py"):
+            return read_python(text, deselected)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):  # perhaps a newer Python than ours
+        names = re.finditer(r"^[ \t]*(?:async )?def (test\w*)", text, re.MULTILINE)
+        marks = frozenset(re.findall(r"\b(?:mark|pytest|unittest)\.(?:skip|xfail).*", text))
+        return [Declared(found[1], text.count("\n", 0, found.start()) + 1, marks=marks) for found in names]
+    return next((read(text) for ending, read in _READERS if re.search(ending, path)), None)
+
+
+def locate(tree: Tree, failing: Iterable[str]) -> dict[str, Place]:
+    """Runners put a test's file or suite before its name, and parameters after it."""
+    wanted = {name: re.sub(r"\[.*\]$|(?<=\w)/[^.: ]*$", "", name) for name in failing}
+    last_words = {word for bare in wanted.values() for word in re.findall(r"\w+", bare)[-1:]}
+    found: dict[str, list[tuple[tuple[int, int], Place]]] = {name: [] for name in wanted}
+    for path in test_files(tree) if wanted else ():
+        if last_words.isdisjoint(re.findall(r"\w+", tree.text(path))):
+            continue
+        for test in declared_in(tree, path) or ():
+            around = [*PurePosixPath(path).with_suffix("").parts, *test.group.split()]
+            for name, bare in wanted.items():
+                if test.name and (bare.endswith(test.name) or name.endswith(test.name)):
+                    fit = len(test.name), sum(part in name for part in around)
+                    found[name].append((fit, Place(file=path, line=test.line)))
+    places = {}
+    for name, candidates in found.items():
+        best = max((fit for fit, _ in candidates), default=None)
+        if len(fitting := [place for fit, place in candidates if fit == best]) == 1:  # a guess would mislead
+            places[name] = fitting[0]
+    return places
