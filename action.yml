@@ -157,6 +157,7 @@ runs:
         RUN_URL: ${{ steps.upload.outputs.artifact-url }}
         GITHUB_TOKEN: ${{ inputs.github-token }}
         INPUT_NAME: ${{ inputs.name }}
+        INPUT_ONLY: ${{ inputs.only }}
         MATRIX: ${{ inputs.matrix }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_PR: ${{ inputs.pr }}

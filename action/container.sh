@@ -47,3 +47,9 @@ switch() {
 }
 
 pass HTTPS_PROXY HTTP_PROXY NO_PROXY https_proxy http_proxy no_proxy
+
+# A private certificate authority, as an Enterprise Server or a proxy may have.
+if [[ -f ${SSL_CERT_FILE:-} ]]; then
+  container+=(--volume "$SSL_CERT_FILE:/authorities.pem:ro")
+  container+=(--env={SSL_CERT_FILE,REQUESTS_CA_BUNDLE,GIT_SSL_CAINFO}=/authorities.pem)
+fi

@@ -20,7 +20,7 @@ case $1 in
   publish)
     mount ro "$RUN_DIR"
     flags+=("$RUN_DIR" --run-url "$RUN_URL" --matrix "$MATRIX")
-    flag name fail-on pr sha
+    flag name only fail-on pr sha
     switch self-accept
     ;;
 esac

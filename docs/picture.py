@@ -26,7 +26,7 @@ def main(folder: Path, picture: Path) -> None:
         page = Path(scratch, "comment.html")
         page.write_text(f"<meta charset=utf-8><style>{STYLE}</style><main>{body}</main>", encoding="utf-8")
         options = ["--headless", "--no-sandbox", "--hide-scrollbars", f"--user-data-dir={scratch}"]
-        size = ["--window-size=860,850", "--force-device-scale-factor=1.5"]
+        size = ["--window-size=860,838", "--force-device-scale-factor=1.5"]
         subprocess.run(["chromium", *options, *size, f"--screenshot={picture.resolve()}", page.as_uri()], check=True)
 
 

@@ -9,6 +9,7 @@ from mergejudge.config import Config
 from tests.support import PROJECT, case
 
 WORKFLOW = ".github/workflows/mergejudge.yml"
+TYPES = ["opened", "synchronize", "reopened", "edited"]
 SCHEMA = json.loads((PROJECT / "mergejudge.schema.json").read_bytes())
 
 
@@ -31,7 +32,7 @@ def test_the_workflow_and_the_configuration_fit_the_repository(repo, cli):
     assert [each["name"] for each in config["backstop"]] == ["pytest", "go"]
     Draft202012Validator(SCHEMA).validate(config)
     workflow = yaml.load((repo.path / WORKFLOW).read_text(), yaml.BaseLoader)
-    assert (workflow["on"]["push"], workflow["on"]["pull_request"]) == ({"branches": ["trunk"]}, "")
+    assert (workflow["on"]["push"], workflow["on"]["pull_request"]) == ({"branches": ["trunk"]}, {"types": TYPES})
     assert {"merge_group", "workflow_dispatch", "issue_comment"} < workflow["on"].keys()
     assert {"concurrency", "timeout-minutes"} < gate(repo).keys()
     assert (workflow["permissions"], gate(repo)["permissions"]["contents"]) == ({}, "read")

@@ -47,6 +47,7 @@ class FakeGitHub(Server):
         self.comments, self.checks, self.statuses, self.requests = [], [], [], []
         self.pulls, self.runs, self.reruns = {}, [], []
         self.permissions = {"maintainer": "write", "author": "write"}
+        self.busy_polls = 0
         self.user = BOT
         self.read_only = False
         self.origin = None  # a Repo
@@ -122,6 +123,11 @@ class FakeGitHub(Server):
                 commits = [{"commit": {"message": message}} for message in messages]
                 return {"merge_base_commit": {"sha": self.origin.git("merge-base", base, head)}, "commits": commits}
             case ["actions", "workflows", file, "runs"]:
+                if self.busy_polls:
+                    self.busy_polls -= 1
+                    return {
+                        "workflow_runs": [{**run, "status": "in_progress", "conclusion": None} for run in self.runs]
+                    }
                 wanted = (file, query["head_sha"], query["event"])
                 return {"workflow_runs": [r for r in self.runs if (r["file"], r["head_sha"], r["event"]) == wanted]}
         raise Refused(404, "Not Found")

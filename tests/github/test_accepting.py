@@ -107,6 +107,9 @@ def test_tests_that_did_not_run_are_accepted_for_one_tree_only(repo, push, run, 
         ("{}", person("maintainer"), {}, "no reason"),
         ("{} <reason>", person("maintainer"), {}, "no reason"),
         ("> {} Fine.\n\nNo, it is not.", person("maintainer"), {}, ""),
+        ("`{} Why` is what it wants, but I say no.", person("maintainer"), {}, "only quotes"),
+        ("```\n{} Why\n```\nNobody post `this`", person("maintainer"), {}, "only quotes"),
+        ("{} <reason> is what it wants.", person("maintainer"), {}, "no reason"),
         ("Do not type {} yet", person("maintainer"), {}, ""),
     ],
 )
@@ -197,3 +200,27 @@ def test_the_push_that_lands_an_accepted_change_is_open_and_a_direct_one_is_not(
     assert (ran.verdict, publish(ran, **landing).code) == (MOVED, 3)
     github.pulls[7] |= {"merge_commit_sha": head, "merged_at": "2026-01-02T00:00:00Z"}
     assert publish(ran, **landing).code == 0
+
+
+def test_a_rerun_with_fewer_gaps_stays_accepted(repo, models, push, gate, github):
+    repo.skill(case("Says hello"))
+    push()
+    models.agent = heals
+    github.add_comment(f"{line(gate())} {WHY}", person("maintainer"))
+    models.agent = lambda call: "hello"
+    assert [gate().code, gate().code] == [0, 0]
+
+
+def test_only_the_acceptance_itself_starts_a_run_and_it_waits_for_a_running_one(asked, comment, github):
+    github.busy_polls = 1
+    comment(f"{asked} {WHY}")
+    comment("/mergejudge accept", "stranger")
+    assert (github.reruns, github.busy_polls) == ([5], 0)
+
+
+def test_an_old_yellow_is_not_accepted_over_a_red_whose_check_was_lost(asked, models, gate, comment, github):
+    models.agent = lambda call: "go away"
+    github.fail("POST", "check-runs", 422)
+    gate()
+    comment(f"{asked} {WHY}")
+    assert (github.statuses[-1]["state"], "RED" in github.ours[0]) == ("failure", True)

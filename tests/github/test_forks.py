@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.fakes.github import person
-from tests.support import GREEN, IMAGE, case
+from tests.support import BLOCKED, GREEN, IMAGE, case
 
 
 @pytest.fixture
@@ -90,3 +90,20 @@ def test_untrusted_code_gets_no_variable(repo, run):
     ran = run("--untrusted", "--pass-env", "DEPLOY_KEY", env={"DEPLOY_KEY": "dummy-secret"}, sandbox="docker")
     assert ran.verdict == GREEN
     assert "no variable was passed in" in ran.out
+
+
+def test_a_keyless_run_that_may_write_never_replaces_the_judged_one(models, push, run, publish, github):
+    models.agent = lambda call: "go away"
+    push(author="dependabot[bot]")
+    begun_first = run()
+    publish(run(keys=()))
+    publish(begun_first, on="workflow_dispatch", event={"inputs": {"pr": "7"}})
+    github.fail("GET", "check-runs", 404)
+    assert publish(run("--fail-on", "red", keys=())).code == 3, "what cannot be read opens nothing"
+    assert (publish(run(keys=())).code, github.statuses[-1]["state"], "RED" in github.ours[0]) == (1, "failure", True)
+
+
+def test_a_case_that_fails_without_its_variable_is_blocked(models, head, run):
+    models.agent = lambda call: "Please log in"
+    ran = run("--pass-env", "DEPLOY_KEY")
+    assert (ran.verdict, "lacked DEPLOY_KEY" in ran.reason) == (BLOCKED, True)

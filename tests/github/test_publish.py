@@ -202,6 +202,10 @@ def test_a_run_that_left_nothing_is_published_as_red(job, github, tmp_path):
     assert (job("publish", tmp_path / "nothing").code, states(github)) == (1, (["failure"], ["error"]))
 
 
+def test_a_partial_run_that_left_nothing_posts_no_status(job, github, tmp_path):
+    assert (job("publish", tmp_path / "nothing", "--only", "greet").code, github.statuses) == (1, [])
+
+
 def test_a_forged_verdict_file_is_not_believed(models, run, publish):
     models.agent = lambda call: "go away"
     ran = run()

@@ -26,7 +26,7 @@ def test_text_from_models_tests_and_files_stays_text(repo, models, run):
     models.agent, models.judge = lambda call: HOSTILE, failing_with(HOSTILE)
     ran = run()
     html = MarkdownIt("commonmark").enable("table").render(ran.text("summary.md"))
-    outside_code = re.sub(r"<pre>.*?</pre>", "", html, flags=re.S)
+    outside_code = re.sub(r"<pre>.*?</pre>|<!-- mergejudge-standing -->", "", html, flags=re.S)
     assert "octocat" in outside_code
     assert not re.findall(r"<img|<a |<h1|<!--|<code|@\w|(?<!&)#\d|://", outside_code)
     assert html.count("<details>") == html.count("</details>") == 2

@@ -3,14 +3,14 @@
 import typer
 
 from mergejudge.cli.job import InJob
+from mergejudge.cli.publish import conclude
 from mergejudge.domain import UserError
 from mergejudge.github.api import Api, ApiError
 from mergejudge.github.hearing import hear, is_command, may_write
-from mergejudge.github.posting import Result, explain, post
+from mergejudge.github.posting import explain, post
 from mergejudge.github.record import Posted, posted_on
 from mergejudge.github.rerun import rerun
 from mergejudge.github.target import Pull, Target
-from mergejudge.report.markdown import with_standing
 
 
 def accept() -> None:
@@ -43,9 +43,8 @@ def _reconsider(here: InJob, api: Api, target: Target, posted: Posted) -> bool:
     record, hearing = posted.record, hear(api, target, posted.record)
     here.terminal.show_hearing(hearing, None)
     if hearing.words:
-        token = None if hearing.opens else record.token
-        report = with_standing(posted.report, hearing=hearing, landed=False, adopted=False, token=token, dispatch=None)
-        result = Result(record, report, hearing.opens, hearing.opens, target.job.run_url)
+        result = conclude(target, record, posted.report, hearing)
         for fault in explain(post(api, hearing.words[0].pull, result), is_outside=False):
             here.warn(fault)
-    return hearing.opens
+    # Only the acceptance itself starts a run, which costs money.
+    return any(word.comment == target.job.at("comment", "id") for word in hearing.accepted)

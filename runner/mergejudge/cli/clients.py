@@ -40,7 +40,8 @@ def family(model: str) -> str:
 
 def mask_for(environ: Mapping[str, str], passed: Iterable[str] = ()) -> Mask:
     names = [*chain(*KEY_VARIABLES.values()), "HF_TOKEN", "GITHUB_TOKEN", *passed]
-    return Mask(environ.get(name, "") for name in names)
+    headers = [line.partition(":")[2] for line in environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines()]
+    return Mask([*(environ.get(name, "") for name in names), *headers])
 
 
 def _is_url(text: str) -> bool:

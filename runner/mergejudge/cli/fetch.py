@@ -25,7 +25,7 @@ def fetch(
     target = read_target(here.job, here.api, pr, sha)
     fetching.check_consent(target, dispatched(here.job, "sha", sha))
     # Under pull_request, GitHub itself keeps the secrets from such code.
-    untrusted = bool(target.pull and target.pull.is_outside and here.job.event_name != "pull_request")
+    untrusted = bool(target.pull and target.pull.is_outside and not target.is_restricted)
     if untrusted:
         refuse_local(sandbox)
     here.set_outputs({"head": target.sha})  # from here on, whatever happens is published

@@ -2,7 +2,7 @@
 
 import json
 import re
-import shlex
+from dataclasses import replace
 from typing import Annotated, Any
 
 import typer
@@ -10,7 +10,7 @@ from typer import Option
 
 from mergejudge.cli.job import InJob, PullOption, ShaOption
 from mergejudge.cli.verdict import FailOnOption, Folder
-from mergejudge.domain import Colour
+from mergejudge.domain import Colour, FailOn
 from mergejudge.evidence.acceptance import Hearing
 from mergejudge.evidence.folder import Run, read_run
 from mergejudge.evidence.verdict import Verdict
@@ -31,6 +31,9 @@ def publish(
         Any, Option(metavar="JSON", parser=json.loads, help="The job's values: the default name.")
     ] = None,
     fail_on: FailOnOption = None,
+    only: Annotated[
+        list[str] | None, Option(metavar="GLOB", help="As given to a run that may have left nothing.")
+    ] = None,
     pr: PullOption = "",
     sha: ShaOption = "",
     self_accept: Annotated[bool, Option(help="Let a pull request's author accept its YELLOW.")] = False,
@@ -40,50 +43,62 @@ def publish(
     here = InJob()
     target = read_target(here.job, here.api, pr, sha)
     run = here.mask(_about(target, read_run(folder)))
-    own = Record.of(run, target, _plain(name or _values(matrix)), run.exit_code(fail_on), self_accept=self_accept)
+    own = Record.of(
+        run, target, _plain(name or _values(matrix)), run.exit_code(fail_on), only or [], self_accept=self_accept
+    )
     here.terminal.show(run)
 
-    judged, hearing, faults = _ask_github(here, target, own)
+    judged, hearing, fault = _ask_github(here, target, own)
     record, link = judged.record if judged else own, run_url or here.job.run_url
-    opens = record.exit_code == 0 or hearing.opens
-    report = with_standing(
-        judged.report if judged else render(run, link),
-        hearing=hearing,
-        landed=target.has_landed,
-        adopted=judged is not None,
-        token=record.token if target.pull and not opens else None,
-        dispatch=_how_to_judge(target, record),
-    )
+    if fault and here.api and target.pull and record.stamp.keyless and run.fail_on(fail_on) is FailOn.RED:
+        # A judged RED may lie unread.
+        record = record.model_copy(update={"exit_code": run.exit_code(FailOn.YELLOW)})
+    result = conclude(target, record, judged.report if judged else render(run, link), hearing, adopted=bool(judged))
     if judged:
-        here.terminal.say(
-            f"{record.colour}: {record.reason}", lead="Taken over from the judged run: ", lead_style="bold"
-        )
-    here.terminal.show_hearing(hearing, record.token if target.pull and not opens else None)
+        here.terminal.say(result.title, lead="Taken over from the judged run: ", lead_style="bold")
+    here.terminal.show_hearing(hearing, None if result.opens else _token(target, record))
     here.set_outputs({"verdict": record.colour, "reason": record.reason, "run-dir": str(folder)})
-    here.summarise(report)
+    here.summarise(result.report)
 
     marks, unposted = annotations(run), {}
     if here.api and not judged:
-        result = Result(record, report, opens, bool(hearing.accepted), here.job.run_url or link, marks)
-        unposted = post(here.api, target.pull.number if target.pull else None, result)
+        unposted = post(here.api, target.pull.number if target.pull else None, replace(result, annotations=marks))
     if not here.api or "check" in unposted:
         print(*log_commands(marks), sep="\n")
-    is_outside = bool(target.pull and target.pull.is_outside and here.job.event_name == "pull_request")
-    for fault in [*faults, *explain(unposted, is_outside=is_outside)]:
-        here.warn(fault)
-    raise typer.Exit(0 if opens else record.exit_code)
+    for warning in filter(None, [fault, *explain(unposted, is_outside=target.is_restricted)]):
+        here.warn(warning)
+    raise typer.Exit(0 if result.opens else record.exit_code)
 
 
-def _ask_github(here: InJob, target: Target, own: Record) -> tuple[Posted | None, Hearing, list[str]]:
+def conclude(target: Target, record: Record, report: str, hearing: Hearing, *, adopted: bool = False) -> Result:
+    opens = record.exit_code == 0 or hearing.opens
+    report = with_standing(
+        report,
+        hearing=hearing,
+        landed=target.has_landed,
+        adopted=adopted,
+        token=None if opens else _token(target, record),
+        dispatch=target.how_to_judge() if record.lacks_a_key else None,
+    )
+    record = record.model_copy(update={"accepted_gaps": hearing.gaps if hearing.opens else []})
+    return Result(record, report, opens, bool(hearing.accepted), target.job.run_url)
+
+
+def _token(target: Target, record: Record) -> str | None:
+    """A fork's run leaves no record, so the merge queue could not tell what was accepted. Its judged run does."""
+    return record.token if target.pull and not (target.pull.is_fork and record.lacks_a_key) else None
+
+
+def _ask_github(here: InJob, target: Target, own: Record) -> tuple[Posted | None, Hearing, str]:
     """What cannot be read opens nothing."""
     if here.api is None:
-        return None, Hearing(), ["Nothing was posted: GITHUB_TOKEN is not set."]
+        return None, Hearing(), "Nothing was posted: GITHUB_TOKEN is not set."
     judged = None
     try:
         judged = judged_run(here.api, own) if target.pull else None
-        return judged, hear(here.api, target, judged.record if judged else own), []
+        return judged, hear(here.api, target, judged.record if judged else own), ""
     except Exception as error:
-        return judged, Hearing(), [f"Earlier results and acceptances could not be read: {error}."]
+        return judged, Hearing(), f"Earlier results and acceptances could not be read: {error}."
 
 
 def _about(target: Target, run: Run) -> Run:
@@ -107,12 +122,3 @@ def _plain(name: str) -> str:
     """Fit for a marker and a check's name. Names that had to change get a digest, so that two never meet."""
     plain = " ".join(re.findall(r"[\w./]+(?:-[\w./]+)*", name, re.ASCII))[:60]
     return plain if plain == name.strip() else f"{plain} {fingerprint(name)[:6]}".strip()
-
-
-def _how_to_judge(target: Target, record: Record) -> str | None:
-    pull, job = target.pull, target.job
-    if not (pull and pull.is_outside and record.keyless and "BLOCKED_DEPENDENCY" in record.codes):
-        return None
-    repository = f"{job.server_url.partition('://')[2]}/{job.repository}".removeprefix("github.com/")
-    inputs = ["-f", f"pr={pull.number}", "-f", f"sha={target.sha}"]
-    return shlex.join(["gh", "workflow", "run", job.workflow_file, "--repo", repository, *inputs])

@@ -67,7 +67,12 @@ class _Session:
         self._models = Models(os.environ, options.concurrency, terminal.mask, options.max_cost)
         self._plan = Plan(Tree(options.path, files=()))
         self._setting = Setting(
-            sandbox=options.sandbox, only=list(options.only), healed=options.healed, fail_on=options.fail_on
+            sandbox=options.sandbox,
+            only=list(options.only),
+            healed=options.healed,
+            fail_on=options.fail_on,
+            keyless=not self._models.default()
+            and "local" not in map(family, (options.agent_model or "", options.judge_model or "")),
         )
 
     @cached_property
@@ -107,12 +112,14 @@ class _Session:
         chosen = {
             "agent": agent.name if works else None,
             "judge": judge.name,
-            "keyless": not self._models.default() and not judge.small,
             "notes": [*plan.notes, *_notes(options, kind, agent_model, judge)],
         }
         self._setting = self._setting.model_copy(update=chosen)
         budget = config.fix.max_attempts if options.max_fix_attempts is None else options.max_fix_attempts
-        tasks = TaskRunner(agent, judge, config, self.folder, terminal, options.baseline, budget, options.healed)
+        lacking = [name for name in options.pass_env if name not in passed]
+        tasks = TaskRunner(
+            agent, judge, config, self.folder, terminal, options.baseline, budget, options.healed, lacking
+        )
 
         who = f"; agent: {agent.name}; judge: {judge.name}" if works else ""
         terminal.say(f"{count(len(plan.cases), 'case')}, {count(len(plan.backstop_ids), 'backstop')}{who}", "bold")

@@ -12,6 +12,7 @@ COMMAND = "/mergejudge accept"
 class Word(Value):
     """One person's use of the command."""
 
+    comment: int
     user: str
     reason: str
     pull: int
@@ -21,6 +22,7 @@ class Word(Value):
 class Hearing(Value):
     opens: bool = False
     words: list[Word] = []
+    gaps: list[str] = []  # those whose token was accepted
 
     @property
     def accepted(self) -> list[Word]:

@@ -64,9 +64,11 @@ class Run(Value):
     manifest: Manifest | None = None
     steps: list[Step] = []
 
-    def exit_code(self, fail_on: FailOn | None) -> int:
-        """None: as the run itself was set."""
-        return self.verdict.exit_code(fail_on or (self.manifest.setting.fail_on if self.manifest else FailOn.YELLOW))
+    def fail_on(self, flag: FailOn | None) -> FailOn:
+        return flag or (self.manifest.setting.fail_on if self.manifest else FailOn.YELLOW)
+
+    def exit_code(self, flag: FailOn | None) -> int:
+        return self.verdict.exit_code(self.fail_on(flag))
 
     def verdict_file(self) -> dict[str, Any]:
         steps = [{"stepId": step.id, "outcome": step.outcome, "reason": step.reason} for step in self.verdict.steps]

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cached_property
 from itertools import count
 from typing import Any, TypeVar
 
@@ -34,6 +35,16 @@ class Api:
 
     def get(self, path: str, **query: object) -> Any:
         return self.retrying(lambda: self.send("GET", path, query=query))
+
+    @cached_property
+    def login(self) -> str | None:
+        """None for an App's token, which cannot ask who it is."""
+        try:
+            return str(self.get("/user")["login"])
+        except ApiError as error:
+            if error.status == 403:
+                return None
+            raise
 
     def listed(self, path: str, key: str = "", **query: object) -> list[Any]:
         """All pages, read once. `key` names the list where it is wrapped in an object."""

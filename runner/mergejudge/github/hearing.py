@@ -16,7 +16,8 @@ from mergejudge.text import one_line
 
 MAX_HEARD = 10  # each may cost a request, and anyone can comment
 MAX_PULLS = 30
-_USE = re.compile(rf"[\s`]*{COMMAND.replace(' ', r'[^!-~]+')}(?![\w-])\s*(\S*)(.*)", re.IGNORECASE | re.DOTALL)
+# Plain, or with nothing outside its code marks: to quote the line is not to use it.
+_USE = re.compile(rf"\s*(`*)\s*{COMMAND.replace(' ', r'[^!-~]+')}(?![\w-])\s*(\w*)(.*)", re.IGNORECASE | re.DOTALL)
 _NAMES_PULL = re.compile(r"Merge pull request #(\d+) |.*\(#(\d+)\)$")
 _INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
 
@@ -25,8 +26,14 @@ def hear(api: Api, target: Target, record: Record) -> Hearing:
     if record.colour is not Colour.YELLOW or record.exit_code == 0:
         return Hearing()
     if target.pull:
+        earlier = posted_like(api, record, target.sha)
+        # A re-run may close some of the accepted gaps. That needs no second word.
+        if earlier and record.gaps and set(record.gaps) < set(earlier.record.asked):
+            words = _words(api, target.pull, token_for(earlier.record.asked), self_accept=record.self_accept)
+            if any(not word.refusal for word in words):
+                return Hearing(opens=True, words=words, gaps=earlier.record.asked)
         words = _words(api, target.pull, record.token, self_accept=record.self_accept)
-        return Hearing(opens=any(not word.refusal for word in words), words=words)
+        return Hearing(opens=any(not word.refusal for word in words), words=words, gaps=record.gaps)
     return _hear_landed(api, target, record) if target.has_landed else Hearing()
 
 
@@ -51,7 +58,7 @@ def _hear_landed(api: Api, target: Target, record: Record) -> Hearing:
         pull = Pull.look_up(api, number)
         theirs = posted_like(api, record, pull.head)
         # The token is made from the gaps, so a forged list would match no comment.
-        for gaps in (theirs.record.gaps if theirs else [], record.gaps):
+        for gaps in (theirs.record.asked if theirs else [], record.gaps):
             words = _words(api, pull, token_for(gaps), self_accept=record.self_accept) if left & set(gaps) else []
             if valid := [word for word in words if not word.refusal]:
                 left, accepted = left - set(gaps), [*accepted, valid[0]]
@@ -78,15 +85,17 @@ def _pulls_in(api: Api, target: Target) -> Iterator[int]:
 def _words(api: Api, pull: Pull, token: str | None, *, self_accept: bool) -> list[Word]:
     comments = reversed(api.listed(f"issues/{pull.number}/comments"))
     uses = [(comment, found) for comment in comments if (found := _USE.match(comment.get("body") or ""))]
-    uses.sort(key=lambda use: (use[1][1].lower() != token, use[0].get("author_association") not in _INSIDERS))
+    uses.sort(key=lambda use: (use[1][2].lower() != token, use[0].get("author_association") not in _INSIDERS))
     words = []
     for comment, use in uses[:MAX_HEARD]:
-        user, reason = at(comment, "user", "login") or "ghost", one_line(use[2].strip().strip("`"), 500)
+        user, reason = at(comment, "user", "login") or "ghost", one_line(use[3].strip().removesuffix(use[1]), 500)
         if at(comment, "user", "type") != "User" or comment.get("performed_via_github_app"):
             refusal = "a bot or an App cannot accept"
-        elif use[1].lower() != token:
+        elif use[1] and (use[1] in reason or not use[3].rstrip().endswith(use[1])):
+            refusal = "it only quotes the line"
+        elif use[2].lower() != token:
             refusal = "the token is not for these gaps"
-        elif not re.search(r"\w", reason.replace("<reason>", "")):
+        elif "<reason>" in reason or not re.search(r"\w", reason):
             refusal = "it gives no reason"
         elif comment.get("updated_at") != comment.get("created_at"):  # anyone with write access can edit it
             refusal = "the comment was edited, so post a new one"
@@ -95,6 +104,6 @@ def _words(api: Api, pull: Pull, token: str | None, *, self_accept: bool) -> lis
         elif not may_write(api, user):
             refusal = "it needs write permission"
         else:
-            return [Word(user=user, reason=reason, pull=pull.number)]
-        words.append(Word(user=user, reason=reason, pull=pull.number, refusal=refusal))
+            return [Word(comment=comment["id"], user=user, reason=reason, pull=pull.number)]
+        words.append(Word(comment=comment["id"], user=user, reason=reason, pull=pull.number, refusal=refusal))
     return words

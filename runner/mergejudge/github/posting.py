@@ -1,6 +1,6 @@
 """One check run, one comment and one commit status per gate. An older run leaves a newer one's alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -33,17 +33,20 @@ class Result:
 
 def post(api: Api, pull: int | None, result: Result) -> dict[str, ApiError]:
     """Returns what could not be posted, and why."""
-    record, is_outranked = result.record, False
+    record = result.record
+    comment = _Comment(api, pull, result) if pull else None
     with suppress(Exception):  # then it is posted unseen
         earlier = posted_like(api, record, record.stamp.head)
-        is_outranked = earlier is not None and earlier.record.stamp.outranks(record.stamp)
-    if is_outranked:
-        return {}
+        stamps = [*([earlier.record.stamp] if earlier else []), *(comment.stamps() if comment else [])]
+        # A partial run has a check of its own.
+        rivals = (each for each in stamps if (each.head, not each.only) == (record.stamp.head, not record.stamp.only))
+        if any(each.outranks(record.stamp) for each in rivals):
+            return {}
     jobs: dict[str, Callable[[], None]] = {"check": lambda: _check(api, result)}
     if not record.stamp.only:
         jobs["status"] = lambda: _status(api, result)
-    if pull:
-        jobs["comment"] = _Comment(api, pull, result).upsert
+    if comment:
+        jobs["comment"] = comment.upsert
     faults = {}
     for what, job in jobs.items():
         try:
@@ -128,19 +131,17 @@ class _Comment:
                 return
             self._api.forget()  # a try that seemed to fail may show up only now
             ours = self._ours()
-        elif any(self._is_newer(comment) for comment in ours):
+        elif any(stamp.outranks(self._stamp) for stamp in self.stamps()):
             return
         else:
             self._api.send("PATCH", f"issues/comments/{ours[0]['id']}", self._body)
         for double in ours[1:]:
             self._api.send("DELETE", f"issues/comments/{double['id']}")
 
-    def _is_newer(self, comment: Any) -> bool:
-        with suppress(ValueError):
-            return Stamp.model_validate_json(reveal("stamp", comment["body"].removeprefix(self._marker))).outranks(
-                self._stamp
-            )
-        return False
+    def stamps(self) -> Iterator[Stamp]:
+        for comment in self._ours():
+            with suppress(ValueError):
+                yield Stamp.model_validate_json(reveal("stamp", comment["body"].removeprefix(self._marker)))
 
     def _ours(self) -> list[Any]:
         """Anyone can paste the marker, so the author must fit too."""
@@ -148,11 +149,6 @@ class _Comment:
         kinds = {at(each, "user", "login"): at(each, "user", "type") for each in marked}
         login = _ACTIONS_BOT
         if kinds.keys() - {_ACTIONS_BOT}:
-            try:
-                login = self._api.get("/user")["login"]
-            except ApiError as error:  # an App's token cannot ask who it is
-                if error.status != 403:
-                    raise
-                if _ACTIONS_BOT not in kinds:
-                    login = next((name for name, kind in kinds.items() if kind == "Bot"), _ACTIONS_BOT)
+            bots = (name for name, kind in kinds.items() if kind == "Bot" and _ACTIONS_BOT not in kinds)
+            login = self._api.login or next(bots, _ACTIONS_BOT)
         return [each for each in marked if at(each, "user", "login") == login]

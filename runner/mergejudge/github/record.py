@@ -23,11 +23,16 @@ class Stamp(Value):
     run_id: int
     started_at: str
     only: list[str]
+    keyless: bool
 
     def outranks(self, other: "Stamp") -> bool:
         if self.head != other.head:  # a re-run starts late, but keeps its id
             return (self.run_id, self.started_at) > (other.run_id, other.started_at)
-        return (not self.only, self.started_at) > (not other.only, other.started_at)
+        return (not self.only, not self.keyless, self.started_at) > (
+            not other.only,
+            not other.keyless,
+            other.started_at,
+        )
 
 
 class Record(Value):
@@ -40,24 +45,31 @@ class Record(Value):
     exit_code: int  # before any acceptance
     token: str | None
     gaps: list[str]
-    keyless: bool
+    accepted_gaps: list[str] = []
     self_accept: bool
     annotations: str = ""  # the fingerprint of those that the check has
 
     @classmethod
-    def of(cls, run: Run, target: Target, name: str, exit_code: int, *, self_accept: bool) -> Self:
-        setting, gaps = run.manifest.setting if run.manifest else Setting(), open_gaps(run)
+    def of(cls, run: Run, target: Target, name: str, exit_code: int, only: list[str], *, self_accept: bool) -> Self:
+        """`only` is for a run that left no word of its own."""
+        setting = run.manifest.setting if run.manifest else Setting(only=only, keyless=target.is_restricted)
+        gaps = open_gaps(run)
         started_at = (run.manifest and run.manifest.started_at) or now("milliseconds")
         return cls(
             name=name,
-            stamp=Stamp(head=target.sha, run_id=target.job.run_id, started_at=started_at, only=setting.only),
+            stamp=Stamp(
+                head=target.sha,
+                run_id=target.job.run_id,
+                started_at=started_at,
+                only=setting.only,
+                keyless=setting.keyless,
+            ),
             colour=run.verdict.colour,
             reason=run.verdict.reason,
             codes=run.verdict.codes,
             exit_code=exit_code,
             token=token_for(gaps) if gaps else None,
             gaps=gaps,
-            keyless=setting.keyless,
             self_accept=self_accept,
         )
 
@@ -67,8 +79,18 @@ class Record(Value):
         details = ", ".join(filter(None, (self.name, "partial" if self.stamp.only else "")))
         return f"mergejudge verdict ({details})" if details else "mergejudge verdict"
 
+    @property
+    def lacks_a_key(self) -> bool:
+        return self.stamp.keyless and "BLOCKED_DEPENDENCY" in self.codes
+
+    @property
+    def asked(self) -> list[str]:
+        """The gaps that an acceptance on this commit would be about."""
+        return self.accepted_gaps or self.gaps
+
     def hidden(self) -> str:
-        return hide("record", self.model_copy(update={"gaps": self.gaps if len(self.gaps) <= MAX_LISTED_GAPS else []}))
+        too_many = len(self.gaps) + len(self.accepted_gaps) > MAX_LISTED_GAPS
+        return hide("record", self.model_copy(update={"gaps": [], "accepted_gaps": []}) if too_many else self)
 
 
 @dataclass(frozen=True)
@@ -98,10 +120,10 @@ def posted_like(api: Api, record: Record, sha: str) -> Posted | None:
 
 def judged_run(api: Api, own: Record) -> Posted | None:
     """The result that a run with no key takes over. What that run found out for itself still counts."""
-    if not own.keyless or own.colour is Colour.RED:
+    if not own.stamp.keyless or own.colour is Colour.RED:
         return None
     found = posted_like(api, own, own.stamp.head)
-    if not found or found.record.keyless or found.record.stamp.only != own.stamp.only:
+    if not found or found.record.stamp.keyless or found.record.stamp.only != own.stamp.only:
         return None
     unseen = {gap for gap in own.gaps if gap.startswith(RUBRIC_CHANGED)} - set(found.record.gaps)
     return None if unseen and found.record.colour is not Colour.RED else found

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -89,6 +90,18 @@ class Target(Value):
     pull: Pull | None = None
     base: str | None = None  # where the event names it
     has_landed: bool = False  # in the queue or on the default branch, past its pull requests' own gates
+
+    @property
+    def is_restricted(self) -> bool:
+        """GitHub gives this run no secrets, and perhaps no right to write."""
+        return bool(self.pull and self.pull.is_outside and self.job.event_name == "pull_request")
+
+    def how_to_judge(self) -> str | None:
+        if not (self.pull and self.pull.is_outside):
+            return None
+        repository = f"{self.job.server_url.partition('://')[2]}/{self.job.repository}".removeprefix("github.com/")
+        inputs = ["-f", f"pr={self.pull.number}", "-f", f"sha={self.sha}"]
+        return shlex.join(["gh", "workflow", "run", self.job.workflow_file, "--repo", repository, *inputs])
 
     def is_judged_by(self, commit: str | None, parents: list[str]) -> bool:
         """Whether a run on this commit says anything about the target."""

@@ -40,7 +40,11 @@ class PlainVoter:
         if answer.text.strip() != "True":
             return Vote("unknown", "The judge answered neither true nor false.")
         sentences = [each.strip()[:QUOTE_CHARS] for each in _SENTENCE_END.split(self._work) if re.search(r"\w", each)]
-        picked = (await self._ask("point", assertion, choices=list(dict.fromkeys(sentences)))).text.strip()
+        # Left to itself it picks the first sentence, so it chooses among those that echo the assertion most.
+        words = set(re.findall(r"\w{4,}", assertion.lower()))
+        echoes = {each: len(words.intersection(re.findall(r"\w+", each.lower()))) for each in sentences}
+        sentences = [each for each, echo in echoes.items() if echo == max(echoes.values())]
+        picked = (await self._ask("point", assertion, choices=sentences)).text.strip()
         quote = picked if picked and self._exhibit.quotable.holds(picked) else None
         return Vote("pass", "The judge found this true of the work.", quote)
 

@@ -13,7 +13,7 @@ from mergejudge.evidence.task_files import TaskFiles
 from mergejudge.judge.grading import Grading, grade
 from mergejudge.llm.model import Model
 from mergejudge.loop import retry
-from mergejudge.text import count, shorten
+from mergejudge.text import count, shorten, some
 
 EXCERPT_CHARS = 600
 
@@ -36,6 +36,7 @@ class TaskRunner:
     baseline: bool
     budget: int
     healed: Healed
+    lacking: list[str]  # variables that the agents should have been passed
 
     async def run(self, case: Case) -> Step:
         step = Step(id=case.id, outcome=Outcome.GAP, reason="", kind=case.kind, file=case.file, line=case.line)
@@ -108,6 +109,8 @@ class TaskRunner:
             return outcome, f"passed only after a critique, on attempt {best.number}"
         if best.all_passed:
             return Outcome.PASS, best.score
+        if best.failures and self.lacking:
+            return Outcome.BLOCKED, f"it failed, but the agent lacked {some(self.lacking)}"
         if best.failures:
             tries = f" at best, in {count(len(task.attempts), 'attempt')}" if task.attempts[1:] else ""
             return Outcome.FAIL, f"{best.score}{tries}"
