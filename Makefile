@@ -8,7 +8,7 @@ PIN := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-vers
 demo: .venv/demo-ready
 	$(BIN)/mergejudge demo $(ARGS)
 
-test: .venv/dev-ready
+test: .venv/peers-ready
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup $(ARGS)
 
 lint: .venv/dev-ready
@@ -27,6 +27,10 @@ schema: .venv/dev-ready
 
 picture: .venv/dev-ready
 	run=$$(mktemp -d) && $(BIN)/mergejudge demo --out "$$run" && $(BIN)/python docs/picture.py "$$run" docs/comment.png
+
+.venv/peers-ready: requirements/peers.txt .venv/dev-ready
+	$(INSTALL) --no-deps --ignore-requires-python --requirement $<
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -30,12 +30,18 @@ inputs:
     description: What the bar is compared with. The default is the event's base.
   only:
     description: Run only the cases whose ids match. One glob a line.
+  check-dir:
+    description: Read outcome checks from this folder, not from eval_checks/.
+  tag:
+    description: Run only the checks with one of these tags. One a line.
+  checks-from-pr:
+    description: Derive checks from the pull request's title, body and linked issue. off (the default), advise or gate.
   agent:
     description: builtin, chat or command.
   agent-model:
     description: anthropic:NAME, openai:NAME or local:HUB_ID_OR_FOLDER.
   judge-model:
-    description: The judge's model, in the same form.
+    description: The judge's model, in the same form. Several lines make a panel.
   sandbox:
     description: docker, or local to run agents and tests inside the runner's own container, beside the keys.
   baseline:
@@ -44,6 +50,8 @@ inputs:
     description: false skips the retries.
   max-fix-attempts:
     description: Attempts after the first. The default is 3.
+  repair:
+    description: false offers no patch for what fails.
   concurrency:
     description: Model calls, and containers, at once. The default is 8.
   max-cost:
@@ -102,6 +110,7 @@ runs:
         INPUT_PATH: ${{ inputs.path }}
         INPUT_PR: ${{ inputs.pr }}
         INPUT_SHA: ${{ inputs.sha }}
+        INPUT_CHECKS_FROM_PR: ${{ inputs.checks-from-pr }}
         INPUT_SANDBOX: ${{ inputs.sandbox }}
       run: exec bash "$GITHUB_ACTION_PATH/action/github.sh" fetch
 
@@ -120,6 +129,11 @@ runs:
         UNTRUSTED: ${{ steps.fetch.outputs.untrusted }}
         IN_SCRATCH: ${{ steps.fetch.outputs.scratch }}
         INPUT_BASE: ${{ inputs.base || steps.fetch.outputs.base }}
+        INPUT_CHECK_DIR: ${{ inputs.check-dir }}
+        INPUT_TAG: ${{ inputs.tag }}
+        INPUT_CHECKS_FROM_PR: ${{ inputs.checks-from-pr }}
+        INPUT_GOAL_FILE: ${{ steps.fetch.outputs.goal }}
+        INPUT_REPAIR: ${{ inputs.repair }}
         INPUT_MAX_COST: ${{ inputs.max-cost }}
         INPUT_ONLY: ${{ inputs.only }}
         INPUT_AGENT: ${{ inputs.agent }}
@@ -157,7 +171,7 @@ runs:
         RUN_URL: ${{ steps.upload.outputs.artifact-url }}
         GITHUB_TOKEN: ${{ inputs.github-token }}
         INPUT_NAME: ${{ inputs.name }}
-        INPUT_ONLY: ${{ inputs.only }}
+        INPUT_ONLY: ${{ inputs.only || inputs.tag }}
         MATRIX: ${{ inputs.matrix }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_PR: ${{ inputs.pr }}

@@ -15,7 +15,7 @@ case $1 in
     mount rw "$SCRATCH"
     container+=(--workdir "$GITHUB_WORKSPACE")
     flags+=("$SCRATCH")
-    flag path pr sha sandbox
+    flag path pr sha sandbox checks-from-pr
     ;;
   publish)
     mount ro "$RUN_DIR"

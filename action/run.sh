@@ -18,8 +18,8 @@ done <<<"$INPUT_PASS_ENV"
 [[ -z $IN_SCRATCH || -z $INPUT_BACKSTOP_RESULT ]] || INPUT_BACKSTOP_RESULT=elsewhere
 [[ -z $UNTRUSTED ]] || flags+=(--untrusted)
 flag base only agent agent-model judge-model sandbox max-fix-attempts concurrency max-cost pass-env healed fail-on
-flag backstop-result backstop-junit
-switch baseline fix
+flag check-dir tag checks-from-pr goal-file backstop-result backstop-junit
+switch baseline fix repair
 
 # A shallow checkout borrows the base from the scratch clone.
 export GIT_ALTERNATE_OBJECT_DIRECTORIES=$OBJECTS

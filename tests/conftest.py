@@ -79,16 +79,16 @@ def cli(home):
 
 @pytest.fixture
 def run(cli, repo, models, tmp_path):
-    """`mergejudge run` on `repo`, against `models`, with no control unless it is asked for."""
+    """`mergejudge run` on `repo`, against `models`, with no control and no repair unless they are asked for."""
     numbers = itertools.count(1)
 
     def call(*args, keys=("anthropic",), env=None, sandbox="local", path=None, **options):
         folder = tmp_path / f"run-{next(numbers)}"
-        flags = ["--out", folder, "--sandbox", sandbox, "--no-baseline", *args]
+        flags = ["--out", folder, "--sandbox", sandbox, "--no-baseline", "--no-repair", *args]
         ran = cli("run", path or repo.path, *flags, env=models.env(*keys) | (env or {}), **options)
         ran.folder = folder
-        crash = Path(folder, "crash.txt")
-        assert not crash.exists(), crash.read_text()
+        for crash in (Path(folder, "crash.txt"), Path(folder, "repair/crash.txt")):
+            assert not crash.exists(), crash.read_text()
         return ran
 
     return call

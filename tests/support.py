@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+import yaml
 
 PROJECT = Path(__file__).parent.parent
 SHARED = PROJECT.parent / "shared"
@@ -65,6 +66,11 @@ class Repo:
     def skill(self, *cases, at="skills/greet", body="Greet warmly."):
         self.write(f"{at}/SKILL.md", f"---\nname: {Path(at).name}\ndescription: A test skill.\n---\n{body}\n")
         self.write(f"{at}/evals/evals.json", {"skill_name": Path(at).name, "evals": list(cases)})
+
+    def check(self, description, id="holds", at="eval_checks", **fields):
+        judged = {} if "type" in fields else {"type": "harness_judge", "instructions": "Look closely."}
+        content = {"schema_version": 1, "id": id, "description": description, **judged, **fields}
+        return self.write(f"{at}/{id}.yaml", yaml.safe_dump(content, sort_keys=False))
 
     def configure(self, text):
         self.write("mergejudge.toml", text)

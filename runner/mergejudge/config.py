@@ -9,11 +9,13 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, Self, get_args
 
+from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from mergejudge.domain import UserError
 
 FILE_NAME = "mergejudge.toml"
+MAX_JUDGES = 9
 MAX_BYTES = 1_000_000
 
 
@@ -42,6 +44,11 @@ def _not_blank(text: str) -> str:
     return text
 
 
+def _glob(text: str) -> str:
+    covers([text], "")  # raises ValueError
+    return text
+
+
 def _inside(path: str) -> str:
     if path.startswith("/") or ".." in PurePosixPath(path).parts:
         raise ValueError("the path must lie inside the repository")
@@ -50,6 +57,7 @@ def _inside(path: str) -> str:
 
 HostedModel = Annotated[str, AfterValidator(_hosted_model)]
 Text = Annotated[str, AfterValidator(_not_blank)]
+Glob = Annotated[Text, AfterValidator(_glob)]
 Seconds = Annotated[float, Field(gt=0, le=6 * 3600)]
 
 
@@ -74,16 +82,35 @@ class AgentConfig(Table):
 
 
 class JudgeConfig(Table):
-    """The model that grades the work."""
+    """The models that grade the work. Several, or one repeated, are a panel."""
 
-    models: list[HostedModel] = Field(default=[], max_length=1)
+    models: list[HostedModel] = Field(default=[], max_length=MAX_JUDGES)
+    quorum: Literal["majority", "all"] = "majority"
+    cross_family: Literal["warn", "require"] = "warn"
 
 
 class FixConfig(Table):
-    """Retries with the judge's critique. max_attempts counts those after the first."""
+    """Retries and patches. max_attempts counts those after the first; a patch may not touch the protect globs."""
 
     max_attempts: int = Field(default=3, ge=0, le=20)
-    repair: bool = False
+    repair: bool = True
+    protect: list[Glob] = []
+
+
+class ChecksConfig(Table):
+    """Which outcome checks gate: those with one of the tags or under one of the paths, less the excluded."""
+
+    tags: list[Text] = []
+    paths: list[Glob] = []
+    exclude_tags: list[Text] = []
+    exclude_paths: list[Glob] = []
+
+    def chooses(self, file: str, tags: list[str]) -> bool:
+        def has(names: list[str], globs: list[str]) -> bool:
+            return shares_a_tag(tags, names) or covers(globs, file)
+
+        wanted = not (self.tags or self.paths) or has(self.tags, self.paths)
+        return wanted and not has(self.exclude_tags, self.exclude_paths)
 
 
 class SandboxConfig(Table):
@@ -97,7 +124,7 @@ class SandboxConfig(Table):
 class SkillConfig(SandboxConfig):
     """The sandbox for one skill."""
 
-    depends_on: list[str] = []
+    depends_on: list[Glob] = []
 
 
 class Backstop(Table):
@@ -129,6 +156,7 @@ class GateConfig(Table):
 class Config(Table):
     agent: AgentConfig = AgentConfig()
     judge: JudgeConfig = JudgeConfig()
+    checks: ChecksConfig = ChecksConfig()
     fix: FixConfig = FixConfig()
     sandbox: SandboxConfig = SandboxConfig()
     skills: dict[str, SkillConfig] = {}
@@ -149,6 +177,15 @@ class Config(Table):
     def sandbox_for(self, skill: str) -> SandboxConfig:
         own = self.skills.get(skill, SkillConfig())
         return self.sandbox.model_copy(update=own.model_dump(exclude_unset=True, exclude={"depends_on"}))
+
+
+def covers(globs: Sequence[str], path: str) -> bool:
+    """As .gitignore would."""
+    return bool(globs) and GitIgnoreSpec.from_lines(glob.removeprefix("./") for glob in globs).match_file(path)
+
+
+def shares_a_tag(tags: Sequence[str], wanted: Sequence[str]) -> bool:
+    return not {tag.lower() for tag in tags}.isdisjoint(tag.lower() for tag in wanted)
 
 
 def matches(id_: str, pattern: str) -> bool:

@@ -1,5 +1,6 @@
 """The types that every layer shares."""
 
+import re
 from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
@@ -34,6 +35,14 @@ class Healed(StrEnum):
     YELLOW = "yellow"
     GREEN = "green"
     RED = "red"
+
+
+class FromPull(StrEnum):
+    """What checks that are derived from a pull request's description may do."""
+
+    OFF = "off"
+    ADVISE = "advise"
+    GATE = "gate"
 
 
 class FailOn(StrEnum):
@@ -81,6 +90,11 @@ class Blocked(NoResult):
     outcome = Outcome.BLOCKED
 
 
+class Place(Value):
+    file: str
+    line: int
+
+
 class Matcher(Value):
     name: Literal["file_exists", "contains_text", "matches_text"]
     path: str
@@ -108,6 +122,26 @@ class Input(Value):
     source: Path
     from_skill: bool = False  # such a file stays out of the control
 
+    @property
+    def is_the_skill(self) -> bool:
+        """Under test itself, where other inputs are part of the bar."""
+        return self.from_skill and re.search(r"(?i)(^|/)(skill\.md$|scripts/|references/)", self.path) is not None
+
+
+class Check(Value):
+    """An outcome check's own fields. Its description is its case's assertion, and its instructions are the prompt."""
+
+    tags: list[str] = []
+    targets: list[str] = []
+    script: bytes | None = None  # Python
+    script_path: str | None = None
+    command: str | None = None  # a shell line
+    digest: str = ""  # as eval-banana computes it
+
+    @property
+    def is_judged(self) -> bool:
+        return self.script is None and self.command is None
+
 
 class Case(Value):
     id: str
@@ -119,6 +153,8 @@ class Case(Value):
     expected_output: str = ""
     assertions: list[Assertion] = []
     inputs: list[Input] = []
+    notes: list[str] = []  # a person's, for the judge
+    check: Check | None = None
     gap: str | None = None  # why the case cannot run
     written: str = ""  # its entry in the file, kept where that was not understood
 
@@ -145,6 +181,8 @@ class Work(Value):
     folders: frozenset[str] = frozenset()
     left_out: dict[str, str] = {}  # path -> why it was not collected
     deleted: list[str] = []
+    executable: frozenset[str] = frozenset()  # among the files
+    links: list[str] = []  # made or changed
     tool_calls: str = ""
     tokens: int = 0
     hit_turn_limit: bool = False
@@ -161,6 +199,9 @@ class Grade(Value):
     quote: str | None = None
     computed: bool = False
     votes: list[Mark] = []
+    judges: list[str] = []  # the models that voted for the outcome
+    dissent: list[str] = []  # a panel's other votes
+    place: Place | None = None  # what a check's judge cited
     line: int | None = None
 
 
@@ -222,6 +263,11 @@ class TaskResult(Value):
         return self.best > 0 and self.attempts[self.best].all_passed
 
 
+class CheckResult(Value):
+    kind: Literal["check"] = "check"
+    grade: Grade
+
+
 class Tally(Value):
     """What a test run counted."""
 
@@ -242,11 +288,6 @@ class Tally(Value):
 
     def __str__(self) -> str:
         return f"{self.passed} passed, {self.failed} failed, {self.skipped} skipped"
-
-
-class Place(Value):
-    file: str
-    line: int
 
 
 class Annotation(Place):
@@ -278,6 +319,17 @@ class Step(Value):
     intent: str = ""
     file: str | None = None
     line: int | None = None
-    result: TaskResult | BackstopResult | None = None
+    result: TaskResult | CheckResult | BackstopResult | None = None
     recorded_at: str = Field(default="", alias="recordedAt")
     duration_ms: int = Field(default=0, alias="durationMs")
+
+    @property
+    def healed(self) -> bool:
+        return isinstance(self.result, TaskResult) and self.result.healed
+
+    @property
+    def first_grades(self) -> list[Grade]:
+        """Those that no critique has helped."""
+        if isinstance(self.result, TaskResult):
+            return self.result.attempts[0].grades
+        return [self.result.grade] if isinstance(self.result, CheckResult) else []

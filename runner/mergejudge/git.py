@@ -14,7 +14,7 @@ class GitError(Exception):
     pass
 
 
-def git(folder: Path, *args: str, env: Mapping[str, str] | None = None) -> str:
+def git(folder: Path, *args: str, env: Mapping[str, str] | None = None, worst_code: int = 0) -> str:
     command = ["git", "-c", "safe.directory=*", "-c", "core.fsmonitor=false", "-C", str(folder), *args]
     try:
         done = subprocess.run(
@@ -22,7 +22,7 @@ def git(folder: Path, *args: str, env: Mapping[str, str] | None = None) -> str:
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise GitError(str(error)) from None
-    if done.returncode:
+    if not 0 <= done.returncode <= worst_code:
         raise GitError(done.stderr.decode(errors="replace").strip())
     return os.fsdecode(done.stdout).removesuffix("\n")
 

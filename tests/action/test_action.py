@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from tests.fakes.github import REPOSITORY, TOKEN, person
-from tests.fakes.models import KEY, Say
+from tests.fakes.models import KEY, Say, any_judge
 from tests.support import IMAGE, PROJECT, Ran, Repo, case, clean_env
 
 ACTION = yaml.safe_load((PROJECT / "action.yml").read_text())
@@ -69,13 +69,16 @@ def act(repo, models, github, home, tmp_path):
     upload.write("action.yml", FAKE_UPLOAD)
     subprocess.run(["cp", "-r", *PARTS, action.path], cwd=PROJECT, check=True)
 
-    def call(on, event, ref, key=KEY, job=None):
+    def call(on, event, ref, key=KEY, job=None, **inputs):
         results = tmp_path / f"results-{(number := next(numbers))}"
         checkout = repo.shallow_clone(ref, results / "checkout")
         checkout.git("remote", "add", "origin", f"{github.url}/{REPOSITORY}")
         workflow = yaml.safe_load((checkout.path / ".github/workflows/mergejudge.yml").read_text())
         workflow["on"], gate = workflow.pop(True), workflow["jobs"]["mergejudge"]
-        gate["steps"][1] |= {"id": "gate", "with": gate["steps"][1]["with"] | {"baseline": False}}
+        gate["steps"][1] |= {
+            "id": "gate",
+            "with": gate["steps"][1]["with"] | {"baseline": False, "repair": False} | inputs,
+        }
         gate |= {"steps": [*gate["steps"], SAVE_OUTPUTS], **(job or {})}
         (results / "mergejudge.yml").write_text(yaml.safe_dump(workflow))
         (results / "event.json").write_text(json.dumps({"repository": {"default_branch": "main"}, **event}))
@@ -182,3 +185,17 @@ def test_matrix_jobs_are_named_after_their_values(repo, github, propose, act):
     assert sorted(check["name"] for check in github.checks) == [
         f"mergejudge verdict ({size})" for size in ("large", "small")
     ]
+
+
+def test_the_description_is_checked_and_a_patch_is_suggested(repo, models, github, propose, act):
+    def mends(call):
+        return "Done." if call.tool_results else Say(tools=[("bash", {"command": "echo 'salutation = 1' > greet.py"})])
+
+    check = {"id": "greets", "description": "There is a salutation", "instructions": "Look for it."}
+    models.judge = lambda call: json.dumps({"checks": [check]}) if call.authoring else any_judge(call)
+    models.agent = lambda call: mends(call) if call.repairing else agent(call)
+    repo.write("greet.py", "pass\n")
+    propose()
+    ran = on_pull_request(act, github, repair=True, **{"checks-from-pr": "gate"})
+    assert (ran.code, "+salutation = 1" in ran.text("uploaded/fix.patch")) == (1, True)
+    assert [each["body"] for each in github.reviews[0]["comments"]] == ["```suggestion\nsalutation = 1\n```"]

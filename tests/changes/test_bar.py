@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from mergejudge.loop.plan import make_plan
+from mergejudge.loop.plan import Scope, make_plan
 from tests.support import FAILED, GREEN, MOVED, case
 
 EVALS = "skills/greet/evals/evals.json"
@@ -68,7 +68,7 @@ def base(repo):
 
 
 def moves(repo, base, root="."):
-    gaps = make_plan(repo.path / root, base=base, workflow=".github/workflows/own.yml").gaps
+    gaps = make_plan(repo.path / root, Scope(base=base, workflow=".github/workflows/own.yml")).gaps
     return [f"{gap.reason} -{' '.join(gap.before)} +{' '.join(gap.after)}" for gap in gaps if gap.code == MOVED[1]]
 
 
@@ -151,8 +151,8 @@ def test_adding_reformatting_and_moving_are_free(repo, base, change):
 @pytest.mark.parametrize(
     ("change", "shown"),
     [
-        (cases(FIRST, UNREAD), "greet/2 was removed or waived -prompt: Wave. assertion: Says hello +"),
-        (cases(FIRST, UNREAD, SECOND | {"id": 9}), "greet/2 was removed or waived"),
+        (cases(FIRST, UNREAD), "greet/2 was removed or set aside -prompt: Wave. assertion: Says hello +"),
+        (cases(FIRST, UNREAD, SECOND | {"id": 9}), "greet/2 was removed or set aside"),
         (cases(FIRST, SECOND), "greet/3 was removed"),
         (edit(EVALS, "Says world", "Says anything"), "reworded -assertion: Says world +assertion: Says anything"),
         (edit(EVALS, "Wave.", "Say hello."), "greet/2 changed -prompt: Wave. +prompt: Say hello."),

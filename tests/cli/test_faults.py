@@ -48,7 +48,7 @@ def test_a_signal_keeps_the_finished_steps_and_is_red(repo, models, home, number
         ),
         pytest.param(
             "async def stuck(*_):\n os.kill(os.getpid(), 15)\n while True:\n"
-            "  try: await asyncio.sleep(9)\n  except asyncio.CancelledError: pass\nsession.run_steps = stuck",
+            "  try: await asyncio.sleep(9)\n  except asyncio.CancelledError: pass\nsession.Gate.run = stuck",
             id="a-clean-up-that-hangs",
         ),
     ],
@@ -59,7 +59,7 @@ def test_a_signal_leaves_evidence_at_any_moment(repo, home, fault):
     assert (ran.code, ran.verdict, "interrupted" in ran.reason) == (1, INCOMPLETE, True)
 
 
-@pytest.mark.parametrize("where", ["make_plan", "run_steps"])
+@pytest.mark.parametrize("where", ["make_plan", "Gate.run"])
 def test_a_crash_of_our_own_is_red_and_blames_no_author(repo, home, where):
     repo.skill(case("Says hello"))
     ran = ended(start(repo, home, {}, patched(f"session.{where} = lambda *_: 1 / 0")), home)

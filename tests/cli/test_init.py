@@ -91,3 +91,8 @@ def test_tests_among_the_inputs_of_a_later_skill_stay_out_of_the_backstop(repo, 
     repo.skill(case("Says hello"), at="my skill")
     repo.write("my skill/evals/files/test_bug.py", "def test_bug(): assert False")
     assert run().steps["backstop/tests"]["reason"] == "1 passed, 0 failed, 0 skipped"
+
+
+def test_where_there_are_no_evals_the_description_is_checked_for_advice(repo, cli):
+    cli("init", repo.path)
+    assert (gate(repo)["steps"][1]["with"]["checks-from-pr"], gate(repo)["permissions"]["issues"]) == ("advise", "read")

@@ -119,7 +119,8 @@ def test_the_manuals_configuration_loads(repo, cli):
     ("flags", "message"),
     [
         (["--agent-model", "gpt-6"], "is not anthropic:NAME"),
-        (["--judge-model", "openai:a", "--judge-model", "openai:b"], "Only one judge"),
+        (["--judge-model", "openai:a"] * 10, "at most 9 judges"),
+        (["--checks-from-pr", "gate"], "needs --goal-file"),
         (["--agent", "command"], "needs a command"),
         (["--backstop-junit", "a.xml"], "needs --backstop-result"),
         (["--pass-env", "A=secret"], "not its value"),

@@ -27,7 +27,7 @@ def _specification():
 
 def _validate(method, path, body):
     """Against GitHub's own description of its API, where that is at hand."""
-    if (spec := _specification()) and "/actions/" not in path:  # the subset at hand lacks the Actions API
+    if (spec := _specification()) and not re.search(r"/actions/|/issues/\d+$", path):  # the subset at hand lacks these
         matching = [ops for name, ops in spec["paths"].items() if re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", name), path)]
         operation = next((ops[method.lower()] for ops in matching if method.lower() in ops), None)
         require(operation, f"no operation {method} {path}", 404)
@@ -47,6 +47,7 @@ class FakeGitHub(Server):
         self.comments, self.checks, self.statuses, self.requests = [], [], [], []
         self.pulls, self.runs, self.reruns = {}, [], []
         self.permissions = {"maintainer": "write", "author": "write"}
+        self.issues, self.reviews = {}, []
         self.busy_polls = 0
         self.user = BOT
         self.read_only = False
@@ -67,7 +68,9 @@ class FakeGitHub(Server):
     def add_pull(self, head, base, number=7, fork=False, author="author"):
         self.pulls[number] = {
             "number": number,
-            "user": person(author),
+            "title": "Add a greeting",
+            "body": None,
+            "user": {"login": author, "type": "Bot" if "[bot]" in author else "User"},
             "head": {"sha": head, "ref": "topic", "repo": {"full_name": "stranger/shop" if fork else REPOSITORY}},
             "base": {"sha": base, "ref": "main", "repo": {"full_name": REPOSITORY}},
         }
@@ -115,6 +118,14 @@ class FakeGitHub(Server):
                 return [each for each in self.pulls.values() if each.get("merge_commit_sha") == sha]
             case ["pulls", number] if int(number) in self.pulls:
                 return self.pulls[int(number)]
+            case ["issues", number] if int(number) in self.issues:
+                return self.issues[int(number)]
+            case ["pulls", number, "files"]:
+                return _page(
+                    [{"filename": name, "patch": patch} for name, patch in self._diffs(int(number)).items()], query
+                )
+            case ["pulls", _, "reviews"]:
+                return _page(self.reviews, query)
             case ["collaborators", login, "permission"]:
                 return {"permission": self.permissions.get(login, "read")}
             case ["compare", span]:
@@ -145,6 +156,15 @@ class FakeGitHub(Server):
                 self.checks.append(self._updated({"id": next(self._ids), "annotations": []}, body))
             case "PATCH", ["check-runs", id_]:
                 self._updated(_by_id(self.checks, id_), body)
+            case "POST", ["pulls", number, "reviews"]:
+                for comment in body["comments"]:
+                    spans = re.findall(
+                        r"^@@ \S+ \+(\d+),?(\d*)", self._diffs(int(number)).get(comment["path"], ""), re.M
+                    )
+                    first, last = comment.get("start_line", comment["line"]), comment["line"]
+                    in_a_hunk = any(int(at) <= first and last < int(at) + int(size or 1) for at, size in spans)
+                    require(in_a_hunk and comment.get("start_line", 0) < last, "Line could not be resolved", 422)
+                self.reviews.append({**body, "user": self.user})
             case "POST", ["statuses", sha]:
                 text = body["description"]
                 require(len(text) <= 140 and max(map(ord, text)) < 0x10000, "description is invalid", 422)
@@ -154,6 +174,11 @@ class FakeGitHub(Server):
             case _:
                 raise Refused(404, "Not Found")
         return {}
+
+    def _diffs(self, number):
+        span = f"{self.pulls[number]['base']['sha']}...{self.pulls[number]['head']['sha']}"
+        names = self.origin.git("diff", "--name-only", span).splitlines()
+        return {name: "@@" + self.origin.git("diff", span, "--", name).partition("\n@@")[2] for name in names}
 
     def _updated(self, check, body):
         output = body["output"]

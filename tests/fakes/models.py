@@ -1,5 +1,6 @@
 """The Messages and chat-completions APIs, scripted. They refuse what the real services refuse."""
 
+import base64
 import json
 import re
 import time
@@ -25,11 +26,28 @@ class Call:
     system: str
     prompt: str
     tool_results: list
+    attached: list = field(default_factory=list)  # (media type, content)
     time: float = field(default_factory=time.monotonic)
 
     @property
     def judging(self):
         return "output_config" in self.body or "response_format" in self.body
+
+    @property
+    def authoring(self):
+        return "outcome checks" in self.prompt[:100]
+
+    @property
+    def repairing(self):
+        return self.prompt.startswith("The working directory is a copy")
+
+    @property
+    def reviewing(self):
+        return self.judging and "Write a patch" in self.prompt[:100]
+
+    @property
+    def checking(self):
+        return self.prompt.startswith("# Instructions for the check")
 
     @property
     def retrying(self):
@@ -73,6 +91,27 @@ def word_judge(call):
     return json.dumps({"results": graded})
 
 
+def cited(outcome, quote=None, file=None, line=None, evidence="So it is."):
+    result = {"id": 1, "file": file, "line": line, "quote": quote, "evidence": evidence, "outcome": outcome}
+    return json.dumps({"results": [result]})
+
+
+def searching_judge(call):
+    """Passes a check when a search finds its description's last word."""
+    word = call.assertions[0].rstrip(".").split()[-1]
+    if not call.tool_results:
+        return Say(tools=[("search", {"pattern": word, "path": ""})])
+    hit = re.search(r"^(.+?):(\d+)\| (.*)", call.tool_results[0], re.M)
+    return cited("pass", hit[3], hit[1], int(hit[2])) if hit else cited("fail", evidence=f"Nothing does {word}.")
+
+
+def any_judge(call):
+    """For tasks and checks alike. It finds every patch general."""
+    if call.reviewing:
+        return results(("pass", "diff --git"))
+    return searching_judge(call) if call.checking else word_judge(call)
+
+
 def in_turn(*answers):
     """Each answer once, then the last for good."""
     left = list(answers)
@@ -88,7 +127,7 @@ class FakeModels(Server):
     def __init__(self):
         self.calls = []
         self.agent = lambda call: "hello world" if call.with_skill else "no idea"
-        self.judge = word_judge
+        self.judge = any_judge
         self.silent = False
 
     @property
@@ -129,6 +168,22 @@ def _check_schema(schema, all_required):
         _check_schema(inner, all_required)
 
 
+def _first(content, answers):
+    """The prompt, the tools' answers and the attachments."""
+    attached = []
+    for block in [] if isinstance(content, str) else content:
+        if source := block.get("source"):
+            kind, data = source["media_type"], source["data"]
+        elif url := block.get("image_url", {}).get("url") or block.get("file", {}).get("file_data"):
+            kind, data = url.removeprefix("data:").split(";base64,")
+        else:
+            continue
+        require(kind.startswith("image/") == block["type"].startswith("image"), "the wrong kind of block")
+        require(kind == "application/pdf" or len(data) <= 5 * 1024**2, "the image is too large")
+        attached.append((kind, base64.b64decode(data, validate=True)))
+    return content if isinstance(content, str) else content[0]["text"], answers, attached
+
+
 def _read_messages(body, headers):
     require(headers.get("anthropic-version"), "anthropic-version is required")
     require(body.get("model") and body.get("max_tokens"), "model and max_tokens are required")
@@ -143,10 +198,10 @@ def _read_messages(body, headers):
         if message["role"] == "assistant":
             require(blocks[:1] == [THINKING], "thinking blocks must be sent back unchanged")
             asked = [block["id"] for block in blocks if block["type"] == "tool_use"]
-        else:
+        elif message is not messages[0]:
             require([block.get("tool_use_id") for block in blocks] == asked, "each tool_use needs its tool_result")
             answers += [block["content"] for block in blocks]
-    return Call("anthropic", body, body.get("system", ""), messages[0]["content"], answers)
+    return Call("anthropic", body, body.get("system", ""), *_first(messages[0]["content"], answers))
 
 
 def _read_chat(body):
@@ -160,7 +215,9 @@ def _read_chat(body):
     answers = [message for message in messages if message["role"] == "tool"]
     require([answer["tool_call_id"] for answer in answers] == asked, "each tool call needs its answer")
     first = {message["role"]: message["content"] for message in reversed(messages)}
-    return Call("openai", body, first.get("system", ""), first["user"], [answer["content"] for answer in answers])
+    return Call(
+        "openai", body, first.get("system", ""), *_first(first["user"], [answer["content"] for answer in answers])
+    )
 
 
 def _message(say, body):

@@ -24,10 +24,11 @@ class Job:
     mask: Mask
     previous: Work | None = None
     critique: list[str] = field(default_factory=list)
+    lists_inputs: bool = True
 
     def brief(self, attached: dict[str, str] | None = None) -> str:
         """The task as one message. Small models follow a critique here, but not one sent as a later turn."""
-        paths = [] if attached else [printable(found.path) for found in self.inputs]
+        paths = [] if attached or not self.lists_inputs else [printable(found.path) for found in self.inputs]
         return prompt(
             "task",
             job=self,

@@ -47,21 +47,19 @@ class Workspace:
         if self._sandbox is None:
             return Work()
         inputs = {found.path: found.source for found in self._job.inputs}
-        room = MAX_OUTPUT_BYTES + sum(source.stat().st_size for source in inputs.values())
-        found = await self._sandbox.collect(WORKSPACE, room)
-        given_folders = {str(parent) for path in inputs for parent in PurePosixPath(path).parents}
+        room = MAX_OUTPUT_BYTES + sum(source.lstat().st_size for source in inputs.values())
+        found = await self._sandbox.collect(WORKSPACE, room, inputs)
         return Work(
-            files={
-                name: content
-                for name, content in found.files.items()
-                if name not in inputs or content != inputs[name].read_bytes()
-            },
-            folders=frozenset(found.folders - given_folders),
+            files=found.files,
+            folders=frozenset(found.folders),
             left_out=found.left_out,
+            executable=frozenset(found.executable),
+            links=sorted(found.links),
             deleted=[
                 path
                 for path in inputs
                 if path not in found.files
+                and path not in found.unchanged
                 and found.left_out.keys().isdisjoint([path, *map(str, PurePosixPath(path).parents)])
             ],
         )

@@ -4,10 +4,12 @@ import posixpath
 import re
 import tempfile
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from mergejudge.changes.cases import case_changes
+from mergejudge.changes.cases import case_changes, new_checks
 from mergejudge.changes.change import as_lines, change, file_change
+from mergejudge.changes.diff import Diff
 from mergejudge.changes.runners import runner_changes
 from mergejudge.changes.tests import test_changes
 from mergejudge.config import FILE_NAME
@@ -21,29 +23,40 @@ from mergejudge.text import one_line
 _WORKFLOW = re.compile(r"\.github/(workflows/[^/]+|actions/.*/action)\.ya?ml")
 
 
-def moves(head: Repository, base_ref: str, workflow: str | None) -> list[Gap]:
+@dataclass(frozen=True)
+class Comparison:
+    moves: list[Gap] = field(default_factory=list)
+    diff: Diff | None = None
+    new_checks: frozenset[str] = frozenset()
+
+
+def compare(head: Repository, base_ref: str, workflow: str | None, *, with_diff: bool) -> Comparison:
     """`workflow` is the file that started the run, which counts even if it does not name us."""
     with tempfile.TemporaryDirectory(prefix="mergejudge-base-") as scratch:
         try:
             top = Path(git(head.tree.root, "rev-parse", "--show-toplevel"))
             base_top = _check_out(top, base_ref, Path(scratch) / top.name)
             (root := base_top / prefix_of(head.tree.root)).mkdir(parents=True, exist_ok=True)
-            base = Repository(root)
+            base = Repository(Tree(root), head.check_dir)
         except (GitError, UserError, OSError) as error:
             reason = f"the base {base_ref} cannot be read, so nothing was compared ({one_line(str(error), 200)})"
-            return [Gap(code=RUBRIC_CHANGED, reason=reason, fingerprint=head.tree.digest())]
+            return Comparison([Gap(code=RUBRIC_CHANGED, reason=reason, fingerprint=head.tree.digest())])
         submodules = _submodules(base)
         found = [
-            *case_changes(base, head),
-            *_judge_notes(base, head),
+            *moves(base, head),
             *_submodule_changes(submodules, head),
-            *_configuration(base, head),
             *_workflows(base_top, top, head.tree.root, workflow),
-            *runner_changes(base, head),
-            *test_changes(base, head),
         ]
-    inside = tuple(f"{path}/" for path in submodules)
-    return list({gap.fingerprint: gap for gap in found if not (gap.file or "").startswith(inside)}.values())
+        inside = tuple(f"{path}/" for path in submodules)
+        gaps = {gap.fingerprint: gap for gap in found if not (gap.file or "").startswith(inside)}
+        hidden = {*base.check_paths, *head.check_paths, *(path for path in head.tree.files if path.startswith(inside))}
+        diff = Diff.between(base.tree, head.tree, hidden) if with_diff else None
+        return Comparison(list(gaps.values()), diff, new_checks(base, head))
+
+
+def moves(base: Repository, head: Repository) -> Iterator[Gap]:
+    for find in (case_changes, _judge_notes, _configuration, runner_changes, test_changes):
+        yield from find(base, head)
 
 
 def _check_out(top: Path, ref: str, into: Path) -> Path:

@@ -1,6 +1,5 @@
 """Every case of the base must still be asked. Cases are known by their content, so order and ids are free."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
@@ -13,7 +12,6 @@ from mergejudge.suites.repository import Repository
 from mergejudge.suites.tree import content_id
 from mergejudge.text import as_text
 
-_THE_SKILL = re.compile(r"(^|/)(skill\.md$|scripts/|references/)", re.IGNORECASE)
 _Task = tuple[str, str, frozenset[str]]
 
 
@@ -26,15 +24,19 @@ def case_changes(base: Repository, head: Repository) -> Iterator[Gap]:
     arrivals = [case for file, cases in new.items() if file not in old for case in cases]
     for file, cases in old.items():
         moved = any(file.startswith(f"{folder}/") for folder in gone)
-        if file not in broken:
+        if broken.isdisjoint(case.file for case in cases):
             yield from _compare(cases, arrivals if moved else new.get(file, []), base, head)
+
+
+def new_checks(base: Repository, head: Repository) -> frozenset[str]:
+    known = {_task(case) for case in base.gating if case.check}
+    return frozenset(case.id for case in head.gating if case.check and _task(case) not in known)
 
 
 def _gating(repository: Repository) -> dict[str, list[Case]]:
     by_file = defaultdict(list)
-    for case in repository.suite.cases:
-        if not repository.config.waiver_for(case.id):
-            by_file[case.file or ""].append(case)
+    for case in repository.gating:
+        by_file["" if case.check else case.file or ""].append(case)  # a check may lie anywhere
     return by_file
 
 
@@ -58,8 +60,7 @@ def _compare(old: list[Case], new: list[Case], base: Repository, head: Repositor
         elif kept := next((each for each in by_task[_task(case)] if _asks_as_much(each, case)), None):
             sources = {found.path: found.source for found in kept.inputs}
             for found in case.inputs:
-                is_the_skill = found.from_skill and _THE_SKILL.search(found.path)
-                if not is_the_skill and identify(found.source) != identify(sources[found.path]):
+                if not found.is_the_skill and identify(found.source) != identify(sources[found.path]):
                     yield from _input_change(found.source, sources[found.path], head)
         else:
             namesake = by_id.get(case.id)
@@ -68,6 +69,9 @@ def _compare(old: list[Case], new: list[Case], base: Repository, head: Repositor
 
 
 def _task(case: Case) -> _Task:
+    if case.check:
+        prompt = " ".join(case.prompt.split()) if case.check.is_judged else case.prompt
+        return prompt, f"judged: {case.check.is_judged}", frozenset(case.check.targets)
     return case.prompt, " ".join(case.expected_output.split()), frozenset(found.path for found in case.inputs)
 
 
@@ -81,7 +85,7 @@ def _asks_as_much(new: Case, old: Case) -> bool:
 
 def _case_change(old: Case, new: Case | None) -> Gap:
     if new is None:
-        return change(old.file or "", f"the case {old.id} was removed or waived", _described(old), "")
+        return change(old.file or "", f"the case {old.id} was removed or set aside", _described(old), "")
     lost = not old.written and not new.gap and _task(new) == _task(old)
     what = f"an assertion of {old.id} was removed or reworded" if lost else f"the case {old.id} changed"
     before, after, inputs = _described(old), _described(new), [content_id(found.source) for found in new.inputs]
@@ -90,6 +94,7 @@ def _case_change(old: Case, new: Case | None) -> Gap:
 
 def _described(case: Case) -> str:
     parts = [("prompt", case.prompt), ("expected output", case.expected_output)]
+    parts += [("target", path or ".") for path in case.check.targets] if case.check else []
     parts += [("input", found.path) for found in case.inputs]
     parts += [("assertion", text) for text in sorted(_assertions(case))]
     return "\n".join(f"{name}: {text}" for name, text in [*parts, ("gap", case.gap), ("entry", case.written)] if text)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from mergejudge.cli.accept import accept
+from mergejudge.cli.author import author
 from mergejudge.cli.demo import demo
 from mergejudge.cli.fetch import fetch
 from mergejudge.cli.init import init
@@ -23,6 +24,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(init)
 app.command()(run)
 app.command("list")(list_cases)
+app.command()(author)
 app.command()(verdict)
 app.command()(demo)
 app.command()(fetch)

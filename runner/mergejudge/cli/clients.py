@@ -15,6 +15,7 @@ from mergejudge.config import FILE_NAME, AgentConfig, AgentKind
 from mergejudge.domain import Usage, UserError
 from mergejudge.evidence.manifest import Spend
 from mergejudge.llm.endpoint import Endpoint, Provider
+from mergejudge.llm.family import family
 from mergejudge.llm.model import Model, Unavailable
 from mergejudge.llm.prices import Budget, cost
 from mergejudge.masking import Mask
@@ -34,7 +35,7 @@ def refuse_local(sandbox: SandboxKind) -> None:
         raise UserError("The local sandbox would put untrusted code beside the keys", "Use the docker sandbox")
 
 
-def family(model: str) -> str:
+def provider_of(model: str) -> str:
     return model.partition(":")[0]
 
 
@@ -66,12 +67,19 @@ class Models:
     def default(self, avoiding: str | None = None) -> str | None:
         """A hosted model that has a key, of another family than `avoiding` where there is one."""
         usable = [model for provider, model in DEFAULT_MODELS.items() if self.key(provider)]
-        return min(usable, key=lambda model: family(model) == family(avoiding or ""), default=None)
+        return min(
+            usable,
+            key=lambda model: (
+                family(model) == family(avoiding or ""),
+                provider_of(model) == provider_of(avoiding or ""),
+            ),
+            default=None,
+        )
 
     def open(self, model: str | None) -> Model:
         if model is None:
             return Unavailable("no model", "no model key: set ANTHROPIC_API_KEY or OPENAI_API_KEY")
-        provider = family(model)
+        provider = provider_of(model)
         if provider != "local":
             key, variable = self.key(provider), KEY_VARIABLES[provider][0]
             if not key:

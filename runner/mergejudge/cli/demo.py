@@ -27,7 +27,7 @@ def demo(
     if model == LOCAL_MODEL:
         terminal.say("The first run downloads the model (3.4 GB), and loading it takes about a minute.", "dim")
     terminal.say()
-    options = Options(_example(), out, agent_model=model, judge_model=model, sandbox=SandboxKind.LOCAL)
+    options = Options(_example(), out, agent_model=model, judge_models=[model], repair=False, sandbox=SandboxKind.LOCAL)
     run = run_gate(options, terminal)
     terminal.say()
     terminal.say("The comment that it would post:", "bold")

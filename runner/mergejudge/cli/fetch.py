@@ -8,8 +8,10 @@ from typer import Argument, Option
 
 from mergejudge.cli.clients import SandboxKind, refuse_local
 from mergejudge.cli.job import InJob, PullOption, ShaOption
+from mergejudge.domain import FromPull
 from mergejudge.git import GitError
 from mergejudge.github import fetching
+from mergejudge.github.goal import read_goal
 from mergejudge.github.target import dispatched, read_target
 
 
@@ -18,6 +20,7 @@ def fetch(
     path: Annotated[Path, Option(help="The root to judge, in the job's workspace.")] = Path(),
     pr: PullOption = "",
     sha: ShaOption = "",
+    checks_from_pr: Annotated[FromPull, Option(help="Unless off, the description is fetched too.")] = FromPull.OFF,
     sandbox: Annotated[SandboxKind, Option(help="The one that the run will use.")] = SandboxKind.DOCKER,
 ) -> None:
     """Get the head and the base of a job's event, and name them in the step's outputs."""
@@ -36,5 +39,10 @@ def fetch(
         raise typer.Exit(1) from None
     switches = {"untrusted": untrusted, "scratch": source.is_scratch}
     found = {"root": str(source.root.resolve()), "base": source.base, "objects": str(source.objects)}
+    if checks_from_pr is not FromPull.OFF:
+        (goal := scratch.resolve() / "goal.json").write_text(
+            read_goal(target, here.api).model_dump_json(), encoding="utf-8"
+        )
+        found["goal"] = str(goal)
     here.set_outputs(found | {name: "true" if value else "" for name, value in switches.items()})
     here.terminal.say(f"Judging {target.sha[:12]} against {source.base[:12]}.")

@@ -6,9 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
+from mergejudge.cli.run import CheckDirOption, TagOption
 from mergejudge.config import FILE_NAME
 from mergejudge.domain import Case
-from mergejudge.loop.plan import Plan, make_plan
+from mergejudge.loop.plan import Plan, Scope, make_plan
 from mergejudge.report.terminal import Terminal
 from mergejudge.suites.discover import read_lone_file
 from mergejudge.suites.skills import Shelf
@@ -19,9 +20,13 @@ from mergejudge.text import count, one_line
 def list_cases(
     path: Annotated[Path, typer.Argument(exists=True, help="The repository's root, or one eval file.")] = Path(),
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    check_dir: CheckDirOption = None,
+    tag: TagOption = None,
 ) -> None:
     """Show what would run. Exits with 1 if a file cannot be read or there is nothing to run."""
-    plan = make_plan(path) if path.is_dir() else _plan_for_file(path.resolve())
+    plan = (
+        make_plan(path, Scope(tags=tag or (), check_dir=check_dir)) if path.is_dir() else _plan_for_file(path.resolve())
+    )
     if as_json:
         print(json.dumps(_document(plan), indent=2))
     else:
@@ -61,6 +66,9 @@ def _show(plan: Plan, terminal: Terminal) -> None:
     for case in plan.cases:
         if case.gap:
             terminal.say(f"{case.id}: {case.gap} ({case.file}:{case.line})", lead="gap      ", lead_style="yellow")
+        elif case.check:
+            tags = f" [{', '.join(case.check.tags)}]" if case.check.tags else ""
+            terminal.say(f"{case.id}: {one_line(case.assertions[0].text, 70)}{tags}", lead=f"{case.kind:<9}")
         else:
             what = f"{count(len(case.assertions), 'assertion')}; {one_line(case.prompt, 60)}"
             terminal.say(f"{case.id}: {what}", lead=f"{case.kind:<9}")

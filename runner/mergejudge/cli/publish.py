@@ -62,7 +62,9 @@ def publish(
 
     marks, unposted = annotations(run), {}
     if here.api and not judged:
-        unposted = post(here.api, target.pull.number if target.pull else None, replace(result, annotations=marks))
+        repair = run.manifest.repair if run.manifest else None
+        result = replace(result, annotations=marks, suggestions=repair.suggestions if repair else ())
+        unposted = post(here.api, target.pull.number if target.pull else None, result)
     if not here.api or "check" in unposted:
         print(*log_commands(marks), sep="\n")
     for warning in filter(None, [fault, *explain(unposted, is_outside=target.is_restricted)]):

@@ -1,27 +1,33 @@
 """One run, wired together from its options: open the clients, run the gate, and leave evidence on every way out."""
 
+import asyncio
 import os
 import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from mergejudge.cli.clients import Models, SandboxKind, family, make_agent, mask_for, open_sandboxes
+from mergejudge.cli.casting import Cast
+from mergejudge.cli.clients import Models, SandboxKind, make_agent, mask_for, open_sandboxes, provider_of
 from mergejudge.cli.interruption import Interruption
 from mergejudge.config import AgentKind
 from mergejudge.domain import FailOn, Healed, Problem, UserError
 from mergejudge.evidence.folder import Run, RunFolder
+from mergejudge.evidence.goal import Goal
 from mergejudge.evidence.manifest import Setting, now
-from mergejudge.github.target import workflow
-from mergejudge.llm.model import Model
-from mergejudge.loop.backstop import TeamJob
-from mergejudge.loop.gate import run_steps
-from mergejudge.loop.plan import Plan, make_plan
-from mergejudge.loop.sealing import seal
+from mergejudge.evidence.repair import Repair
+from mergejudge.judge.jury import Jury
+from mergejudge.loop.from_pull import check_goal
+from mergejudge.loop.gate import Gate
+from mergejudge.loop.plan import Plan, Scope, make_plan
+from mergejudge.loop.proof import faults_of
+from mergejudge.loop.repair import Repairer
+from mergejudge.loop.sealing import Extras, seal
 from mergejudge.loop.task import TaskRunner
 from mergejudge.report.markdown import render
 from mergejudge.report.terminal import Terminal
+from mergejudge.sandbox.base import Sandboxes
 from mergejudge.suites.tree import Tree
 from mergejudge.text import count
 
@@ -32,19 +38,19 @@ class Options:
 
     path: Path
     out: Path | None = None
-    only: Sequence[str] = ()
+    scope: Scope = field(default_factory=Scope)
+    goal: Goal | None = None
     agent: AgentKind | None = None
     agent_model: str | None = None
-    judge_model: str | None = None
+    judge_models: Sequence[str] = ()
     sandbox: SandboxKind = SandboxKind.DOCKER
     baseline: bool = True
     max_fix_attempts: int | None = None
+    repair: bool | None = None
     concurrency: int = 8
     pass_env: Sequence[str] = ()
     healed: Healed = Healed.YELLOW
     fail_on: FailOn = FailOn.YELLOW
-    team_job: TeamJob | None = None
-    base: str | None = None
     max_cost: float | None = None
     untrusted: bool = False
 
@@ -63,16 +69,19 @@ def run_gate(options: Options, terminal: Terminal) -> Run:
 class _Session:
     def __init__(self, options: Options, terminal: Terminal) -> None:
         self._options, self._terminal = options, terminal
-        self._started_at = now("milliseconds")
         self._models = Models(os.environ, options.concurrency, terminal.mask, options.max_cost)
+        self._passed = {
+            name: os.environ[name] for name in options.pass_env if name in os.environ and not options.untrusted
+        }
         self._plan = Plan(Tree(options.path, files=()))
+        self._extras = Extras(now("milliseconds"), derived=options.goal.earlier if options.goal else None)
+        has_local_model = "local" in map(provider_of, (options.agent_model or "", *options.judge_models))
         self._setting = Setting(
             sandbox=options.sandbox,
-            only=list(options.only),
+            only=options.scope.filters,
             healed=options.healed,
             fail_on=options.fail_on,
-            keyless=not self._models.default()
-            and "local" not in map(family, (options.agent_model or "", options.judge_model or "")),
+            keyless=not self._models.default() and not has_local_model,
         )
 
     @cached_property
@@ -81,76 +90,114 @@ class _Session:
         return RunFolder(self._options.out, self._terminal.mask)
 
     def run(self) -> Run:
-        options, cut_short = self._options, None
         try:
             with Interruption() as interruption:
-                self._plan = make_plan(options.path, options.only, options.team_job, options.base, workflow(os.environ))
-                interruption.run(self._run_steps())
+                self._plan = make_plan(self._options.path, self._options.scope)
+                interruption.run(self._run())
             return self._seal(None)
         except UserError:
             raise
         except KeyboardInterrupt:
-            cut_short = Problem(cause="The run was interrupted", mend="Run it again")
+            return self._seal(Problem(cause="The run was interrupted", mend="Run it again"))
         except Exception:
             self.folder.write("crash.txt", traceback.format_exc())
-            cut_short = Problem(
-                cause="mergejudge itself failed, not the change", mend="Report crash.txt from the run folder"
+            return self._seal(
+                Problem(cause="mergejudge itself failed, not the change", mend="Report crash.txt from the run folder")
             )
-        return self._seal(cut_short)
 
     def _seal(self, cut_short: Problem | None) -> Run:
-        return seal(self.folder, self._plan, self._setting, self._models.spend(), self._started_at, cut_short)
+        return seal(self.folder, self._plan, self._setting, self._models.spend(), self._extras, cut_short)
 
-    async def _run_steps(self) -> None:
-        options, plan, terminal, config = self._options, self._plan, self._terminal, self._plan.config
-        kind = options.agent or config.agent.kind or (AgentKind.COMMAND if config.agent.command else AgentKind.BUILTIN)
-        agent_model, judge = _choose_models(options, plan, kind, self._models)
+    async def _run(self) -> None:
+        options, plan, terminal = self._options, self._plan, self._terminal
+        cast = Cast.choose(plan.config, self._models, options.agent, options.agent_model, options.judge_models)
         sandboxes = open_sandboxes(options.sandbox, os.environ, options.concurrency)
-        passed = {name: os.environ[name] for name in options.pass_env if name in os.environ and not options.untrusted}
-        agent = make_agent(kind, config.agent, agent_model, sandboxes, passed)
-        works = bool(plan.cases) and (kind is AgentKind.COMMAND or not agent_model.outage)
-        chosen = {
-            "agent": agent.name if works else None,
-            "judge": judge.name,
-            "notes": [*plan.notes, *_notes(options, kind, agent_model, judge)],
-        }
-        self._setting = self._setting.model_copy(update=chosen)
-        budget = config.fix.max_attempts if options.max_fix_attempts is None else options.max_fix_attempts
-        lacking = [name for name in options.pass_env if name not in passed]
-        tasks = TaskRunner(
-            agent, judge, config, self.folder, terminal, options.baseline, budget, options.healed, lacking
-        )
-
-        who = f"; agent: {agent.name}; judge: {judge.name}" if works else ""
+        gate = self._open_gate(cast, sandboxes)
+        who = "".join(f"; {role}: {name}" for role, name in self._setting if role in ("agent", "judge") and name)
         terminal.say(f"{count(len(plan.cases), 'case')}, {count(len(plan.backstop_ids), 'backstop')}{who}", "bold")
         with terminal.watching(len(plan.ids)):
             try:
-                await run_steps(plan, tasks, sandboxes, options.concurrency)
+                async with asyncio.TaskGroup() as group:
+                    group.create_task(gate.run(plan))
+                    if options.goal and plan.repository:
+                        group.create_task(check_goal(options.goal, options.scope.from_pull, gate, plan, self._extras))
+                self._extras.repair = await self._repair(cast, gate)
             finally:
                 await sandboxes.close()
                 await self._models.close()
 
+    def _open_gate(self, cast: Cast, sandboxes: Sandboxes) -> Gate:
+        """An SDK takes seconds to import, so only models that have work are opened."""
+        options, plan, models = self._options, self._plan, self._models
+        runnable = [case for case in plan.cases if not case.gap]
+        has_tasks = any(case.skill for case in runnable)
+        is_judged = (
+            has_tasks
+            or any(case.check and case.check.is_judged for case in runnable)
+            or bool(options.goal and not options.goal.skipped)
+        )
+        model = models.open(cast.agent if has_tasks and cast.kind is not AgentKind.COMMAND else None)
+        agent = make_agent(cast.kind, plan.config.agent, model, sandboxes, self._passed)
+        jury = cast.jury(models) if is_judged else Jury([models.open(None)])
+        notes = {
+            "The judge is of the agent's own family, and may favour its work.": has_tasks
+            and cast.kin
+            and not jury.outage,
+            "A local model has no tools, so it ran as the chat agent.": cast.kind is AgentKind.BUILTIN and model.small,
+            "The judge is a small local model, and errs often.": any(judge.small for judge in jury.models),
+        }
+        chosen = {
+            "agent": agent.name if has_tasks and (cast.kind is AgentKind.COMMAND or not model.outage) else None,
+            "judge": None if jury.outage else jury.name,
+            "notes": [*plan.notes, *(note for note, applies in notes.items() if applies), *_notes(options)],
+        }
+        self._setting = self._setting.model_copy(update=chosen)
+        budget = plan.config.fix.max_attempts if options.max_fix_attempts is None else options.max_fix_attempts
+        lacking = [name for name in options.pass_env if name not in self._passed]
+        task_jury = cast.task_jury(models) if has_tasks else jury
+        tasks = TaskRunner(
+            agent,
+            task_jury,
+            plan.config,
+            self.folder,
+            self._terminal,
+            options.baseline,
+            budget,
+            options.healed,
+            lacking,
+        )
+        return Gate(tasks, jury, sandboxes, options.concurrency)
 
-def _choose_models(options: Options, plan: Plan, kind: AgentKind, models: Models) -> tuple[Model, Model]:
-    if all(case.gap for case in plan.cases):  # no SDK is needed
-        return models.open(None), models.open(None)
-    agent = None if kind is AgentKind.COMMAND else options.agent_model or plan.config.agent.model or models.default()
-    judge = options.judge_model or next(iter(plan.config.judge.models), None)
-    if judge is None and agent:
-        other = models.default(avoiding=agent)
-        # With one family, the agent's own model is the one that its endpoint is known to serve.
-        judge = other if other and family(other) != family(agent) else agent
-    return models.open(agent), models.open(judge or models.default())
+    async def _repair(self, cast: Cast, gate: Gate) -> Repair | None:
+        options, plan = self._options, self._plan
+        faulty = [
+            step
+            for step in self.folder.steps
+            if faults_of(step) and not (step.healed and options.healed is Healed.GREEN)
+        ]
+        is_wanted = plan.config.fix.repair if options.repair is None else options.repair
+        if not (is_wanted and gate.tasks.budget and faulty) or plan.problems or self._setting.keyless:
+            return None
+        if plan.team_job:
+            return Repair(stop="no patch can be proven, since the tests run in a job of your own")
+        is_command, jury = cast.kind is AgentKind.COMMAND, cast.jury(self._models)
+        model = self._models.open(None if is_command else cast.agent)
+        if why := jury.outage or (
+            not is_command and (model.outage or (model.small and "a local model cannot edit files"))
+        ):
+            return Repair(stop=why)
+        agent = make_agent(
+            cast.kind if is_command else AgentKind.BUILTIN, plan.config.agent, model, gate.sandboxes, self._passed
+        )
+        self._terminal.started("repair")
+        return await Repairer(replace(gate, jury=jury), plan, agent).run(gate.tasks.budget)
 
 
-def _notes(options: Options, kind: AgentKind, agent_model: Model, judge: Model) -> list[str]:
-    same_family = family(agent_model.name) == family(judge.name) and not judge.outage
+def _notes(options: Options) -> list[str]:
     notes = {
-        "The judge is of the agent's own family, and may favour its work.": same_family,
-        "A local model has no tools, so it ran as the chat agent.": kind is AgentKind.BUILTIN and agent_model.small,
-        "The judge is a small local model, and errs often.": judge.small,
         "The code is untrusted, so no variable was passed in.": options.untrusted and options.pass_env,
-        f"Partial run: only {', '.join(options.only)}.": options.only,
+        f"Partial run: only {', '.join(options.scope.filters)}.": options.scope.filters,
+        f"Only the checks in {options.scope.check_dir} were read.": options.scope.check_dir,
         f"Healed cases count as {options.healed.upper()}.": options.healed is not Healed.YELLOW,
         f"The gate is set to fail-on {options.fail_on}.": options.fail_on is not FailOn.YELLOW,
     }

@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from mergejudge.domain import FailOn, Healed, Outcome, Problem, Step, Usage, Value
+from mergejudge.evidence.goal import Derived
+from mergejudge.evidence.repair import Repair
 
 MANIFEST_FILE = "qa/semantic-eval-manifest.json"
 LOG_FILE = "qa/semantic-eval-run.log"
@@ -70,6 +72,10 @@ class Manifest(Value):
     subjects: dict[str, str] = {}  # for each blocked or gap step, the fingerprint of what went unproven
     problems: list[Problem] = []
     waived: list[Waived] = []
+    own_checks: list[str] = []  # brought by the change itself: they can block, and prove nothing
+    derived: Derived | None = None
+    advice: list[Step] = []  # derived checks that do not gate
+    repair: Repair | None = None
     run_log_path: str = LOG_FILE
     log_sha256: str
     setting: Setting = Setting()

@@ -34,7 +34,7 @@ def check_consent(target: Target, sha: str) -> None:
 
 def fetch(target: Target, api: Api | None, token: str, path: Path, scratch: Path) -> Source:
     """The checkout is preferred, since only it has the submodules and large files that the workflow asked for."""
-    clone = _Clone(scratch / target.job.repository.rpartition("/")[2], target, token)
+    clone = _Clone(scratch / "clone" / target.job.repository.rpartition("/")[2], target, token)
     commit, parents = commit_of(path), parents_of(path)
     is_scratch = not target.is_judged_by(commit, parents)
     if commit is None or is_scratch:

@@ -1,19 +1,21 @@
 """One check run, one comment and one commit status per gate. An older run leaves a newer one's alone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from mergejudge.domain import Annotation, Colour
+from mergejudge.evidence.repair import Suggestion
 from mergejudge.github.api import Api, ApiError
 from mergejudge.github.record import Record, Stamp, hide, posted_like, reveal
+from mergejudge.github.suggestions import suggest
 from mergejudge.github.target import at
 from mergejudge.text import fingerprint, shorten
 
 MAX_ANNOTATIONS = 50
 _ACTIONS_BOT = "github-actions[bot]"
-_PERMISSIONS = {"check": "checks", "comment": "pull-requests", "status": "statuses"}
+_PERMISSIONS = {"check": "checks", "comment": "pull-requests", "review": "pull-requests", "status": "statuses"}
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Result:
     accepted: bool
     link: str | None
     annotations: list[Annotation] | None = None  # None: as they are
+    suggestions: Sequence[Suggestion] = ()
 
     @property
     def title(self) -> str:
@@ -47,6 +50,8 @@ def post(api: Api, pull: int | None, result: Result) -> dict[str, ApiError]:
         jobs["status"] = lambda: _status(api, result)
     if comment:
         jobs["comment"] = comment.upsert
+    if pull and result.suggestions:
+        jobs["review"] = lambda: suggest(api, pull, record, result.suggestions)
     faults = {}
     for what, job in jobs.items():
         try:

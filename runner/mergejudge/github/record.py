@@ -9,11 +9,12 @@ from typing import Self
 from mergejudge.domain import Colour, Value
 from mergejudge.evidence.acceptance import open_gaps, token_for
 from mergejudge.evidence.folder import Run
+from mergejudge.evidence.goal import Derived
 from mergejudge.evidence.manifest import RUBRIC_CHANGED, Setting, now
 from mergejudge.github.api import Api
 from mergejudge.github.target import Target, at
 
-MAX_LISTED_GAPS = 700  # as many as fit in a check's text
+MAX_BYTES = 65_000  # of a check's text
 
 
 class Stamp(Value):
@@ -47,6 +48,7 @@ class Record(Value):
     gaps: list[str]
     accepted_gaps: list[str] = []
     self_accept: bool
+    derived: Derived | None = None
     annotations: str = ""  # the fingerprint of those that the check has
 
     @classmethod
@@ -71,6 +73,7 @@ class Record(Value):
             token=token_for(gaps) if gaps else None,
             gaps=gaps,
             self_accept=self_accept,
+            derived=run.manifest.derived if run.manifest else None,
         )
 
     @property
@@ -89,8 +92,9 @@ class Record(Value):
         return self.accepted_gaps or self.gaps
 
     def hidden(self) -> str:
-        too_many = len(self.gaps) + len(self.accepted_gaps) > MAX_LISTED_GAPS
-        return hide("record", self.model_copy(update={"gaps": [], "accepted_gaps": []}) if too_many else self)
+        shorter = self.model_copy(update={"gaps": [], "accepted_gaps": []})
+        forms = (hide("record", each) for each in (self, shorter, shorter.model_copy(update={"derived": None})))
+        return next((form for form in forms if len(form) <= MAX_BYTES), "")
 
 
 @dataclass(frozen=True)

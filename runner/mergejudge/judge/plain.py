@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from mergejudge.domain import NoResult
-from mergejudge.judge.exhibit import Exhibit
-from mergejudge.judge.voter import Vote, prompt
+from mergejudge.judge.quotes import Quotable
+from mergejudge.judge.voter import Exhibit, Vote, prompt
 from mergejudge.llm.model import Model, Reply, Request
-from mergejudge.text import one_line, some
+from mergejudge.text import one_line
 
 MAX_CHARS = 12_000
 REASON_TOKENS = 48
@@ -19,15 +19,11 @@ class PlainVoter:
     def __init__(self, model: Model, exhibit: Exhibit) -> None:
         self.replies: list[str] = []
         self._model, self._exhibit = model, exhibit
-        self._work = "\n\n".join(
-            (part.text or "").strip() if part.name == "reply" else f"{part.name}:\n{part.text}"
-            for part in exhibit.parts
-        )
+        self._work = ""
         self._reasons: dict[str, str] = {}
 
     async def vote(self, assertions: Sequence[str], ballot: int) -> list[Vote]:
-        if self._exhibit.binary:
-            raise NoResult(f"this judge cannot read {some(self._exhibit.binary)}")
+        self._work = self._exhibit.plain_text()
         if len(self._work) > MAX_CHARS:
             raise NoResult(f"the work is longer than the {MAX_CHARS:,} characters that a small judge can read")
         return [await self._vote(assertion, ballot) for assertion in assertions]
@@ -45,7 +41,7 @@ class PlainVoter:
         echoes = {each: len(words.intersection(re.findall(r"\w+", each.lower()))) for each in sentences}
         sentences = [each for each, echo in echoes.items() if echo == max(echoes.values())]
         picked = (await self._ask("point", assertion, choices=sentences)).text.strip()
-        quote = picked if picked and self._exhibit.quotable.holds(picked) else None
+        quote = picked if picked and Quotable([self._work]).holds(picked) else None
         return Vote("pass", "The judge found this true of the work.", quote)
 
     async def _reason(self, assertion: str) -> str:

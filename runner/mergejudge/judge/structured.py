@@ -4,19 +4,18 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from pydantic import BaseModel, StrictInt, StrictStr, ValidationError, field_validator
+from pydantic import ValidationError
 
-from mergejudge.domain import Mark, NoResult
-from mergejudge.judge.exhibit import Exhibit, Reading
-from mergejudge.judge.voter import Vote, prompt
+from mergejudge.domain import NoResult
+from mergejudge.judge.voter import Exhibit, Fault, Reading, Result, Vote, prompt
 from mergejudge.llm.model import Message, Model, Reply, Request, ToolResults, closed_object
-from mergejudge.text import encodable, some
+from mergejudge.threads import in_thread
 
 ROOM = 8_000
 MORE_ROOM = 16_000
-MAX_TOOL_TURNS = 12
 
 _RESULT = {
     "id": {"type": "integer"},
@@ -24,23 +23,10 @@ _RESULT = {
     "evidence": {"type": "string"},
     "outcome": {"type": "string", "enum": ["pass", "fail", "unknown"]},
 }
-SCHEMA = closed_object({"results": {"type": "array", "items": closed_object(_RESULT)}})
-
-
-class Result(BaseModel):
-    id: StrictInt
-    quote: StrictStr | None = None
-    evidence: StrictStr
-    outcome: Mark
-
-    @field_validator("quote", "evidence", mode="before")
-    @classmethod
-    def _clean(cls, text: object) -> object:
-        return encodable(text).strip() if isinstance(text, str) else text
-
-
-class Fault(Exception):
-    """A reply, or one result in it, cannot be used."""
+_CITATION = {
+    "file": {"anyOf": [{"type": "string"}, {"type": "null"}]},
+    "line": {"anyOf": [{"type": "integer"}, {"type": "null"}]},
+}
 
 
 class StructuredVoter:
@@ -53,8 +39,8 @@ class StructuredVoter:
         faults: dict[int, str] = {}
         for room in (ROOM, MORE_ROOM):
             # A fresh conversation: a cut-off or refused turn cannot be replayed to every provider.
-            question = prompt("grade", exhibit=self._exhibit, assertions=assertions, faults=faults.values())
-            reading = Reading(self._exhibit)
+            question = self._exhibit.question(assertions, faults.values())
+            reading = self._exhibit.reading()
             try:
                 results = _results(await self._converse(question, reading, room), len(assertions))
             except Fault as fault:
@@ -64,7 +50,7 @@ class StructuredVoter:
             for index, result in enumerate(results):
                 try:
                     if index not in votes:  # a sound vote stands
-                        votes[index] = self._checked(result, reading)
+                        votes[index] = reading.vote(result)
                 except Fault as fault:
                     faults[index] = str(fault)
             if not faults:
@@ -76,30 +62,25 @@ class StructuredVoter:
 
     async def _converse(self, question: str, reading: Reading, room: int) -> Reply:
         messages: list[Message] = [question]
-        request = Request(messages, system=prompt("system"), tools=reading.tools, schema=SCHEMA, max_tokens=room)
-        for _ in range(MAX_TOOL_TURNS):
+        exhibit = self._exhibit
+        result = closed_object({"id": _RESULT["id"], **(_CITATION if exhibit.cites else {}), **_RESULT})
+        schema = closed_object({"results": {"type": "array", "items": result}})
+        system = prompt("system", cites=exhibit.cites)
+        request = Request(messages, system, exhibit.attachments, reading.tools, schema, max_tokens=room)
+        for _ in range(exhibit.max_turns):
             reply = await self._model.complete(replace(request, messages=tuple(messages)))
             if not reply.tool_calls:
                 self.replies.append(reply.text)
                 return reply
-            messages += [reply, ToolResults([(call.id, reading.answer(call)) for call in reply.tool_calls])]
-        raise NoResult(f"the judge was still reading after {MAX_TOOL_TURNS} turns")
-
-    def _checked(self, result: Result, reading: Reading) -> Vote:
-        quote = result.quote if result.quote and self._exhibit.quotable.holds(result.quote) else None
-        if result.outcome == "pass" and result.quote and not quote:
-            raise Fault(f"the quote for assertion {result.id} is not in the work")
-        # A quote can prove a failure, but what undoes a pass may stand in any part.
-        unread = [] if quote and result.outcome == "fail" else reading.unread
-        if result.outcome != "unknown" and (unseen := [*unread, *([] if quote else self._exhibit.binary)]):
-            raise Fault(f"assertion {result.id} was decided without reading {some(unseen)}")
-        return Vote(result.outcome, result.evidence, quote)
+            answers = [(call.id, await in_thread(partial(reading.answer, call))) for call in reply.tool_calls]
+            messages += [reply, ToolResults(answers)]
+        raise NoResult(f"the judge was still reading after {exhibit.max_turns} turns")
 
 
 def _results(reply: Reply, expected: int) -> list[Result]:
     if reply.stop != "done":
         raise Fault(f"the reply was {reply.stop}")
-    found = _objects_with_results(reply.text)
+    found = lists_under("results", reply.text)
     if len(found) != 1:  # with two, one may be the work's own forgery, repeated
         raise Fault('the reply must hold exactly one JSON object with the key "results"')
     try:
@@ -112,7 +93,7 @@ def _results(reply: Reply, expected: int) -> list[Result]:
     return results
 
 
-def _objects_with_results(text: str) -> list[list[Any]]:
+def lists_under(key: str, text: str) -> list[list[Any]]:
     """Wherever they stand: alone, in a fence or after a sentence."""
     found, at = [], 0
     opening = re.compile(r'\{\s*"')
@@ -122,6 +103,6 @@ def _objects_with_results(text: str) -> list[list[Any]]:
         except (ValueError, RecursionError):
             at = start.end()
             continue
-        if isinstance(value.get("results"), list):
-            found.append(value["results"])
+        if isinstance(value.get(key), list):
+            found.append(value[key])
     return found

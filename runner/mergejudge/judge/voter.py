@@ -1,11 +1,14 @@
-"""What a way of asking a model must give."""
+"""What a way of asking a model must give, and what it is given."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from mergejudge.domain import Mark
-from mergejudge.llm.model import Prompts
+from pydantic import BaseModel, StrictInt, StrictStr, field_validator
+
+from mergejudge.domain import Mark, Place
+from mergejudge.llm.model import Attachment, Prompts, Tool, ToolCall
+from mergejudge.text import encodable
 
 prompt = Prompts("mergejudge.judge")
 
@@ -15,10 +18,58 @@ class Vote:
     outcome: Mark
     evidence: str
     quote: str | None = None
+    place: Place | None = None
+
+
+class Result(BaseModel):
+    """One entry of a judge's reply, not yet believed."""
+
+    id: StrictInt
+    quote: StrictStr | None = None
+    file: StrictStr | None = None
+    line: int | None = None
+    evidence: StrictStr
+    outcome: Mark
+
+    @field_validator("quote", "file", "evidence", mode="before")
+    @classmethod
+    def _clean(cls, text: object) -> object:
+        return encodable(text).strip() if isinstance(text, str) else text
+
+
+class Fault(Exception):
+    """A reply, or one result in it, cannot be used."""
+
+
+class Reading(Protocol):
+    """One vote's use of the tools."""
+
+    @property
+    def tools(self) -> Sequence[Tool]: ...
+
+    def answer(self, call: ToolCall) -> str: ...
+
+    def vote(self, result: Result) -> Vote:
+        """Raises Fault where the result claims what was not seen."""
+
+
+class Exhibit(Protocol):
+    """What is judged: a piece of work, or a repository."""
+
+    cites: bool  # whether results name a file and a line
+    max_turns: int
+    attachments: list[Attachment]
+
+    def question(self, assertions: Sequence[str], faults: Collection[str]) -> str: ...
+
+    def reading(self) -> Reading: ...
+
+    def plain_text(self) -> str:
+        """All of it, for a judge with no tools and no eyes. Raises NoResult."""
 
 
 class Voter(Protocol):
-    """Made for one piece of work."""
+    """Made for one exhibit."""
 
     replies: list[str]  # raw, for the run folder
 

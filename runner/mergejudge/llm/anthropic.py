@@ -6,7 +6,7 @@ import anthropic
 
 from mergejudge.domain import Usage
 from mergejudge.llm.endpoint import CALL_TIMEOUT, PROBE_TIMEOUT, CallFailed
-from mergejudge.llm.model import Message, Reply, Request, ToolCall, ToolResults
+from mergejudge.llm.model import Attachment, Message, Reply, Request, ToolCall, ToolResults
 
 
 class AnthropicProvider:
@@ -33,6 +33,9 @@ class AnthropicProvider:
         if request.schema:
             options["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
         messages = [_turn(message) for message in request.messages]
+        if request.attachments:
+            blocks = [block for each in request.attachments for block in _attached(each)]
+            messages[0]["content"] = [{"type": "text", "text": messages[0]["content"]}, *blocks]
         try:
             return _reply(
                 await self._client.messages.create(
@@ -55,6 +58,11 @@ class AnthropicProvider:
 
     async def close(self) -> None:
         await self._client.close()
+
+
+def _attached(file: Attachment) -> list[Any]:
+    source = {"type": "base64", "media_type": file.media_type, "data": file.base64}
+    return [{"type": "text", "text": file.name}, {"type": "image" if file.is_image else "document", "source": source}]
 
 
 def _turn(message: Message) -> Any:

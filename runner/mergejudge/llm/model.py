@@ -53,6 +53,17 @@ class Reply:
     wire: Any = None  # the provider's form of this turn, which must be echoed unchanged
 
 
+@dataclass(frozen=True)
+class Attachment:
+    name: str
+    media_type: str
+    base64: str
+
+    @property
+    def is_image(self) -> bool:
+        return self.media_type.startswith("image/")
+
+
 Message = str | Reply | ToolResults  # a str is the user's turn
 
 
@@ -60,6 +71,7 @@ Message = str | Reply | ToolResults  # a str is the user's turn
 class Request:
     messages: Sequence[Message]
     system: str = ""
+    attachments: Sequence[Attachment] = ()  # they follow the first message
     tools: Sequence[Tool] = ()
     schema: dict[str, Any] | None = None  # the reply is JSON of this shape
     choices: Sequence[str] = ()  # small models only: the reply is one of these

@@ -8,7 +8,7 @@ import openai
 
 from mergejudge.domain import Usage
 from mergejudge.llm.endpoint import CALL_TIMEOUT, PROBE_TIMEOUT, CallFailed
-from mergejudge.llm.model import Reply, Request, ToolCall, ToolResults
+from mergejudge.llm.model import Attachment, Reply, Request, ToolCall, ToolResults
 
 _PROPER_ENDS = ("stop", "tool_calls", "function_call", "end_turn", "eos", "length", "content_filter")
 
@@ -60,13 +60,23 @@ class OpenAIProvider:
 def _turns(request: Request) -> Iterator[Any]:
     if request.system:
         yield {"role": "system", "content": request.system}
-    for message in request.messages:
+    for number, message in enumerate(request.messages):
         if isinstance(message, Reply):
             yield message.wire
         elif isinstance(message, ToolResults):
             yield from ({"role": "tool", "tool_call_id": id_, "content": text} for id_, text in message.by_call)
+        elif number == 0 and request.attachments:
+            parts = [part for each in request.attachments for part in _attached(each)]
+            yield {"role": "user", "content": [{"type": "text", "text": message}, *parts]}
         else:
             yield {"role": "user", "content": message}
+
+
+def _attached(file: Attachment) -> list[Any]:
+    url = f"data:{file.media_type};base64,{file.base64}"
+    image = {"type": "image_url", "image_url": {"url": url}}
+    document = {"type": "file", "file": {"filename": "document.pdf", "file_data": url}}
+    return [{"type": "text", "text": file.name}, image if file.is_image else document]
 
 
 def _reply(completion: Any) -> Reply:

@@ -54,10 +54,7 @@ async def run_backstop(backstop: Backstop, tree: Tree, sandboxes: Sandboxes, fol
     output, exit_code, tests = "", None, None
     try:
         async with sandboxes.open(Spec(backstop.image or "", files, network=True, heavy=True)) as sandbox:
-            if backstop.setup:
-                prepared = await sandbox.run(strict(backstop.setup), SETUP_TIMEOUT)
-                if fault := setup_fault(prepared):
-                    raise Blocked(f"the tests did not run: {fault}", prepared.output)
+            await set_up(sandbox, backstop.setup)
             script = f"{_pytest_options(backstop, tree)}\n{backstop.run}"
             done = await sandbox.run(strict(script), backstop.timeout)
             output, exit_code = folder.mask(done.output), done.exit_code
@@ -74,6 +71,11 @@ async def run_backstop(backstop: Backstop, tree: Tree, sandboxes: Sandboxes, fol
         command=backstop.run, image=backstop.image, exit_code=exit_code, tests=tests, output_tail=tail
     )
     return _step(backstop.name, outcome, reason, result, tree)
+
+
+async def set_up(sandbox: Sandbox, script: str | None) -> None:
+    if script and (fault := setup_fault(prepared := await sandbox.run(strict(script), SETUP_TIMEOUT))):
+        raise Blocked(f"the tests did not run: {fault}", prepared.output)
 
 
 def adopt_job(job: TeamJob, tree: Tree) -> Step:

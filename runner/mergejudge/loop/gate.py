@@ -3,37 +3,57 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from functools import partial
 
-from mergejudge.domain import Step
+from mergejudge.domain import Case, Step
+from mergejudge.judge.jury import Jury
 from mergejudge.loop.backstop import adopt_job, run_backstop
+from mergejudge.loop.check import judge_check
 from mergejudge.loop.plan import Plan
+from mergejudge.loop.scripts import run_scripts
 from mergejudge.loop.task import TaskRunner
 from mergejudge.sandbox.base import Sandboxes
 
 
-async def run_steps(plan: Plan, tasks: TaskRunner, sandboxes: Sandboxes, cases_at_once: int) -> None:
-    waiting = iter(plan.cases)
+@dataclass(frozen=True)
+class Gate:
+    tasks: TaskRunner
+    jury: Jury  # for checks
+    sandboxes: Sandboxes
+    cases_at_once: int
 
-    def keep(step: Step) -> None:
-        tasks.folder.append(step)
-        tasks.progress.finished(step)
+    async def run(self, plan: Plan) -> None:
+        scripted = [case for case in plan.cases if case.check and not case.check.is_judged]
+        waiting, folder = (
+            iter([case for case in plan.cases if not case.check or case.check.is_judged]),
+            self.tasks.folder,
+        )
 
-    async def record(id_: str, run: Callable[[], Awaitable[Step]]) -> None:
+        async def take_cases() -> None:
+            for case in waiting:
+                await self._record(case.id, partial(self.run_case, case, plan))
+
+        if plan.team_job:
+            self.keep(adopt_job(plan.team_job, plan.tree))
+        async with asyncio.TaskGroup() as group:
+            for backstop in plan.backstops:
+                run = partial(run_backstop, backstop, plan.tree, self.sandboxes, folder)
+                group.create_task(self._record(f"backstop/{backstop.name}", run))
+            if scripted:
+                group.create_task(run_scripts(scripted, plan, self.sandboxes, folder.mask, self.keep))
+            for _ in range(self.cases_at_once):
+                group.create_task(take_cases())
+
+    async def run_case(self, case: Case, plan: Plan) -> Step:
+        return await (judge_check(case, plan, self.jury, self.tasks.folder) if case.check else self.tasks.run(case))
+
+    def keep(self, step: Step) -> None:
+        self.tasks.folder.append(step)
+        self.tasks.progress.finished(step)
+
+    async def _record(self, id_: str, run: Callable[[], Awaitable[Step]]) -> None:
         started = time.monotonic()
-        tasks.progress.started(id_)
+        self.tasks.progress.started(id_)
         step = await run()
-        keep(step.model_copy(update={"duration_ms": round((time.monotonic() - started) * 1000)}))
-
-    async def take_cases() -> None:
-        for case in waiting:
-            await record(case.id, partial(tasks.run, case))
-
-    if plan.team_job:
-        keep(adopt_job(plan.team_job, plan.tree))
-    async with asyncio.TaskGroup() as group:
-        for backstop in plan.backstops:
-            run = partial(run_backstop, backstop, plan.tree, sandboxes, tasks.folder)
-            group.create_task(record(f"backstop/{backstop.name}", run))
-        for _ in range(cases_at_once):
-            group.create_task(take_cases())
+        self.keep(step.model_copy(update={"duration_ms": round((time.monotonic() - started) * 1000)}))

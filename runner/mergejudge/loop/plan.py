@@ -4,28 +4,53 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mergejudge.changes.bar import moves
-from mergejudge.config import FILE_NAME, Backstop, Config, matches
-from mergejudge.domain import Case, Problem, UserError
+from mergejudge.changes.bar import compare
+from mergejudge.changes.diff import Diff
+from mergejudge.config import FILE_NAME, Backstop, Config, matches, shares_a_tag
+from mergejudge.domain import Case, FromPull, Problem, UserError
 from mergejudge.evidence.manifest import Gap, Waived
 from mergejudge.loop.backstop import TeamJob
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.tree import Tree
+from mergejudge.text import some
 
-_ADD_EVALS = "Put evals/evals.json beside a SKILL.md, or name a [[backstop]] in mergejudge.toml to gate on tests alone"
+_ADD_EVALS = "Write evals/evals.json beside a SKILL.md or checks in eval_checks/, or name a [[backstop]]"
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What the command line says about the plan."""
+
+    only: Sequence[str] = ()
+    tags: Sequence[str] = ()
+    check_dir: str | None = None
+    team_job: TeamJob | None = None
+    base: str | None = None
+    workflow: str | None = None
+    from_pull: FromPull = FromPull.OFF
+
+    @property
+    def filters(self) -> list[str]:
+        return [*self.only, *(f"tag {tag}" for tag in self.tags)]
 
 
 @dataclass
 class Plan:
     tree: Tree
-    config: Config = field(default_factory=Config)
+    repository: Repository | None = None
     cases: list[Case] = field(default_factory=list)
     backstops: list[Backstop] = field(default_factory=list)
     team_job: TeamJob | None = None
+    diff: Diff | None = None
+    own_checks: set[str] = field(default_factory=set)  # brought by the change itself
     waived: list[Waived] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def config(self) -> Config:
+        return self.repository.config if self.repository else Config()
 
     @property
     def backstop_ids(self) -> list[str]:
@@ -36,51 +61,62 @@ class Plan:
         return [*(case.id for case in self.cases), *self.backstop_ids]
 
 
-def make_plan(
-    root: Path,
-    only: Sequence[str] = (),
-    team_job: TeamJob | None = None,
-    base: str | None = None,
-    workflow: str | None = None,
-) -> Plan:
+def make_plan(root: Path, scope: Scope = Scope()) -> Plan:
+    tree, team_job = Tree(root), scope.team_job
     try:
-        repository = Repository(root)
+        repository = Repository(tree, scope.check_dir)
     except UserError as error:  # with no settings, neither the cases nor the tests can be run as meant
-        return Plan(Tree(root), problems=[error.problem])
+        return Plan(tree, problems=[error.problem])
 
     suite, shelf = repository.suite, repository.shelf
-    plan = Plan(repository.tree, repository.config, team_job=team_job, problems=list(suite.problems))
+    plan = Plan(tree, repository, team_job=team_job, problems=list(suite.problems), notes=list(suite.notes))
     plan.backstops = repository.backstops if plan.config.backstop or not team_job else []
-    plan.gaps = moves(repository, base, workflow) if base else []
-    _choose(plan, suite.cases, only)
+    _choose(plan, repository, scope)
+    if scope.base:
+        is_read = scope.from_pull is not FromPull.OFF or any(case.check for case in plan.cases)
+        compared = compare(repository, scope.base, scope.workflow, with_diff=is_read)
+        plan.gaps += compared.moves
+        plan.diff, plan.own_checks = compared.diff, set(compared.new_checks)
 
-    if not plan.ids and not plan.problems:
-        cause = "every case is waived" if plan.waived else "no evals and no tests were found"
+    if not plan.ids and not plan.problems and scope.from_pull is not FromPull.GATE:
+        cause = "every case is set aside" if suite.cases else "no evals and no tests were found"
         plan.problems.append(Problem(cause=f"Nothing to evaluate: {cause}", mend=_ADD_EVALS))
-    elif not suite.cases and not suite.problems and not (plan.config.backstop or team_job):
+    elif not (suite.cases or suite.problems or plan.config.backstop or team_job) and scope.from_pull is FromPull.OFF:
         # Evals that were moved or deleted must not turn the gate into a plain test run unnoticed.
         plan.gaps.append(Gap(code="CONTEXT_GAP", reason=f"No evals were found. {_ADD_EVALS}"))
     if not plan.backstop_ids:
         plan.notes.append("No tests were found at the root, so there is no backstop.")
-    if plan.config.fix.repair:
-        plan.notes.append("This version offers no patches, so repair = true has no effect.")
     for name in plan.config.skills.keys() - shelf.names.values():
         plan.notes.append(f"[skills.{name}] in {FILE_NAME} names no skill.")
     return plan
 
 
-def _choose(plan: Plan, cases: list[Case], only: Sequence[str]) -> None:
-    ids = [*(case.id for case in cases), *plan.backstop_ids]
+def _choose(plan: Plan, repository: Repository, scope: Scope) -> None:
+    cases, only = repository.suite.cases, scope.only
+    ids, checks = [*(case.id for case in cases), *plan.backstop_ids], [case.check for case in cases if case.check]
+    if scope.check_dir and not checks and not plan.problems:
+        plan.problems.append(
+            Problem(cause=f"--check-dir {scope.check_dir} holds no check", mend="Name it from the root")
+        )
+    for tag in scope.tags:
+        if not any(shares_a_tag(check.tags, [tag]) for check in checks):
+            plan.problems.append(Problem(cause=f"--tag {tag} matches no check", mend="See mergejudge list for tags"))
+    if left_out := [case.id for case in cases if not repository.is_chosen(case)]:
+        plan.notes.append(f"[checks] in {FILE_NAME} leaves out {len(left_out)} of {len(checks)}: {some(left_out)}.")
+        if len(left_out) == len(checks):
+            plan.gaps.append(Gap(code="CONTEXT_GAP", reason=f"[checks] in {FILE_NAME} chooses no check"))
     for pattern in only:
         if not any(matches(id_, pattern) for id_ in ids):
             plan.problems.append(Problem(cause=f"--only {pattern} matches nothing", mend="See mergejudge list for ids"))
     for pattern in dict.fromkeys(pattern for waiver in plan.config.waive for pattern in waiver.cases):
         if not any(matches(case.id, pattern) for case in cases):
             plan.notes.append(f"The waiver {pattern} matches no case.")
-    for case in cases:
+    for case in filter(repository.is_chosen, cases):
+        if case.check and scope.tags and not shares_a_tag(case.check.tags, scope.tags):
+            continue
         if waiver := plan.config.waiver_for(case.id):
             plan.waived.append(Waived(id=case.id, reason=waiver.reason))
         elif not only or any(matches(case.id, pattern) for pattern in only):
             plan.cases.append(case)
     if only and not plan.problems and not any(matches(id_, pattern) for id_ in plan.ids for pattern in only):
-        plan.problems.append(Problem(cause="--only matches only waived cases", mend="Remove their waiver to run them"))
+        plan.problems.append(Problem(cause="--only matches only cases that are set aside", mend=f"See {FILE_NAME}"))

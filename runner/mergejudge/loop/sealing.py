@@ -2,14 +2,18 @@
 
 import uuid
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from difflib import SequenceMatcher
 from functools import cache
 
-from mergejudge.domain import BackstopResult, Case, Healed, Outcome, Problem, Step, TaskResult
+from mergejudge.domain import Attempt, BackstopResult, Case, Healed, Outcome, Problem, Step, TaskResult
 from mergejudge.evidence.benchmark import lifts
 from mergejudge.evidence.folder import Run, RunFolder
+from mergejudge.evidence.goal import Derived
 from mergejudge.evidence.manifest import HEALED, Gap, Manifest, Setting, Spend, now, overall
+from mergejudge.evidence.peer_files import write_peer_files
+from mergejudge.evidence.repair import Repair
 from mergejudge.evidence.task_files import skill_folder
 from mergejudge.git import ask_git, commit_of, parents_of, prefix_of
 from mergejudge.loop.plan import Plan
@@ -19,8 +23,22 @@ from mergejudge.text import fingerprint
 MAX_MAPPED_LINES = 10_000
 
 
+_ONLY_OWN = "Checks that come from the change itself prove nothing alone. Add tests, or merge the checks first"
+
+
+@dataclass
+class Extras:
+    """What a run comes by beside its steps."""
+
+    started_at: str
+    notes: list[str] = field(default_factory=list)
+    derived: Derived | None = None
+    advice: list[Step] = field(default_factory=list)
+    repair: Repair | None = None
+
+
 def seal(
-    folder: RunFolder, plan: Plan, setting: Setting, spend: Sequence[Spend], started_at: str, cut_short: Problem | None
+    folder: RunFolder, plan: Plan, setting: Setting, spend: Sequence[Spend], extras: Extras, cut_short: Problem | None
 ) -> Run:
     steps, root = folder.steps, plan.tree.root
     for lift in lifts(steps):
@@ -29,20 +47,24 @@ def seal(
     gaps = plan.gaps + [
         Gap(code=HEALED, step=step.id, reason="passed only after a critique", fingerprint=subjects.of(step))
         for step in steps
-        if isinstance(step.result, TaskResult) and step.result.healed and setting.healed is Healed.YELLOW
+        if step.healed and setting.healed is Healed.YELLOW
     ]
+    if steps and all(step.id in plan.own_checks for step in steps):
+        gaps.append(Gap(code=Outcome.GAP, reason=_ONLY_OWN, fingerprint=subjects.of(steps[0])))
     outcome, parents = overall(steps, gaps), parents_of(root)
     acceptable = outcome == "yellow" and not cut_short
     unproven = [step for step in steps if acceptable and step.outcome is not Outcome.PASS]
     manifest = Manifest(
         task_id=uuid.uuid4().hex,
-        started_at=started_at,
+        started_at=extras.started_at,
         recorded_at=now(),
         outcome=outcome,
         commit=commit_of(root),
         parents=parents,
         prefix=prefix_of(root),
-        head_lines=_head_lines(plan.tree, parents[1], steps, gaps) if parents[1:] and not cut_short else {},
+        head_lines=_head_lines(plan.tree, parents[1], [*steps, *extras.advice], gaps)
+        if parents[1:] and not cut_short
+        else {},
         planned=plan.ids,
         step_count=len(steps),
         passed=sum(step.outcome is Outcome.PASS for step in steps),
@@ -51,12 +73,18 @@ def seal(
         subjects={step.id: subjects.of(step) for step in unproven},
         problems=[cut_short, *plan.problems] if cut_short else plan.problems,
         waived=plan.waived,
+        own_checks=sorted(plan.own_checks),
+        derived=extras.derived,
+        advice=extras.advice,
+        repair=extras.repair,
         log_sha256=folder.log_digest(),
-        setting=setting,
+        setting=setting.model_copy(update={"notes": [*setting.notes, *extras.notes]}),
         spend=list(spend),
-        duration_ms=round((datetime.now(UTC) - datetime.fromisoformat(started_at)).total_seconds() * 1000),
+        duration_ms=round((datetime.now(UTC) - datetime.fromisoformat(extras.started_at)).total_seconds() * 1000),
     )
-    return folder.seal(manifest)
+    run = folder.seal(manifest)
+    write_peer_files(folder, run, plan.cases, root)
+    return run
 
 
 class _Subjects:
@@ -98,8 +126,9 @@ def _head_lines(tree: Tree, head: str, steps: Sequence[Step], gaps: Sequence[Gap
 
 
 def _places(step: Step) -> list[tuple[str | None, int | None]]:
-    if isinstance(step.result, BackstopResult):
-        return [(place.file, place.line) for place in step.result.places.values()]
-    failures = [grade for attempt in step.result.attempts for grade in attempt.failures] if step.result else []
+    cited = step.result.places.values() if isinstance(step.result, BackstopResult) else ()
+    attempts = step.result.attempts if isinstance(step.result, TaskResult) else [Attempt(grades=step.first_grades)]
+    failures = [grade for attempt in attempts for grade in attempt.failures]
     lines = [grade.line for grade in failures] + ([] if step.outcome is Outcome.PASS else [step.line])
-    return [(step.file, line) for line in lines]
+    places = [*cited, *(grade.place for grade in failures if grade.place)]
+    return [*((step.file, line) for line in lines), *((place.file, place.line) for place in places)]

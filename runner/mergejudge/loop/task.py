@@ -9,9 +9,10 @@ from mergejudge.agents.base import Agent, Job
 from mergejudge.config import Config
 from mergejudge.domain import Attempt, Blocked, Case, Healed, NoResult, Outcome, Step, Stop, TaskResult, Work
 from mergejudge.evidence.folder import RunFolder
+from mergejudge.evidence.repair import Patch
 from mergejudge.evidence.task_files import TaskFiles
-from mergejudge.judge.grading import Grading, grade
-from mergejudge.llm.model import Model
+from mergejudge.judge.grading import grade
+from mergejudge.judge.jury import Grading, Jury
 from mergejudge.loop import retry
 from mergejudge.text import count, shorten, some
 
@@ -25,11 +26,13 @@ class Progress(Protocol):
 
     def finished(self, step: Step) -> None: ...
 
+    def patched(self, patch: Patch) -> None: ...
+
 
 @dataclass(frozen=True)
 class TaskRunner:
     agent: Agent
-    judge: Model
+    judge: Jury
     config: Config
     folder: RunFolder
     progress: Progress

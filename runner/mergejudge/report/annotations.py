@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Iterator
 
-from mergejudge.domain import Annotation, BackstopResult, Outcome, Step, TaskResult
+from mergejudge.domain import Annotation, BackstopResult, CheckResult, Outcome, Step, TaskResult
 from mergejudge.evidence.folder import Run
 from mergejudge.report import wording
 from mergejudge.text import one_line
@@ -18,6 +18,9 @@ def annotations(run: Run) -> list[Annotation]:
         (each.file, each.line or 1, True, "Cannot be read", each.message) for each in manifest.problems
     ]
     found += [each for step in run.steps for each in _of_step(step)]
+    found += [
+        (file, line, False, title, text) for step in manifest.advice for file, line, _, title, text in _of_step(step)
+    ]
     found += [(gap.file, gap.line, False, "The bar moved", gap.reason) for gap in manifest.gaps]
     return [
         Annotation(
@@ -37,6 +40,10 @@ def _of_step(step: Step) -> Iterator[_Found]:
     title = f"{step.id} {wording.label(step)}"
     if isinstance(result, BackstopResult):
         yield from ((at.file, at.line, True, title, f"{name} failed.") for name, at in result.places.items())
+        yield from [(step.file, step.line, True, title, step.reason)] if failed else ()
+    elif isinstance(result, CheckResult) and failed:
+        cited = result.grade.place
+        yield cited.file if cited else step.file, cited.line if cited else step.line, True, title, step.reason
     elif isinstance(result, TaskResult) and (failed or result.healed):
         for grade in result.attempts[0 if result.healed else result.best].failures:
             yield step.file, grade.line or step.line, failed, title, grade.evidence or grade.text

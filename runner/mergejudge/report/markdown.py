@@ -6,11 +6,12 @@ from functools import cache
 
 import jinja2
 
-from mergejudge.domain import TaskResult
+from mergejudge.domain import CheckResult, TaskResult
 from mergejudge.evidence.acceptance import COMMAND
 from mergejudge.evidence.benchmark import lifts
 from mergejudge.evidence.folder import Run
 from mergejudge.evidence.manifest import RUBRIC_CHANGED
+from mergejudge.evidence.repair import Patch, Repair
 from mergejudge.report import wording
 from mergejudge.text import one_line, printable
 
@@ -43,6 +44,8 @@ def block(text: str, language: str = "text") -> Markdown:
 def render(run: Run, run_url: str | None = None, max_bytes: int = MAX_BYTES) -> str:
     """Where there is too much to say, whole cases are left out, the best first, and counted."""
     ranked = sorted(run.steps, key=lambda step: _WORST_FIRST.index(wording.label(step)))
+    repair, checks = (run.manifest.repair, run.manifest.derived) if run.manifest else (None, None)
+    derived = {each.description: each.instructions for each in checks.checks} if checks else {}
     entries = {
         "problems": [_part("problem", problem=each) for each in (run.manifest.problems[1:] if run.manifest else [])],
         "backstops": [_part("backstop", step=step) for step in ranked if step.kind == "backstop"],
@@ -52,13 +55,30 @@ def render(run: Run, run_url: str | None = None, max_bytes: int = MAX_BYTES) -> 
         "moves": [
             _part("move", gap=gap) for gap in (run.manifest.gaps if run.manifest else []) if gap.code == RUBRIC_CHANGED
         ],
+        "patches": [_part("patch", patch=each, offered=each is repair.offer) for each in _offer_first(repair)]
+        if repair
+        else [],
+        "advice": [
+            _part("check", step=step, derived=derived) for step in (run.manifest.advice if run.manifest else [])
+        ],
         "findings": [_part("finding", step=step) for step in ranked if wording.label(step) != "passed"],
-        "folds": [_part("case", step=step) for step in ranked if isinstance(step.result, TaskResult)],
+        "folds": [
+            _part("case" if step.kind == "task" else "check", step=step, derived=derived)
+            for step in ranked
+            if isinstance(step.result, TaskResult | CheckResult)
+        ],
     }
     room = max_bytes - 8_000  # the frame: headline, advice and footer
     kept: dict[str, list[Markdown]] = {}
     for name, parts in entries.items():
-        share = {"folds": room, "findings": room // 2, "moves": room // 2, "backstops": room // 3}.get(name, room // 8)
+        share = {
+            "folds": room,
+            "findings": room // 2,
+            "moves": room // 2,
+            "patches": room // 2,
+            "advice": room // 2,
+            "backstops": room // 3,
+        }.get(name, room // 8)
         kept[name] = _what_fits(parts, share)
         room -= sum(len(part.encode()) + 2 for part in kept[name])
     left_out = {name: len(parts) - len(kept[name]) for name, parts in entries.items()}
@@ -71,6 +91,10 @@ def with_standing(report: str, **standing: object) -> str:
     head, _, rest = report.partition(f"{_SLOT}\n")
     text = _part("standing", command=Markdown(COMMAND), **standing)
     return f"{head}{_SLOT}\n" + (f"\n{text}\n\n{_SLOT}\n" if text else "") + rest.rpartition(f"{_SLOT}\n")[2]
+
+
+def _offer_first(repair: Repair) -> list[Patch]:
+    return sorted(repair.patches, key=lambda patch: patch is not repair.offer)
 
 
 def _what_fits(parts: Sequence[Markdown], room: int) -> list[Markdown]:

@@ -12,6 +12,7 @@ from mergejudge.domain import Attempt, Colour, Outcome, Step, TaskResult
 from mergejudge.evidence.acceptance import COMMAND, Hearing
 from mergejudge.evidence.benchmark import lifts
 from mergejudge.evidence.folder import Run
+from mergejudge.evidence.repair import Patch
 from mergejudge.masking import Mask
 from mergejudge.report import wording
 from mergejudge.text import one_line, some
@@ -76,11 +77,16 @@ class Terminal:
         label, reason = wording.label(step), step.reason
         if isinstance(step.result, TaskResult) and label == "failed" and not step.result.healed:
             reason += f"; stopped because {wording.STOPS[step.result.stop]}"
-        where = f" ({wording.place(step)})" if step.file and label != "passed" else ""
+        where = f" ({wording.place(step)})" if wording.place(step) and label != "passed" else ""
         self.say(f"{step.id}: {reason}{where}", lead=f"{label:<8}", lead_style=_LABEL_STYLES.get(label, "yellow"))
+        for dissent in (each for grade in step.first_grades for each in grade.dissent):
+            self.say(one_line(dissent, 300), "dim", lead=f"{'dissent':>11} ")
         if step.result and step.result.kind == "backstop" and step.outcome is not Outcome.PASS:
             for line in step.result.output_tail.splitlines()[-8:]:
                 self.say(line, "dim", lead=f"{'|':>11} ")
+
+    def patched(self, patch: Patch) -> None:
+        self.say(f"patch {patch.number}: {wording.patch_line(patch)}", lead=f"{'repair':<8}", lead_style="cyan")
 
     def show(self, run: Run) -> None:
         colour = run.verdict.colour
@@ -96,6 +102,10 @@ class Terminal:
                         self.say(line, lead=f"{lead:>9} | ", lead_style=style)
             for lift in (lift for lift in lifts(run.steps) if lift.graded):
                 self.say(f"{lift.skill}: {wording.lift_line(lift)}", lead="Lift: ")
+            for step in run.manifest.advice:
+                self.say(f"{wording.label(step)}: {step.intent} {step.reason}", lead="Advice: ")
+            if (repair := run.manifest.repair) and not repair.offer:
+                self.say(f"{repair.stop.rstrip('.')}.", lead="No patch: ")
             for waived in run.manifest.waived:
                 self.say(f"{waived.id}: {waived.reason}", lead="Waived: ")
             for note in run.manifest.setting.notes:

@@ -1,10 +1,11 @@
 """Phrases that the terminal and the comment share."""
 
-from mergejudge.domain import Colour, Outcome, Step, Stop, TaskResult
+from mergejudge.domain import Colour, Outcome, Step, Stop
 from mergejudge.evidence.benchmark import Lift
 from mergejudge.evidence.folder import Run
 from mergejudge.evidence.manifest import RUBRIC_CHANGED, Gap, Manifest
-from mergejudge.text import count
+from mergejudge.evidence.repair import PATCH_FILE, Patch
+from mergejudge.text import count, some
 
 STOPS = {
     Stop.PASSED: "all assertions passed",
@@ -16,11 +17,12 @@ _LABELS = {Outcome.PASS: "passed", Outcome.FAIL: "failed", Outcome.BLOCKED: "blo
 
 
 def label(step: Step) -> str:
-    healed = isinstance(step.result, TaskResult) and step.result.healed
-    return "healed" if healed and step.outcome is Outcome.PASS else _LABELS[step.outcome]
+    return "healed" if step.healed and step.outcome is Outcome.PASS else _LABELS[step.outcome]
 
 
 def place(step: Step, line: int | None = None) -> str:
+    if cited := next((grade.place for grade in step.first_grades if grade.place), None):
+        return f"{cited.file}:{cited.line}"
     return ":".join(str(part) for part in (step.file, line or step.line) if part)
 
 
@@ -31,6 +33,10 @@ def before_and_after(gap: Gap) -> list[str]:
         for title, sign, lines in sides
         for line in (title, *([f"{sign} {each}" for each in lines] or ["  (nothing)"]))
     ]
+
+
+def patch_line(patch: Patch) -> str:
+    return f"not offered, because {patch.flaw.rstrip('.')}" if patch.flaw else f"proven to mend {some(patch.mended)}"
 
 
 def percent(rate: float | None) -> str:
@@ -66,7 +72,11 @@ def next_steps(run: Run) -> list[str]:
         return ["Mend the problem named above, then run again."]
     if "INCOMPLETE_DATA" in run.verdict.codes:
         return ["Nothing is proven about this commit. Read the job's log for the cause, then run again."]
-    states = {(label(step), step.kind == "backstop") for step in run.steps}
+    repair = run.manifest.repair if run.manifest else None
+    mended = repair.offer.mended if repair and repair.offer else []
+    steps = [step for step in run.steps if step.id not in mended]
+    failed_checks = [step for step in steps if step.kind == "check" and step.outcome is Outcome.FAIL]
+    states = {(label(step), step.kind == "backstop") for step in steps if step not in failed_checks}
     advice = {
         ("failed", True): "Make the repository's tests pass.",
         ("failed", False): "Change the skill so that the failed assertions hold, or correct one that is wrong.",
@@ -77,4 +87,10 @@ def next_steps(run: Run) -> list[str]:
         ("gap", True): "Make the tests run and be counted, or vouch for their command as a [[backstop]].",
     }
     moved = ["Put the bar back, or have a maintainer accept the move."] if RUBRIC_CHANGED in run.verdict.codes else []
-    return [text for state, text in advice.items() if state in states] + moved
+    offer = (
+        [f"Read {PATCH_FILE} in the run folder, and apply it with git apply: it mends {some(mended)}."]
+        if mended
+        else []
+    )
+    checks = ["Make the failed checks hold, or correct one that is wrong."] if failed_checks else []
+    return [*offer, *(text for state, text in advice.items() if state in states), *checks, *moved]

@@ -59,9 +59,10 @@ def _add(tar: tarfile.TarFile, name: str, source: Path | bytes) -> None:
             tar.addfile(entry, content)
 
 
-def unpack(chunks: Iterable[bytes], max_bytes: int) -> Collected:
+def unpack(chunks: Iterable[bytes], max_bytes: int, given: Mapping[str, Path] = {}) -> Collected:
     """Read an archive of one file or folder. A lone file gets the name "."."""
     found, room = Collected(), max_bytes
+    given_folders = {str(parent) for path in given for parent in PurePosixPath(path).parents}
     with tarfile.open(fileobj=io.BufferedReader(_Stream(chunks)), mode="r|") as tar:
         while entry := tar.next():
             tar.members.clear()  # type: ignore[attr-defined]  # else tarfile keeps every header
@@ -69,19 +70,34 @@ def unpack(chunks: Iterable[bytes], max_bytes: int) -> Collected:
             name = "/".join(parts) or "."
             if BY_PRODUCTS.intersection(parts[:-1]):
                 continue
-            if fault := _fault(entry, name):
+            source = given.get(name)
+            if source and entry.issym() and source.is_symlink() and str(source.readlink()) == entry.linkname:
+                found.unchanged.add(name)
+            elif fault := _fault(entry, name):
                 found.left_out[printable(name)[:200]] = fault
+                found.links |= {name} if entry.issym() else set()
             elif entry.isdir():
-                found.folders.add(name)
+                found.folders |= set() if name in given_folders else {name}
             elif entry.islnk():  # a second name for a file that came earlier
                 first = "/".join(PurePosixPath(encodable(entry.linkname)).parts[1:])
-                if first in found.files:
-                    found.files[name] = found.files[first]
+                if first in found.files or first in found.unchanged:
+                    found.files[name] = found.files[first] if first in found.files else given[first].read_bytes()
                     room -= len(found.files[name])
                 else:
                     found.left_out[name] = "a link"
-            elif (room := room - entry.size) >= 0 and (content := tar.extractfile(entry)):
-                found.files[name] = content.read()
+            else:
+                may_be_same = source is not None and not source.is_symlink() and source.stat().st_size == entry.size
+                stream = tar.extractfile(entry) if may_be_same or entry.size <= room else None
+                content, is_executable = stream.read() if stream else b"", bool(entry.mode & 0o100)
+                if (
+                    source
+                    and may_be_same
+                    and (content, is_executable) == (source.read_bytes(), mode_of(source) == 0o755)
+                ):
+                    found.unchanged.add(name)
+                else:
+                    found.files[name], room = content, room - entry.size
+                    found.executable |= {name} if is_executable else set()
             if room < 0:
                 raise NoResult(f"the files that came back hold more than {max_bytes:,} bytes")
             if len(found.files) + len(found.folders) + len(found.left_out) > MAX_FILES:

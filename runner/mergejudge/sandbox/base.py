@@ -41,6 +41,9 @@ class Collected:
     files: dict[str, bytes] = field(default_factory=dict)
     folders: set[str] = field(default_factory=set)
     left_out: dict[str, str] = field(default_factory=dict)
+    executable: set[str] = field(default_factory=set)
+    links: set[str] = field(default_factory=set)  # among those left out
+    unchanged: set[str] = field(default_factory=set)
 
 
 class Sandbox(Protocol):
@@ -49,8 +52,11 @@ class Sandbox(Protocol):
     async def run(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
         """Run a shell command in the workspace. A timeout ends every process, and keeps files and output."""
 
-    async def collect(self, path: str, max_bytes: int) -> Collected:
-        """The plain files at or under `path`, named relative to it. Raises NoResult past a limit."""
+    async def collect(self, path: str, max_bytes: int, given: Mapping[str, Path] = {}) -> Collected:
+        """The plain files at or under `path`, named relative to it. Raises NoResult past a limit.
+
+        What is still as it was `given` is only named, and counts towards no limit.
+        """
 
 
 class Sandboxes(Protocol):

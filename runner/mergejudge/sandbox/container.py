@@ -85,14 +85,14 @@ class Container:
             running.cancel()
         return streams.finished(code)
 
-    async def collect(self, path: str, max_bytes: int) -> Collected:
+    async def collect(self, path: str, max_bytes: int, given: Mapping[str, Path] = {}) -> Collected:
         def read() -> Collected:
             try:
                 chunks, _ = self._api.get_archive(self.name, f"{ROOT}/{path}")
             except docker.errors.NotFound:
                 self._api.top(self.name)  # raises if it is the container that is missing
                 return Collected()
-            return unpack(chunks, max_bytes)
+            return unpack(chunks, max_bytes, given)
 
         return await engine_call("return the files", read)
 

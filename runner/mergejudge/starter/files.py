@@ -11,6 +11,7 @@ import yaml
 from mergejudge.config import FILE_NAME
 from mergejudge.git import ask_git
 from mergejudge.suites.backstops import detect_backstops
+from mergejudge.suites.checks import check_files
 from mergejudge.suites.skills import Shelf, join
 from mergejudge.suites.tree import Tree
 from mergejudge.text import encodable, one_line, some
@@ -31,7 +32,16 @@ class Starter:
         repository, _, ref = self._action.partition("@")
         workflows = (path for path in self.tree.files if path.startswith(".github/workflows/"))
         gate = next((path for path in workflows if re.search(r"uses: .*mergejudge", self.tree.text(path))), None)
-        workflow = _render("workflow.yml", action=self._action, branch=self._branch(), alone=self._has_one_author())
+        has_evals = (
+            self._skill is not None or len(self._bare) < len(self._shelf.folders) or check_files(self._shelf, None)
+        )
+        workflow = _render(
+            "workflow.yml",
+            action=self._action,
+            branch=self._branch(),
+            alone=self._has_one_author(),
+            has_evals=has_evals,
+        )
         files = {
             gate or WORKFLOW: None if gate else workflow,
             FILE_NAME: _render(FILE_NAME, repository=repository, ref=ref, backstops=detect_backstops(self._shelf)),

@@ -96,8 +96,11 @@ class Shelf:
         return real in self._rubrics or bool(_EARLIER_RESULTS.search(real)) or is_report
 
     def _holds_assertions(self, real: str) -> bool:
-        beside_evals = posixpath.dirname(real) in self.evals_folders and EVAL_FILE.search(posixpath.basename(real))
-        loose = posixpath.basename(real) == "evals.json" and not self.in_evals(real)
+        name = posixpath.basename(real)
+        beside_evals = posixpath.dirname(real) in self.evals_folders and (
+            EVAL_FILE.search(name) or name == "feedback.json"
+        )
+        loose = name == "evals.json" and not self.in_evals(real)
         return self._is_rubric(real) or bool(beside_evals) or loose
 
     def _is_part_of_a_skill(self, real: str) -> bool:

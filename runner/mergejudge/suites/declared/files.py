@@ -28,7 +28,11 @@ MAX_CHARS = 2_000_000
 
 
 def test_files(tree: Tree) -> list[str]:
-    return list(filter(_ANY_NAMING.search, tree.files))
+    return list(filter(is_test_file, tree.files))
+
+
+def is_test_file(path: str) -> bool:
+    return _ANY_NAMING.search(path) is not None
 
 
 def naming_of(path: str) -> str:

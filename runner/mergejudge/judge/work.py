@@ -1,17 +1,17 @@
 """The work as the judge meets it: fenced parts, a list of what did not fit, and tools to read the rest."""
 
-import hashlib
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
 
-from mergejudge.domain import Case, Work
+from mergejudge.domain import Case, NoResult, Work
+from mergejudge.judge.parts import PAGE_CHARS, Part, attach_what_fits, fence_for, show_what_fits
 from mergejudge.judge.quotes import Quotable
+from mergejudge.judge.voter import Fault, Result, Vote, prompt
 from mergejudge.llm.model import Tool, ToolCall
 from mergejudge.masking import Mask
-from mergejudge.text import as_text, printable
+from mergejudge.text import printable, some
 
 SHOWN_CHARS = 160_000
 SHOWN_INPUT_CHARS = 40_000
-PAGE_CHARS = 40_000
 MAX_HITS = 50
 
 TOOLS = (
@@ -21,45 +21,45 @@ TOOLS = (
 )
 
 
-@dataclass
-class Part:
-    name: str
-    text: str | None  # None: binary
-    shown: bool = False
+class WorkExhibit:
+    cites, max_turns = False, 12
 
-    @property
-    def pages(self) -> int:
-        return max(1, -(-len(self.text or "") // PAGE_CHARS))
-
-    @property
-    def size(self) -> str:
-        return "binary, cannot be read" if self.text is None else f"{len(self.text):,} characters, {self.pages} page(s)"
-
-
-class Exhibit:
     def __init__(self, case: Case, work: Work, mask: Mask) -> None:
         self.prompt, self.expected_output, work = mask(case.prompt), mask(case.expected_output), mask(work)
+        self.notes = mask(case.notes)
         self.parts = [Part("reply", work.reply)]
-        self.parts += [Part(f"files/{_label(name)}", as_text(content)) for name, content in sorted(work.files.items())]
+        self.parts += [Part.of(f"files/{name}", content, mask) for name, content in sorted(work.files.items())]
         remarks = [f"{_label(path)} was deleted" for path in work.deleted]
         remarks += [f"{_label(path)} exists, and is {why}" for path, why in work.left_out.items()]
         remarks += [f"{_label(path)}/ is a new folder" for path in sorted(work.folders)]
         extra = (("tool-calls", work.tool_calls), ("workspace-changes", "\n".join(remarks)))
         self.parts += [Part(name, text) for name, text in extra if text]
-        self.inputs = [Part(f"inputs/{_label(i.path)}", mask(as_text(i.source.read_bytes()))) for i in case.inputs]
-        _show_what_fits(self.parts, SHOWN_CHARS)
-        _show_what_fits(self.inputs, SHOWN_INPUT_CHARS)
-        self.binary = [part.name for part in self.parts if part.text is None]
+        self.inputs = [Part.of(f"inputs/{i.path}", i.source.read_bytes(), mask) for i in case.inputs]
+        show_what_fits(self.parts, SHOWN_CHARS)
+        show_what_fits(self.inputs, SHOWN_INPUT_CHARS)
+        self.attachments = attach_what_fits([*self.parts, *self.inputs])
+        self.unseen = [part.name for part in self.parts if part.text is None and not part.shown]
         self.quotable = Quotable(part.text for part in self.parts if part.text)
-        # The work cannot hold its own digest, so it cannot close the fence.
-        everything = "\0".join(f"{part.name}\0{part.text}" for part in (*self.parts, *self.inputs))
-        self.fence = hashlib.sha256(everything.encode()).hexdigest()[:16]
+        self.fence = fence_for([*self.parts, *self.inputs])
+
+    def question(self, assertions: Sequence[str], faults: Collection[str]) -> str:
+        return prompt("grade", exhibit=self, assertions=assertions, faults=faults)
+
+    def reading(self) -> "_Reading":
+        return _Reading(self)
+
+    def plain_text(self) -> str:
+        if binary := [part.name for part in self.parts if part.text is None]:
+            raise NoResult(f"this judge cannot read {some(binary)}")
+        return "\n\n".join(
+            (part.text or "").strip() if part.name == "reply" else f"{part.name}:\n{part.text}" for part in self.parts
+        )
 
 
-class Reading:
+class _Reading:
     """One vote's use of the tools, and how much of the work it has covered."""
 
-    def __init__(self, exhibit: Exhibit) -> None:
+    def __init__(self, exhibit: WorkExhibit) -> None:
         self._exhibit = exhibit
         self._parts = {part.name: part for part in (*exhibit.parts, *exhibit.inputs)}
         self._pages_read: set[tuple[str, int]] = set()
@@ -69,9 +69,18 @@ class Reading:
     def tools(self) -> tuple[Tool, ...]:
         return TOOLS if any(not part.shown and part.text for part in self._parts.values()) else ()
 
-    @property
-    def unread(self) -> list[str]:
-        return [part.name for part in self._exhibit.parts if part.text is not None and not self._covered(part)]
+    def vote(self, result: Result) -> Vote:
+        exhibit = self._exhibit
+        quote = result.quote if result.quote and exhibit.quotable.holds(result.quote) else None
+        if result.outcome == "pass" and result.quote and not quote:
+            hint = " (use null for what stands in an attachment)" if exhibit.attachments else ""
+            raise Fault(f"the quote for assertion {result.id} is not in the work{hint}")
+        # A quote can prove a failure, but what undoes a pass may stand in any part.
+        unread = [part.name for part in exhibit.parts if part.text is not None and not self._covered(part)]
+        unseen = [*([] if quote and result.outcome == "fail" else unread), *([] if quote else exhibit.unseen)]
+        if result.outcome != "unknown" and unseen:
+            raise Fault(f"assertion {result.id} was decided without reading {some(unseen)}")
+        return Vote(result.outcome, result.evidence, quote)
 
     def answer(self, call: ToolCall) -> str:
         if fault := call.fault(TOOLS):
@@ -114,10 +123,3 @@ class Reading:
 
 def _label(path: str) -> str:
     return " ".join(printable(path).split())
-
-
-def _show_what_fits(parts: list[Part], room: int) -> None:
-    """Whole parts or nothing: a part is never cut."""
-    for part in parts:
-        if part.text is not None and len(part.text) <= room:
-            part.shown, room = True, room - len(part.text)

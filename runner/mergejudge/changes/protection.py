@@ -1,0 +1,59 @@
+"""What a patch may not touch: all that the gate judges by."""
+
+import re
+from collections.abc import Iterable
+
+from mergejudge.changes.runners import runner_changes
+from mergejudge.changes.tests import test_changes
+from mergejudge.config import covers
+from mergejudge.suites.declared.files import declared_in, is_test_file
+from mergejudge.suites.repository import Repository
+
+_RUBRIC = re.compile(r"(^|/)(evals|eval_checks)/|(^|/)(evals|feedback)\.json$|(^|/)qa/semantic-", re.IGNORECASE)
+_SETTINGS = re.compile(
+    r"(^|/)(tests?|specs?|__tests__|__mocks__|__snapshots__|testdata|fixtures|e2e|\.github|\.eval-banana|\.git)/"
+    r"|(^|/)(conftest\.py|mergejudge\.toml|CODEOWNERS|\.git(ignore|attributes|modules)|[^/]*\.(snap|pth))$",
+    re.IGNORECASE,
+)
+
+
+class Protection:
+    def __init__(self, head: Repository) -> None:
+        self._head, tree = head, head.tree
+        inputs = [found for case in head.suite.cases for found in case.inputs if not found.is_the_skill]
+        self._inputs = {found.source.relative_to(tree.root).as_posix() for found in inputs}
+        self._checks = head.check_paths | {case.file for case in head.suite.cases if case.file}
+        # What a protected link leads to is as protected, and as hidden.
+        links = {path: f"{tree.real(path)}/" for path in tree.files if (tree.root / path).is_symlink()}
+        self._hidden = tuple(
+            real for path, real in links.items() if self._is_rubric(path) or self._is_rubric(f"{path}/")
+        )
+        self._linked = tuple(real for path, real in links.items() if self._is_named(path) or self._is_named(f"{path}/"))
+
+    def hides(self, path: str) -> bool:
+        """An agent never sees what it is graded by."""
+        return self._is_rubric(path) or f"{path}/".startswith(self._hidden)
+
+    def touched(self, paths: Iterable[str]) -> list[str]:
+        return sorted(path for path in paths if self._is_named(path) or f"{path}/".startswith(self._linked))
+
+    def weakened(self, patched: Repository, paths: Iterable[str]) -> str | None:
+        """For files that hold other things too, and are judged by their content."""
+        head = self._head
+        if gap := next((gap for find in (runner_changes, test_changes) for gap in find(head, patched)), None):
+            return gap.reason
+        for path in (path for path in paths if path.endswith(".rs")):
+            before, after = (
+                {(each.name, each.body) for each in declared_in(side.tree, path) or ()} for side in (head, patched)
+            )
+            if before != after:
+                return f"the tests in {path} changed"
+        lost = {case.id for case in head.gating if not case.check} - {case.id for case in patched.gating}
+        return f"the case {min(lost)} is no longer found" if lost else None
+
+    def _is_rubric(self, path: str) -> bool:
+        return bool(_RUBRIC.search(path)) or path in self._checks or not self._head.shelf.is_stray(path.rstrip("/"))
+
+    def _is_named(self, path: str) -> bool:
+        is_test = bool(_SETTINGS.search(path)) or (is_test_file(path) and not path.endswith(".rs"))
+        return is_test or self._is_rubric(path) or path in self._inputs or covers(self._head.config.fix.protect, path)

@@ -1,0 +1,62 @@
+"""mergejudge author"""
+
+import asyncio
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+import yaml
+from typer import Option
+
+from mergejudge.cli.clients import Models, mask_for
+from mergejudge.cli.run import model_name
+from mergejudge.domain import Colour, NoResult, UserError
+from mergejudge.evidence.goal import Derived
+from mergejudge.evidence.verdict import EXIT_CODES
+from mergejudge.judge.author import derive
+from mergejudge.report.terminal import Terminal
+
+
+def author(
+    goal: Annotated[str, Option(metavar="TEXT", help="What the change is to achieve.")],
+    out: Annotated[Path, Option(metavar="DIR", file_okay=False, help="Where the checks go.")] = Path("eval_checks"),
+    model: Annotated[
+        str | None, Option(metavar="M", parser=model_name, help="[default: by the keys that are set]")
+    ] = None,
+) -> None:
+    """Derive outcome checks from a goal. The model sees no code. Overwrites nothing; exits with 3 if it gives none."""
+    if not goal.strip():
+        raise UserError("The goal is empty", "Say what the change is to achieve")
+    terminal = Terminal()
+    terminal.mask = mask_for(os.environ)
+    try:
+        derived = asyncio.run(_derive(terminal.mask(goal), model, Models(os.environ, 1, terminal.mask, None)))
+        if not derived.checks:
+            raise NoResult("the goal promises nothing that reading the code could check")
+    except NoResult as trouble:
+        terminal.say(f"{trouble}.", lead="No checks: ", lead_style="bold yellow")
+        raise typer.Exit(EXIT_CODES[Colour.YELLOW]) from None
+    for check in derived.checks:
+        file = out / f"{check.id}.yaml"
+        try:
+            out.mkdir(parents=True, exist_ok=True)
+            with file.open("x", encoding="utf-8") as stream:
+                yaml.safe_dump({"schema_version": 1, **check.model_dump()}, stream, sort_keys=False, allow_unicode=True)
+            terminal.say(f"{file}: {check.description}", lead="wrote  ", lead_style="green")
+        except FileExistsError:
+            terminal.say(f"{file}, which is there already. Not written: {check.description}", lead="kept   ")
+        except OSError as error:
+            raise UserError(f"Cannot be written ({error.strerror})", "Give --out another folder", str(file)) from None
+    terminal.say(
+        "Read them, and merge them before the change: a change's own checks prove nothing.",
+        lead="Next: ",
+        lead_style="bold",
+    )
+
+
+async def _derive(goal: str, name: str | None, models: Models) -> Derived:
+    try:
+        return await derive(goal, models.open(name or models.default()))
+    finally:
+        await models.close()

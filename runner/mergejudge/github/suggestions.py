@@ -1,0 +1,48 @@
+"""A proven patch as review suggestions, where all of it lies in the pull request's diff."""
+
+import re
+from collections.abc import Sequence
+
+from mergejudge.evidence.repair import Suggestion
+from mergejudge.github.api import Api
+from mergejudge.github.record import Record
+from mergejudge.github.target import at
+
+MAX_SUGGESTIONS = 20
+_ADVICE = "mergejudge proved this patch as a whole. Add all its suggestions to one batch, and commit that."
+
+
+def suggest(api: Api, pull: int, record: Record, suggestions: Sequence[Suggestion]) -> None:
+    """Once for each commit, since a review cannot be taken back."""
+    if len(suggestions) > MAX_SUGGESTIONS:
+        return
+    diffs = {each["filename"]: each.get("patch") or "" for each in api.listed(f"pulls/{pull}/files")}
+    if not all(_lies_in(diffs.get(each.file, ""), each) for each in suggestions):
+        return
+    marker, head = f"<!-- mergejudge-patch:{record.name} -->", record.stamp.head
+    for review in api.listed(f"pulls/{pull}/reviews"):
+        is_marked = (review.get("body") or "").startswith(marker) and review.get("commit_id") == head
+        if is_marked and (at(review, "user", "type") == "Bot" or at(review, "user", "login") == api.login):
+            return
+    comments = [_comment(each) for each in suggestions]
+    api.send(
+        "POST",
+        f"pulls/{pull}/reviews",
+        {"commit_id": head, "event": "COMMENT", "body": f"{marker}\n{_ADVICE}", "comments": comments},
+    )
+
+
+def _lies_in(diff: str, suggestion: Suggestion) -> bool:
+    """Within one hunk, and with the same text there: a test merge may number its lines otherwise."""
+    for start, body in re.findall(r"^@@ -[\d,]+ \+(\d+).*((?:\n(?!@@).*)*)", diff, re.MULTILINE):
+        lines, offset = [line[1:] for line in body.split("\n") if line[:1] in ("+", " ")], suggestion.line - int(start)
+        if offset >= 0 and lines[offset : offset + len(suggestion.old)] == suggestion.old:
+            return True
+    return False
+
+
+def _comment(suggestion: Suggestion) -> dict[str, object]:
+    text, last = "".join(f"{line}\n" for line in suggestion.new), suggestion.line + len(suggestion.old) - 1
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
+    span = {"start_line": suggestion.line, "start_side": "RIGHT"} if last > suggestion.line else {}
+    return {"path": suggestion.file, "body": f"{fence}suggestion\n{text}{fence}", "line": last, "side": "RIGHT", **span}

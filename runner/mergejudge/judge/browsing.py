@@ -1,0 +1,96 @@
+"""Read-only tools over a repository. Their answers are bounded, whatever its size."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import re2
+
+from mergejudge.judge.parts import Part
+from mergejudge.llm.model import Tool
+from mergejudge.masking import Mask
+from mergejudge.suites.tree import Tree
+from mergejudge.text import count, printable, shorten
+
+DIFF = "(diff)"
+MAX_FILE_BYTES = 20_000_000
+PAGE_CHARS = 24_000
+MAX_ENTRIES = 300
+MAX_HITS = 60
+
+_FOLDER = 'A folder or a file, from the root. "" is the root.'
+TOOLS = (
+    Tool("list_files", "List one folder.", {"path": _FOLDER}),
+    Tool("read_file", "Read a file, with line numbers.", {"path": "From the root.", "from_line": 'From "1".'}),
+    Tool("search", "Find lines, in any letter case.", {"pattern": "An RE2 regular expression.", "path": _FOLDER}),
+)
+
+
+class Browser:
+    def __init__(self, tree: Tree, hidden: set[str], diff: str, mask: Mask) -> None:
+        self._tree, self._hidden, self._diff, self._mask = tree, hidden, diff, mask
+
+    def files_under(self, path: str) -> list[str]:
+        """By their real paths, so that no link leads anywhere new."""
+        found = (real for _, real in self._tree.under(path.strip().strip("/")))
+        return list(dict.fromkeys(real for real in found if real and real not in self._hidden))
+
+    def real(self, path: str) -> str | None:
+        real = self._tree.real(path.strip().lstrip("/"))
+        return real if real and real in self._tree and real not in self._hidden else None
+
+    def part(self, path: str) -> Part | None:
+        if path == DIFF:
+            return Part(DIFF, self._mask(self._diff))
+        if (real := self.real(path)) is None or not (file := self._tree.root / real).is_file():
+            return None
+        return (
+            Part.of(real, file.read_bytes(), self._mask) if file.stat().st_size <= MAX_FILE_BYTES else Part(real, None)
+        )
+
+    def listing(self, path: str) -> str:
+        names = (name for name, real in self._tree.under(path.strip().strip("/")) if real and real not in self._hidden)
+        entries = Counter("".join(name.partition("/")[:2]) or path for name in names)
+        lines = [f"{name} ({count(n, 'file')})" if name.endswith("/") else name for name, n in entries.items()]
+        more = [f"And {len(lines) - MAX_ENTRIES:,} more. Use search."] if lines[MAX_ENTRIES:] else []
+        return printable("\n".join([*lines[:MAX_ENTRIES], *more])) or "Nothing is there."
+
+    def page(self, text: str, start: int) -> tuple[str, range]:
+        """Also returns the numbers of the lines that it holds in full."""
+        lines, shown, room = text.split("\n"), list[str](), PAGE_CHARS
+        for number, line in enumerate(lines[start - 1 :], start):
+            if (room := room - len(line) - 8) < 0:
+                if not shown:
+                    return f"{number}| {line[:PAGE_CHARS]}\n[This line is cut. Use search for the rest.]", range(0)
+                return "\n".join([*shown, f"[It goes on, to line {len(lines)}.]"]), range(start, number)
+            shown.append(f"{number}| {line}")
+        return "\n".join(shown) or f"It has {count(len(lines), 'line')}.", range(start, len(lines) + 1)
+
+    def search(self, pattern: str, paths: list[str]) -> tuple[list[tuple[str, str]], bool]:
+        """The hits as (path, line), and whether they are all. Raises ValueError."""
+        options = re2.Options()
+        options.log_errors, options.case_sensitive = False, False
+        try:
+            wanted = re2.compile(f"(?m){pattern}".encode(), options)
+        except re2.error as error:
+            raise ValueError(error.args[0].decode(errors="replace")) from None
+        hits = list[tuple[str, str]]()
+        for path in paths:
+            for hit in self._hits(wanted, path):
+                if len(hits) == MAX_HITS:
+                    return hits, False
+                hits.append((path, hit))
+        return hits, True
+
+    def _hits(self, wanted: re2._Regexp, path: str) -> Iterator[str]:
+        if (file := self._tree.root / path).stat().st_size > MAX_FILE_BYTES:
+            yield "too large to search"
+            return
+        content = (Part.of(path, file.read_bytes(), self._mask).text or "").encode()
+        at = number = 0
+        while at <= len(content) and (found := wanted.search(content, at)):
+            number += content.count(b"\n", at, found.start()) + 1
+            start, end = content.rfind(b"\n", 0, found.start()) + 1, content.find(b"\n", found.start())
+            end = len(content) if end < 0 else end
+            around = content[max(start, found.start() - 150) : min(end, found.start() + 1000)].decode(errors="replace")
+            yield f"{number}| {shorten(around, 300)}"
+            at = end + 1

@@ -1,0 +1,122 @@
+"""Whether a patch mends what failed and breaks nothing: a fresh run on a clean copy, with no critique."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from mergejudge.config import covers
+from mergejudge.domain import Attempt, BackstopResult, Case, Outcome, Step
+from mergejudge.evidence.folder import RunFolder
+from mergejudge.evidence.repair import Effect, Patch
+from mergejudge.loop.gate import Gate
+from mergejudge.loop.plan import Plan
+from mergejudge.suites.repository import Repository
+from mergejudge.text import some
+
+
+def faults_of(step: Step) -> set[str]:
+    """The assertions and tests that fail unaided."""
+    if step.outcome is not Outcome.FAIL and not step.healed:
+        return set()
+    tests = step.result.tests if isinstance(step.result, BackstopResult) else None
+    names = [grade.text for grade in step.first_grades if grade.outcome == "fail"] or (tests.failing if tests else [])
+    return {f"{step.id}: {name}" for name in names} or {step.id}
+
+
+@dataclass(frozen=True)
+class Proof:
+    before: dict[str, Step]
+    after: dict[str, Step]  # those that ran again
+
+    @property
+    def steps(self) -> list[Step]:
+        return list({**self.before, **self.after}.values())
+
+    @property
+    def mended(self) -> list[str]:
+        return [
+            id_
+            for id_, step in self.after.items()
+            if step.outcome is Outcome.PASS and id_ in self.before and faults_of(self.before[id_])
+        ]
+
+    @property
+    def unproven(self) -> list[Step]:
+        """Those with no result now, unless they had none before either. The tests must have one."""
+        undecided = (step for step in self.after.values() if step.outcome in (Outcome.BLOCKED, Outcome.GAP))
+        return [
+            step
+            for step in undecided
+            if step.kind == "backstop" or step.outcome is not self.before.get(step.id, step).outcome
+        ]
+
+    @property
+    def flaw(self) -> str | None:
+        if broken := [id_ for id_, step in self.after.items() if _is_worse(self.before.get(id_), step)]:
+            return f"it breaks {some(broken)}"
+        if self.unproven:
+            return f"it is unproven: {self.unproven[0].id}: {self.unproven[0].reason}"
+        return None if self.mended else "it mends nothing"
+
+    @property
+    def effects(self) -> list[Effect]:
+        """What changed or still fails comes first."""
+        effects = [
+            Effect(id=id_, before=_state(self.before.get(id_)), after=_state(step)) for id_, step in self.after.items()
+        ]
+        return sorted(effects, key=lambda each: (each.before == each.after == "passed", each.id))
+
+
+async def prove(gate: Gate, plan: Plan, patched: Repository, paths: set[str], folder: RunFolder) -> Proof:
+    assert plan.repository
+    originals = {case.id: case for case in plan.repository.gating}
+    tasks = [
+        case
+        for case in patched.gating
+        if not case.check and _is_affected([(case, patched), (originals.get(case.id), plan.repository)], paths)
+    ]
+    checks = {case.id: case for case in (*originals.values(), *plan.cases) if case.check}  # each can read any file
+    diff = plan.diff and plan.diff.extended(plan.tree, patched.tree, paths)
+    again = Plan(patched.tree, patched, [*tasks, *checks.values()], plan.backstops, diff=diff)
+    await replace(gate, tasks=replace(gate.tasks, folder=folder, progress=_Unseen(), baseline=False, budget=0)).run(
+        again
+    )
+    return Proof({step.id: step for step in gate.tasks.folder.steps}, {step.id: step for step in folder.steps})
+
+
+def _is_affected(sides: Sequence[tuple[Case | None, Repository]], paths: set[str]) -> bool:
+    for case, side in sides:
+        if case is None or case.skill is None:
+            return case is None
+        used = {*case.skill.files.values(), *(found.source for found in case.inputs)}
+        own = side.config.skills.get(case.skill.name)
+        if any(side.tree.root / path in used or covers(own.depends_on if own else [], path) for path in paths):
+            return True
+    return False
+
+
+def _is_worse(before: Step | None, after: Step) -> bool:
+    counts = [step.result.tests for step in (before, after) if step and isinstance(step.result, BackstopResult)]
+    was, now = counts if counts[1:] else (None, None)
+    if was and was.passed and after.outcome in (Outcome.PASS, Outcome.FAIL):
+        ran = now.passed + now.failed if now else 0
+        if ran < was.passed + was.failed or (now and now.failed > was.failed):
+            return True
+    return bool(faults_of(after) - (faults_of(before) if before else set()))
+
+
+def _state(step: Step | None) -> str:
+    if step is None:
+        return "not run"
+    return "healed" if step.healed else {Outcome.PASS: "passed", Outcome.FAIL: "failed"}.get(step.outcome, "unproven")
+
+
+class _Unseen:
+    """A proof's steps would read as the commit's own."""
+
+    def started(self, id_: str) -> None: ...
+
+    def attempted(self, id_: str, attempt: Attempt, *, control: bool) -> None: ...
+
+    def finished(self, step: Step) -> None: ...
+
+    def patched(self, patch: Patch) -> None: ...

@@ -1,0 +1,207 @@
+import re
+import shutil
+
+import pytest
+
+from tests.fakes.models import Say, any_judge, cited, in_turn, results
+from tests.fakes.server import Response
+from tests.support import FAILED, GREEN, HEALED, IMAGE, PROJECT, case
+
+MEND = """sed -i 's|share = .*|share, rest = divmod(total_cents, people)|
+s|return .*|return [share + (n < rest) for n in range(people)]|' bills.py"""
+
+
+def plant(repo, models):
+    shutil.copytree(PROJECT / "examples/planted-bug", repo.path, dirs_exist_ok=True)
+
+    def judge(call):
+        if not call.checking:
+            return any_judge(call)
+        if not call.tool_results:
+            return Say(tools=[("read_file", {"path": "bills.py", "from_line": "1"})])
+        if "divmod" in call.tool_results[0]:
+            return cited("pass", "divmod(total_cents, people)", "bills.py", 6)
+        return cited("fail", "total_cents // people", "bills.py", 6, "The remainder is dropped.")
+
+    models.judge = judge
+
+
+@pytest.fixture
+def bills(repo, models):
+    plant(repo, models)
+
+
+def does(script, reply="Done."):
+    return lambda call: reply if call.tool_results else Say(tools=[("bash", {"command": script})])
+
+
+def one_after_another(*scripts):
+    left = list(scripts)
+    return lambda call: "Done." if call.tool_results else does(left.pop(0) if left[1:] else left[0])(call)
+
+
+def repair(ran):
+    return ran.json("qa/semantic-eval-manifest.json")["repair"]
+
+
+def offered(ran):
+    return (ran.folder / "fix.patch").exists()
+
+
+def test_a_planted_bug_is_red_gets_a_patch_and_is_green_after_git_apply(repo, models, run, bills, sandbox):
+    config = (repo.path / "mergejudge.toml").read_text()
+    repo.configure(f"{config}image = '{IMAGE}'")
+    repo.write(".gitignore", "*.log")
+    base = repo.commit()
+    models.agent = does(f"{MEND}; python3 -c 'import bills' > scratch.log; ls -R")
+    ran = run("--repair", "--base", base, sandbox=sandbox)
+    assert (ran.verdict, ran.outcomes["check/remainder"], repo.git("status", "--porcelain")) == (FAILED, "FAIL", "")
+
+    asked, seen = models.agent_calls[-1].prompt, models.agent_calls[-1].tool_results[0]
+    assert ("The remainder is dropped." in asked, "999 != 1000" in asked, "left over" in asked) == (True, True, False)
+    assert ("test_bills.py" in seen, "remainder.yaml" in seen) == (True, False)
+    assert "+    share, rest" in models.calls[-1].prompt, "the proof's judge gets the patched diff"
+    order = [
+        "git apply",
+        "proven to mend",
+        "Critique",
+        "999 != 1000",
+        "```diff",
+        "| backstop/tests | failed | passed |",
+    ]
+    assert re.search(".*".join(map(re.escape, order)), ran.text("summary.md"), re.S)
+
+    repo.git("apply", ran.folder / "fix.patch")
+    assert (run().verdict, repo.git("status", "--porcelain", "--ignored")) == (GREEN, "M bills.py")
+
+
+@pytest.mark.parametrize(
+    ("script", "flaw"),
+    [
+        ("rm tests/test_bills.py", "protected: tests/test_bills.py"),
+        ("echo 'collect_ignore = [\"tests\"]' > conftest.py", "protected: conftest.py"),
+        (
+            "mkdir eval_checks; echo 'id: remainder' > eval_checks/remainder.yaml",
+            "protected: eval_checks/remainder.yaml",
+        ),
+        (f"{MEND}; mv tests/test_bills.py old.py", "protected: tests/test_bills.py"),
+        (f"{MEND}; chmod +x tests/test_bills.py", "protected: tests/test_bills.py"),
+        (f"{MEND}; echo >> alias.py", "protected: tests/test_bills.py"),
+        (f"{MEND}; echo >> data/cases.txt", "protected: data/cases.txt"),
+        (f"{MEND}; ln -sf /dev/null tests/test_bills.py", "protected: tests/test_bills.py"),
+        (f"{MEND}; ln -s tests new", "a link: new"),
+        (f"{MEND}; rm alias.py; echo > alias.py", "a link: alias.py"),
+        (f"{MEND}; echo >> mergejudge.toml", "protected: mergejudge.toml"),
+        (f"{MEND}; mkdir .GitHub; touch .GitHub/a", "protected: .GitHub/a"),
+        (f"{MEND}; echo >> legal/terms.txt", "protected: legal/terms.txt"),
+        ("echo 'print(\"Ran 2 tests in 0s\\n\\nOK\")' > unittest.py", "lowers the bar"),
+        ("printf '[tool.pytest]\\naddopts = 1' > pyproject.toml", "lowers the bar"),
+        (f"{MEND}; printf '\\0' > blob", "binary"),
+        (f"{MEND}; echo 'import os; os._exit(0)' >> bills.py", "breaks backstop/tests"),
+        ("echo '# A note.' >> bills.py", "mends nothing"),
+    ],
+)
+def test_a_patch_that_cheats_is_not_offered(repo, models, run, bills, script, flaw):
+    repo.link("alias.py", "tests/test_bills.py")
+    repo.link("tests/data", "../data")
+    repo.write("data/cases.txt", "1")
+    repo.write("legal/terms.txt", "1")
+    repo.configure((repo.path / "mergejudge.toml").read_text() + "[fix]\nprotect = ['legal/**']")
+    models.agent = does(script)
+    ran = run("--repair")
+    assert (ran.verdict, offered(ran), repair(ran)["stop"]) == (
+        FAILED,
+        False,
+        "two patches in a row left the same failures",
+    )
+    assert flaw in repair(ran)["patches"][0]["flaw"]
+    assert flaw in models.agent_calls[-1].prompt
+
+
+def test_the_judge_reads_the_patch_for_special_casing(repo, models, run, bills):
+    checks = models.judge
+    special = "sed -i 's|    share =|    if total_cents == 1000: return [1000]\\n&|' bills.py"
+    models.agent = one_after_another(special, MEND)
+    models.judge = lambda call: (
+        results(("fail", "== 1000")) if call.reviewing and "== 1000" in call.work else checks(call)
+    )
+    ran = run("--repair")
+    assert "special case" in repair(ran)["patches"][0]["flaw"]
+    assert (repair(ran)["offered"], "1000" in ran.text("fix.patch")) == (1, False)
+
+
+def test_the_agent_may_give_up_and_its_reason_is_reported(models, run, bills):
+    models.agent = does("echo >> bills.py", "CANNOT: the test contradicts the docstring.")
+    ran = run("--repair")
+    assert (ran.verdict, offered(ran)) == (FAILED, False)
+    for report in (ran.out, ran.text("summary.md")):
+        assert "the agent gave up: the test contradicts the docstring." in report
+
+
+def test_the_budget_is_that_of_retries(models, run, bills):
+    models.agent = one_after_another("rm tests/test_bills.py", "ln -s a b", "echo >> bills.py", MEND)
+    ran = run("--repair")
+    assert (len(repair(ran)["patches"]), repair(ran)["stop"], offered(ran)) == (3, "no attempts were left", False)
+    assert repair(run("--repair", "--no-fix")) is None
+
+
+@pytest.mark.parametrize("who", ["agent", "review", "proof"])
+def test_an_outage_in_repair_offers_nothing_and_leaves_the_verdict(models, run, bills, who):
+    checks, down = models.judge, Response(400, {})
+    models.agent = in_turn(down) if who == "agent" else does(MEND)
+    is_down = {
+        "agent": lambda call: False,
+        "review": lambda call: call.reviewing,
+        "proof": lambda call: "divmod" in "".join(call.tool_results),
+    }
+    models.judge = lambda call: down if is_down[who](call) else checks(call)
+    ran = run("--repair")
+    assert (ran.verdict, offered(ran)) == (FAILED, False)
+
+
+def follows_its_skill(repairer):
+    def agent(call):
+        if call.repairing:
+            return repairer(call)
+        return "goodbye hello" if call.retrying else call.system.rpartition("---")[2]
+
+    return agent
+
+
+def test_a_healed_skill_gets_a_patch_that_passes_unaided(repo, models, run):
+    repo.skill(case("Says hello", "Says goodbye"), body="hello", at="app/skills/greet")
+    repo.skill(case("Says hello"), body="hello, unaffected", at="app/skills/other")
+    repo.commit()
+    models.agent = follows_its_skill(does("echo goodbye >> skills/greet/SKILL.md; grep -r Says . || true"))
+    ran = run("--repair", path=repo.path / "app")
+    assert (ran.verdict, repair(ran)["patches"][0]["effects"]) == (
+        HEALED,
+        [{"id": "greet/1", "before": "healed", "after": "passed"}],
+    )
+    assert not [call for call in models.agent_calls if "Says" in call.prompt + "".join(call.tool_results)]
+    repo.git("apply", ran.folder / "fix.patch")
+    assert run("--no-fix", path=repo.path / "app").verdict == GREEN
+
+
+@pytest.mark.parametrize("only", [[], ["--only", "greet/1"]])
+def test_a_patch_that_mends_one_case_and_breaks_another_is_not_offered(repo, models, run, only):
+    repo.skill(case("Says goodbye"), case("Says hello", id=2), body="hello")
+    models.agent = follows_its_skill(does("sed -i s/hello/goodbye/ skills/greet/SKILL.md"))
+    ran = run("--repair", *only)
+    assert (ran.verdict, offered(ran), repair(ran)["patches"][0]["flaw"]) == (HEALED, False, "it breaks greet/2")
+
+
+def test_a_command_agent_repairs_too_and_odd_files_come_through(repo, run):
+    repo.write("ö a.txt", "one\r\nbad")
+    repo.write("old.txt", "x")
+    script = "sed -i s/bad/good/ ö*; rm old.txt; mkdir -p new; echo hi > new/run; chmod +x new/run"
+    repo.command_agent(script, "[[backstop]]\nrun = 'grep good ö* && test -x new/run && test ! -e old.txt'")
+    repo.commit()
+    repo.git("apply", run("--repair").folder / "fix.patch")
+    assert (run().verdict, (repo.path / "ö a.txt").read_bytes()) == (GREEN, b"one\r\ngood")
+
+
+def test_tests_in_a_job_of_the_teams_own_allow_no_proof(repo, models, run):
+    repo.skill(case("Says hello"))
+    ran = run("--repair", "--backstop-result", "failure")
+    assert (offered(ran), "a job of your own" in ran.out) == (False, True)
