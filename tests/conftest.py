@@ -71,7 +71,7 @@ def github():
 def cli(home):
     def call(*args, env=None, timeout=240):
         ran = Ran(*launch([*map(str, args)], clean_env(home) | (env or {}), home, timeout))
-        assert "Traceback" not in ran.out + ran.err, ran.err
+        assert "Traceback" not in (ran.out + ran.err).replace("| Traceback", "a tested script's own"), ran.err
         return ran
 
     return call

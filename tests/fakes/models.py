@@ -168,10 +168,10 @@ def _check_schema(schema, all_required):
         _check_schema(inner, all_required)
 
 
-def _first(content, answers):
+def _first(content, answers, opened):
     """The prompt, the tools' answers and the attachments."""
     attached = []
-    for block in [] if isinstance(content, str) else content:
+    for block in [*([] if isinstance(content, str) else content), *opened]:
         if source := block.get("source"):
             kind, data = source["media_type"], source["data"]
         elif url := block.get("image_url", {}).get("url") or block.get("file", {}).get("file_data"):
@@ -190,7 +190,7 @@ def _read_messages(body, headers):
     require(not {"temperature", "top_p", "top_k", "thinking"} & body.keys(), "not supported by this model")
     require(body.get("tool_choice", {}).get("type", "auto") == "auto", "forced tool use is not supported")
     _check_schema(body.get("output_config", {}).get("format", {}).get("schema"), all_required=False)
-    messages, asked, answers = body["messages"], [], []
+    messages, asked, answers, opened = body["messages"], [], [], []
     require(messages[-1]["role"] == "user", "prefill is not supported")
     for message in messages:
         require(message["content"], "content must not be empty")
@@ -199,9 +199,10 @@ def _read_messages(body, headers):
             require(blocks[:1] == [THINKING], "thinking blocks must be sent back unchanged")
             asked = [block["id"] for block in blocks if block["type"] == "tool_use"]
         elif message is not messages[0]:
+            blocks, opened = blocks[: len(asked)], [*opened, *blocks[len(asked) :]]
             require([block.get("tool_use_id") for block in blocks] == asked, "each tool_use needs its tool_result")
             answers += [block["content"] for block in blocks]
-    return Call("anthropic", body, body.get("system", ""), *_first(messages[0]["content"], answers))
+    return Call("anthropic", body, body.get("system", ""), *_first(messages[0]["content"], answers, opened))
 
 
 def _read_chat(body):
@@ -214,9 +215,13 @@ def _read_chat(body):
     asked = [call["id"] for message in messages for call in message.get("tool_calls") or []]
     answers = [message for message in messages if message["role"] == "tool"]
     require([answer["tool_call_id"] for answer in answers] == asked, "each tool call needs its answer")
+    opened = [part for message in messages[2:] if message["role"] == "user" for part in message["content"]]
     first = {message["role"]: message["content"] for message in reversed(messages)}
     return Call(
-        "openai", body, first.get("system", ""), *_first(first["user"], [answer["content"] for answer in answers])
+        "openai",
+        body,
+        first.get("system", ""),
+        *_first(first["user"], [answer["content"] for answer in answers], opened),
     )
 
 

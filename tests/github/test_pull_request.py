@@ -84,6 +84,24 @@ def test_derived_checks_alone_are_never_green(repo, models, run, home):
     ran = run("--checks-from-pr", "gate", "--goal-file", home / "goal.txt")
     assert (ran.verdict, ran.outcomes) == (GAP, {"check/from-pr/greets": "PASS"})
     assert ran.json("control.json")["state"] == "running"
+    writes(models, '{"checks": []}')
+    assert "gave no check" in run("--checks-from-pr", "gate", "--goal-file", home / "goal.txt").reason
+
+
+def test_advice_spends_nothing_that_the_gate_needs(models, head, run, home):
+    writes(models, authored())
+    (home / "goal.txt").write_text("Add a greeting")
+    flags = [
+        "--checks-from-pr",
+        "advise",
+        "--goal-file",
+        home / "goal.txt",
+        "--max-cost",
+        "0.004",
+        "--concurrency",
+        "1",
+    ]
+    assert run(*flags).verdict == GREEN
 
 
 def test_author_writes_checks_that_load_and_overwrites_nothing(repo, models, cli, listed):

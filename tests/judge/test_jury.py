@@ -48,7 +48,9 @@ def test_a_panel_decides_by_its_quorum_and_shows_dissent(repo, models, run, vote
         ("openai:models/gemini-4-pro", "google"),
         ("openai:llama3.3:70b", "meta"),
         ("openai:deepseek-r1-distill-qwen-32b", "deepseek"),
-        ("local:HuggingFaceTB/SmolLM2-1.7B-Instruct", "smollm"),
+        ("local:HuggingFaceTB/SmolLM2-1.7B-Instruct", "huggingface"),
+        ("openai:anthropic/default", "anthropic"),
+        ("openai:prod-deployment", None),
     ],
 )
 def test_a_family_is_known_behind_any_provider(model, maker):
@@ -60,6 +62,7 @@ def test_a_family_is_known_behind_any_provider(model, maker):
     [
         ("warn", "openai:anthropic/claude-opus-5-5", GREEN, "own family"),
         ("require", "openai:anthropic/claude-opus-5-5", BLOCKED, "is of the agent's family"),
+        ("require", "openai:prod-deployment", BLOCKED, "cannot be told"),
         ("require", "openai:gemini-4", GREEN, ""),
     ],
 )

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from eval_banana.models import EvalReport
@@ -73,11 +74,15 @@ def test_the_judge_gets_the_diff_and_the_targets_but_never_the_check_as_work(rep
         pytest.param(
             after(("search", {"pattern": "print", "path": "src/"}), reply=cited("pass")), GREEN, id="an-absence"
         ),
+        pytest.param(after(("list_files", {"path": "typo"}), reply=cited("fail")), GAP, id="an-empty-listing"),
+        pytest.param(after(("list_files", {"path": "src"}), reply=cited("pass", "shop.py")), GREEN, id="a-file-name"),
+        pytest.param(after(read("src/shop.py"), read("src/a.ico"), reply=cited("pass")), GAP, id="a-refused-read"),
         pytest.param(lambda call: Say(tools=[read("src/shop.py")]), GAP, id="it-never-ends"),
     ],
 )
 def test_only_what_was_seen_counts(repo, models, run, judge, verdict):
     repo.check("Nothing is printed")
+    repo.write("src/a.ico", b"\0")
     models.judge = judge
     assert run().verdict == verdict
 
@@ -226,7 +231,7 @@ def test_a_check_is_part_of_the_bar(repo, run, fields, verdict):
     ("description", "judges", "tests", "passed", "stop_reason"),
     [
         ("Uses fsum", ["a"], False, True, None),
-        ("Uses fsum", ["a", "a"], False, True, None),
+        ("Uses fsum", ["a", "vendor/a"], False, True, None),
         ("Uses fsum", ["a", "b"], False, True, "goal_met"),
         ("Uses fsum", ["a"], True, True, "goal_met"),
         ("Has refunds", ["a", "b"], True, False, None),
@@ -250,6 +255,75 @@ def test_with_no_key_a_check_is_blocked(repo, run):
 def test_all_public_checks_load_and_run(models, run, listed):
     root = SHARED / "corpus/eval-banana/writeitai__remember-stack"
     assert (len(listed(root)["cases"]), listed(root)["problems"]) == (21, [])
-    models.judge = after(("list_files", {"path": "src"}), reply=cited("fail", evidence="There is no implementation."))
+    models.judge = after(("list_files", {"path": "plan"}), reply=cited("fail", evidence="There is no implementation."))
     ran = run(path=root)
     assert (list(ran.outcomes.values()), json.loads(ran.text("report.json"))["failed_checks"]) == (["FAIL"] * 21, 21)
+
+
+@pytest.mark.parametrize(
+    ("quote", "votes"),
+    [("@cache\ndef total(", 1), ("+@cache\n def total(", 1), ("@cache ... Read me", 1), ("math.fsum(prices)", 2)],
+)
+def test_the_diff_may_be_quoted_but_a_removed_line_needs_a_second_vote(repo, models, run, quote, votes):
+    repo.check("Holds", target_paths=["my  docs"])
+    repo.write("my  docs/a.md", "Read me")
+    repo.write("my  docs/icon.ico", b"\0")
+    base = repo.commit()
+    repo.write("src/shop.py", CODE.replace("def", "@cache\ndef").replace("math.fsum", "sum"))
+    models.judge = lambda call: cited("pass", quote, "src/shop.py", 4)
+    assert (run("--base", base).verdict, len(models.calls)) == (GREEN, votes)
+
+
+def test_a_large_file_hides_neither_the_rest_of_the_diff_nor_itself(repo, models, run):
+    repo.check("Removes no function")
+    base = repo.commit()
+    repo.write("a.lock", "locked\n" * 20_000)
+    repo.write("src/shop.py", "")
+    repo.write("deploy.ps1", "password".encode("utf-16"))
+    models.judge = after(read("src/shop.py"), reply=cited("pass"))
+    assert ("without reading (diff)" in run("--base", base).reason, "-def total" in models.calls[0].prompt) == (
+        True,
+        True,
+    )
+    models.judge = after(("search", {"pattern": "^-def", "path": ""}), reply=cited("unknown"))
+    run("--base", base)
+    assert re.search(r"\(diff\):\d+\| -def total.*Not searched.*deploy.ps1", models.calls[-1].tool_results[0], re.S)
+
+
+def test_the_judge_can_open_a_picture(repo, models, run, provider):
+    repo.check("The logo is blue")
+    repo.write("logo.png", picture := b"\x89PNG\r\n\x1a\n\0")
+    models.judge = after(read("logo.png"), reply=cited("pass"))
+    assert (run(keys=[provider]).verdict, models.calls[-1].attached, models.refusals) == (
+        GREEN,
+        [("image/png", picture)],
+        [],
+    )
+
+
+def test_a_change_cannot_mend_a_script_by_another_or_by_its_helper(repo, run):
+    repo.check("Clean", id="z", type="deterministic", script_path="clean.py")
+    repo.write("eval_checks/clean.py", "import helper")
+    repo.write("eval_checks/helper.py", "assert 'DEBUG' not in open('src/shop.py').read()")
+    base = repo.commit()
+    repo.write("src/shop.py", "DEBUG = 1")
+    repo.check("Format", id="a", type="deterministic", script="open('src/shop.py', 'w')")
+    assert run("--base", base).verdict == FAILED
+    repo.write("eval_checks/helper.py", "pass")
+    assert run("--base", base).verdict == MOVED
+
+
+@pytest.mark.parametrize(
+    ("script", "verdict"),
+    [
+        (
+            "import subprocess\nassert not subprocess.run(['git', 'ls-files', '*.py'], capture_output=True).stdout",
+            FAILED,
+        ),
+        ("import subprocess\nsubprocess.check_call(['git', 'diff', 'origin/main'])", BLOCKED),
+        ("import not_installed", BLOCKED),
+    ],
+)
+def test_a_script_has_git_and_is_not_blamed_for_what_its_sandbox_lacks(repo, run, script, verdict):
+    repo.check("Holds", type="deterministic", script=script)
+    assert run().verdict == verdict

@@ -1,11 +1,12 @@
 import re
 import shutil
+import subprocess
 
 import pytest
 
 from tests.fakes.models import Say, any_judge, cited, in_turn, results
 from tests.fakes.server import Response
-from tests.support import FAILED, GREEN, HEALED, IMAGE, PROJECT, case
+from tests.support import COMMAND, FAILED, GREEN, HEALED, IMAGE, PROJECT, Ran, case, clean_env, wait_until
 
 MEND = """sed -i 's|share = .*|share, rest = divmod(total_cents, people)|
 s|return .*|return [share + (n < rest) for n in range(people)]|' bills.py"""
@@ -63,6 +64,7 @@ def test_a_planted_bug_is_red_gets_a_patch_and_is_green_after_git_apply(repo, mo
     assert "+    share, rest" in models.calls[-1].prompt, "the proof's judge gets the patched diff"
     order = [
         "git apply",
+        "<details open>",
         "proven to mend",
         "Critique",
         "999 != 1000",
@@ -98,6 +100,7 @@ def test_a_planted_bug_is_red_gets_a_patch_and_is_green_after_git_apply(repo, mo
         ("printf '[tool.pytest]\\naddopts = 1' > pyproject.toml", "lowers the bar"),
         (f"{MEND}; printf '\\0' > blob", "binary"),
         (f"{MEND}; echo 'import os; os._exit(0)' >> bills.py", "breaks backstop/tests"),
+        (f"{MEND}; echo 1 > expected.txt", "protected: expected.txt"),
         ("echo '# A note.' >> bills.py", "mends nothing"),
     ],
 )
@@ -205,3 +208,45 @@ def test_tests_in_a_job_of_the_teams_own_allow_no_proof(repo, models, run):
     repo.skill(case("Says hello"))
     ran = run("--repair", "--backstop-result", "failure")
     assert (offered(ran), "a job of your own" in ran.out) == (False, True)
+
+
+def test_a_case_that_cannot_be_run_again_leaves_the_patch_unproven(repo, models, run):
+    repo.skill(case("Says goodbye"), case("Says hello", id=2, prompt="Down."), body="hello")
+    agent = follows_its_skill(does("sed -i s/hello/goodbye/ skills/greet/SKILL.md"))
+    models.agent = lambda call: Response(400, {}) if call.prompt == "Down." else agent(call)
+    ran = run("--repair")
+    assert (offered(ran), "unproven: greet/2" in ran.out) == (False, True)
+
+
+def test_tests_that_could_not_be_imported_must_be_counted_afterwards(repo, models, run, bills):
+    shutil.rmtree(repo.path / "eval_checks")
+    repo.write("bills.py", "import nosuch")
+    models.agent = one_after_another(
+        "echo 'import os; os._exit(0)' > bills.py",
+        "echo 'split = lambda t, people: [t // 3, t // 3, t - t // 3 * 2]' > bills.py",
+    )
+    assert [patch["flaw"] for patch in repair(run("--repair"))["patches"]] == ["it breaks backstop/tests", None]
+
+
+def test_by_products_and_names_that_only_sound_protected_do_not_spoil_a_patch(repo, models, run):
+    repo.skill(case("Says goodbye"), body="hello", at="skills/e2e")
+    repo.configure("[sandbox]\nsetup = 'echo x > package-lock.json'")
+    repo.write(".gitignore", "target/")
+    repo.write("src/evals/testimonials.py", "")
+    build = "mkdir target; (cd target; seq 5100 | xargs touch); echo a = 1 >> src/evals/testimonials.py"
+    models.agent = follows_its_skill(does(f"{build}; echo goodbye >> skills/e2e/SKILL.md", 'No need for "CANNOT:".'))
+    assert re.findall(r"\+\+\+ b/(.*)", run("--repair").text("fix.patch")) == [
+        "skills/e2e/SKILL.md",
+        "src/evals/testimonials.py",
+    ]
+
+
+def test_a_signal_during_repair_leaves_the_verdict(repo, models, home):
+    repo.skill(case("Says goodbye"), body="hello")
+    models.agent = follows_its_skill(does("sleep 100"))
+    command = [*COMMAND, "run", repo.path, "--sandbox", "local", "--no-baseline", "--out", home / "run"]
+    with subprocess.Popen(command, env=clean_env(home) | models.env("anthropic")) as process:
+        wait_until(lambda: any(call.repairing for call in models.calls))
+        process.terminate()
+    ran = Ran(process.returncode, "", "", home / "run")
+    assert (ran.verdict, repair(ran)["stop"]) == (HEALED, "the run was interrupted")

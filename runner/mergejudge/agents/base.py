@@ -1,5 +1,6 @@
 """What an agent is given. A Job holds no assertion and no expected output, so no agent can see them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -25,6 +26,7 @@ class Job:
     previous: Work | None = None
     critique: list[str] = field(default_factory=list)
     lists_inputs: bool = True
+    ignores: Callable[[str], bool] | None = None  # new files that are by-products
 
     def brief(self, attached: dict[str, str] | None = None) -> str:
         """The task as one message. Small models follow a critique here, but not one sent as a later turn."""

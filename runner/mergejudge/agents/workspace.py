@@ -9,7 +9,7 @@ from typing import Self
 
 from mergejudge.agents.base import Job
 from mergejudge.domain import Work
-from mergejudge.sandbox.base import HOME, WORKSPACE, Finished, Sandbox, Sandboxes, Spec
+from mergejudge.sandbox.base import HOME, WORKSPACE, Collected, Finished, Known, Sandbox, Sandboxes, Spec
 
 SKILLS = ".agents/skills"
 MAX_OUTPUT_BYTES = 50_000_000
@@ -23,6 +23,7 @@ class Workspace:
         self._sandboxes, self._job, self._env = sandboxes, job, env
         self._stack = AsyncExitStack()
         self._sandbox: Sandbox | None = None
+        self._set_up = Collected()  # what the set-up left is not the agent's work
 
     async def __aenter__(self) -> Self:
         return self
@@ -35,6 +36,8 @@ class Workspace:
             config = self._job.sandbox
             spec = Spec(config.image, self._files(), config.setup, config.network, self._env)
             self._sandbox = await self._stack.enter_async_context(self._sandboxes.open(spec))
+            if config.setup:
+                self._set_up = await self._collect(self._sandbox)
         return self._sandbox
 
     async def run(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
@@ -46,15 +49,13 @@ class Workspace:
     async def changes(self) -> Work:
         if self._sandbox is None:
             return Work()
-        inputs = {found.path: found.source for found in self._job.inputs}
-        room = MAX_OUTPUT_BYTES + sum(source.lstat().st_size for source in inputs.values())
-        found = await self._sandbox.collect(WORKSPACE, room, inputs)
+        inputs, found = [each.path for each in self._job.inputs], await self._collect(self._sandbox)
         return Work(
-            files=found.files,
-            folders=frozenset(found.folders),
+            files={name: content for name, content in found.files.items() if self._set_up.files.get(name) != content},
+            folders=frozenset(found.folders - self._set_up.folders),
             left_out=found.left_out,
             executable=frozenset(found.executable),
-            links=sorted(found.links),
+            links=sorted(found.links - self._set_up.links),
             deleted=[
                 path
                 for path in inputs
@@ -63,6 +64,11 @@ class Workspace:
                 and found.left_out.keys().isdisjoint([path, *map(str, PurePosixPath(path).parents)])
             ],
         )
+
+    async def _collect(self, sandbox: Sandbox) -> Collected:
+        inputs = {found.path: found.source for found in self._job.inputs}
+        room = MAX_OUTPUT_BYTES + sum(source.lstat().st_size for source in inputs.values())
+        return await sandbox.collect(WORKSPACE, room, Known(inputs, self._job.ignores))
 
     def _files(self) -> dict[str, Path | bytes]:
         job = self._job

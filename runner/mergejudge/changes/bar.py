@@ -55,7 +55,7 @@ def compare(head: Repository, base_ref: str, workflow: str | None, *, with_diff:
 
 
 def moves(base: Repository, head: Repository) -> Iterator[Gap]:
-    for find in (case_changes, _judge_notes, _configuration, runner_changes, test_changes):
+    for find in (case_changes, _check_helpers, _judge_notes, _configuration, runner_changes, test_changes):
         yield from find(base, head)
 
 
@@ -69,6 +69,20 @@ def _check_out(top: Path, ref: str, into: Path) -> Path:
     (into / ".git/objects/info/alternates").write_text(f"{objects}\n")
     git(into, "read-tree", "-u", "--reset", commit, env=NO_CONFIG)
     return into
+
+
+def _check_helpers(base: Repository, head: Repository) -> Iterator[Gap]:
+    """A new file counts if a check of the base would import it."""
+    scripts = "\n".join(case.prompt for case in base.gating if case.check and case.check.script_path)
+    imported = set(re.findall(r"(?:import|from) (\w+)", scripts))
+    new = {
+        path
+        for path in head.check_helpers | head.check_paths
+        if path not in base.tree and Path(path).stem in imported and path.endswith(".py")
+    }
+    for path in sorted(base.check_helpers | new):
+        if not path.endswith(".md"):
+            yield from file_change(base.tree, head.tree, path, f"{path}, which a check may use,")
 
 
 def _judge_notes(base: Repository, head: Repository) -> Iterator[Gap]:

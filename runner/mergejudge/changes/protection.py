@@ -9,10 +9,15 @@ from mergejudge.config import covers
 from mergejudge.suites.declared.files import declared_in, is_test_file
 from mergejudge.suites.repository import Repository
 
-_RUBRIC = re.compile(r"(^|/)(evals|eval_checks)/|(^|/)(evals|feedback)\.json$|(^|/)qa/semantic-", re.IGNORECASE)
+_RUBRIC = re.compile(r"(^|/)(eval_checks/|qa/semantic-)", re.IGNORECASE)
+_TEST_FOLDERS = re.compile(
+    r"(^|/)(([^/]*\.)?tests?|__tests__|__mocks__|__snapshots__|testdata|fixtures|e2e|cypress|golden|expected)/|^spec/",
+    re.IGNORECASE,
+)
 _SETTINGS = re.compile(
-    r"(^|/)(tests?|specs?|__tests__|__mocks__|__snapshots__|testdata|fixtures|e2e|\.github|\.eval-banana|\.git)/"
-    r"|(^|/)(conftest\.py|mergejudge\.toml|CODEOWNERS|\.git(ignore|attributes|modules)|[^/]*\.(snap|pth))$",
+    r"(^|/)(\.github|\.eval-banana|\.git)/|(^|/)(conftest\.py|mergejudge\.toml|CODEOWNERS|\.git(ignore|attributes|modules)"
+    r"|\.coveragerc|\.rspec|setupTests\.\w+|phpunit\.xml.*|cypress\.config\.\w+|expected[._-][^/]*"
+    r"|[^/]*\.(snap|pth|feature|golden|expected))$",
     re.IGNORECASE,
 )
 
@@ -21,7 +26,7 @@ class Protection:
     def __init__(self, head: Repository) -> None:
         self._head, tree = head, head.tree
         inputs = [found for case in head.suite.cases for found in case.inputs if not found.is_the_skill]
-        self._inputs = {found.source.relative_to(tree.root).as_posix() for found in inputs}
+        self._inputs = {found.source.relative_to(tree.root).as_posix() for found in inputs} | head.check_helpers
         self._checks = head.check_paths | {case.file for case in head.suite.cases if case.file}
         # What a protected link leads to is as protected, and as hidden.
         links = {path: f"{tree.real(path)}/" for path in tree.files if (tree.root / path).is_symlink()}
@@ -48,6 +53,8 @@ class Protection:
             )
             if before != after:
                 return f"the tests in {path} changed"
+        if patched.suite.problems:
+            return str(patched.suite.problems[0])
         lost = {case.id for case in head.gating if not case.check} - {case.id for case in patched.gating}
         return f"the case {min(lost)} is no longer found" if lost else None
 
@@ -55,5 +62,11 @@ class Protection:
         return bool(_RUBRIC.search(path)) or path in self._checks or not self._head.shelf.is_stray(path.rstrip("/"))
 
     def _is_named(self, path: str) -> bool:
-        is_test = bool(_SETTINGS.search(path)) or (is_test_file(path) and not path.endswith(".rs"))
-        return is_test or self._is_rubric(path) or path in self._inputs or covers(self._head.config.fix.protect, path)
+        head = self._head
+        # Not testimonials.py, nor a skill that is called e2e.
+        is_test = is_test_file(path) and not path.endswith(".rs") and declared_in(head.tree, path) != []
+        within = next(
+            (path.removeprefix(f"{each}/") for each in head.shelf.folders if path.startswith(f"{each}/")), path
+        )
+        is_test = is_test or bool(_TEST_FOLDERS.search(within) or _SETTINGS.search(path))
+        return is_test or self._is_rubric(path) or path in self._inputs or covers(head.config.fix.protect, path)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from mergejudge.cli.clients import Models, provider_of
 from mergejudge.config import FILE_NAME, AgentKind, Config
 from mergejudge.judge.jury import Jury
-from mergejudge.llm.family import family
+from mergejudge.llm.family import bare_name, family
 from mergejudge.llm.model import Unavailable
 
 
@@ -30,7 +30,7 @@ class Cast:
 
     @property
     def kin(self) -> list[str]:
-        return [judge for judge in self.judges if judge and self.agent and family(judge) == family(self.agent)]
+        return [judge for judge in self.judges if judge and self.agent and _line(judge) == _line(self.agent)]
 
     def jury(self, models: Models) -> Jury:
         return Jury([models.open(judge) for judge in self.judges], self.config.judge.quorum)
@@ -38,7 +38,14 @@ class Cast:
     def task_jury(self, models: Models) -> Jury:
         """For the work of an agent."""
         jury = self.jury(models)
-        if self.config.judge.cross_family == "warn" or jury.outage or (self.agent and not self.kin):
+        unknown = [
+            name or f"[agent] model in {FILE_NAME}" for name in (self.agent, *self.judges) if not family(name or "")
+        ]
+        if self.config.judge.cross_family == "warn" or jury.outage or not (self.kin or unknown):
             return jury
-        why = f"{self.kin[0]} is of the agent's family" if self.agent else f"[agent] model in {FILE_NAME} is not set"
+        why = f"{self.kin[0]} is of the agent's family" if self.kin else f"the family of {unknown[0]} cannot be told"
         return Jury([Unavailable(jury.name, f'cross_family is "require", but {why}')])
+
+
+def _line(model: str) -> str:
+    return family(model) or bare_name(model)

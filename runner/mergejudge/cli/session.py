@@ -12,7 +12,7 @@ from mergejudge.cli.casting import Cast
 from mergejudge.cli.clients import Models, SandboxKind, make_agent, mask_for, open_sandboxes, provider_of
 from mergejudge.cli.interruption import Interruption
 from mergejudge.config import AgentKind
-from mergejudge.domain import FailOn, Healed, Problem, UserError
+from mergejudge.domain import FailOn, FromPull, Healed, Outcome, Problem, UserError
 from mergejudge.evidence.folder import Run, RunFolder
 from mergejudge.evidence.goal import Goal
 from mergejudge.evidence.manifest import Setting, now
@@ -75,6 +75,7 @@ class _Session:
         }
         self._plan = Plan(Tree(options.path, files=()))
         self._extras = Extras(now("milliseconds"), derived=options.goal.earlier if options.goal else None)
+        self._is_repairing = False
         has_local_model = "local" in map(provider_of, (options.agent_model or "", *options.judge_models))
         self._setting = Setting(
             sandbox=options.sandbox,
@@ -106,6 +107,8 @@ class _Session:
             )
 
     def _seal(self, cut_short: Problem | None) -> Run:
+        if cut_short and self._is_repairing:  # the verdict was settled, and stays
+            self._extras.repair, cut_short = Repair(stop=cut_short.cause[0].lower() + cut_short.cause[1:]), None
         return seal(self.folder, self._plan, self._setting, self._models.spend(), self._extras, cut_short)
 
     async def _run(self) -> None:
@@ -117,14 +120,20 @@ class _Session:
         terminal.say(f"{count(len(plan.cases), 'case')}, {count(len(plan.backstop_ids), 'backstop')}{who}", "bold")
         with terminal.watching(len(plan.ids)):
             try:
-                async with asyncio.TaskGroup() as group:
-                    group.create_task(gate.run(plan))
-                    if options.goal and plan.repository:
-                        group.create_task(check_goal(options.goal, options.scope.from_pull, gate, plan, self._extras))
+                await self._run_gate(gate)
                 self._extras.repair = await self._repair(cast, gate)
             finally:
                 await sandboxes.close()
                 await self._models.close()
+
+    async def _run_gate(self, gate: Gate) -> None:
+        goal, mode = self._options.goal if self._plan.repository else None, self._options.scope.from_pull
+        async with asyncio.TaskGroup() as group:
+            group.create_task(gate.run(self._plan))
+            if goal and mode is FromPull.GATE:
+                group.create_task(check_goal(goal, mode, gate, self._plan, self._extras))
+        if goal and mode is FromPull.ADVISE:  # last, so that it spends nothing that the gate needs
+            await check_goal(goal, mode, gate, self._plan, self._extras)
 
     def _open_gate(self, cast: Cast, sandboxes: Sandboxes) -> Gate:
         """An SDK takes seconds to import, so only models that have work are opened."""
@@ -178,6 +187,9 @@ class _Session:
         is_wanted = plan.config.fix.repair if options.repair is None else options.repair
         if not (is_wanted and gate.tasks.budget and faulty) or plan.problems or self._setting.keyless:
             return None
+        self._is_repairing = True
+        if any(step.kind == "backstop" and step.outcome is Outcome.BLOCKED for step in self.folder.steps):
+            return Repair(stop="no patch can be proven, since the tests did not run")
         if plan.team_job:
             return Repair(stop="no patch can be proven, since the tests run in a job of your own")
         is_command, jury = cast.kind is AgentKind.COMMAND, cast.jury(self._models)

@@ -8,6 +8,7 @@ from typing import Any
 from mergejudge.domain import BackstopResult, Case, Colour, Outcome, Step
 from mergejudge.evidence.folder import Run, RunFolder
 from mergejudge.evidence.manifest import Manifest
+from mergejudge.llm.family import bare_name
 
 
 def write_peer_files(folder: RunFolder, run: Run, cases: Sequence[Case], root: Path) -> None:
@@ -27,7 +28,9 @@ def write_peer_files(folder: RunFolder, run: Run, cases: Sequence[Case], root: P
 def _is_supported(steps: Sequence[Step], manifest: Manifest) -> bool:
     settled = [step for step in steps if step.id not in manifest.own_checks]
     grades = [grade for step in settled for grade in step.first_grades]
-    twice_judged = all(grade.outcome == "pass" and (grade.computed or grade.judges[1:]) for grade in grades)
+    twice_judged = all(
+        grade.outcome == "pass" and (grade.computed or len({*map(bare_name, grade.judges)}) > 1) for grade in grades
+    )
     return any(step.kind == "backstop" for step in settled) or (twice_judged and any(grade.judges for grade in grades))
 
 

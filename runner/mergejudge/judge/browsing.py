@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 import re2
 
@@ -20,7 +21,11 @@ MAX_HITS = 60
 _FOLDER = 'A folder or a file, from the root. "" is the root.'
 TOOLS = (
     Tool("list_files", "List one folder.", {"path": _FOLDER}),
-    Tool("read_file", "Read a file, with line numbers.", {"path": "From the root.", "from_line": 'From "1".'}),
+    Tool(
+        "read_file",
+        "Read a file, with line numbers, or see a picture or PDF.",
+        {"path": "From the root.", "from_line": 'From "1".'},
+    ),
     Tool("search", "Find lines, in any letter case.", {"pattern": "An RE2 regular expression.", "path": _FOLDER}),
 )
 
@@ -39,20 +44,15 @@ class Browser:
         return real if real and real in self._tree and real not in self._hidden else None
 
     def part(self, path: str) -> Part | None:
-        if path == DIFF:
-            return Part(DIFF, self._mask(self._diff))
-        if (real := self.real(path)) is None or not (file := self._tree.root / real).is_file():
-            return None
-        return (
-            Part.of(real, file.read_bytes(), self._mask) if file.stat().st_size <= MAX_FILE_BYTES else Part(real, None)
-        )
+        real = DIFF if path == DIFF else self.real(path)
+        return self._read(real) if real and (real == DIFF or (self._tree.root / real).is_file()) else None
 
     def listing(self, path: str) -> str:
         names = (name for name, real in self._tree.under(path.strip().strip("/")) if real and real not in self._hidden)
         entries = Counter("".join(name.partition("/")[:2]) or path for name in names)
         lines = [f"{name} ({count(n, 'file')})" if name.endswith("/") else name for name, n in entries.items()]
         more = [f"And {len(lines) - MAX_ENTRIES:,} more. Use search."] if lines[MAX_ENTRIES:] else []
-        return printable("\n".join([*lines[:MAX_ENTRIES], *more])) or "Nothing is there."
+        return printable("\n".join([*lines[:MAX_ENTRIES], *more]))
 
     def page(self, text: str, start: int) -> tuple[str, range]:
         """Also returns the numbers of the lines that it holds in full."""
@@ -65,32 +65,46 @@ class Browser:
             shown.append(f"{number}| {line}")
         return "\n".join(shown) or f"It has {count(len(lines), 'line')}.", range(start, len(lines) + 1)
 
-    def search(self, pattern: str, paths: list[str]) -> tuple[list[tuple[str, str]], bool]:
-        """The hits as (path, line), and whether they are all. Raises ValueError."""
+    def search(self, pattern: str, paths: list[str]) -> "Found":
+        """Raises ValueError."""
         options = re2.Options()
         options.log_errors, options.case_sensitive = False, False
         try:
             wanted = re2.compile(f"(?m){pattern}".encode(), options)
         except re2.error as error:
             raise ValueError(error.args[0].decode(errors="replace")) from None
-        hits = list[tuple[str, str]]()
+        found = Found()
         for path in paths:
-            for hit in self._hits(wanted, path):
-                if len(hits) == MAX_HITS:
-                    return hits, False
-                hits.append((path, hit))
-        return hits, True
+            if (text := self._read(path).text) is None:
+                found.skipped.append(path)
+            for hit in _hits(wanted, (text or "").encode()) if text else ():
+                if len(found.hits) == MAX_HITS:
+                    return replace(found, is_whole=False)
+                found.hits.append((path, hit))
+        return found
 
-    def _hits(self, wanted: re2._Regexp, path: str) -> Iterator[str]:
-        if (file := self._tree.root / path).stat().st_size > MAX_FILE_BYTES:
-            yield "too large to search"
-            return
-        content = (Part.of(path, file.read_bytes(), self._mask).text or "").encode()
-        at = number = 0
-        while at <= len(content) and (found := wanted.search(content, at)):
-            number += content.count(b"\n", at, found.start()) + 1
-            start, end = content.rfind(b"\n", 0, found.start()) + 1, content.find(b"\n", found.start())
-            end = len(content) if end < 0 else end
-            around = content[max(start, found.start() - 150) : min(end, found.start() + 1000)].decode(errors="replace")
-            yield f"{number}| {shorten(around, 300)}"
-            at = end + 1
+    def _read(self, real: str) -> Part:
+        if real == DIFF:
+            return Part(DIFF, self._mask(self._diff))
+        file = self._tree.root / real
+        return (
+            Part.of(real, file.read_bytes(), self._mask) if file.stat().st_size <= MAX_FILE_BYTES else Part(real, None)
+        )
+
+
+@dataclass
+class Found:
+    hits: list[tuple[str, str]] = field(default_factory=list)  # path, line
+    skipped: list[str] = field(default_factory=list)  # no text
+    is_whole: bool = True
+
+
+def _hits(wanted: re2._Regexp, content: bytes) -> Iterator[str]:
+    at = number = 0
+    while at <= len(content) and (found := wanted.search(content, at)):
+        number += content.count(b"\n", at, found.start()) + 1
+        start, end = content.rfind(b"\n", 0, found.start()) + 1, content.find(b"\n", found.start())
+        end = len(content) if end < 0 else end
+        around = content[max(start, found.start() - 150) : min(end, found.start() + 1000)].decode(errors="replace")
+        yield f"{number}| {shorten(around, 300)}"
+        at = end + 1

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from mergejudge.judge.office import office_text
 from mergejudge.llm.model import Attachment
 from mergejudge.masking import Mask
-from mergejudge.text import as_text, printable
+from mergejudge.text import as_text, encodable
 
 PAGE_CHARS = 40_000
 MAX_ATTACHMENTS = 20
@@ -31,7 +31,7 @@ class Part:
 
     @classmethod
     def of(cls, name: str, content: bytes, mask: Mask) -> "Part":
-        name = " ".join(printable(name).split())
+        name = encodable(name)
         if _media_type(content):
             return cls(name, None, content)
         return cls(name, mask(office_text(name, content) or as_text(content)))

@@ -72,8 +72,9 @@ class StructuredVoter:
             if not reply.tool_calls:
                 self.replies.append(reply.text)
                 return reply
+            opened = len(reading.attachments)
             answers = [(call.id, await in_thread(partial(reading.answer, call))) for call in reply.tool_calls]
-            messages += [reply, ToolResults(answers)]
+            messages += [reply, ToolResults(answers, reading.attachments[opened:])]
         raise NoResult(f"the judge was still reading after {exhibit.max_turns} turns")
 
 

@@ -47,6 +47,8 @@ class Reading(Protocol):
     @property
     def tools(self) -> Sequence[Tool]: ...
 
+    attachments: list[Attachment]  # what its tools have opened so far
+
     def answer(self, call: ToolCall) -> str: ...
 
     def vote(self, result: Result) -> Vote:

@@ -6,7 +6,7 @@ from mergejudge.domain import Case, NoResult, Work
 from mergejudge.judge.parts import PAGE_CHARS, Part, attach_what_fits, fence_for, show_what_fits
 from mergejudge.judge.quotes import Quotable
 from mergejudge.judge.voter import Fault, Result, Vote, prompt
-from mergejudge.llm.model import Tool, ToolCall
+from mergejudge.llm.model import Attachment, Tool, ToolCall
 from mergejudge.masking import Mask
 from mergejudge.text import printable, some
 
@@ -28,13 +28,13 @@ class WorkExhibit:
         self.prompt, self.expected_output, work = mask(case.prompt), mask(case.expected_output), mask(work)
         self.notes = mask(case.notes)
         self.parts = [Part("reply", work.reply)]
-        self.parts += [Part.of(f"files/{name}", content, mask) for name, content in sorted(work.files.items())]
+        self.parts += [Part.of(f"files/{_label(name)}", content, mask) for name, content in sorted(work.files.items())]
         remarks = [f"{_label(path)} was deleted" for path in work.deleted]
         remarks += [f"{_label(path)} exists, and is {why}" for path, why in work.left_out.items()]
         remarks += [f"{_label(path)}/ is a new folder" for path in sorted(work.folders)]
         extra = (("tool-calls", work.tool_calls), ("workspace-changes", "\n".join(remarks)))
         self.parts += [Part(name, text) for name, text in extra if text]
-        self.inputs = [Part.of(f"inputs/{i.path}", i.source.read_bytes(), mask) for i in case.inputs]
+        self.inputs = [Part.of(f"inputs/{_label(i.path)}", i.source.read_bytes(), mask) for i in case.inputs]
         show_what_fits(self.parts, SHOWN_CHARS)
         show_what_fits(self.inputs, SHOWN_INPUT_CHARS)
         self.attachments = attach_what_fits([*self.parts, *self.inputs])
@@ -64,6 +64,7 @@ class _Reading:
         self._parts = {part.name: part for part in (*exhibit.parts, *exhibit.inputs)}
         self._pages_read: set[tuple[str, int]] = set()
         self._searched = False
+        self.attachments: list[Attachment] = []
 
     @property
     def tools(self) -> tuple[Tool, ...]:

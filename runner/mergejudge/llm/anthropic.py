@@ -70,7 +70,10 @@ def _turn(message: Message) -> Any:
         return {"role": "assistant", "content": message.wire}
     if isinstance(message, ToolResults):
         results = [{"type": "tool_result", "tool_use_id": id_, "content": text} for id_, text in message.by_call]
-        return {"role": "user", "content": results}
+        return {
+            "role": "user",
+            "content": [*results, *(part for each in message.attachments for part in _attached(each))],
+        }
     return {"role": "user", "content": message}
 
 

@@ -12,15 +12,24 @@ _FAMILIES = {
     "deepseek": r"deepseek",
     "xai": r"grok",
     "moonshot": r"kimi",
+    "zhipu": r"glm",
+    "microsoft": r"phi(?![a-z])",
+    "amazon": r"nova|titan",
+    "cohere": r"command",
+    "minimax": r"minimax",
+    "huggingface": r"smollm",
 }
 
 
-def family(model: str) -> str:
-    """By the model's own name, so that openai:anthropic/claude-x and anthropic:claude-x are kin."""
-    provider, _, path = model.lower().partition(":")
-    name = path.rstrip("/").rpartition("/")[2]
-    signs = ((maker, re.search(rf"(?<![a-z])({sign})", name)) for maker, sign in _FAMILIES.items())
+def family(model: str) -> str | None:
+    """By the model's own name, so that openai:anthropic/claude-x and anthropic:claude-x are kin. None: unknown."""
+    signs = ((maker, re.search(rf"(?<![a-z])({sign})", bare_name(model))) for maker, sign in _FAMILIES.items())
     if found := min(((sign.start(), maker) for maker, sign in signs if sign), default=None):
         return found[1]
-    word = re.search(r"[a-z]+", name)
-    return word[0] if word else provider
+    return next((maker for maker in _FAMILIES if f"{maker}/" in model.lower().partition(":")[2]), None)
+
+
+def bare_name(model: str) -> str:
+    """Without the provider, the vendor and the region."""
+    name = model.lower().partition(":")[2].rstrip("/").rpartition("/")[2]
+    return re.sub(r"^([a-z]+\.)+|(-v\d+)?:\d+$|[-@]\d{8}$", "", name).replace(".", "-")

@@ -41,6 +41,7 @@ class ToolCall:
 @dataclass(frozen=True)
 class ToolResults:
     by_call: list[tuple[str, str]]
+    attachments: Sequence["Attachment"] = ()
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,8 @@ def _turns(request: Request) -> Iterator[Any]:
             yield message.wire
         elif isinstance(message, ToolResults):
             yield from ({"role": "tool", "tool_call_id": id_, "content": text} for id_, text in message.by_call)
+            if message.attachments:  # a tool's own turn takes only text
+                yield {"role": "user", "content": [part for each in message.attachments for part in _attached(each)]}
         elif number == 0 and request.attachments:
             parts = [part for each in request.attachments for part in _attached(each)]
             yield {"role": "user", "content": [{"type": "text", "text": message}, *parts]}

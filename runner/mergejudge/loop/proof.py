@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from mergejudge.config import covers
-from mergejudge.domain import Attempt, BackstopResult, Case, Outcome, Step
+from mergejudge.domain import Attempt, BackstopResult, Case, Outcome, Step, Tally
 from mergejudge.evidence.folder import RunFolder
 from mergejudge.evidence.repair import Effect, Patch
 from mergejudge.loop.gate import Gate
@@ -41,13 +41,9 @@ class Proof:
 
     @property
     def unproven(self) -> list[Step]:
-        """Those with no result now, unless they had none before either. The tests must have one."""
+        """Those with no result, except cases that can never run."""
         undecided = (step for step in self.after.values() if step.outcome in (Outcome.BLOCKED, Outcome.GAP))
-        return [
-            step
-            for step in undecided
-            if step.kind == "backstop" or step.outcome is not self.before.get(step.id, step).outcome
-        ]
+        return [step for step in undecided if step.result or step.outcome is Outcome.BLOCKED]
 
     @property
     def flaw(self) -> str | None:
@@ -76,7 +72,9 @@ async def prove(gate: Gate, plan: Plan, patched: Repository, paths: set[str], fo
     ]
     checks = {case.id: case for case in (*originals.values(), *plan.cases) if case.check}  # each can read any file
     diff = plan.diff and plan.diff.extended(plan.tree, patched.tree, paths)
-    again = Plan(patched.tree, patched, [*tasks, *checks.values()], plan.backstops, diff=diff)
+    again = Plan(
+        patched.tree, patched, [*tasks, *checks.values()], patched.backstops, diff=diff, own_checks=plan.own_checks
+    )
     await replace(gate, tasks=replace(gate.tasks, folder=folder, progress=_Unseen(), baseline=False, budget=0)).run(
         again
     )
@@ -97,11 +95,14 @@ def _is_affected(sides: Sequence[tuple[Case | None, Repository]], paths: set[str
 def _is_worse(before: Step | None, after: Step) -> bool:
     counts = [step.result.tests for step in (before, after) if step and isinstance(step.result, BackstopResult)]
     was, now = counts if counts[1:] else (None, None)
-    if was and was.passed and after.outcome in (Outcome.PASS, Outcome.FAIL):
-        ran = now.passed + now.failed if now else 0
-        if ran < was.passed + was.failed or (now and now.failed > was.failed):
-            return True
+    if was and after.outcome in (Outcome.PASS, Outcome.FAIL) and (not now or _counts_worse(was, now)):
+        return True
     return bool(faults_of(after) - (faults_of(before) if before else set()))
+
+
+def _counts_worse(was: Tally, now: Tally) -> bool:
+    """With none passing before, the count may be that of files which could not be imported."""
+    return was.passed > 0 and (now.passed + now.failed < was.passed + was.failed or now.failed > was.failed)
 
 
 def _state(step: Step | None) -> str:

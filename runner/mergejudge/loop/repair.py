@@ -1,5 +1,6 @@
 """Repair: an agent edits a scratch copy, and a patch that is proven is offered. Nothing here changes the verdict."""
 
+import re
 import tempfile
 import traceback
 from collections.abc import Sequence
@@ -95,9 +96,12 @@ class Repairer:
                 reply=shorten(self._folder.mask(work.reply).strip(), 600),
             )
             edit = Edit.of(work, self._plan.tree)
-            if "CANNOT:" in work.reply or not (edit.paths or work.links):
-                why = work.reply.rpartition("CANNOT:")[2]
-                return f"the agent gave up: {one_line(self._folder.mask(why), 500) or 'it gave no reason'}"
+            gave_up = re.search(r"^\W*CANNOT:\W*(.*)", work.reply, re.MULTILINE | re.DOTALL)
+            if gave_up or not (edit.paths or work.links):
+                if work.hit_turn_limit:
+                    return "the agent reached its turn limit before it changed anything"
+                why = one_line(self._folder.mask(gave_up[1] if gave_up else work.reply), 500)
+                return f"the agent gave up: {why or 'it gave no reason'}"
             tries.append(await self._try(patch, work, edit))
             self._gate.tasks.progress.patched(tries[-1].patch)
             if stop := retry.stop_reason([_as_attempt(each) for each in tries], budget - 1):
@@ -122,7 +126,8 @@ class Repairer:
         # The tests' own image has their language. A command agent needs the one that it is installed in.
         own = plan.config.sandbox
         sandbox = own.model_copy(update={"image": image}) if image and not own.model_fields_set else own
-        return Job(self._folder.mask(text), inputs, None, sandbox, self._folder.mask, lists_inputs=False)
+        mask = self._folder.mask
+        return Job(mask(text), inputs, None, sandbox, mask, lists_inputs=False, ignores=plan.tree.ignores())
 
     async def _try(self, patch: Patch, work: Work, edit: Edit) -> _Try:
         def refused(flaw: str) -> _Try:

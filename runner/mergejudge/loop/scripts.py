@@ -1,6 +1,7 @@
 """Deterministic checks. They are part of the backstop: they share its image and set-up, and the exit code decides."""
 
 import json
+import re
 import shlex
 import time
 from collections.abc import Callable
@@ -11,11 +12,16 @@ from mergejudge.loop.check import step_for
 from mergejudge.loop.plan import Plan
 from mergejudge.masking import Mask
 from mergejudge.sandbox.base import TMP, WORKSPACE, Sandbox, Sandboxes, Spec
+from mergejudge.suites.tree import Tree
 from mergejudge.text import one_line
 
 TIMEOUT = 300
 _NO_TOOL, _KILLED = (126, 127), 137
 _ACTIVATE = 'for env in .venv ~/venv; do if [ -f "$env/bin/activate" ]; then . "$env/bin/activate"; break; fi; done'
+_MAKE_REPOSITORY = "git init -q; git add -Af; git -c user.name=mergejudge -c user.email=none commit -qm Copy"
+_NEEDS_HISTORY = re.compile(
+    r"^fatal: (ambiguous argument|bad revision|[Nn]ot a (valid|git)|No names found)", re.MULTILINE
+)
 # Only inside the sandbox are the absolute paths known that a script expects in its context file.
 _WRITE_CONTEXT = """
 import json, os, sys
@@ -44,12 +50,15 @@ async def run_scripts(
         if case.check and case.check.script is not None
     }
     spec = Spec((host and host.image) or plan.config.sandbox.image, {**files, **scripts}, network=True, heavy=True)
-    waiting = list(enumerate(cases))
+    # They share a workspace, so those that the change brings come last, where they can mend nothing.
+    waiting = sorted(enumerate(cases), key=lambda each: each[1].id in plan.own_checks)
     try:
         async with sandboxes.open(spec) as sandbox:
+            if any(re.search(r"\bgit\b", case.prompt) for case in cases):
+                await set_up(sandbox, _MAKE_REPOSITORY)
             await set_up(sandbox, host.setup if host else plan.config.sandbox.setup)
             while waiting:
-                keep(await _run(sandbox, *waiting[0], mask))
+                keep(await _run(sandbox, *waiting[0], plan.tree, mask))
                 del waiting[0]
     except NoResult as trouble:
         for _, case in waiting:
@@ -60,7 +69,7 @@ async def run_scripts(
             )
 
 
-async def _run(sandbox: Sandbox, number: int, case: Case, mask: Mask) -> Step:
+async def _run(sandbox: Sandbox, number: int, case: Case, tree: Tree, mask: Mask) -> Step:
     assert case.check
     check, started = case.check, time.monotonic()
     context = {
@@ -78,6 +87,10 @@ async def _run(sandbox: Sandbox, number: int, case: Case, mask: Mask) -> Step:
         outcome, reason = Outcome.FAIL, f"it ran past its {TIMEOUT} s"
     elif code in (*_NO_TOOL, _KILLED):
         outcome, reason = Outcome.BLOCKED, "it was killed" if code == _KILLED else "a tool is missing from the image"
+    elif code and _NEEDS_HISTORY.search(output):
+        outcome, reason = Outcome.BLOCKED, "it needs git's history, which its copy lacks"
+    elif code and (module := _missing_package(output, tree)):
+        outcome, reason = Outcome.BLOCKED, f"the module {module} is not installed; add it to the set-up"
     else:
         last_line = one_line(output.rstrip().rpartition("\n")[2], 200)
         outcome, reason = (
@@ -89,6 +102,12 @@ async def _run(sandbox: Sandbox, number: int, case: Case, mask: Mask) -> Step:
         case, outcome, reason, BackstopResult(command=command, exit_code=code, output_tail=output[-TAIL_CHARS:])
     )
     return step.model_copy(update={"duration_ms": round((time.monotonic() - started) * 1000)})
+
+
+def _missing_package(output: str, tree: Tree) -> str | None:
+    """One that is not the repository's own."""
+    found = re.search(r"ModuleNotFoundError: No module named '(\w+)'\s*$", output)
+    return found[1] if found and not any(re.search(rf"(^|/){found[1]}(/|\.py$)", path) for path in tree.files) else None
 
 
 def _place(case: Case, number: int) -> str:

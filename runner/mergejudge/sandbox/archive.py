@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from mergejudge.domain import NoResult
-from mergejudge.sandbox.base import HOME, TMP, WORKSPACE, Collected
+from mergejudge.sandbox.base import HOME, NOTHING_KNOWN, TMP, WORKSPACE, Collected, Known
 from mergejudge.text import encodable, printable
 
 MAX_FILES = 5_000
@@ -59,16 +59,17 @@ def _add(tar: tarfile.TarFile, name: str, source: Path | bytes) -> None:
             tar.addfile(entry, content)
 
 
-def unpack(chunks: Iterable[bytes], max_bytes: int, given: Mapping[str, Path] = {}) -> Collected:
+def unpack(chunks: Iterable[bytes], max_bytes: int, known: Known = NOTHING_KNOWN) -> Collected:
     """Read an archive of one file or folder. A lone file gets the name "."."""
-    found, room = Collected(), max_bytes
+    found, room, given = Collected(), max_bytes, known.files
     given_folders = {str(parent) for path in given for parent in PurePosixPath(path).parents}
     with tarfile.open(fileobj=io.BufferedReader(_Stream(chunks)), mode="r|") as tar:
         while entry := tar.next():
             tar.members.clear()  # type: ignore[attr-defined]  # else tarfile keeps every header
             parts = PurePosixPath(encodable(entry.name)).parts[1:]
             name = "/".join(parts) or "."
-            if BY_PRODUCTS.intersection(parts[:-1]):
+            is_ignored = known.ignores and name not in given and known.ignores(name + "/" * entry.isdir())
+            if is_ignored or BY_PRODUCTS.intersection(parts[:-1]):
                 continue
             source = given.get(name)
             if source and entry.issym() and source.is_symlink() and str(source.readlink()) == entry.linkname:

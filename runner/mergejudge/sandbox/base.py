@@ -1,6 +1,6 @@
 """The contract that both sandboxes keep."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,6 +36,17 @@ class Finished:
         return "\n".join(stream.rstrip("\n") for stream in (self.stdout, self.stderr) if stream.strip())
 
 
+@dataclass(frozen=True)
+class Known:
+    """What need not come back, and counts towards no limit."""
+
+    files: Mapping[str, Path] = field(default_factory=dict)  # only named, if they are unchanged
+    ignores: Callable[[str], bool] | None = None
+
+
+NOTHING_KNOWN = Known()
+
+
 @dataclass
 class Collected:
     files: dict[str, bytes] = field(default_factory=dict)
@@ -52,11 +63,8 @@ class Sandbox(Protocol):
     async def run(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
         """Run a shell command in the workspace. A timeout ends every process, and keeps files and output."""
 
-    async def collect(self, path: str, max_bytes: int, given: Mapping[str, Path] = {}) -> Collected:
-        """The plain files at or under `path`, named relative to it. Raises NoResult past a limit.
-
-        What is still as it was `given` is only named, and counts towards no limit.
-        """
+    async def collect(self, path: str, max_bytes: int, known: Known = NOTHING_KNOWN) -> Collected:
+        """The plain files at or under `path`, named relative to it. Raises NoResult past a limit."""
 
 
 class Sandboxes(Protocol):

@@ -13,7 +13,18 @@ import urllib3
 
 from mergejudge.domain import Blocked
 from mergejudge.sandbox.archive import packed, unpack
-from mergejudge.sandbox.base import HOME, SHELL, TMP, WORKSPACE, Collected, Finished, Spec, Streams
+from mergejudge.sandbox.base import (
+    HOME,
+    NOTHING_KNOWN,
+    SHELL,
+    TMP,
+    WORKSPACE,
+    Collected,
+    Finished,
+    Known,
+    Spec,
+    Streams,
+)
 from mergejudge.text import one_line
 from mergejudge.threads import in_thread
 
@@ -85,14 +96,14 @@ class Container:
             running.cancel()
         return streams.finished(code)
 
-    async def collect(self, path: str, max_bytes: int, given: Mapping[str, Path] = {}) -> Collected:
+    async def collect(self, path: str, max_bytes: int, known: Known = NOTHING_KNOWN) -> Collected:
         def read() -> Collected:
             try:
                 chunks, _ = self._api.get_archive(self.name, f"{ROOT}/{path}")
             except docker.errors.NotFound:
                 self._api.top(self.name)  # raises if it is the container that is missing
                 return Collected()
-            return unpack(chunks, max_bytes, given)
+            return unpack(chunks, max_bytes, known)
 
         return await engine_call("return the files", read)
 

@@ -18,12 +18,14 @@ from mergejudge.domain import Blocked
 from mergejudge.sandbox.archive import mode_of, unpack
 from mergejudge.sandbox.base import (
     HOME,
+    NOTHING_KNOWN,
     SETUP_TIMEOUT,
     SHELL,
     TMP,
     WORKSPACE,
     Collected,
     Finished,
+    Known,
     Spec,
     Streams,
     setup_fault,
@@ -102,7 +104,7 @@ class LocalSandbox:
         code = process.get_returncode() if in_time else None
         return streams.finished(128 - code if code and code < 0 else code)
 
-    async def collect(self, path: str, max_bytes: int, given: Mapping[str, Path] = {}) -> Collected:
+    async def collect(self, path: str, max_bytes: int, known: Known = NOTHING_KNOWN) -> Collected:
         source = self._root / path
         if not os.path.lexists(source) or not source.parent.resolve().is_relative_to(self._root):
             return Collected()
@@ -112,7 +114,7 @@ class LocalSandbox:
             env = {"PATH": self._env.get("PATH", os.defpath), "COPYFILE_DISABLE": "1"}
             with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=env) as tar:
                 chunks = iter(lambda: tar.stdout.read(1 << 16) if tar.stdout else b"", b"")
-                found = unpack(chunks, max_bytes, given)
+                found = unpack(chunks, max_bytes, known)
                 tar.communicate()
             if tar.returncode > 1:  # 1 only says that a file changed meanwhile
                 raise OSError("some could not be read")

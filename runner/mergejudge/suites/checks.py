@@ -73,6 +73,8 @@ def _definition(tree: Tree, file: str, fields: dict[str, Any]) -> tuple[Check, s
     if kind == "task_based":
         return Check(targets=targets, command=(command := _command(tree, fields))), command
     if kind != "deterministic":
+        if ignored := [path for path in targets if (tree.root / path).exists() and not tree.under(path)]:
+            raise NoResult(f"git ignores the target {ignored[0]}, so the judge cannot see it")
         return Check(targets=targets), _text(fields, "instructions")
     if ("script" in fields) == ("script_path" in fields):
         raise NoResult("give exactly one of 'script' and 'script_path'")

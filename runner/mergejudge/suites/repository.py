@@ -1,5 +1,8 @@
 """All that one commit asks of a change: its configuration, cases and tests."""
 
+import posixpath
+import re
+
 from mergejudge.config import load_config
 from mergejudge.domain import Case
 from mergejudge.suites.backstops import default_image, detect_backstops
@@ -31,4 +34,15 @@ class Repository:
     def check_paths(self) -> set[str]:
         """The files that define checks. They are neither shown to a judge as work, nor to an agent at all."""
         named = (path for case in self.suite.cases if case.check for path in (case.file, case.check.script_path))
-        return {real for path in named if path and (real := self.tree.real(path))}
+        beside = (path for path in self.tree.files if "/eval_checks/" in f"/{path}")
+        return {real for path in (*named, *beside) if path and (real := self.tree.real(path))}
+
+    @property
+    def check_helpers(self) -> set[str]:
+        """What deterministic checks may import or run: the files beside them, and the scripts that they name."""
+        scripted = [case for case in self.gating if case.check and not case.check.is_judged]
+        homes = tuple({f"{posixpath.dirname(case.file or '')}/" for case in scripted})
+        own = {path for case in self.suite.cases if case.check for path in (case.file, case.check.script_path)}
+        words = {posixpath.normpath(word) for case in scripted for word in re.findall(r"[\w./-]+", case.prompt)}
+        named = {word for word in words if re.search(r"\.sh$|^(scripts|tools|ci|bin)/", word)}
+        return {path for path in self.tree.files if (path.startswith(homes) or path in named) and path not in own}

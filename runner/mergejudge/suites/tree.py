@@ -4,9 +4,11 @@ import hashlib
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import takewhile
 from pathlib import Path
+
+from pathspec import GitIgnoreSpec
 
 from mergejudge.domain import UserError
 from mergejudge.git import ask_git
@@ -50,6 +52,13 @@ class Tree:
             if len(found) > MAX_LINKED_FILES:
                 raise UserError(f"More than {MAX_LINKED_FILES:,} files lie here", "Look for links to folders", folder)
         return found
+
+    def ignores(self) -> Callable[[str], bool]:
+        """By the root's .gitignore alone, so that it is quick and needs no git."""
+        try:
+            return GitIgnoreSpec.from_lines(self.text(".gitignore").splitlines()).match_file
+        except ValueError:
+            return lambda _: False
 
     def digest(self) -> str:
         """Of all that is committed. What a job adds, such as a report, differs in every run."""
