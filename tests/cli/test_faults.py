@@ -90,3 +90,8 @@ def test_a_reader_that_leaves_does_not_end_the_run(repo, home):
     process = subprocess.Popen(args, env=clean_env(home), stdout=subprocess.PIPE)
     process.stdout.close()
     assert Ran(process.wait(60), "", "", home / "run").verdict == GREEN
+
+
+def test_a_terminal_that_knows_only_ascii_does_not_end_the_run(repo, models, home):
+    repo.skill(case("Says hello", id="grüße"))
+    assert ended(start(repo, home, models.env("anthropic") | {"PYTHONIOENCODING": "ascii"}), home).verdict == GREEN

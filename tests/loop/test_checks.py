@@ -255,7 +255,7 @@ def test_with_no_key_a_check_is_blocked(repo, run):
 def test_all_public_checks_load_and_run(models, run, listed):
     root = SHARED / "corpus/eval-banana/writeitai__remember-stack"
     assert (len(listed(root)["cases"]), listed(root)["problems"]) == (21, [])
-    models.judge = after(("list_files", {"path": "plan"}), reply=cited("fail", evidence="There is no implementation."))
+    models.judge = after(("list_files", {"path": ""}), reply=cited("fail", evidence="There is no implementation."))
     ran = run(path=root)
     assert (list(ran.outcomes.values()), json.loads(ran.text("report.json"))["failed_checks"]) == (["FAIL"] * 21, 21)
 

@@ -42,10 +42,11 @@ def compare(head: Repository, base_ref: str, workflow: str | None, *, with_diff:
             reason = f"the base {base_ref} cannot be read, so nothing was compared ({one_line(str(error), 200)})"
             return Comparison([Gap(code=RUBRIC_CHANGED, reason=reason, fingerprint=head.tree.digest())])
         submodules = _submodules(base)
+        tops = (base.tree, head.tree) if root == base_top else (Tree(base_top), Tree(top))
         found = [
             *moves(base, head),
             *_submodule_changes(submodules, head),
-            *_workflows(base_top, top, head.tree.root, workflow),
+            *_workflows(*tops, head.tree.root, workflow),
         ]
         inside = tuple(f"{path}/" for path in submodules)
         gaps = {gap.fingerprint: gap for gap in found if not (gap.file or "").startswith(inside)}
@@ -119,8 +120,7 @@ def _configuration(base: Repository, head: Repository) -> Iterator[Gap]:
         yield change(FILE_NAME, f"{FILE_NAME} changed", before, after, line=1 if FILE_NAME in head.tree else None)
 
 
-def _workflows(base_top: Path, top: Path, root: Path, own: str | None) -> Iterator[Gap]:
-    base, head = Tree(base_top), Tree(top)
+def _workflows(base: Tree, head: Tree, root: Path, own: str | None) -> Iterator[Gap]:
     texts = {
         path: base.text(path) + head.text(path) for path in filter(_WORKFLOW.fullmatch, {*base.files, *head.files})
     }
@@ -130,4 +130,4 @@ def _workflows(base_top: Path, top: Path, root: Path, own: str | None) -> Iterat
         gates |= {path for path in texts if path in used or posixpath.dirname(path) in used}
     for path in sorted(gates):
         for gap in file_change(base, head, path, f"the gate's workflow {path}"):
-            yield gap.model_copy(update={"file": posixpath.relpath(top / path, root)})
+            yield gap.model_copy(update={"file": posixpath.relpath(head.root / path, root)})

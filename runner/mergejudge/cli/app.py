@@ -1,5 +1,6 @@
 """The command line."""
 
+import io
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -46,6 +47,8 @@ def _root(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal's narrow encoding must not end a run
     try:
         app(prog_name="mergejudge")
     except UserError as error:
