@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Sequence
 from enum import StrEnum
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -181,7 +182,12 @@ class Config(Table):
 
 def covers(globs: Sequence[str], path: str) -> bool:
     """As .gitignore would."""
-    return bool(globs) and GitIgnoreSpec.from_lines(glob.removeprefix("./") for glob in globs).match_file(path)
+    return bool(globs) and _compiled(*globs).match_file(path)
+
+
+@cache
+def _compiled(*globs: str) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(glob.removeprefix("./") for glob in globs)
 
 
 def shares_a_tag(tags: Sequence[str], wanted: Sequence[str]) -> bool:

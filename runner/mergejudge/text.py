@@ -29,6 +29,16 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def code_fence(text: str) -> str:
+    """Longer than any run of backticks in the text, so that the text cannot close it."""
+    return "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
+
+
+def plain_key(written: str) -> str:
+    """In lower case, with underscores for spaces and hyphens."""
+    return re.sub(r"[ -]", "_", written.strip().lower())
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -1,7 +1,8 @@
 """The tool loop. It runs here, with the key; only its tools run in the sandbox."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 
 from mergejudge.agents.base import Job, finished, prompt
 from mergejudge.agents.workspace import Workspace, shell_path
@@ -34,6 +35,7 @@ class BuiltinAgent:
         async with Workspace(self._sandboxes, job, self._env) as workspace:
             system = prompt("builtin", job=job, skill_dir=workspace.skill_dir)
             messages: list[Message] = [job.brief()]
+            skill_lines = cache(partial(_lines_of, job.skill))  # read once, and only if a tool is used
             said, transcript = list[str](), list[str]()
             tokens, time_left = 0, self._config.timeout  # waiting for a slot or out a rate limit is not counted
             for _ in range(self._config.max_turns):
@@ -48,7 +50,7 @@ class BuiltinAgent:
                     started = time.monotonic()
                     result = await _use_tool(call, workspace, min(COMMAND_TIMEOUT, max(time_left, 0)))
                     results.append((call.id, result))
-                    transcript.append(_record(call, result, job.skill))
+                    transcript.append(_record(call, result, skill_lines))
                     if (time_left := time_left - (time.monotonic() - started)) <= 0:
                         reason = f"the agent ran past its {self._config.timeout:g} s"
                         raise NoResult(reason, "\n\n".join([*said, *transcript]))
@@ -79,15 +81,19 @@ async def _use_tool(call: ToolCall, workspace: Workspace, timeout: float) -> str
     return f"{output}\n[{'timed out' if done.exit_code is None else f'exit code {done.exit_code}'}]".strip()
 
 
-def _record(call: ToolCall, result: str, skill: Skill | None) -> str:
+def _record(call: ToolCall, result: str, skill_lines: Callable[[], set[str]]) -> str:
     """The call as the judge reads it. What a skill says must not be quotable as work that was done."""
     given = call.arguments if isinstance(call.arguments, dict) else {}
     target = encodable(str(given.get("command") or given.get("path") or ""))
     lines = result.split("\n")
     if call.name == "read_file":
         lines = lines[-1:] if result.endswith("]") else ["(the file's content)"]
-    elif skill:
-        texts = (as_text(path.read_bytes()) or "" for path in skill.files.values())
-        own = {line.strip() for text in texts for line in text.splitlines() if " " in line.strip()}
+    else:
+        own = skill_lines()
         lines = [line for line in lines if line.strip() not in own]
     return "\n".join([f"{encodable(str(call.name))}: {target}", *lines])
+
+
+def _lines_of(skill: Skill | None) -> set[str]:
+    texts = (as_text(path.read_bytes()) or "" for path in (skill.files.values() if skill else ()))
+    return {line.strip() for text in texts for line in text.splitlines() if " " in line.strip()}

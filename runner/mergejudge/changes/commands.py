@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from itertools import pairwise
 
 from mergejudge.changes.change import parse
+from mergejudge.nested import at
 from mergejudge.suites.repository import Repository
 
 _INTERPRETER = re.compile(r"(ba|z|da)?sh|python[\d.]*|node|tsx|ts-node|bun|deno|ruby|perl|source|\.")
@@ -56,9 +57,8 @@ class Commands:
                 self._waiting.append((folder, self._tree.text(path)))
 
     def _follow_scripts(self, folder: str, program: str, arguments: list[str]) -> None:
-        package = parse("package.json", self._tree.text(self._path(folder, "package.json")))
-        scripts = package.get("scripts") if isinstance(package, dict) else None
         if re.fullmatch(r"p?npm|yarn|bun|run-[sp]|npm-run-all|turbo|lerna|concurrently", program):
+            scripts = at(parse("package.json", self._tree.text(self._path(folder, "package.json"))), "scripts")
             wanted = [prefix + word.removeprefix("npm:") for word in arguments for prefix in ("", "pre", "post")]
             self.scripts.update(wanted)
             for name, script in scripts.items() if isinstance(scripts, dict) else ():

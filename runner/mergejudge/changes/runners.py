@@ -4,13 +4,13 @@ import ast
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import yaml
 
 from mergejudge.changes.change import as_lines, change, file_change, parse
 from mergejudge.changes.commands import Commands, make_rules
 from mergejudge.evidence.manifest import Gap
+from mergejudge.nested import at
 from mergejudge.suites.declared.files import declared_in
 from mergejudge.suites.declared.python import marks_in
 from mergejudge.suites.declared.tokens import Tokens
@@ -78,20 +78,20 @@ def _settings(path: str, side: Repository, base: Repository, commands: list[Comm
         return "\n".join(line for line in text.split("\n") if re.search(_LINES[name], line))
     if name.startswith("vite."):
         tokens = Tokens(text)
-        starts = (at for at, word in enumerate(tokens.words) if word.lstrip('"') == "test" and tokens[at + 1] == ":")
-        return "\n".join(tokens.text(at, tokens.after(at + 2)) for at in starts)
+        starts = (n for n, word in enumerate(tokens.words) if word.lstrip('"') == "test" and tokens[n + 1] == ":")
+        return "\n".join(tokens.text(n, tokens.after(n + 2)) for n in starts)
     if name.lower().endswith("makefile"):
         return make_rules(text, {word for each in commands for word in each.make_words.get(path, ())})
     if (data := parse(path, text)) is None:
         return text
-    found = {key.replace("/", "."): _at(data, key) for key in _KEYS.get(name, ())}
+    found = {key.replace("/", "."): at(data, *key.split("/")) for key in _KEYS.get(name, ())}
     found["present"] = (path in side.tree and "pytest." in name) or None
-    if isinstance(targets := _at(data, "test"), list) and name == "Cargo.toml":
+    if isinstance(targets := at(data, "test"), list) and name == "Cargo.toml":
         found["test"] = [
             each for each in targets if not isinstance(each, dict) or each.keys() - {"name", "path"}
         ] or None
     wanted = {"test", "pretest", "posttest"}.union(*(each.scripts for each in commands))
-    was, scripts = _at(parse(path, base.tree.text(path)), "scripts"), _at(data, "scripts")
+    was, scripts = at(parse(path, base.tree.text(path)), "scripts"), at(data, "scripts")
     if isinstance(was, dict) and wanted & was.keys() and isinstance(scripts, dict):  # a first test script is free
         found["scripts"] = {key: scripts[key] for key in wanted & scripts.keys()}
     try:
@@ -107,15 +107,9 @@ def _members(path: str, side: Repository) -> set[str]:
         data = yaml.load(text, yaml.BaseLoader) if name.endswith(".yaml") else parse(path, text)
     except (yaml.YAMLError, RecursionError):
         return set()
-    members = _at(data, _MEMBERS[name]) if name in _MEMBERS else None
-    listed = _at(members, "packages") or members
+    members = at(data, *_MEMBERS[name].split("/")) if name in _MEMBERS else None
+    listed = at(members, "packages") or members
     return {f"member: {each}" for each in listed if isinstance(each, str)} if isinstance(listed, list) else set()
-
-
-def _at(data: Any, key: str) -> Any:
-    for part in key.split("/"):
-        data = data.get(part) if isinstance(data, dict) else None
-    return data
 
 
 def _hooks(text: str, base_text: str) -> str:

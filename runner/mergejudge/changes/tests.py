@@ -54,9 +54,9 @@ def test_changes(base: Repository, head: Repository) -> Iterator[Gap]:
 def _read(side: Repository, paths: set[str], deselected: frozenset[str]) -> list[_Test]:
     tests = []
     for path in sorted(paths):
-        whole = [Declared(path, 1, body=tuple(re.findall(r"\w+", side.tree.text(path))))]
-        declared = declared_in(side.tree, path, deselected)
-        tests += [_Test(path, each) for each in (whole if declared is None else declared)]
+        if (declared := declared_in(side.tree, path, deselected)) is None:  # the whole file stands for its tests
+            declared = [Declared(path, 1, body=tuple(re.findall(r"\w+", side.tree.text(path))))]
+        tests += [_Test(path, each) for each in declared]
     return tests
 
 

@@ -6,7 +6,8 @@ from contextlib import suppress
 from mergejudge.evidence.goal import Derived, Goal
 from mergejudge.github.api import Api, ApiError
 from mergejudge.github.record import Stamp, posted_on, reveal
-from mergejudge.github.target import Target, at
+from mergejudge.github.target import Target
+from mergejudge.nested import at
 
 MAX_ISSUES = 2
 

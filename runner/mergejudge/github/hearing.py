@@ -11,7 +11,8 @@ from mergejudge.evidence.acceptance import COMMAND, Hearing, Word, token_for
 from mergejudge.evidence.manifest import HEALED
 from mergejudge.github.api import Api, ApiError
 from mergejudge.github.record import Record, posted_like
-from mergejudge.github.target import Pull, Target, at
+from mergejudge.github.target import Pull, Target
+from mergejudge.nested import at
 from mergejudge.text import one_line
 
 MAX_HEARD = 10  # each may cost a request, and anyone can comment

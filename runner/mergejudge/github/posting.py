@@ -10,7 +10,7 @@ from mergejudge.evidence.repair import Suggestion
 from mergejudge.github.api import Api, ApiError
 from mergejudge.github.record import Record, Stamp, hide, posted_like, reveal
 from mergejudge.github.suggestions import suggest
-from mergejudge.github.target import at
+from mergejudge.nested import at
 from mergejudge.text import fingerprint, shorten
 
 MAX_ANNOTATIONS = 50

@@ -12,7 +12,8 @@ from mergejudge.evidence.folder import Run
 from mergejudge.evidence.goal import Derived
 from mergejudge.evidence.manifest import RUBRIC_CHANGED, Setting, now
 from mergejudge.github.api import Api
-from mergejudge.github.target import Target, at
+from mergejudge.github.target import Target
+from mergejudge.nested import at
 
 MAX_BYTES = 65_000  # of a check's text
 

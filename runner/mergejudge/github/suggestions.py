@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from mergejudge.evidence.repair import Suggestion
 from mergejudge.github.api import Api
 from mergejudge.github.record import Record
-from mergejudge.github.target import at
+from mergejudge.nested import at
+from mergejudge.text import code_fence
 
 MAX_SUGGESTIONS = 20
 _ADVICE = "mergejudge proved this patch as a whole. Add all its suggestions to one batch, and commit that."
@@ -43,6 +44,6 @@ def _lies_in(diff: str, suggestion: Suggestion) -> bool:
 
 def _comment(suggestion: Suggestion) -> dict[str, object]:
     text, last = "".join(f"{line}\n" for line in suggestion.new), suggestion.line + len(suggestion.old) - 1
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
+    fence = code_fence(text)
     span = {"start_line": suggestion.line, "start_side": "RIGHT"} if last > suggestion.line else {}
     return {"path": suggestion.file, "body": f"{fence}suggestion\n{text}{fence}", "line": last, "side": "RIGHT", **span}

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from mergejudge.domain import UserError, Value
 from mergejudge.github.api import Api, ApiError
+from mergejudge.nested import at
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
@@ -148,12 +149,6 @@ def dispatched(job: Job, name: str, given: str) -> str:
 def workflow(environ: Mapping[str, str]) -> str | None:
     found = re.search(r"\.github/workflows/[^/]+?\.ya?ml(?=@)", environ.get("GITHUB_WORKFLOW_REF", ""))
     return found[0] if found else None
-
-
-def at(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def _dispatched_pull(api: Api | None, written: str, sha: str) -> Pull:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from functools import cached_property
 
 from mergejudge.domain import Place
 from mergejudge.judge.browsing import DIFF, TOOLS, Browser
@@ -56,7 +57,7 @@ class Exploration:
         quote = _LINE_NUMBER.sub("", result.quote or "").strip()
         source = self._source_of(quote, result.file) if quote else None
         # A file's name, or a line that the change removed, is a true quote. But it shows no code, so it counts as none.
-        is_true = source or not quote or Quotable([*self._listings, *self._diff_texts()]).holds(quote)
+        is_true = source or not quote or Quotable([*self._listings, *self._diff_texts]).holds(quote)
         if result.outcome == "pass" and not is_true:
             raise Fault(f"the quote for assertion {result.id} is not in any file that was read")
         if result.outcome != "unknown" and not (source and result.outcome == "fail"):
@@ -69,6 +70,7 @@ class Exploration:
                 raise Fault(f"assertion {result.id} was decided without reading a whole file or a whole search")
         return Vote(result.outcome, result.evidence, quote if source else None, self._place(result, source, quote))
 
+    @cached_property
     def _diff_texts(self) -> list[str]:
         text = (diff.text or "") if self._has_diff and (diff := self._browser.part(DIFF)) else ""
         return [text, _DIFF_SIGN.sub("", text)]
@@ -76,8 +78,8 @@ class Exploration:
     def _source_of(self, quote: str, cited: str | None) -> Part | None:
         """The file that holds it as it stands now. The cited one is tried first."""
         real, paths = self._browser.real(cited or ""), [path for path in self._met if path != DIFF]
-        if any(map(Quotable(self._diff_texts()).holds, filter(normalise, quote.split("...")))):
-            paths += re.findall(r"^\+\+\+ b/(.*?)\t?$", self._diff_texts()[0], re.MULTILINE)
+        if any(map(Quotable(self._diff_texts).holds, filter(normalise, quote.split("...")))):
+            paths += re.findall(r"^\+\+\+ b/(.*?)\t?$", self._diff_texts[0], re.MULTILINE)
         parts = [part for path in sorted(paths, key=lambda path: path != real) if (part := self._browser.part(path))]
         for pieces in ([quote], [_DIFF_SIGN.sub("", quote)], list(filter(normalise, quote.split("...")))):
             holders = [

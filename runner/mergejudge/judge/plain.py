@@ -39,7 +39,8 @@ class PlainVoter:
         # Left to itself it picks the first sentence, so it chooses among those that echo the assertion most.
         words = set(re.findall(r"\w{4,}", assertion.lower()))
         echoes = {each: len(words.intersection(re.findall(r"\w+", each.lower()))) for each in sentences}
-        sentences = [each for each, echo in echoes.items() if echo == max(echoes.values())]
+        most = max(echoes.values(), default=0)
+        sentences = [each for each, echo in echoes.items() if echo == most]
         picked = (await self._ask("point", assertion, choices=sentences)).text.strip()
         quote = picked if picked and Quotable([self._work]).holds(picked) else None
         return Vote("pass", "The judge found this true of the work.", quote)

@@ -1,6 +1,7 @@
 """What calls cost, by the table that genai-prices ships."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from mergejudge.domain import NoResult, Usage
 
@@ -21,6 +22,11 @@ def cost(model: str, calls: Sequence[Usage]) -> float | None:
     return float(sum(price.total_price for price in prices))
 
 
+@cache
+def _has_a_price(model: str) -> bool:
+    return cost(model, [Usage(input_tokens=1)]) is not None
+
+
 class Budget:
     """A cap on what all models cost together. Calls that are under way when it is reached still finish."""
 
@@ -31,7 +37,7 @@ class Budget:
     def check(self, model: str) -> None:
         if self._max is None:
             return
-        if model in self._unpriced or cost(model, [Usage(input_tokens=1)]) is None:
+        if model in self._unpriced or not _has_a_price(model):
             raise NoResult(f"the cost of {model} is unknown, so max-cost cannot be kept")
         if not self._spent < self._max:
             raise NoResult(f"the budget of ${self._max:g} ran out")

@@ -1,10 +1,9 @@
 """One outcome check that a judge decides. Nothing runs, so there is nothing to retry."""
 
-import hashlib
-
 from mergejudge.domain import Assertion, Blocked, Case, Check, CheckResult, Outcome, Step
 from mergejudge.evidence.folder import RunFolder, slug
 from mergejudge.evidence.goal import DerivedCheck
+from mergejudge.evidence.manifest import digest
 from mergejudge.judge.browsing import Browser
 from mergejudge.judge.change import ChangeExhibit
 from mergejudge.judge.jury import Jury
@@ -20,14 +19,13 @@ def step_for(case: Case, outcome: Outcome, reason: str) -> Step:
 
 
 def derived_case(check: DerivedCheck) -> Case:
-    digest = "sha256:" + hashlib.sha256(check.model_dump_json().encode()).hexdigest()
     assertions = [Assertion(text=check.description)]
     return Case(
         id=f"{DERIVED}/{check.id}",
         kind="check",
         prompt=check.instructions,
         assertions=assertions,
-        check=Check(digest=digest),
+        check=Check(digest=f"sha256:{digest(check.model_dump_json().encode())}"),
     )
 
 

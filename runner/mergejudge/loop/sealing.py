@@ -91,7 +91,7 @@ class _Subjects:
     """What a step is about: for a task its case, inputs and skill; for anything else, the whole tree."""
 
     def __init__(self, plan: Plan) -> None:
-        self._root, self._cases = plan.tree.root, {case.id: case for case in plan.cases}
+        self._cases = {case.id: case for case in plan.cases}
         self._tree_digest, self._identify = cache(plan.tree.digest), cache(content_id)
         self._skills: dict[str, str] = {}
 

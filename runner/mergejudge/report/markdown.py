@@ -13,7 +13,7 @@ from mergejudge.evidence.folder import Run
 from mergejudge.evidence.manifest import RUBRIC_CHANGED
 from mergejudge.evidence.repair import Patch, Repair
 from mergejudge.report import wording
-from mergejudge.text import one_line, printable
+from mergejudge.text import code_fence, one_line, printable
 
 MAX_BYTES = 60_000  # fits a comment and a check's summary alike
 _SLOT = "<!-- mergejudge-standing -->"
@@ -36,7 +36,7 @@ def inline(value: object) -> str:
 
 def block(text: str, language: str = "text") -> Markdown:
     content = printable(text).strip("\n")
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", content))])
+    fence = code_fence(content)
     content = content.replace("<!-- mergejudge", "<!--\u200b mergejudge")
     return Markdown(f"{fence}{language}\n{content}\n{fence}")
 

@@ -20,10 +20,10 @@ def label(step: Step) -> str:
     return "healed" if step.healed and step.outcome is Outcome.PASS else _LABELS[step.outcome]
 
 
-def place(step: Step, line: int | None = None) -> str:
+def place(step: Step) -> str:
     if cited := next((grade.place for grade in step.first_grades if grade.place), None):
         return f"{cited.file}:{cited.line}"
-    return ":".join(str(part) for part in (step.file, line or step.line) if part)
+    return ":".join(str(part) for part in (step.file, step.line) if part)
 
 
 def before_and_after(gap: Gap) -> list[str]:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from mergejudge.config import Backstop, DetectedBackstop
+from mergejudge.nested import at
 from mergejudge.suites.skills import Shelf
 from mergejudge.suites.tree import Tree
 
@@ -155,6 +156,4 @@ def _parsed(parse: Callable[[str], Any], text: str) -> dict[str, Any]:
 
 
 def _table(value: Any, *keys: str) -> dict[str, Any]:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
+    return found if isinstance(found := at(value, *keys), dict) else {}

@@ -13,7 +13,7 @@ import yaml
 from mergejudge.domain import Assertion, Case, Check, NoResult, UserError
 from mergejudge.suites.skills import Shelf, join
 from mergejudge.suites.tree import Tree
-from mergejudge.text import encodable
+from mergejudge.text import encodable, plain_key
 
 MAX_BYTES = 1_000_000
 MAX_CHECKS = 5_000
@@ -28,11 +28,15 @@ _KEYS = {
 }
 
 
+def in_eval_checks(path: str) -> bool:
+    return "/eval_checks/" in f"/{path}"
+
+
 def check_files(shelf: Shelf, check_dir: str | None) -> list[str]:
     """A folder that is named is read even if git ignores it."""
     tree = shelf.tree
     if check_dir is None:
-        found = [path for path in tree.files if "/eval_checks/" in f"/{path}" and not _NOT_SEARCHED.search(path)]
+        found = [path for path in tree.files if in_eval_checks(path) and not _NOT_SEARCHED.search(path)]
         found = [path for path in found if not shelf.in_evals(path)]
     elif (folder := tree.real(check_dir)) is None:
         raise UserError(f"--check-dir {check_dir} lies outside the repository", "Name a folder inside it")
@@ -142,7 +146,7 @@ def _load(content: bytes, file: str) -> tuple[dict[str, Any], dict[str, int]]:
         for key_node, value_node in node.value:
             if not isinstance(key_node, yaml.ScalarNode):
                 raise UserError("A key is not text", "Mend it", file, key_node.start_mark.line + 1)
-            key, value = re.sub(r"[ -]", "_", key_node.value.strip().lower()), loader.construct_object(value_node, True)
+            key, value = plain_key(key_node.value), loader.construct_object(value_node, True)
             if key in lines:
                 raise UserError(f"The key '{key}' is given twice", "Join the two", file, key_node.start_mark.line + 1)
             lines[key] = key_node.start_mark.line + 1

@@ -8,7 +8,7 @@ from functools import partial
 
 from mergejudge.domain import Case, Kind, NoResult, Problem, UserError
 from mergejudge.suites import feedback, located_json
-from mergejudge.suites.checks import check_files, read_check
+from mergejudge.suites.checks import check_files, in_eval_checks, read_check
 from mergejudge.suites.evals_file import read_cases
 from mergejudge.suites.skills import EVAL_FILE, Shelf, join
 from mergejudge.suites.tree import Tree
@@ -101,7 +101,7 @@ def _other_eval_files(shelf: Shelf, folder: str, cases: list[Case]) -> Iterator[
 def _files_of_other_tools(shelf: Shelf) -> Iterator[Case]:
     for path in shelf.tree.files:
         base = posixpath.basename(path).lower()
-        if "/eval_checks/" in f"/{path}":
+        if in_eval_checks(path):
             continue
         if base == "evals.json" or base.endswith(("eval.yaml", "evals.yaml", ".evals.json")):
             kind: Kind = "task"

@@ -6,6 +6,7 @@ from typing import Any
 from mergejudge.domain import Case, UserError
 from mergejudge.suites import located_json
 from mergejudge.suites.tree import Tree
+from mergejudge.text import plain_key
 
 FILE = "evals/feedback.json"
 _OF_THE_CONTROL = re.compile(r"(without_skill|old_skill|baseline)(_run_\d+)?$")
@@ -13,13 +14,13 @@ _OF_THE_CONTROL = re.compile(r"(without_skill|old_skill|baseline)(_run_\d+)?$")
 
 def with_notes(cases: list[Case], tree: Tree, file: str, skill: str) -> tuple[list[Case], list[str]]:
     """Also returns the names of the notes that fit no case."""
-    notes: dict[str, list[str]] = {_key(case.id.removeprefix(f"{skill}/")): [] for case in cases}
+    notes: dict[str, list[str]] = {plain_key(case.id.removeprefix(f"{skill}/")): [] for case in cases}
     strays = []
     for name, note in _entries(located_json.load(tree.root / file, file), file):
-        if not note.strip() or _OF_THE_CONTROL.search(_key(name)):
+        if not note.strip() or _OF_THE_CONTROL.search(plain_key(name)):
             continue
         # A run's name goes on after the id, with the case's title and the arm.
-        words = _key(name).split("_")
+        words = plain_key(name).split("_")
         starts = (
             "_".join(words[skip:end])
             for skip in ((0, 1) if words[0] == "eval" else (0,))
@@ -29,7 +30,7 @@ def with_notes(cases: list[Case], tree: Tree, file: str, skill: str) -> tuple[li
             strays.append(name)
         else:
             notes[id_].append(note.strip())
-    noted = [case.model_copy(update={"notes": notes[_key(case.id.removeprefix(f"{skill}/"))]}) for case in cases]
+    noted = [case.model_copy(update={"notes": notes[plain_key(case.id.removeprefix(f"{skill}/"))]}) for case in cases]
     return noted, strays
 
 
@@ -44,7 +45,3 @@ def _entries(document: Any, file: str) -> list[tuple[str, str]]:
     if not all(isinstance(note, str) for _, note in entries):
         raise UserError("Not a file of notes", 'Write {"eval-1": "the note"}, or a list under "reviews"', file, 1)
     return entries
-
-
-def _key(name: str) -> str:
-    return re.sub(r"[ -]", "_", name.strip().lower())

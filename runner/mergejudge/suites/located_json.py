@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mergejudge.domain import UserError
-from mergejudge.text import encodable
+from mergejudge.text import encodable, plain_key
 
 MAX_BYTES = 10_000_000
 
@@ -63,7 +63,7 @@ def _decoder(text: str, shown_as: str) -> json.JSONDecoder:
         table = Table()
         table.line = bisect_right(breaks, place[1] - 1) + 1
         for written, value in pairs:
-            key = re.sub(r"[ -]", "_", encodable(written).strip().lower())
+            key = plain_key(encodable(written))
             if key in table and key.isidentifier():  # keys such as "//" are comments
                 raise UserError(f"The key '{key}' is given twice", "Join the two", shown_as, table.line)
             table[key] = value

@@ -2,10 +2,12 @@
 
 import posixpath
 import re
+from functools import cached_property
 
 from mergejudge.config import load_config
 from mergejudge.domain import Case
 from mergejudge.suites.backstops import default_image, detect_backstops
+from mergejudge.suites.checks import in_eval_checks
 from mergejudge.suites.discover import discover
 from mergejudge.suites.skills import Shelf
 from mergejudge.suites.tree import Tree
@@ -26,18 +28,18 @@ class Repository:
     def is_chosen(self, case: Case) -> bool:
         return case.check is None or self.config.checks.chooses(case.file or "", case.check.tags)
 
-    @property
+    @cached_property
     def gating(self) -> list[Case]:
         return [case for case in self.suite.cases if self.is_chosen(case) and not self.config.waiver_for(case.id)]
 
-    @property
+    @cached_property
     def check_paths(self) -> set[str]:
         """The files that define checks. They are neither shown to a judge as work, nor to an agent at all."""
         named = (path for case in self.suite.cases if case.check for path in (case.file, case.check.script_path))
-        beside = (path for path in self.tree.files if "/eval_checks/" in f"/{path}")
+        beside = (path for path in self.tree.files if in_eval_checks(path))
         return {real for path in (*named, *beside) if path and (real := self.tree.real(path))}
 
-    @property
+    @cached_property
     def check_helpers(self) -> set[str]:
         """What deterministic checks may import or run: the files beside them, and the scripts that they name."""
         scripted = [case for case in self.gating if case.check and not case.check.is_judged]
