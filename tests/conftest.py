@@ -79,12 +79,12 @@ def cli(home):
 
 @pytest.fixture
 def run(cli, repo, models, tmp_path):
-    """`mergejudge run` on `repo`, against `models`, with no control and no repair unless they are asked for."""
+    """`mergejudge run` on `repo`, against `models`, with no control, repair or cache unless they are asked for."""
     numbers = itertools.count(1)
 
     def call(*args, keys=("anthropic",), env=None, sandbox="local", path=None, **options):
         folder = tmp_path / f"run-{next(numbers)}"
-        flags = ["--out", folder, "--sandbox", sandbox, "--no-baseline", "--no-repair", *args]
+        flags = ["--out", folder, "--sandbox", sandbox, "--no-baseline", "--no-repair", "--no-cache", *args]
         ran = cli("run", path or repo.path, *flags, env=models.env(*keys) | (env or {}), **options)
         ran.folder = folder
         for crash in (Path(folder, "crash.txt"), Path(folder, "repair/crash.txt")):

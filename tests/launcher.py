@@ -1,4 +1,4 @@
-"""Runs the command line in a fork that has the SDKs imported already, which saves five seconds a test."""
+"""Runs the command line in a fork that has it imported already, which saves a second a test."""
 
 import multiprocessing
 import os
@@ -7,10 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+COMMANDS = [f"mergejudge.cli.{name}" for name in ("app", "run", "listing", "accept", "init", "fetch", "merge")]
 _forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload(
-    ["anthropic", "openai", "genai_prices", "github", "docker", "pytest", "mergejudge.cli.app"]
-)
+_forks.set_forkserver_preload(["httpx2", "httpcore2", "genai_prices", "github", "docker", "pytest", *COMMANDS])
 
 
 def launch(args, env, cwd, timeout):

@@ -17,6 +17,7 @@ from mergejudge.domain import UserError
 
 FILE_NAME = "mergejudge.toml"
 MAX_JUDGES = 9
+MAX_TRIALS = 50
 MAX_BYTES = 1_000_000
 
 
@@ -63,7 +64,7 @@ Seconds = Annotated[float, Field(gt=0, le=6 * 3600)]
 
 
 class Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 class AgentConfig(Table):
@@ -123,7 +124,7 @@ class SandboxConfig(Table):
 
 
 class SkillConfig(SandboxConfig):
-    """The sandbox for one skill."""
+    """The sandbox for one skill, and the files outside it that bear on its cases."""
 
     depends_on: list[Glob] = []
 
@@ -151,7 +152,11 @@ class Waiver(Table):
 
 
 class GateConfig(Table):
-    mode: Literal["strict"] = "strict"
+    """A case passes if min_pass_rate of its trials do. Regression mode compares one that does not with the base."""
+
+    mode: Literal["strict", "regression"] = "strict"
+    trials: int = Field(default=1, ge=1, le=MAX_TRIALS)
+    min_pass_rate: float = Field(default=1, gt=0, le=1)
 
 
 class Config(Table):

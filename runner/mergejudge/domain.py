@@ -8,12 +8,19 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Kind = Literal["task", "trigger", "check", "step", "backstop"]
+Kind = Literal["task", "trigger", "check", "step", "backstop", "scope"]
 Mark = Literal["pass", "fail", "unknown"]
 
 
 class Value(BaseModel):
-    model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
+    model_config = ConfigDict(
+        frozen=True,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        ser_json_bytes="base64",
+        val_json_bytes="base64",
+        defer_build=True,
+    )
 
 
 class Colour(StrEnum):
@@ -27,6 +34,20 @@ class Outcome(StrEnum):
     FAIL = "FAIL"
     BLOCKED = "BLOCKED_DEPENDENCY"
     GAP = "CONTEXT_GAP"
+    TOLERATED = "TOLERATED"
+
+    @property
+    def counts_as_passed(self) -> bool:
+        return self in (Outcome.PASS, Outcome.TOLERATED)
+
+
+class Label(StrEnum):
+    """What further trials showed about a failure."""
+
+    REGRESSION = "regression"
+    NEW = "new and failing"
+    PRE_EXISTING = "pre-existing"
+    FLAKY = "flaky"
 
 
 class Healed(StrEnum):
@@ -155,8 +176,13 @@ class Case(Value):
     inputs: list[Input] = []
     notes: list[str] = []  # a person's, for the judge
     check: Check | None = None
+    repeat: int = 0  # how many earlier cases of its skill ask the same
     gap: str | None = None  # why the case cannot run
     written: str = ""  # its entry in the file, kept where that was not understood
+
+    @property
+    def is_scripted(self) -> bool:
+        return self.check is not None and not self.check.is_judged
 
 
 class Usage(Value):
@@ -185,7 +211,9 @@ class Work(Value):
     links: list[str] = []  # made or changed
     tool_calls: str = ""
     tokens: int = 0
+    duration_ms: int = 0
     hit_turn_limit: bool = False
+    image: str | None = None  # the very one that its commands ran in
 
     @property
     def empty(self) -> bool:
@@ -234,6 +262,10 @@ class Attempt(Value):
         return self.graded and not self.failures
 
     @property
+    def mark(self) -> Mark:
+        return "fail" if self.failures else "pass" if self.graded else "unknown"
+
+    @property
     def score(self) -> str:
         if not self.grades:
             return "not graded"
@@ -250,13 +282,37 @@ class Stop(StrEnum):
     UNGRADED = "ungraded"
 
 
+class Trials(Value):
+    """First attempts: those that were planned, then those that a failure called for."""
+
+    planned: int
+    head: list[Attempt]
+    base: list[Attempt] = []
+    label: Label | None = None
+
+    def __str__(self) -> str:
+        head, base = (f"{sum(each.all_passed for each in side)} of {len(side)}" for side in (self.head, self.base))
+        return f"{head} trials passed" + (f", and {base} on the base" if self.base else "")
+
+
 class TaskResult(Value):
     kind: Literal["task"] = "task"
     skill: str
-    attempts: list[Attempt]
+    attempts: list[Attempt]  # the trial that stands for all, and its retries
     best: int  # index into attempts
     stop: Stop
     control: Attempt | None = None
+    more_controls: list[Attempt] = []
+    trials: Trials | None = None  # where there was more than one
+
+    @property
+    def firsts(self) -> list[Attempt]:
+        """Only the planned trials: the others were drawn because of a failure."""
+        return self.trials.head[: self.trials.planned] if self.trials else self.attempts[:1]
+
+    @property
+    def controls(self) -> list[Attempt]:
+        return [self.control, *self.more_controls] if self.control else []
 
     @property
     def healed(self) -> bool:
@@ -266,6 +322,7 @@ class TaskResult(Value):
 class CheckResult(Value):
     kind: Literal["check"] = "check"
     grade: Grade
+    trials: Trials | None = None
 
 
 class Tally(Value):
@@ -326,6 +383,10 @@ class Step(Value):
     @property
     def healed(self) -> bool:
         return isinstance(self.result, TaskResult) and self.result.healed
+
+    @property
+    def trials(self) -> Trials | None:
+        return self.result.trials if isinstance(self.result, TaskResult | CheckResult) else None
 
     @property
     def first_grades(self) -> list[Grade]:

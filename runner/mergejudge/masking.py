@@ -18,16 +18,23 @@ class Mask:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         pieces = {piece.strip() for secret in secrets for piece in (secret, *secret.splitlines())}
         forms = {form for piece in pieces if len(piece) >= SHORTEST for form in _forms(piece)}
-        self._forms = sorted(forms, key=len, reverse=True)
+        self._swaps = [(form, "***") for form in sorted(forms, key=lambda form: (-len(form), form))]
 
     def __call__(self, value: T) -> T:
         """The same value, with every text in it masked."""
-        return self._masked(value) if self._forms else value
+        return self._masked(value) if self._swaps else value
+
+    def reversible(self) -> tuple["Mask", "Mask"]:
+        """One that hides each secret behind a number, and one that puts it back."""
+        hide, restore = Mask(), Mask()
+        hide._swaps = [(form, f"\x1f{number}\x1f") for number, (form, _) in enumerate(self._swaps)]
+        restore._swaps = [(mark, form) for form, mark in hide._swaps]
+        return hide, restore
 
     def _masked(self, value: Any) -> Any:
         if isinstance(value, str | bytes) and not isinstance(value, Enum):
-            for form in self._forms:
-                value = value.replace(form, "***") if isinstance(value, str) else value.replace(_bytes(form), b"***")
+            for old, new in self._swaps:
+                value = value.replace(old, new) if isinstance(value, str) else value.replace(_bytes(old), _bytes(new))
             return value
         if isinstance(value, BaseModel):
             return value.model_copy(update={name: self._masked(each) for name, each in value})

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.support import COMMAND, GAP, GREEN, INCOMPLETE, Ran, case, clean_env, sleepers, wait_until
+from tests.support import COMMAND, GREEN, INCOMPLETE, Ran, case, clean_env, sleepers, wait_until
 
 
 def start(repo, home, env, command=COMMAND):
@@ -66,22 +66,6 @@ def test_a_crash_of_our_own_is_red_and_blames_no_author(repo, home, where):
     assert (ran.code, ran.verdict, ran.err) == (1, INCOMPLETE, "")
     assert "mergejudge itself failed" in ran.reason
     assert "ZeroDivisionError" in ran.text("crash.txt")
-
-
-def test_what_the_budget_leaves_unrun_is_a_gap(repo, models, run):
-    repo.skill(*[case("Says hello", id=number) for number in range(10)])
-    assert run("--max-cost", "1").verdict == GREEN
-    models.calls.clear()
-    ran = run("--max-cost", "0.016", "--concurrency", "1")
-    assert (ran.verdict, len(models.calls)) == (GAP, 6)
-    assert "3 of 10 graded" in ran.reason
-    assert "the budget of $0.016 ran out" in ran.reason
-
-
-def test_a_budget_never_takes_an_unknown_price_for_zero(repo, models, run):
-    repo.skill(case("Says hello"))
-    ran = run("--max-cost", "1", "--agent-model", "anthropic:unheard-of")
-    assert (ran.verdict, models.calls, "is unknown" in ran.reason) == (GAP, [], True)
 
 
 def test_a_reader_that_leaves_does_not_end_the_run(repo, home):

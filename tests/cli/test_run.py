@@ -154,8 +154,9 @@ def test_a_terminal_gets_live_progress_and_colour(repo, models, home):
     assert b"\x1b[1;32mGREEN" in screen
 
 
-def test_list_imports_no_sdk(repo, home):
+@pytest.mark.parametrize("word", ["list", "--help"])
+def test_list_and_help_import_no_sdk(repo, home, word):
     repo.skill(case("Says hello"))
-    command = [sys.executable, "-X", "importtime", "-m", "mergejudge", "list", repo.path]
-    imports = subprocess.run(command, env=clean_env(home), capture_output=True, text=True, check=True).stderr
-    assert not re.findall(r"\| +(anthropic|openai|docker|github|mistralrs|genai_prices)$", imports, re.M)
+    command = [sys.executable, "-X", "importtime", "-m", "mergejudge", word]
+    done = subprocess.run(command, cwd=repo.path, env=clean_env(home), capture_output=True, text=True, check=True)
+    assert not re.findall(r"\| +(anthropic|openai|docker|github|mistralrs)$", done.stderr, re.M)

@@ -202,7 +202,10 @@ def _read_messages(body, headers):
             blocks, opened = blocks[: len(asked)], [*opened, *blocks[len(asked) :]]
             require([block.get("tool_use_id") for block in blocks] == asked, "each tool_use needs its tool_result")
             answers += [block["content"] for block in blocks]
-    return Call("anthropic", body, body.get("system", ""), *_first(messages[0]["content"], answers, opened))
+    require(json.dumps(body).count('"cache_control": {') <= 4, "at most 4 cache breakpoints")
+    system = body.get("system", "")
+    system = system if isinstance(system, str) else "".join(block["text"] for block in system)
+    return Call("anthropic", body, system, *_first(messages[0]["content"], answers, opened))
 
 
 def _read_chat(body):

@@ -18,7 +18,7 @@ def heals(call):
 
 @pytest.fixture
 def gate(run, publish, base):
-    return lambda *flags, **options: publish(run("--base", base), *flags, **options)
+    return lambda *flags, **options: publish(run("--base", base, "--all"), *flags, **options)
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ def head(push):
 def keyless(run, publish, github, base):
     def call():
         github.read_only = True
-        published = publish(run("--base", base, keys=()))
+        published = publish(run("--base", base, "--all", keys=()))
         github.read_only = False
         return published
 
@@ -26,7 +26,7 @@ def keyless(run, publish, github, base):
 def judged(run, publish, github, base):
     def call(*flags):
         inputs = {"pr": "7", "sha": github.pulls[7]["head"]["sha"]}
-        return publish(run("--base", base, *flags), on="workflow_dispatch", event={"inputs": inputs})
+        return publish(run("--base", base, "--all", *flags), on="workflow_dispatch", event={"inputs": inputs})
 
     return call
 

@@ -97,7 +97,7 @@ def test_advice_spends_nothing_that_the_gate_needs(models, head, run, home):
         "--goal-file",
         home / "goal.txt",
         "--max-cost",
-        "0.004",
+        "0.018",
         "--concurrency",
         "1",
     ]

@@ -7,9 +7,10 @@ import pytest
 from mergejudge.domain import Blocked
 from mergejudge.llm import endpoint
 from mergejudge.llm.anthropic import AnthropicProvider
+from mergejudge.llm.budget import Budget
 from mergejudge.llm.model import Request
 from mergejudge.llm.openai import OpenAIProvider
-from mergejudge.llm.prices import Budget
+from mergejudge.llm.prices import Prices
 from mergejudge.masking import Mask
 from tests.fakes.models import KEY, in_turn
 from tests.fakes.server import Response
@@ -84,14 +85,14 @@ def test_one_refused_request_does_not_end_the_others(repo, models, run):
 def ask(models, provider, monkeypatch):
     """One call in this process, with the waits for silence shortened."""
     monkeypatch.setattr(endpoint, "SILENCE_BEFORE_PROBE", 0.2)
-    monkeypatch.setattr(f"mergejudge.llm.{provider}.PROBE_TIMEOUT", 3)
+    monkeypatch.setattr("mergejudge.llm.service.PROBE_TIMEOUT", 3)
 
     async def main():
         if provider == "anthropic":
-            client = AnthropicProvider("m", KEY, models.url)
+            client = AnthropicProvider("m", KEY, models.url, {})
         else:
-            client = OpenAIProvider("m", KEY, f"{models.url}/v1", "max_tokens")
-        model = endpoint.Endpoint("m", client, asyncio.Semaphore(1), Mask(), Budget(None))
+            client = OpenAIProvider("m", KEY, f"{models.url}/v1", {}, "max_tokens")
+        model = endpoint.Endpoint("m", client, asyncio.Semaphore(1), Mask(), Budget(Prices()))
         try:
             return await model.complete(Request(["hi"]))
         finally:

@@ -58,6 +58,10 @@ class Agent(Protocol):
     def name(self) -> str: ...
 
     @property
+    def identity(self) -> object:
+        """All about it that can change its work, as a JSON value. None: it can do none."""
+
+    @property
     def writes_files(self) -> bool: ...
 
     async def attempt(self, job: Job) -> Work:

@@ -29,6 +29,7 @@ class BuiltinAgent:
 
     def __init__(self, model: Model, sandboxes: Sandboxes, config: AgentConfig, env: Mapping[str, str]) -> None:
         self.name = f"builtin on {model.name}"
+        self.identity = model.identity and ["builtin", model.identity, config.max_turns, config.timeout]
         self._model, self._sandboxes, self._config, self._env = model, sandboxes, config, env
 
     async def attempt(self, job: Job) -> Work:

@@ -13,6 +13,7 @@ class ChatAgent:
 
     def __init__(self, model: Model) -> None:
         self.name = f"chat on {model.name}"
+        self.identity = model.identity and ["chat", model.identity]
         self._model = model
 
     async def attempt(self, job: Job) -> Work:

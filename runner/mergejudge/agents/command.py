@@ -22,6 +22,7 @@ class CommandAgent:
     writes_files = True
 
     def __init__(self, command: str, timeout: float, sandboxes: Sandboxes, env: Mapping[str, str]) -> None:
+        self.identity = ["command", command, timeout]
         self._command, self._timeout, self._sandboxes, self._env = command, timeout, sandboxes, env
 
     async def attempt(self, job: Job) -> Work:

@@ -51,6 +51,7 @@ class Workspace:
             return Work()
         inputs, found = [each.path for each in self._job.inputs], await self._collect(self._sandbox)
         return Work(
+            image=await self._sandboxes.identify(self._job.sandbox.image),
             files={name: content for name, content in found.files.items() if self._set_up.files.get(name) != content},
             folders=frozenset(found.folders - self._set_up.folders),
             left_out=found.left_out,

@@ -2,11 +2,11 @@
 
 import posixpath
 import re
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from mergejudge.changes.base import Base
 from mergejudge.changes.cases import case_changes, new_checks
 from mergejudge.changes.change import as_lines, change, file_change
 from mergejudge.changes.diff import Diff
@@ -28,31 +28,28 @@ class Comparison:
     moves: list[Gap] = field(default_factory=list)
     diff: Diff | None = None
     new_checks: frozenset[str] = frozenset()
+    base: Base | None = None
 
 
-def compare(head: Repository, base_ref: str, workflow: str | None, *, with_diff: bool) -> Comparison:
+def compare(head: Repository, base_ref: str, workflow: str | None, scratch: Path, *, with_diff: bool) -> Comparison:
     """`workflow` is the file that started the run, which counts even if it does not name us."""
-    with tempfile.TemporaryDirectory(prefix="mergejudge-base-") as scratch:
-        try:
-            top = Path(git(head.tree.root, "rev-parse", "--show-toplevel"))
-            base_top = _check_out(top, base_ref, Path(scratch) / top.name)
-            (root := base_top / prefix_of(head.tree.root)).mkdir(parents=True, exist_ok=True)
-            base = Repository(Tree(root), head.check_dir)
-        except (GitError, UserError, OSError) as error:
-            reason = f"the base {base_ref} cannot be read, so nothing was compared ({one_line(str(error), 200)})"
-            return Comparison([Gap(code=RUBRIC_CHANGED, reason=reason, fingerprint=head.tree.digest())])
-        submodules = _submodules(base)
-        tops = (base.tree, head.tree) if root == base_top else (Tree(base_top), Tree(top))
-        found = [
-            *moves(base, head),
-            *_submodule_changes(submodules, head),
-            *_workflows(*tops, head.tree.root, workflow),
-        ]
-        inside = tuple(f"{path}/" for path in submodules)
-        gaps = {gap.fingerprint: gap for gap in found if not (gap.file or "").startswith(inside)}
-        hidden = {*base.check_paths, *head.check_paths, *(path for path in head.tree.files if path.startswith(inside))}
-        diff = Diff.between(base.tree, head.tree, hidden) if with_diff else None
-        return Comparison(list(gaps.values()), diff, new_checks(base, head))
+    try:
+        top = Path(git(head.tree.root, "rev-parse", "--show-toplevel"))
+        commit = _check_out(top, base_ref, base_top := scratch / top.name)
+        (root := base_top / prefix_of(head.tree.root)).mkdir(parents=True, exist_ok=True)
+        base = Repository(Tree(root), head.check_dir)
+    except (GitError, UserError, OSError) as error:
+        reason = f"the base {base_ref} cannot be read, so nothing was compared ({one_line(str(error), 200)})"
+        return Comparison([Gap(code=RUBRIC_CHANGED, reason=reason, fingerprint=head.tree.digest())])
+    submodules = _submodules(base)
+    tops = (base.tree, head.tree) if root == base_top else (Tree(base_top), Tree(top))
+    workflows = list(_workflows(*tops, head.tree.root, workflow))
+    found = [*moves(base, head), *_submodule_changes(submodules, head), *workflows]
+    inside = tuple(f"{path}/" for path in submodules)
+    gaps = {gap.fingerprint: gap for gap in found if not (gap.file or "").startswith(inside)}
+    hidden = {*base.check_paths, *head.check_paths, *(path for path in head.tree.files if path.startswith(inside))}
+    diff = Diff.between(base.tree, head.tree, hidden) if with_diff else None
+    return Comparison(list(gaps.values()), diff, new_checks(base, head), Base(base, commit, inside, bool(workflows)))
 
 
 def moves(base: Repository, head: Repository) -> Iterator[Gap]:
@@ -60,8 +57,8 @@ def moves(base: Repository, head: Repository) -> Iterator[Gap]:
         yield from find(base, head)
 
 
-def _check_out(top: Path, ref: str, into: Path) -> Path:
-    """Into a repository of its own that borrows the objects, so that the user's is only read."""
+def _check_out(top: Path, ref: str, into: Path) -> str:
+    """Into a repository of its own that borrows the objects, so that the user's is only read. Returns the commit."""
     if (tip := commit_of(top, ref)) is None:
         raise GitError("there is no such commit here")
     commit = ask_git(top, "merge-base", tip, "HEAD") or tip
@@ -69,7 +66,7 @@ def _check_out(top: Path, ref: str, into: Path) -> Path:
     git(into.parent, "init", "--quiet", "--template=", str(into), env=NO_CONFIG)
     (into / ".git/objects/info/alternates").write_text(f"{objects}\n")
     git(into, "read-tree", "-u", "--reset", commit, env=NO_CONFIG)
-    return into
+    return commit
 
 
 def _check_helpers(base: Repository, head: Repository) -> Iterator[Gap]:

@@ -29,8 +29,8 @@ def case_changes(base: Repository, head: Repository) -> Iterator[Gap]:
 
 
 def new_checks(base: Repository, head: Repository) -> frozenset[str]:
-    known = {_task(case) for case in base.gating if case.check}
-    return frozenset(case.id for case in head.gating if case.check and _task(case) not in known)
+    known = {task_of(case) for case in base.gating if case.check}
+    return frozenset(case.id for case in head.gating if case.check and task_of(case) not in known)
 
 
 def _gating(repository: Repository) -> dict[str, list[Case]]:
@@ -43,7 +43,7 @@ def _gating(repository: Repository) -> dict[str, list[Case]]:
 def _compare(old: list[Case], new: list[Case], base: Repository, head: Repository) -> Iterator[Gap]:
     by_task, by_id = defaultdict(list), {case.id: case for case in new}
     for case in new:
-        by_task[_task(case)].append(case)
+        by_task[task_of(case)].append(case)
     by_prompt, unread = {case.prompt: case for case in new}, {case.written for case in new}
     old_prompts, identify = {case.prompt for case in old}, cache(content_id)
     for case in old:
@@ -57,7 +57,7 @@ def _compare(old: list[Case], new: list[Case], base: Repository, head: Repositor
                 yield change(file, f"{case.id} is no longer a case", case.id, "")
         elif case.written and case.written in unread:
             continue
-        elif kept := next((each for each in by_task[_task(case)] if _asks_as_much(each, case)), None):
+        elif kept := next((each for each in by_task[task_of(case)] if _asks_as_much(each, case)), None):
             sources = {found.path: found.source for found in kept.inputs}
             for found in case.inputs:
                 if not found.is_the_skill and identify(found.source) != identify(sources[found.path]):
@@ -68,7 +68,7 @@ def _compare(old: list[Case], new: list[Case], base: Repository, head: Repositor
             yield _case_change(case, heir or by_prompt.get(case.prompt))
 
 
-def _task(case: Case) -> _Task:
+def task_of(case: Case) -> _Task:
     if case.check:
         prompt = " ".join(case.prompt.split()) if case.check.is_judged else case.prompt
         return prompt, f"judged: {case.check.is_judged}", frozenset(case.check.targets)
@@ -86,7 +86,7 @@ def _asks_as_much(new: Case, old: Case) -> bool:
 def _case_change(old: Case, new: Case | None) -> Gap:
     if new is None:
         return change(old.file or "", f"the case {old.id} was removed or set aside", _described(old), "")
-    lost = not old.written and not new.gap and _task(new) == _task(old)
+    lost = not old.written and not new.gap and task_of(new) == task_of(old)
     what = f"an assertion of {old.id} was removed or reworded" if lost else f"the case {old.id} changed"
     before, after, inputs = _described(old), _described(new), [content_id(found.source) for found in new.inputs]
     return change(new.file or "", what, before, after, line=new.line, about=[before, after, inputs, new.written])

@@ -1,54 +1,54 @@
 """The command line."""
 
+import gc
 import io
 import sys
-from importlib.metadata import version
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from mergejudge.cli.accept import accept
-from mergejudge.cli.author import author
-from mergejudge.cli.demo import demo
-from mergejudge.cli.fetch import fetch
-from mergejudge.cli.init import init
-from mergejudge.cli.listing import list_cases
-from mergejudge.cli.publish import publish
-from mergejudge.cli.run import run
-from mergejudge.cli.verdict import verdict
-from mergejudge.domain import UserError
-from mergejudge.report.terminal import Terminal
-
 WRONG_USAGE = 2
-
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(init)
-app.command()(run)
-app.command("list")(list_cases)
-app.command()(author)
-app.command()(verdict)
-app.command()(demo)
-app.command()(fetch)
-app.command()(publish)
-app.command()(accept)
+# Each with its module and function. Only the one that is called is imported.
+COMMANDS = {
+    name: {"list": ("listing", "list_cases")}.get(name, (name, name))
+    for name in ("init", "run", "list", "merge", "author", "verdict", "demo", "fetch", "publish", "accept")
+}
 
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         print(f"mergejudge {version('mergejudge')}")
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """A merge gate for agent skills. Exit codes: 0 the gate opens, 1 RED, 2 wrong usage, 3 YELLOW."""
 
 
+def _app(asked: str) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(_root)
+    gc.disable()  # imports make no garbage, and looking for it would take a fifth of their time
+    for name in [asked] if asked in COMMANDS else COMMANDS:
+        module, function = COMMANDS[name]
+        app.command(name)(getattr(import_module(f"mergejudge.cli.{module}"), function))
+    gc.freeze()
+    gc.enable()
+    return app
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal's narrow encoding must not end a run
+    app = _app("".join(sys.argv[1:2]))
+    from mergejudge.domain import UserError
+    from mergejudge.report.terminal import Terminal
+
     try:
         app(prog_name="mergejudge")
     except UserError as error:

@@ -10,7 +10,7 @@ import yaml
 from typer import Option
 
 from mergejudge.cli.clients import Models, mask_for
-from mergejudge.cli.run import model_name
+from mergejudge.cli.flags import model_name
 from mergejudge.domain import Colour, NoResult, UserError
 from mergejudge.evidence.goal import Derived
 from mergejudge.evidence.verdict import EXIT_CODES
@@ -31,7 +31,7 @@ def author(
     terminal = Terminal()
     terminal.mask = mask_for(os.environ)
     try:
-        derived = asyncio.run(_derive(terminal.mask(goal), model, Models(os.environ, 1, terminal.mask, None)))
+        derived = asyncio.run(_derive(terminal.mask(goal), model, Models(os.environ, 1, terminal.mask)))
         if not derived.checks:
             raise NoResult("the goal promises nothing that reading the code could check")
     except NoResult as trouble:

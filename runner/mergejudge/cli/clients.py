@@ -14,15 +14,20 @@ from mergejudge.agents.command import CommandAgent
 from mergejudge.config import FILE_NAME, AgentConfig, AgentKind
 from mergejudge.domain import Usage, UserError
 from mergejudge.evidence.manifest import Spend
+from mergejudge.llm.anthropic import AnthropicProvider
+from mergejudge.llm.budget import Budget
 from mergejudge.llm.endpoint import Endpoint, Provider
 from mergejudge.llm.family import family
+from mergejudge.llm.local import LocalProvider
 from mergejudge.llm.model import Model, Unavailable
-from mergejudge.llm.prices import Budget, cost
+from mergejudge.llm.openai import OpenAIProvider
+from mergejudge.llm.prices import Prices
 from mergejudge.masking import Mask
 from mergejudge.sandbox.base import Sandboxes
 
 DEFAULT_MODELS = {"anthropic": "anthropic:claude-sonnet-5-5", "openai": "openai:gpt-6.2-sol"}
 KEY_VARIABLES = {"anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"), "openai": ("OPENAI_API_KEY",)}
+_OPENAI_ACCOUNT = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
 
 
 class SandboxKind(StrEnum):
@@ -40,9 +45,14 @@ def provider_of(model: str) -> str:
 
 
 def mask_for(environ: Mapping[str, str], passed: Iterable[str] = ()) -> Mask:
-    names = [*chain(*KEY_VARIABLES.values()), "HF_TOKEN", "GITHUB_TOKEN", *passed]
-    headers = [line.partition(":")[2] for line in environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines()]
+    names = [*chain(*KEY_VARIABLES.values()), "HF_TOKEN", "GITHUB_TOKEN", "MERGEJUDGE_CACHE_SECRET", *passed]
+    headers = [value for provider in KEY_VARIABLES for value in _custom_headers(environ, provider).values()]
     return Mask([*(environ.get(name, "") for name in names), *headers])
+
+
+def _custom_headers(environ: Mapping[str, str], provider: str) -> dict[str, str]:
+    lines = (line.partition(":") for line in environ.get(f"{provider.upper()}_CUSTOM_HEADERS", "").splitlines())
+    return {name.strip().lower(): value.strip() for name, colon, value in lines if colon}
 
 
 def _is_url(text: str) -> bool:
@@ -56,8 +66,8 @@ def _is_url(text: str) -> bool:
 class Models:
     """Opens each model once, so that an agent and a judge that share one also share its outage."""
 
-    def __init__(self, environ: Mapping[str, str], concurrency: int, mask: Mask, max_cost: float | None) -> None:
-        self._environ, self._mask, self._budget = environ, mask, Budget(max_cost)
+    def __init__(self, environ: Mapping[str, str], concurrency: int, mask: Mask, budget: Budget | None = None) -> None:
+        self._environ, self._mask, self.budget = environ, mask, budget or Budget(Prices())
         self._slots = asyncio.Semaphore(concurrency)
         self._endpoints: dict[str, Endpoint] = {}
 
@@ -89,10 +99,11 @@ class Models:
             if not _is_url(self._environ.get(variable := f"{provider.upper()}_BASE_URL") or "https://default"):
                 return Unavailable(model, f"{variable} is not an http or https URL")
         if model not in self._endpoints:
-            self._endpoints[model] = Endpoint(model, self._provider(model), self._slots, self._mask, self._budget)
+            self._endpoints[model] = Endpoint(model, self._provider(model), self._slots, self._mask, self.budget)
         return self._endpoints[model]
 
     def spend(self) -> list[Spend]:
+        cost = self.budget.prices.cost
         return [
             Spend(model=name, calls=len(each.calls), usage=sum(each.calls, Usage()), cost_usd=cost(name, each.calls))
             for name, each in self._endpoints.items()
@@ -104,17 +115,16 @@ class Models:
 
     def _provider(self, model: str) -> Provider:
         provider, _, name = model.partition(":")
+        environ, key = self._environ, self.key(provider)
+        url, headers = environ.get(f"{provider.upper()}_BASE_URL"), _custom_headers(environ, provider)
         if provider == "anthropic":
-            from mergejudge.llm.anthropic import AnthropicProvider
-
-            return AnthropicProvider(name, self.key(provider), self._environ.get("ANTHROPIC_BASE_URL"))
+            return AnthropicProvider(name, key, url, headers)
         if provider == "openai":
-            from mergejudge.llm.openai import OpenAIProvider
-
-            token_field = self._environ.get("MERGEJUDGE_OPENAI_TOKEN_FIELD") or "max_completion_tokens"
-            return OpenAIProvider(name, self.key(provider), self._environ.get("OPENAI_BASE_URL"), token_field)
-        from mergejudge.llm.local import LocalProvider
-
+            account = {
+                header: environ[variable] for header, variable in _OPENAI_ACCOUNT.items() if environ.get(variable)
+            }
+            token_field = environ.get("MERGEJUDGE_OPENAI_TOKEN_FIELD") or "max_completion_tokens"
+            return OpenAIProvider(name, key, url, account | headers, token_field)
         os.environ.setdefault("RUST_LOG", "off")  # the engine would log to our stdout
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
         return LocalProvider(name)

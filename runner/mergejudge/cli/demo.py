@@ -7,8 +7,9 @@ import typer
 from typer import Option
 
 from mergejudge.cli.clients import SandboxKind
-from mergejudge.cli.run import model_name
-from mergejudge.cli.session import Options, run_gate
+from mergejudge.cli.flags import model_name
+from mergejudge.cli.options import Options
+from mergejudge.cli.session import run_gate
 from mergejudge.domain import TaskResult
 from mergejudge.report.markdown import render
 from mergejudge.report.terminal import Terminal

@@ -37,7 +37,7 @@ def fetch(
     except GitError as error:
         here.warn(f"The commit {target.sha[:12]} could not be fetched: {error}")
         raise typer.Exit(1) from None
-    switches = {"untrusted": untrusted, "scratch": source.is_scratch}
+    switches = {"untrusted": untrusted, "scratch": source.is_scratch, "all": source.base == target.sha}
     found = {"root": str(source.root.resolve()), "base": source.base, "objects": str(source.objects)}
     if checks_from_pr is not FromPull.OFF:
         (goal := scratch.resolve() / "goal.json").write_text(

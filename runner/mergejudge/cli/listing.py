@@ -1,37 +1,63 @@
 """mergejudge list"""
 
 import json
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from mergejudge.cli.run import CheckDirOption, TagOption
-from mergejudge.config import FILE_NAME
+from mergejudge.cli import flags
+from mergejudge.cli.casting import Cast
+from mergejudge.cli.clients import DEFAULT_MODELS, Models, provider_of
+from mergejudge.config import FILE_NAME, AgentKind
 from mergejudge.domain import Case
+from mergejudge.llm.prices import Prices
+from mergejudge.loop.estimate import Estimate, estimate
 from mergejudge.loop.plan import Plan, Scope, make_plan
+from mergejudge.masking import Mask
 from mergejudge.report.terminal import Terminal
+from mergejudge.report.wording import dollars
 from mergejudge.suites.discover import read_lone_file
 from mergejudge.suites.skills import Shelf
 from mergejudge.suites.tree import Tree
-from mergejudge.text import count, one_line
+from mergejudge.text import count, one_line, some
 
 
 def list_cases(
     path: Annotated[Path, typer.Argument(exists=True, help="The repository's root, or one eval file.")] = Path(),
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-    check_dir: CheckDirOption = None,
-    tag: TagOption = None,
+    base: flags.BaseOption = None,
+    everything: flags.AllOption = False,
+    only: flags.OnlyOption = None,
+    check_dir: flags.CheckDirOption = None,
+    tag: flags.TagOption = None,
+    shard: flags.ShardOption = None,
+    agent: flags.AgentOption = None,
+    agent_model: flags.AgentModelOption = None,
+    judge_model: flags.JudgeModelOption = None,
+    baseline: flags.BaselineOption = True,
+    trials: flags.TrialsOption = None,
+    price: flags.PriceOption = None,
 ) -> None:
-    """Show what would run. Exits with 1 if a file cannot be read or there is nothing to run."""
-    plan = (
-        make_plan(path, Scope(tags=tag or (), check_dir=check_dir)) if path.is_dir() else _plan_for_file(path.resolve())
-    )
+    """Show what would run, and what it would cost. Exits with 1 if a file cannot be read or there is nothing to run."""
+    scope = Scope(only or (), tag or (), check_dir, base=base, everything=everything, trials=trials, shard=shard)
+    plan = make_plan(path, scope) if path.is_dir() else _plan_for_file(path.resolve())
+    plan.scratch.close()
+    cast = Cast.choose(plan.config, Models(os.environ, 1, Mask()), agent, agent_model, judge_model or ())
+    expected = _estimate(plan, cast, Prices(price or ()), baseline=baseline)
     if as_json:
-        print(json.dumps(_document(plan), indent=2))
+        print(json.dumps(_document(plan) | {"estimate": expected.model_dump()}, indent=2))
     else:
-        _show(plan, Terminal())
+        _show(plan, expected, Terminal())
     raise typer.Exit(1 if plan.problems else 0)
+
+
+def _estimate(plan: Plan, cast: Cast, prices: Prices, *, baseline: bool) -> Estimate:
+    """With no key, for the model that the first key would bring."""
+    agent = cast.agent or DEFAULT_MODELS["anthropic"]
+    kind = AgentKind.CHAT if provider_of(agent) == "local" and cast.kind is AgentKind.BUILTIN else cast.kind
+    return estimate(plan, kind, agent, [judge or agent for judge in cast.judges], prices, baseline=baseline)
 
 
 def _plan_for_file(file: Path) -> Plan:
@@ -59,10 +85,14 @@ def _document(plan: Plan) -> dict[str, Any]:
         "cases": [entry(case) for case in (*plan.cases, *backstops)],
         "problems": problems,
         "waived": [each.model_dump() for each in plan.waived],
+        "affected": plan.affected,
+        "unaffected": plan.unaffected,
     }
 
 
-def _show(plan: Plan, terminal: Terminal) -> None:
+def _show(plan: Plan, expected: Estimate, terminal: Terminal) -> None:
+    for skill, why in plan.affected.items():
+        terminal.say(f"{skill}: {why}", lead="affected ")
     for case in plan.cases:
         if case.gap:
             terminal.say(f"{case.id}: {case.gap} ({case.file}:{case.line})", lead="gap      ", lead_style="yellow")
@@ -84,3 +114,13 @@ def _show(plan: Plan, terminal: Terminal) -> None:
         terminal.say(note, "dim", lead="note     ", lead_style="dim")
     for problem in plan.problems:
         terminal.say(str(problem), lead="problem  ", lead_style="red")
+    if expected.calls:
+        calls = count(expected.likely_calls, "model call")
+        calls = calls if expected.calls == expected.likely_calls else f"about {calls} (at least {expected.calls:,})"
+        cost = "unknown cost (give --price)" if expected.cost_usd is None else f"about {dollars(expected.cost_usd)}"
+        terminal.say(
+            f"{calls}, about {count(expected.tokens, 'token')}, {cost} on {some(expected.models)}, "
+            "if nothing fails and nothing is cached",
+            lead="estimate ",
+            lead_style="bold",
+        )

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+from mergejudge.cli.flags import FailOnOption
 from mergejudge.cli.job import InJob, PullOption, ShaOption
-from mergejudge.cli.verdict import FailOnOption, Folder
+from mergejudge.cli.verdict import Folder
 from mergejudge.domain import Colour, FailOn
 from mergejudge.evidence.acceptance import Hearing
 from mergejudge.evidence.folder import Run, read_run
@@ -105,12 +106,17 @@ def _ask_github(here: InJob, target: Target, own: Record) -> tuple[Posted | None
 
 def _about(target: Target, run: Run) -> Run:
     commit = run.verdict.commit
+    if run.manifest and (shard := run.manifest.shard) and shard.count > 1:
+        return _incomplete(run, f"The evidence is only {shard.name}. Publish what mergejudge merge makes of them all.")
     if target.is_judged_by(commit, run.manifest.parents if run.manifest else []):
         return run
     if commit is None and "INCOMPLETE_DATA" in run.verdict.codes:
         return run
     about = f"is about commit {commit[:12]}, not" if commit else "names no commit, so it says nothing about"
-    reason = f"The evidence {about} {target.sha[:12]}. Check out the commit under review."
+    return _incomplete(run, f"The evidence {about} {target.sha[:12]}. Check out the commit under review.")
+
+
+def _incomplete(run: Run, reason: str) -> Run:
     return Run(verdict=Verdict(colour=Colour.RED, reason=reason, codes=["INCOMPLETE_DATA"]), audit_id=run.audit_id)
 
 

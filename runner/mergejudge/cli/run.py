@@ -1,5 +1,6 @@
 """mergejudge run"""
 
+import math
 import os
 from pathlib import Path
 from typing import Annotated
@@ -7,58 +8,54 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from mergejudge.cli import flags
 from mergejudge.cli.clients import SandboxKind, refuse_local
-from mergejudge.cli.session import Options, run_gate
-from mergejudge.config import MAX_JUDGES, AgentKind, check_model
+from mergejudge.cli.options import Options
+from mergejudge.cli.session import run_gate
+from mergejudge.config import MAX_JUDGES
 from mergejudge.domain import FailOn, FromPull, Healed, UserError
+from mergejudge.evidence.cache import FOLDER as CACHE_FOLDER
 from mergejudge.evidence.goal import Goal
+from mergejudge.git import ask_git
 from mergejudge.github.target import workflow
 from mergejudge.loop.backstop import JobResult, TeamJob
 from mergejudge.loop.plan import Scope
 from mergejudge.report.terminal import Terminal
 
-CheckDirOption = Annotated[str | None, Option(metavar="DIR", help="Read checks from here, not from eval_checks/.")]
-TagOption = Annotated[
-    list[str] | None, Option("--tag", metavar="TAG", help="Only the checks with this tag. Repeatable.")
-]
-
-
-def model_name(spec: str) -> str:
-    try:
-        return check_model(spec)
-    except ValueError as error:
-        raise typer.BadParameter(str(error)) from None
-
 
 def run(
     path: Annotated[Path, Argument(exists=True, file_okay=False, help="The repository's root.")] = Path(),
-    out: Annotated[Path | None, Option(metavar="DIR", help="A new run folder. [default: a temporary one]")] = None,
-    base: Annotated[
-        str | None, Option(metavar="REF", help="Report what makes the gate easier than it is here.")
-    ] = None,
-    only: Annotated[list[str] | None, Option(metavar="GLOB", help="Run only these case ids. Repeatable.")] = None,
-    check_dir: CheckDirOption = None,
-    tag: TagOption = None,
+    out: flags.OutOption = None,
+    base: flags.BaseOption = None,
+    everything: flags.AllOption = False,
+    only: flags.OnlyOption = None,
+    check_dir: flags.CheckDirOption = None,
+    tag: flags.TagOption = None,
+    shard: flags.ShardOption = None,
     checks_from_pr: Annotated[FromPull, Option(help="What checks derived from --goal-file may do.")] = FromPull.OFF,
     goal_file: Annotated[
         Path | None, Option(metavar="FILE", exists=True, dir_okay=False, help="A description, as text or from fetch.")
     ] = None,
-    agent: Annotated[AgentKind | None, Option(help="The kind of agent. [default: builtin]")] = None,
-    agent_model: Annotated[
-        str | None, Option(metavar="M", parser=model_name, help="anthropic:NAME, openai:NAME or local:HUB_ID_OR_FOLDER")
-    ] = None,
-    judge_model: Annotated[
-        list[str] | None, Option(metavar="M", parser=model_name, help="Repeat it for a panel.")
-    ] = None,
+    agent: flags.AgentOption = None,
+    agent_model: flags.AgentModelOption = None,
+    judge_model: flags.JudgeModelOption = None,
     sandbox: Annotated[SandboxKind, Option(help="local runs agents and tests on this machine.")] = SandboxKind.DOCKER,
-    baseline: Annotated[bool, Option(help="Run each case without its skill too, as a control.")] = True,
+    baseline: flags.BaselineOption = True,
+    trials: flags.TrialsOption = None,
     fix: Annotated[bool, Option(help="Retry a failed case with the judge's critique.")] = True,
     max_fix_attempts: Annotated[
         int | None, Option(metavar="N", min=0, max=20, help="Attempts after the first. [default: 3]")
     ] = None,
     repair: Annotated[bool | None, Option(help="Offer a proven patch for what fails. [default: on]")] = None,
     concurrency: Annotated[int, Option(metavar="N", min=1, max=256, help="Model calls, and containers, at once.")] = 8,
-    max_cost: Annotated[float | None, Option(metavar="USD", min=0, help="Make no further call past this.")] = None,
+    cache: Annotated[bool, Option(help="Reuse results whose inputs are unchanged.")] = True,
+    cache_dir: Annotated[
+        Path | None, Option(metavar="DIR", file_okay=False, help="[default: mergejudge in the user's cache folder]")
+    ] = None,
+    cache_size: Annotated[int, Option(metavar="MB", min=1, help="The least recently used results go first.")] = 500,
+    max_cost: Annotated[float | None, Option(metavar="USD", min=0, help="Spend no more than this.")] = None,
+    max_tokens: Annotated[int | None, Option(metavar="N", min=0, help="Use no more tokens than this.")] = None,
+    price: flags.PriceOption = None,
     untrusted: Annotated[bool, Option("--untrusted", help="A fork's code: containers only, no variables.")] = False,
     pass_env: Annotated[
         list[str] | None, Option(metavar="NAME", help="Pass a variable into agents' sandboxes. Repeatable.")
@@ -77,13 +74,26 @@ def run(
         raise UserError("--backstop-junit needs --backstop-result", "Give the job's result too")
     if any("=" in name for name in pass_env or ()):
         raise UserError("--pass-env takes a variable's name, not its value", "Export the variable, and give its name")
+    if max_cost is not None and math.isnan(max_cost):
+        raise UserError("--max-cost is not a number", "Give US dollars")
     if untrusted:
         refuse_local(sandbox)
     team_job = TeamJob(backstop_result, backstop_junit) if backstop_result else None
     options = Options(
         path=path,
         out=out,
-        scope=Scope(only or (), tag or (), check_dir, team_job, base, workflow(os.environ), checks_from_pr),
+        scope=Scope(
+            only or (),
+            tag or (),
+            check_dir,
+            team_job,
+            base,
+            workflow(os.environ),
+            checks_from_pr,
+            everything,
+            trials,
+            shard,
+        ),
         goal=_read_goal(goal_file) if goal_file and checks_from_pr is not FromPull.OFF else None,
         agent=agent,
         agent_model=agent_model,
@@ -96,10 +106,21 @@ def run(
         pass_env=pass_env or (),
         healed=healed,
         fail_on=fail_on,
+        cache_dir=_cache_dir(cache_dir) if cache else None,
+        cache_bytes=cache_size * 1_000_000,
         max_cost=max_cost,
+        max_tokens=max_tokens,
+        prices=price or (),
         untrusted=untrusted,
     )
     raise typer.Exit(run_gate(options, Terminal()).verdict.exit_code(fail_on))
+
+
+def _cache_dir(given: Path | None) -> Path:
+    folder = (given or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "mergejudge")).resolve()
+    if (folder / CACHE_FOLDER).is_dir() and ask_git(folder / CACHE_FOLDER, "ls-files"):
+        raise UserError(f"The cache in {folder} is committed, so a change could forge results", "Remove it from git")
+    return folder
 
 
 def _read_goal(file: Path) -> Goal:

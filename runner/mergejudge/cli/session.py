@@ -3,24 +3,26 @@
 import asyncio
 import os
 import traceback
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 
 from mergejudge.cli.casting import Cast
-from mergejudge.cli.clients import Models, SandboxKind, make_agent, mask_for, open_sandboxes, provider_of
+from mergejudge.cli.clients import Models, make_agent, mask_for, open_sandboxes, provider_of
 from mergejudge.cli.interruption import Interruption
+from mergejudge.cli.options import Options
 from mergejudge.config import AgentKind
-from mergejudge.domain import FailOn, FromPull, Healed, Outcome, Problem, UserError
+from mergejudge.domain import FromPull, Healed, Outcome, Problem, UserError
+from mergejudge.evidence.cache import Cache
 from mergejudge.evidence.folder import Run, RunFolder
-from mergejudge.evidence.goal import Goal
 from mergejudge.evidence.manifest import Setting, now
 from mergejudge.evidence.repair import Repair
 from mergejudge.judge.jury import Jury
+from mergejudge.llm.budget import Budget
+from mergejudge.llm.prices import Prices
 from mergejudge.loop.from_pull import check_goal
 from mergejudge.loop.gate import Gate
-from mergejudge.loop.plan import Plan, Scope, make_plan
+from mergejudge.loop.memory import Memory
+from mergejudge.loop.plan import Plan, make_plan
 from mergejudge.loop.proof import faults_of
 from mergejudge.loop.repair import Repairer
 from mergejudge.loop.sealing import Extras, seal
@@ -30,29 +32,6 @@ from mergejudge.report.terminal import Terminal
 from mergejudge.sandbox.base import Sandboxes
 from mergejudge.suites.tree import Tree
 from mergejudge.text import count
-
-
-@dataclass(frozen=True)
-class Options:
-    """None means: as the configuration says."""
-
-    path: Path
-    out: Path | None = None
-    scope: Scope = field(default_factory=Scope)
-    goal: Goal | None = None
-    agent: AgentKind | None = None
-    agent_model: str | None = None
-    judge_models: Sequence[str] = ()
-    sandbox: SandboxKind = SandboxKind.DOCKER
-    baseline: bool = True
-    max_fix_attempts: int | None = None
-    repair: bool | None = None
-    concurrency: int = 8
-    pass_env: Sequence[str] = ()
-    healed: Healed = Healed.YELLOW
-    fail_on: FailOn = FailOn.YELLOW
-    max_cost: float | None = None
-    untrusted: bool = False
 
 
 def run_gate(options: Options, terminal: Terminal) -> Run:
@@ -69,7 +48,10 @@ def run_gate(options: Options, terminal: Terminal) -> Run:
 class _Session:
     def __init__(self, options: Options, terminal: Terminal) -> None:
         self._options, self._terminal = options, terminal
-        self._models = Models(os.environ, options.concurrency, terminal.mask, options.max_cost)
+        budget = Budget(Prices(options.prices), options.max_cost, options.max_tokens)
+        self._models = Models(os.environ, options.concurrency, terminal.mask, budget)
+        self._cache = Cache(options.cache_dir, os.environ.get("MERGEJUDGE_CACHE_SECRET", ""), options.cache_bytes)
+        self._memory: Memory | None = None
         self._passed = {
             name: os.environ[name] for name in options.pass_env if name in os.environ and not options.untrusted
         }
@@ -79,7 +61,7 @@ class _Session:
         has_local_model = "local" in map(provider_of, (options.agent_model or "", *options.judge_models))
         self._setting = Setting(
             sandbox=options.sandbox,
-            only=options.scope.filters,
+            only=[*options.scope.filters, *([options.scope.shard.name] if options.scope.shard else [])],
             healed=options.healed,
             fail_on=options.fail_on,
             keyless=not self._models.default() and not has_local_model,
@@ -105,15 +87,25 @@ class _Session:
             return self._seal(
                 Problem(cause="mergejudge itself failed, not the change", mend="Report crash.txt from the run folder")
             )
+        finally:
+            self._plan.scratch.close()
+            self._cache.prune()
 
     def _seal(self, cut_short: Problem | None) -> Run:
         if cut_short and self._is_repairing:  # the verdict was settled, and stays
             self._extras.repair, cut_short = Repair(stop=cut_short.cause[0].lower() + cut_short.cause[1:]), None
+        self._extras.cache_hits = self._memory.hits if self._memory else 0
+        self._extras.notes += filter(None, [self._cache.fault])
+        self._extras.shard = self._options.shard(self._plan, self._cast())
         return seal(self.folder, self._plan, self._setting, self._models.spend(), self._extras, cut_short)
+
+    def _cast(self) -> Cast:
+        options = self._options
+        return Cast.choose(self._plan.config, self._models, options.agent, options.agent_model, options.judge_models)
 
     async def _run(self) -> None:
         options, plan, terminal = self._options, self._plan, self._terminal
-        cast = Cast.choose(plan.config, self._models, options.agent, options.agent_model, options.judge_models)
+        cast = self._cast()
         sandboxes = open_sandboxes(options.sandbox, os.environ, options.concurrency)
         gate = self._open_gate(cast, sandboxes)
         who = "".join(f"; {role}: {name}" for role, name in self._setting if role in ("agent", "judge") and name)
@@ -127,7 +119,9 @@ class _Session:
                 await self._models.close()
 
     async def _run_gate(self, gate: Gate) -> None:
-        goal, mode = self._options.goal if self._plan.repository else None, self._options.scope.from_pull
+        scope = self._options.scope
+        is_ours = self._plan.repository and (not scope.shard or scope.shard.index == 1)
+        goal, mode = self._options.goal if is_ours else None, scope.from_pull
         async with asyncio.TaskGroup() as group:
             group.create_task(gate.run(self._plan))
             if goal and mode is FromPull.GATE:
@@ -136,7 +130,7 @@ class _Session:
             await check_goal(goal, mode, gate, self._plan, self._extras)
 
     def _open_gate(self, cast: Cast, sandboxes: Sandboxes) -> Gate:
-        """An SDK takes seconds to import, so only models that have work are opened."""
+        """Only models that have work are opened, so that reports name no other."""
         options, plan, models = self._options, self._plan, self._models
         runnable = [case for case in plan.cases if not case.gap]
         has_tasks = any(case.skill for case in runnable)
@@ -158,24 +152,17 @@ class _Session:
         chosen = {
             "agent": agent.name if has_tasks and (cast.kind is AgentKind.COMMAND or not model.outage) else None,
             "judge": None if jury.outage else jury.name,
-            "notes": [*plan.notes, *(note for note, applies in notes.items() if applies), *_notes(options)],
+            "notes": [*plan.notes, *(note for note, applies in notes.items() if applies), *options.notes(plan)],
         }
         self._setting = self._setting.model_copy(update=chosen)
         budget = plan.config.fix.max_attempts if options.max_fix_attempts is None else options.max_fix_attempts
         lacking = [name for name in options.pass_env if name not in self._passed]
         task_jury = cast.task_jury(models) if has_tasks else jury
+        self._memory = memory = Memory(self._cache, sandboxes, self._passed, self._terminal.mask)
         tasks = TaskRunner(
-            agent,
-            task_jury,
-            plan.config,
-            self.folder,
-            self._terminal,
-            options.baseline,
-            budget,
-            options.healed,
-            lacking,
+            agent, task_jury, memory, self.folder, self._terminal, options.baseline, budget, options.healed, lacking
         )
-        return Gate(tasks, jury, sandboxes, options.concurrency)
+        return Gate(tasks, jury, sandboxes, options.concurrency, models.budget.is_set)
 
     async def _repair(self, cast: Cast, gate: Gate) -> Repair | None:
         options, plan = self._options, self._plan
@@ -203,15 +190,3 @@ class _Session:
         )
         self._terminal.started("repair")
         return await Repairer(replace(gate, jury=jury), plan, agent).run(gate.tasks.budget)
-
-
-def _notes(options: Options) -> list[str]:
-    notes = {
-        "The code is untrusted, so no variable was passed in.": options.untrusted and options.pass_env,
-        f"Partial run: only {', '.join(options.scope.filters)}.": options.scope.filters,
-        f"Only the checks in {options.scope.check_dir} were read.": options.scope.check_dir,
-        f"Healed cases count as {options.healed.upper()}.": options.healed is not Healed.YELLOW,
-        f"The gate is set to fail-on {options.fail_on}.": options.fail_on is not FailOn.YELLOW,
-    }
-    unset = [f"{name} is not set, so it was not passed in." for name in options.pass_env if name not in os.environ]
-    return [*(note for note, applies in notes.items() if applies), *unset]

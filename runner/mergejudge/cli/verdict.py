@@ -7,12 +7,11 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from mergejudge.domain import FailOn
+from mergejudge.cli.flags import FailOnOption
 from mergejudge.evidence.folder import read_run
 from mergejudge.report.terminal import Terminal
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
-FailOnOption = Annotated[FailOn | None, Option(help="The mildest verdict that closes the gate. [default: the run's]")]
 
 
 def verdict(

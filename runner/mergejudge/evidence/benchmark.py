@@ -1,22 +1,29 @@
 """Lift over the control. Only first attempts count: a retry has had a hint, and the control never gets one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean, pstdev
-from typing import Any
+from typing import Any, Literal
 
-from mergejudge.domain import Attempt, Step, TaskResult, Value
+from mergejudge.domain import Attempt, Step, TaskResult
+from mergejudge.evidence import intervals
+from mergejudge.evidence.intervals import Interval
+
+NEGLIGIBLE = 0.1
 
 
-class Lift(Value):
+@dataclass(frozen=True)
+class Lift:
     """Pass rates of one skill. Every case weighs the same; an ungraded one is counted, and never averaged."""
 
     skill: str
     cases: int
-    graded: list[TaskResult]
+    graded: dict[str, TaskResult]
 
-    @property
-    def paired(self) -> list[tuple[Attempt, Attempt]]:
-        return [(task.attempts[0], task.control) for task in self.graded if task.control and task.control.graded]
+    @cached_property
+    def paired(self) -> dict[str, TaskResult]:
+        return {id_: task for id_, task in self.graded.items() if _are_graded(task.controls)}
 
     @property
     def complete(self) -> bool:
@@ -24,30 +31,57 @@ class Lift(Value):
 
     @property
     def first(self) -> float | None:
-        return _mean([_rate(task.attempts[0]) for task in self.graded]) if self.complete else None
+        return _mean(self._first_rates) if self.complete else None
+
+    @property
+    def first_interval(self) -> Interval | None:
+        return intervals.of_rate(self._first_rates) if self.complete else None
 
     @property
     def best(self) -> float | None:
-        return _mean([_rate(task.attempts[task.best]) for task in self.graded]) if self.complete else None
+        return _mean(self._best_rates) if self.complete else None
 
     @property
     def control(self) -> float | None:
-        return _mean([_rate(control) for _, control in self.paired]) if len(self.paired) == self.cases else None
+        rates = [_over(task.controls, _rate) for task in self.paired.values()]
+        return _mean(rates) if len(rates) == self.cases else None
 
     @property
     def lift(self) -> float | None:
-        return None if self.first is None or self.control is None else self.first - self.control
+        return None if self.control is None else _mean(self._differences(_rate))
+
+    @property
+    def lift_interval(self) -> Interval | None:
+        return None if self.control is None else intervals.of_difference(self._differences(_rate))
+
+    @property
+    def reading(self) -> Literal["better", "worse", "no better", "too few to tell"]:
+        low, high = self.lift_interval or (-1, 1)
+        if low > 0 or high < 0:
+            return "better" if low > 0 else "worse"
+        return "no better" if high < NEGLIGIBLE else "too few to tell"
+
+    @property
+    def made_worse(self) -> list[str]:
+        return [id_ for id_, gain in zip(self.paired, self._differences(_rate), strict=True) if gain < -1e-9]
+
+    @property
+    def idle(self) -> list[tuple[str, str]]:
+        """The assertions that hold in every trial, with the skill and without."""
+        return [
+            (id_, grades[0].text)
+            for id_, task in self.paired.items()
+            for grades in zip(*(each.grades for each in (*task.firsts, *task.controls)), strict=True)
+            if all(grade.outcome == "pass" for grade in grades)
+        ]
 
     def as_benchmark(self, model: str, generated_at: str) -> dict[str, Any]:
         """skill-eval's benchmark.json. The delta is taken over the cases that both arms have a grade for."""
         summary = {
-            "with_skill": _statistics([task.attempts[0] for task in self.graded]),
-            "baseline": _statistics([control for _, control in self.paired]),
-            "delta": {
-                name: _mean([measure(first) - measure(control) for first, control in self.paired])
-                for name, measure in _MEASURES.items()
-            },
-            "best_attempt": {"pass_rate": _spread([_rate(task.attempts[task.best]) for task in self.graded])},
+            "with_skill": _statistics([task.firsts for task in self.graded.values()]),
+            "baseline": _statistics([task.controls for task in self.paired.values()]),
+            "delta": {name: _mean(self._differences(measure)) for name, measure in _MEASURES.items()},
+            "best_attempt": {"pass_rate": _spread(self._best_rates)},
         }
         return {
             "schema_version": 1,
@@ -56,18 +90,42 @@ class Lift(Value):
             "cases": {"total": self.cases, "graded": len(self.graded), "paired": len(self.paired)},
             "run_summary": summary,
             "models": {model: summary},
+            "intervals": {"pass_rate": self.first_interval, "lift": self.lift_interval},
+            "reading": None if self.lift is None else self.reading,
+            "made_worse": self.made_worse,
+            "passed_by_the_control": [{"case": id_, "assertion": text} for id_, text in self.idle],
         }
+
+    @cached_property
+    def _first_rates(self) -> list[float]:
+        return [_over(task.firsts, _rate) for task in self.graded.values()]
+
+    @property
+    def _best_rates(self) -> list[float]:
+        pairs = zip(self.graded.values(), self._first_rates, strict=True)
+        return [max(first, _rate(task.attempts[task.best])) if task.best else first for task, first in pairs]
+
+    def _differences(self, measure: Callable[[Attempt], float]) -> list[float]:
+        return [_over(task.firsts, measure) - _over(task.controls, measure) for task in self.paired.values()]
 
 
 def lifts(steps: Iterable[Step]) -> list[Lift]:
-    by_skill: dict[str, list[TaskResult]] = {}
+    by_skill: dict[str, dict[str, TaskResult]] = {}
     for step in steps:
         if isinstance(step.result, TaskResult):
-            by_skill.setdefault(step.result.skill, []).append(step.result)
+            by_skill.setdefault(step.result.skill, {})[step.id] = step.result
     return [
-        Lift(skill=skill, cases=len(tasks), graded=[task for task in tasks if task.attempts[0].graded])
+        Lift(skill, len(tasks), {id_: task for id_, task in tasks.items() if _are_graded(task.firsts)})
         for skill, tasks in sorted(by_skill.items())
     ]
+
+
+def _are_graded(trials: Sequence[Attempt]) -> bool:
+    return bool(trials) and all(each.graded for each in trials)
+
+
+def _over(trials: Sequence[Attempt], measure: Callable[[Attempt], float]) -> float:
+    return fmean(map(measure, trials))
 
 
 def _rate(attempt: Attempt) -> float:
@@ -93,5 +151,5 @@ def _spread(values: Sequence[float]) -> dict[str, float | None]:
     return {"mean": _mean(values), "stddev": pstdev(values) if values else None}
 
 
-def _statistics(attempts: Sequence[Attempt]) -> dict[str, Any]:
-    return {name: _spread([measure(attempt) for attempt in attempts]) for name, measure in _MEASURES.items()}
+def _statistics(cases: Sequence[Sequence[Attempt]]) -> dict[str, Any]:
+    return {name: _spread([_over(trials, measure) for trials in cases]) for name, measure in _MEASURES.items()}

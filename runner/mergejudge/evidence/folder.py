@@ -31,7 +31,7 @@ class RunFolder:
             raise UserError(f"The run folder cannot be made ({error})", "Give --out a new folder") from None
 
     def append(self, step: Step) -> None:
-        step = self.mask(step).model_copy(update={"recorded_at": now()})
+        step = self.mask(step).model_copy(update={"recorded_at": step.recorded_at or now()})
         with (self.path / LOG_FILE).open("a", encoding="utf-8") as log:
             log.write(_json(step.model_dump(), indent=None))
         self.steps.append(step)

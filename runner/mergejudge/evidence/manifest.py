@@ -8,6 +8,7 @@ from typing import Literal
 from mergejudge.domain import FailOn, Healed, Outcome, Problem, Step, Usage, Value
 from mergejudge.evidence.goal import Derived
 from mergejudge.evidence.repair import Repair
+from mergejudge.evidence.shards import Shard
 
 MANIFEST_FILE = "qa/semantic-eval-manifest.json"
 LOG_FILE = "qa/semantic-eval-run.log"
@@ -72,6 +73,9 @@ class Manifest(Value):
     subjects: dict[str, str] = {}  # for each blocked or gap step, the fingerprint of what went unproven
     problems: list[Problem] = []
     waived: list[Waived] = []
+    affected: dict[str, str] = {}  # with a base: skill -> why it ran
+    unaffected: list[str] = []
+    shard: Shard | None = None
     own_checks: list[str] = []  # brought by the change itself: they can block, and prove nothing
     derived: Derived | None = None
     advice: list[Step] = []  # derived checks that do not gate
@@ -80,6 +84,7 @@ class Manifest(Value):
     log_sha256: str
     setting: Setting = Setting()
     spend: list[Spend] = []
+    cache_hits: int = 0
     duration_ms: int = 0
 
 
@@ -87,7 +92,7 @@ def overall(steps: Sequence[Step], gaps: Sequence[Gap]) -> Literal["pass", "fail
     outcomes = {step.outcome for step in steps}
     if Outcome.FAIL in outcomes:
         return "fail"
-    return "pass" if outcomes == {Outcome.PASS} and not gaps else "yellow"
+    return "pass" if outcomes and all(each.counts_as_passed for each in outcomes) and not gaps else "yellow"
 
 
 def digest(content: bytes) -> str:

@@ -5,24 +5,32 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from mergejudge.domain import BackstopResult, Case, Colour, Outcome, Step
+from mergejudge.domain import BackstopResult, Case, Colour, Label, Outcome, Step
 from mergejudge.evidence.folder import Run, RunFolder
 from mergejudge.evidence.manifest import Manifest
 from mergejudge.llm.family import bare_name
 
+REPORT_FILE = "report.json"
+_STATUSES = {Outcome.PASS: "passed", Outcome.FAIL: "failed", Outcome.TOLERATED: "failed"}
 
-def write_peer_files(folder: RunFolder, run: Run, cases: Sequence[Case], root: Path) -> None:
+
+def write_signals(folder: RunFolder, run: Run) -> None:
     manifest, reason = run.manifest, run.verdict.reason
-    is_green = run.verdict.colour is Colour.GREEN and manifest is not None and not manifest.setting.only
+    is_whole = manifest is not None and not manifest.setting.only
+    still_fails = any(step.trials and step.trials.label is Label.PRE_EXISTING for step in run.steps)
+    is_green = run.verdict.colour is Colour.GREEN and is_whole and not still_fails
     folder.write("goal_check.json", {"schema_version": 1, "goal_met": is_green, "reason": reason})
     is_met = is_green and manifest is not None and _is_supported(run.steps, manifest)
     if is_green and not is_met:
         reason += " Neither tests nor two different judges support that, so it is evidence and no more."
     state = {"state": "stopped", "stop_reason": "goal_met"} if is_met else {"state": "running", "stop_reason": None}
     folder.write("control.json", {"schema_version": 1, **state, "reason": reason})
-    if manifest and (checks := {case.id: case for case in cases if case.check}):
+
+
+def write_report(folder: RunFolder, run: Run, cases: Sequence[Case], root: Path) -> None:
+    if run.manifest and (checks := {case.id: case for case in cases if case.check}):
         results = [_check_result(checks[step.id], step, root) for step in run.steps if step.id in checks]
-        folder.write("report.json", _report(manifest, results, len(checks), root, folder.path))
+        folder.write(REPORT_FILE, report(run.manifest, results, len(checks), root, folder.path))
 
 
 def _is_supported(steps: Sequence[Step], manifest: Manifest) -> bool:
@@ -36,7 +44,7 @@ def _is_supported(steps: Sequence[Step], manifest: Manifest) -> bool:
 
 def _check_result(case: Case, step: Step, root: Path) -> dict[str, Any]:
     assert case.check
-    status = {Outcome.PASS: "passed", Outcome.FAIL: "failed"}.get(step.outcome, "error")
+    status = _STATUSES.get(step.outcome, "error")
     script = step.result if isinstance(step.result, BackstopResult) else BackstopResult()
     ended = datetime.fromisoformat(step.recorded_at)
     return {
@@ -60,7 +68,7 @@ def _check_result(case: Case, step: Step, root: Path) -> dict[str, Any]:
     }
 
 
-def _report(manifest: Manifest, results: list[dict[str, Any]], total: int, root: Path, folder: Path) -> dict[str, Any]:
+def report(manifest: Manifest, results: list[dict[str, Any]], total: int, root: Path, folder: Path) -> dict[str, Any]:
     passed, failed = (sum(each["status"] == status for each in results) for status in ("passed", "failed"))
     return {
         "schema_version": 1,

@@ -1,7 +1,9 @@
 """A task's files in the run folder, with the fields that skill-eval's and skill-creator's viewers read."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
+from enum import StrEnum
 from typing import Any
 
 from mergejudge.domain import Attempt, Stop, TaskResult, Work
@@ -12,15 +14,25 @@ def skill_folder(skill: str) -> str:
     return f"skills/{slug(skill)}/iteration-1"
 
 
+class Arm(StrEnum):
+    SKILL = "with_skill"
+    CONTROL = "baseline"
+    BASE = "old_skill"
+
+
 class TaskFiles:
-    def __init__(self, folder: RunFolder, skill: str, case_id: str) -> None:
-        self._folder = folder
+    def __init__(self, folder: RunFolder, skill: str, case_id: str, agent: str, trials: int) -> None:
+        self.case_id, self.trials = case_id, trials
+        self._folder, self._model = folder, re.sub(r"[^\w.]+", "-", agent)[:100]
         self._id = case_id.removeprefix(f"{skill}/")
         self._base = f"{skill_folder(skill)}/eval-{slug(self._id)}"
 
-    def save_attempt(self, attempt: Attempt, work: Work, judge_replies: Sequence[str], *, control: bool) -> None:
-        arm = "baseline" if control else "with_skill" if attempt.number == 1 else f"with_skill/fix-{attempt.number}"
-        place = f"{self._base}/{arm}"
+    def shown_number(self, arm: Arm, trial: int) -> int | None:
+        """The only planned trial needs no number."""
+        return trial if self.trials > 1 or trial > 1 or arm is Arm.BASE else None
+
+    def save_attempt(self, attempt: Attempt, work: Work, judge_replies: Sequence[str], arm: Arm, trial: int) -> None:
+        place = self._place(arm, trial) + (f"/fix-{attempt.number}" if attempt.number > 1 else "")
         (self._folder.path / place / "outputs").mkdir(parents=True, exist_ok=True)
         for name, content in work.files.items():
             # Names that differ only in case cannot both exist on every disk; grading used them from memory.
@@ -34,9 +46,7 @@ class TaskFiles:
         self._folder.write(f"{place}/grading.json", _grading(attempt))
         self._folder.write(f"{place}/timing.json", {"total_tokens": attempt.tokens, "duration_ms": attempt.duration_ms})
 
-    def save_retries(self, task: TaskResult) -> None:
-        if not task.attempts[0].failures:
-            return
+    def save_retries(self, task: TaskResult, trial: int) -> None:
         attempts = [
             {"attempt": each.number, "grading": _grading(each), "critique": "\n".join(f"- {c}" for c in each.critique)}
             for each in task.attempts
@@ -48,8 +58,12 @@ class TaskFiles:
             "converged": task.stop is Stop.PLATEAU,
             "stop_reason": task.stop,
         }
-        self._folder.write(f"{self._base}/with_skill/fix-results.json", results)
-        self._folder.write(f"{self._base}/with_skill/grading.json", _grading(task.attempts[task.best]))
+        self._folder.write(f"{self._place(Arm.SKILL, trial)}/fix-results.json", results)
+        self._folder.write(f"{self._place(Arm.SKILL, trial)}/grading.json", _grading(task.attempts[task.best]))
+
+    def _place(self, arm: Arm, trial: int) -> str:
+        levels = f"/{self._model}/trial-{trial}" if self.shown_number(arm, trial) else ""
+        return f"{self._base}{levels}/{arm}"
 
 
 def _grading(attempt: Attempt) -> dict[str, Any]:

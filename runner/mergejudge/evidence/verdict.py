@@ -46,10 +46,11 @@ def _weigh(claims: Claims, lines: list[Line]) -> tuple[Colour, str, list[str]]:
     failed = [line.id for line in lines if line.outcome == "FAIL"]
     unproven = [line for line in lines if line.outcome not in (*_PASSED, "FAIL")]
     codes = list(dict.fromkeys([*(line.outcome for line in unproven), *(gap.code for gap in claims.gaps)]))
-    steps = count(len(lines), "step")
+    steps, tolerated = count(len(lines), "step"), sum(line.outcome == "TOLERATED" for line in lines)
+    also = f" {tolerated} tolerated." if tolerated else ""
 
     if failed and claims.outcome == "fail":
-        return Colour.RED, f"{len(failed)} of {steps} failed: {some(failed)}.", ["CODE_BUG"]
+        return Colour.RED, f"{len(failed)} of {steps} failed: {some(failed)}.{also}", ["CODE_BUG"]
     if failed:
         raise Incomplete(f"the manifest says {claims.outcome}, but {some(failed)} failed")
     if claims.outcome == "fail":
@@ -57,11 +58,10 @@ def _weigh(claims: Claims, lines: list[Line]) -> tuple[Colour, str, list[str]]:
             raise Incomplete("the manifest says fail, but no step failed or was blocked")
         return Colour.YELLOW, "dependencies unresolved — not a product code failure", codes
     if unproven or claims.gaps:
-        return Colour.YELLOW, " ".join([*_unproven(unproven, lines), *_gaps(claims)]), codes
+        return Colour.YELLOW, " ".join([*_unproven(unproven, lines), *_gaps(claims)]) + also, codes
     if claims.outcome != "pass":
         code = "BLOCKED_DEPENDENCY" if claims.outcome == "red_infra" else "CONTEXT_GAP"
         return Colour.YELLOW, f"The manifest says {claims.outcome}.", [code]
-    tolerated = sum(line.outcome == "TOLERATED" for line in lines)
     return Colour.GREEN, f"{len(lines)} of {steps} passed{f' ({tolerated} tolerated)' if tolerated else ''}.", []
 
 
@@ -71,7 +71,7 @@ def _unproven(unproven: list[Line], lines: list[Line]) -> list[str]:
     for line in unproven:
         by_cause[line.reason.rstrip(".") or line.outcome].append(line.id)
     sentences = [f"{some(ids, 2)}: {one_line(cause, 250)}." for cause, ids in by_cause.items()][:2]
-    cases = [line for line in lines if line.kind != "backstop"]
+    cases = [line for line in lines if line.kind not in ("backstop", "scope")]
     graded = sum(line.outcome in _PASSED for line in cases)
     return [f"{graded} of {len(cases)} graded.", *sentences] if graded < len(cases) else sentences
 

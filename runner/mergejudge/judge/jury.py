@@ -8,7 +8,7 @@ from typing import Literal
 from mergejudge.domain import Grade, Mark, NoResult
 from mergejudge.judge.plain import PlainVoter
 from mergejudge.judge.structured import StructuredVoter
-from mergejudge.judge.voter import Exhibit, Vote, Voter
+from mergejudge.judge.voter import Exhibit, Look, Vote, Voter
 from mergejudge.llm.model import Model
 from mergejudge.text import shorten
 
@@ -22,6 +22,7 @@ class Grading:
     grades: list[Grade]
     trouble: NoResult | None = None
     replies: list[str] = field(default_factory=list)
+    looks: list[list[Look]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ class Jury:
         troubles = await (self._poll_panel(voters, cast) if voters[1:] else self._poll_one(voters[0], cast))
         grades = [self._grade(text, votes, troubles) for text, votes in cast.items()]
         trouble = troubles[0] if troubles and any(grade.outcome == "unknown" for grade in grades) else None
-        return Grading(grades, trouble, [reply for voter in voters for reply in voter.replies])
+        replies = [reply for voter in voters for reply in voter.replies]
+        return Grading(grades, trouble, replies, [looks for voter in voters for looks in voter.looks if looks])
 
     async def _poll_one(self, voter: Voter, cast: dict[str, _Cast]) -> list[NoResult]:
         for ballot in range(3):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from mergejudge.domain import NoResult
 from mergejudge.judge.quotes import Quotable
-from mergejudge.judge.voter import Exhibit, Vote, prompt
+from mergejudge.judge.voter import Exhibit, Look, Vote, prompt
 from mergejudge.llm.model import Model, Reply, Request
 from mergejudge.text import one_line
 
@@ -18,6 +18,7 @@ _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s+|\n")
 class PlainVoter:
     def __init__(self, model: Model, exhibit: Exhibit) -> None:
         self.replies: list[str] = []
+        self.looks: list[list[Look]] = []
         self._model, self._exhibit = model, exhibit
         self._work = ""
         self._reasons: dict[str, str] = {}

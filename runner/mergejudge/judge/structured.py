@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from mergejudge.domain import NoResult
-from mergejudge.judge.voter import Exhibit, Fault, Reading, Result, Vote, prompt
+from mergejudge.judge.voter import Exhibit, Fault, Look, Reading, Result, Vote, prompt
 from mergejudge.llm.model import Message, Model, Reply, Request, ToolResults, closed_object
 from mergejudge.threads import in_thread
 
@@ -32,6 +32,7 @@ _CITATION = {
 class StructuredVoter:
     def __init__(self, model: Model, exhibit: Exhibit) -> None:
         self.replies: list[str] = []
+        self.looks: list[list[Look]] = []
         self._model, self._exhibit = model, exhibit
 
     async def vote(self, assertions: Sequence[str], ballot: int) -> list[Vote]:
@@ -62,7 +63,8 @@ class StructuredVoter:
 
     async def _converse(self, question: str, reading: Reading, room: int) -> Reply:
         messages: list[Message] = [question]
-        exhibit = self._exhibit
+        exhibit, looks = self._exhibit, list[Look]()
+        self.looks.append(looks)
         result = closed_object({"id": _RESULT["id"], **(_CITATION if exhibit.cites else {}), **_RESULT})
         schema = closed_object({"results": {"type": "array", "items": result}})
         system = prompt("system", cites=exhibit.cites)
@@ -72,8 +74,11 @@ class StructuredVoter:
             if not reply.tool_calls:
                 self.replies.append(reply.text)
                 return reply
-            opened = len(reading.attachments)
-            answers = [(call.id, await in_thread(partial(reading.answer, call))) for call in reply.tool_calls]
+            opened, answers = len(reading.attachments), []
+            for call in reply.tool_calls:
+                look, answer = await in_thread(partial(Look.take, reading, call))
+                looks.append(look)
+                answers.append((call.id, answer))
             messages += [reply, ToolResults(answers, reading.attachments[opened:])]
         raise NoResult(f"the judge was still reading after {exhibit.max_turns} turns")
 

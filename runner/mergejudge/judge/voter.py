@@ -1,14 +1,15 @@
 """What a way of asking a model must give, and what it is given."""
 
+import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from pydantic import BaseModel, StrictInt, StrictStr, field_validator
+from pydantic import StrictInt, StrictStr, field_validator
 
-from mergejudge.domain import Mark, Place
+from mergejudge.domain import Mark, Place, Value
 from mergejudge.llm.model import Attachment, Prompts, Tool, ToolCall
-from mergejudge.text import encodable
+from mergejudge.text import encodable, fingerprint
 
 prompt = Prompts("mergejudge.judge")
 
@@ -21,7 +22,7 @@ class Vote:
     place: Place | None = None
 
 
-class Result(BaseModel):
+class Result(Value):
     """One entry of a judge's reply, not yet believed."""
 
     id: StrictInt
@@ -35,6 +36,24 @@ class Result(BaseModel):
     @classmethod
     def _clean(cls, text: object) -> object:
         return encodable(text).strip() if isinstance(text, str) else text
+
+
+class Look(Value):
+    """One use of a tool by a judge, and the fingerprint of what it showed."""
+
+    tool: str
+    arguments: str  # JSON
+    seen: str
+
+    @classmethod
+    def take(cls, reading: "Reading", call: ToolCall) -> tuple["Look", str]:
+        opened = len(reading.attachments)
+        answer = reading.answer(call)
+        seen = fingerprint([answer, [each.base64 for each in reading.attachments[opened:]]])
+        return cls(tool=encodable(str(call.name)), arguments=json.dumps(call.arguments), seen=seen), answer
+
+    def is_unchanged(self, reading: "Reading") -> bool:
+        return self.take(reading, ToolCall("", self.tool, json.loads(self.arguments)))[0].seen == self.seen
 
 
 class Fault(Exception):
@@ -74,6 +93,7 @@ class Voter(Protocol):
     """Made for one exhibit."""
 
     replies: list[str]  # raw, for the run folder
+    looks: list[list[Look]]  # for each reading
 
     async def vote(self, assertions: Sequence[str], ballot: int) -> list[Vote]:
         """One vote per assertion, made without sight of earlier ballots. Raises NoResult."""

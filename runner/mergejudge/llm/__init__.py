@@ -1,1 +1,1 @@
-"""Models behind one small protocol. SDKs are imported when first used."""
+"""Models behind one small protocol."""

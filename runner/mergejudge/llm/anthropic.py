@@ -1,63 +1,49 @@
 """The Messages API. No sampling, thinking, prefill or forced tool: current models refuse those."""
 
+from collections.abc import Mapping
 from typing import Any
 
-import anthropic
-
 from mergejudge.domain import Usage
-from mergejudge.llm.endpoint import CALL_TIMEOUT, PROBE_TIMEOUT, CallFailed
 from mergejudge.llm.model import Attachment, Message, Reply, Request, ToolCall, ToolResults
+from mergejudge.llm.service import Service
+
+API_VERSION = "2026-10-21"
+_CACHED = {"cache_control": {"type": "ephemeral"}}
 
 
 class AnthropicProvider:
     small = False
 
-    def __init__(self, model: str, key: str, base_url: str | None) -> None:
+    def __init__(self, model: str, key: str, base_url: str | None, headers: Mapping[str, str]) -> None:
         self._model = model
-        self._client = anthropic.AsyncAnthropic(
-            api_key=key,
-            base_url=base_url or "https://api.anthropic.com",  # the SDK would take an empty variable as the URL
-            max_retries=0,
-            timeout=anthropic.Timeout(CALL_TIMEOUT, connect=5),
-        )
+        own = {"authorization": f"Bearer {key}", "anthropic-version": API_VERSION}
+        self._service = Service(base_url or "https://api.anthropic.com", {**own, **headers})
+        self.origin = self._service.url
 
     async def send(self, request: Request) -> Reply:
-        options: dict[str, Any] = {}
-        if request.system:
-            options["system"] = request.system
-        if request.tools:
-            options["tools"] = [
-                {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
-                for tool in request.tools
-            ]
-        if request.schema:
-            options["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
         messages = [_turn(message) for message in request.messages]
         if request.attachments:
             blocks = [block for each in request.attachments for block in _attached(each)]
             messages[0]["content"] = [{"type": "text", "text": messages[0]["content"]}, *blocks]
-        try:
-            return _reply(
-                await self._client.messages.create(
-                    model=self._model, max_tokens=request.max_tokens, messages=messages, **options
-                )
-            )
-        except anthropic.APIStatusError as error:
-            raise CallFailed.from_status(error.status_code, error.response.text, error.response.headers) from None
-        except anthropic.APIError as error:
-            raise CallFailed(f"{error} {error.__cause__ or ''}", "moment") from None
-        except (AttributeError, TypeError, ValueError) as error:  # the SDK does not validate what comes back
-            raise CallFailed(f"the answer is not a message ({error})", "moment") from None
+        if isinstance(request.messages[-1], ToolResults):  # the next turn will read all of this again
+            messages[-1]["content"][-1] |= _CACHED
+        body: dict[str, Any] = {"model": self._model, "max_tokens": request.max_tokens, "messages": messages}
+        if request.system:  # the skill, or the judge's instructions: the same for every case
+            body["system"] = [{"type": "text", "text": request.system, **_CACHED}]
+        if request.tools:
+            body["tools"] = [
+                {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
+                for tool in request.tools
+            ]
+        if request.schema:
+            body["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
+        return await self._service.ask("/v1/messages", body, _reply)
 
     async def reachable(self) -> bool:
-        try:
-            await self._client.get("/v1/models", cast_to=str, options={"timeout": PROBE_TIMEOUT})
-        except anthropic.APIError as error:
-            return not isinstance(error, anthropic.APIConnectionError)
-        return True
+        return await self._service.answers("/v1/models")
 
     async def close(self) -> None:
-        await self._client.close()
+        await self._service.close()
 
 
 def _attached(file: Attachment) -> list[Any]:
@@ -78,21 +64,22 @@ def _turn(message: Message) -> Any:
 
 
 def _reply(message: Any) -> Reply:
-    read, written = message.usage.cache_read_input_tokens or 0, message.usage.cache_creation_input_tokens or 0
-    finished = message.stop_reason in ("end_turn", "stop_sequence", "tool_use")
+    usage, blocks, reason = message["usage"], message["content"], message["stop_reason"]
+    read, written = usage.get("cache_read_input_tokens") or 0, usage.get("cache_creation_input_tokens") or 0
+    finished = reason in ("end_turn", "stop_sequence", "tool_use")
     return Reply(
-        text="".join(block.text for block in message.content if block.type == "text"),
-        stop="done" if finished else "refused" if message.stop_reason == "refusal" else "cut off",
+        text="".join(block["text"] for block in blocks if block["type"] == "text"),
+        stop="done" if finished else "refused" if reason == "refusal" else "cut off",
         tool_calls=[
-            ToolCall(block.id, block.name, block.input)
-            for block in message.content
-            if block.type == "tool_use" and finished
+            ToolCall(block["id"], block["name"], block["input"])
+            for block in blocks
+            if block["type"] == "tool_use" and finished
         ],
         usage=Usage(
-            input_tokens=message.usage.input_tokens + read + written,
-            output_tokens=message.usage.output_tokens,
+            input_tokens=usage["input_tokens"] + read + written,
+            output_tokens=usage["output_tokens"],
             cache_read_tokens=read,
             cache_write_tokens=written,
         ),
-        wire=[block.to_dict() for block in message.content],
+        wire=blocks,
     )

@@ -9,8 +9,9 @@ from email.utils import parsedate_to_datetime
 from typing import Literal, Protocol
 
 from mergejudge.domain import Blocked, NoResult, Usage
+from mergejudge.llm.budget import Budget
 from mergejudge.llm.model import Reply, Request
-from mergejudge.llm.prices import Budget
+from mergejudge.llm.throttle import Throttle
 from mergejudge.masking import Mask
 from mergejudge.text import encodable, one_line
 
@@ -19,8 +20,6 @@ FIRST_BACKOFF = 0.5
 PATIENCE_UNPROVEN = 25  # seconds of failure allowed to an endpoint that has never answered
 PATIENCE_PROVEN = 130  # two full rate-limit windows
 SILENCE_BEFORE_PROBE = 10
-PROBE_TIMEOUT = 12
-CALL_TIMEOUT = 300
 
 _SPENT_QUOTA = ("insufficient_quota", "credit balance", "billing_error", "usage limits")
 
@@ -48,6 +47,7 @@ class CallFailed(Exception):
 
 class Provider(Protocol):
     small: bool
+    origin: str  # where the model comes from
 
     async def send(self, request: Request) -> Reply:
         """One try. Raises CallFailed."""
@@ -63,23 +63,30 @@ class Endpoint:
 
     def __init__(self, name: str, provider: Provider, slots: asyncio.Semaphore, mask: Mask, budget: Budget) -> None:
         self.name = name
-        self.small = provider.small
+        self.small, self.identity = provider.small, f"{name} {provider.origin}"
         self.outage: str | None = None
         self.calls: list[Usage] = []
         self._provider, self._slots, self._mask, self._budget = provider, slots, mask, budget
-        self._failed_rounds = 0
+        self._throttle, self._failed_rounds = Throttle(), 0
         self._failing_since = self._resume_at = 0.0
         self._probe: asyncio.Task[bool] | None = None
 
     async def complete(self, request: Request) -> Reply:
-        async with self._slots:
-            # Other calls' successes reset the shared count, so each call has a bound of its own.
-            for _ in range(4 * MAX_FAILED_ROUNDS):
+        return await self._budget.spend(self.name, request, self._persist)
+
+    async def close(self) -> None:
+        if self._probe:
+            self._probe.cancel()
+        await self._provider.close()
+
+    async def _persist(self, request: Request) -> Reply:
+        # Other calls' successes reset the shared count, so each call has a bound of its own.
+        for _ in range(4 * MAX_FAILED_ROUNDS):
+            async with self._throttle.admit(self._slots) as slow_down:
                 while not self.outage and (pause := self._resume_at - time.monotonic()) > 0:
                     await asyncio.sleep(min(pause, 0.5))
                 if self.outage:
                     raise Blocked(self.outage)
-                self._budget.check(self.name)
                 started, round_ = time.monotonic(), self._failed_rounds
                 try:
                     reply = await self._send(request)
@@ -88,19 +95,16 @@ class Endpoint:
                     # Once the key has worked, a 403 is a filter's verdict on this one request.
                     if failure.scope == "request" or (failure.status == 403 and self.calls):
                         raise NoResult(reason) from None
+                    if failure.status in (429, 529):
+                        slow_down()
                     self._back_off(failure, reason, started, round_)
                 else:
                     self._failed_rounds = 0
+                    self._throttle.recover()
                     self.calls.append(reply.usage)
-                    self._budget.charge(self.name, reply.usage)
                     seconds = reply.seconds or time.monotonic() - started
                     return replace(reply, text=self._mask(encodable(reply.text)), seconds=seconds)
         raise Blocked(reason)
-
-    async def close(self) -> None:
-        if self._probe:
-            self._probe.cancel()
-        await self._provider.close()
 
     def _back_off(self, failure: CallFailed, reason: str, started: float, round_: int) -> None:
         now = time.monotonic()

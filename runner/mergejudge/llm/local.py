@@ -21,6 +21,8 @@ class LocalProvider:
 
     def __init__(self, model: str) -> None:
         self._model = model
+        files = sorted(Path(model).iterdir()) if Path(model).is_dir() else []
+        self.origin = str([(file.name, file.stat().st_size, file.stat().st_mtime) for file in files if file.is_file()])
         self._runner: Any = None
         self._load_error: str | None = None
         self._one_at_a_time = threading.Lock()

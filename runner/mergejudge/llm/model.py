@@ -78,10 +78,19 @@ class Request:
     choices: Sequence[str] = ()  # small models only: the reply is one of these
     max_tokens: int = 16_000
 
+    @property
+    def is_sequel(self) -> bool:
+        """Whether it goes on with work that has been paid for: a later turn, or a judge's vote."""
+        return bool(self.messages[1:] or self.schema or self.choices)
+
 
 class Model(Protocol):
     @property
     def name(self) -> str: ...
+
+    @property
+    def identity(self) -> str | None:
+        """The same for two models whose results can stand in for each other. None: it has no results."""
 
     @property
     def small(self) -> bool:
@@ -102,6 +111,7 @@ class Unavailable:
     name: str
     outage: str
     small: bool = False
+    identity = None
 
     async def complete(self, request: Request) -> Reply:
         raise Blocked(self.outage)

@@ -1,14 +1,14 @@
 """Chat completions: OpenAI's own, and the route that Gemini, OpenRouter, Ollama and vLLM share."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-import openai
-
 from mergejudge.domain import Usage
-from mergejudge.llm.endpoint import CALL_TIMEOUT, PROBE_TIMEOUT, CallFailed
+from mergejudge.llm.endpoint import CallFailed
 from mergejudge.llm.model import Attachment, Reply, Request, ToolCall, ToolResults
+from mergejudge.llm.service import Service
+from mergejudge.nested import at
 
 _PROPER_ENDS = ("stop", "tool_calls", "function_call", "end_turn", "eos", "length", "content_filter")
 
@@ -16,45 +16,32 @@ _PROPER_ENDS = ("stop", "tool_calls", "function_call", "end_turn", "eos", "lengt
 class OpenAIProvider:
     small = False
 
-    def __init__(self, model: str, key: str, base_url: str | None, token_field: str) -> None:
+    def __init__(
+        self, model: str, key: str, base_url: str | None, headers: Mapping[str, str], token_field: str
+    ) -> None:
         self._model, self._token_field = model, token_field
-        self._client = openai.AsyncOpenAI(
-            api_key=key,
-            base_url=base_url or "https://api.openai.com/v1",  # the SDK would take an empty variable as the URL
-            max_retries=0,
-            timeout=openai.Timeout(CALL_TIMEOUT, connect=5),
-        )
+        self._service = Service(base_url or "https://api.openai.com/v1", {"authorization": f"Bearer {key}", **headers})
+        self.origin = self._service.url
 
     async def send(self, request: Request) -> Reply:
-        options: dict[str, Any] = {self._token_field: request.max_tokens}
+        # The provider caches a common prefix by itself, and the skill or the judge's instructions come first.
+        body = {"model": self._model, "messages": list(_turns(request)), self._token_field: request.max_tokens}
         if request.tools:
             functions = [
                 {"name": tool.name, "description": tool.description, "parameters": tool.schema}
                 for tool in request.tools
             ]
-            options["tools"] = [{"type": "function", "function": function} for function in functions]
+            body["tools"] = [{"type": "function", "function": function} for function in functions]
         if request.schema:
             schema = {"name": "reply", "schema": request.schema, "strict": True}
-            options["response_format"] = {"type": "json_schema", "json_schema": schema}
-        messages = list(_turns(request))
-        try:
-            return _reply(await self._client.chat.completions.create(model=self._model, messages=messages, **options))
-        except openai.APIStatusError as error:
-            raise CallFailed.from_status(error.status_code, error.response.text, error.response.headers) from None
-        except openai.APIError as error:
-            raise CallFailed(f"{error} {error.__cause__ or ''}", "moment") from None
-        except (AttributeError, TypeError, ValueError) as error:  # the SDK does not validate what comes back
-            raise CallFailed(f"the answer is not a completion ({error})", "moment") from None
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        return await self._service.ask("/chat/completions", body, _reply)
 
     async def reachable(self) -> bool:
-        try:
-            await self._client.get("/models", cast_to=str, options={"timeout": PROBE_TIMEOUT})
-        except openai.APIError as error:
-            return not isinstance(error, openai.APIConnectionError)
-        return True
+        return await self._service.answers("/models")
 
     async def close(self) -> None:
-        await self._client.close()
+        await self._service.close()
 
 
 def _turns(request: Request) -> Iterator[Any]:
@@ -82,31 +69,30 @@ def _attached(file: Attachment) -> list[Any]:
 
 
 def _reply(completion: Any) -> Reply:
-    # Routers report a failure during generation with status 200.
-    reason = completion.choices[0].finish_reason if completion.choices else None
-    if str(reason).lower() not in _PROPER_ENDS:
-        raise CallFailed(f"the answer broke off ({getattr(completion, 'error', reason)})", "moment")
-    choice, usage = completion.choices[0], completion.usage
-    refused = bool(choice.message.refusal) or choice.finish_reason == "content_filter"
-    finished = not refused and choice.finish_reason != "length"
-    details = usage and usage.prompt_tokens_details
-    if not isinstance(text := choice.message.content or choice.message.refusal or "", str):
+    [choice, *_] = completion.get("choices") or [{}]
+    reason = choice.get("finish_reason")
+    if str(reason).lower() not in _PROPER_ENDS:  # routers report a failure during generation with status 200
+        raise CallFailed(f"the answer broke off ({completion.get('error', reason)})", "moment")
+    message, usage = choice["message"], completion.get("usage")
+    refused = bool(message.get("refusal")) or reason == "content_filter"
+    finished = not refused and reason != "length"
+    if not isinstance(text := message.get("content") or message.get("refusal") or "", str):
         raise TypeError("its content is not text")
     return Reply(
         text=text,
         stop="done" if finished else "refused" if refused else "cut off",
         tool_calls=[
-            ToolCall(call.id, call.function.name, _arguments(call.function.arguments))
-            for call in choice.message.tool_calls or []
+            ToolCall(call["id"], call["function"]["name"], _arguments(call["function"]["arguments"]))
+            for call in message.get("tool_calls") or []
             if finished
         ],
         usage=Usage(
-            input_tokens=getattr(usage, "prompt_tokens", 0) or 0,
-            output_tokens=getattr(usage, "completion_tokens", 0) or 0,
-            cache_read_tokens=getattr(details, "cached_tokens", 0) or 0,
-            cache_write_tokens=getattr(details, "cache_write_tokens", 0) or 0,
+            input_tokens=at(usage, "prompt_tokens") or 0,
+            output_tokens=at(usage, "completion_tokens") or 0,
+            cache_read_tokens=at(usage, "prompt_tokens_details", "cached_tokens") or 0,
+            cache_write_tokens=at(usage, "prompt_tokens_details", "cache_write_tokens") or 0,
         ),
-        wire=choice.message.to_dict(),
+        wire=message,
     )
 
 

@@ -1,50 +1,57 @@
-"""What calls cost, by the table that genai-prices ships."""
+"""What calls cost: by the prices that were given, else by the table that genai-prices ships."""
 
-from collections.abc import Sequence
-from functools import cache
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
 
-from mergejudge.domain import NoResult, Usage
+from mergejudge.domain import Usage
 
-
-def cost(model: str, calls: Sequence[Usage]) -> float | None:
-    """In US dollars, or None when the price is unknown. Priced call by call, since long prompts cost more."""
-    provider, _, name = model.partition(":")
-    if provider == "local" or not calls:
-        return 0.0
-    if not all(call.total for call in calls):  # the endpoint did not say what it used
-        return None
-    import genai_prices
-
-    try:
-        prices = [genai_prices.calc_price(genai_prices.Usage(**dict(u)), name, provider_id=provider) for u in calls]
-    except (LookupError, ValueError):
-        return None
-    return float(sum(price.total_price for price in prices))
+_AMOUNT = r"\$?(\d{1,9}(?:\.\d*)?|\.\d+)"
 
 
-@cache
-def _has_a_price(model: str) -> bool:
-    return cost(model, [Usage(input_tokens=1)]) is not None
+@dataclass(frozen=True)
+class Price:
+    """US dollars for a million tokens."""
+
+    model: str
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+
+    @classmethod
+    def parse(cls, written: str) -> Self:
+        model, _, amounts = "".join(written.split()).rpartition("=")
+        if not model or not (found := re.fullmatch(f"{_AMOUNT}/{_AMOUNT}(?:/{_AMOUNT}(?:/{_AMOUNT})?)?", amounts)):
+            raise ValueError(f"'{written}' is not MODEL=INPUT/OUTPUT, as in openai:my-model=0.5/2")
+        given, made, read, stored = found.groups()
+        # Where cached tokens have no price of their own, the dearest usual one is taken.
+        return cls(model, float(given), float(made), float(read or given), float(stored or 1.25 * float(given)))
+
+    def of(self, usage: Usage) -> float:
+        fresh = max(0, usage.input_tokens - usage.cache_read_tokens - usage.cache_write_tokens)
+        cached = usage.cache_read_tokens * self.cache_read + usage.cache_write_tokens * self.cache_write
+        return (fresh * self.input + cached + usage.output_tokens * self.output) / 1e6
 
 
-class Budget:
-    """A cap on what all models cost together. Calls that are under way when it is reached still finish."""
+class Prices:
+    def __init__(self, given: Iterable[Price] = ()) -> None:
+        self._given = {price.model: price for price in given}
 
-    def __init__(self, max_usd: float | None) -> None:
-        self._max, self._spent = max_usd, 0.0
-        self._unpriced: set[str] = set()
+    def cost(self, model: str, calls: Sequence[Usage]) -> float | None:
+        """In US dollars, or None when it is unknown. Priced call by call, since long prompts cost more."""
+        provider, _, name = model.partition(":")
+        if provider == "local" or not calls:
+            return 0.0
+        if not all(call.total for call in calls):  # the endpoint did not say what it used
+            return None
+        if price := self._given.get(model):
+            return sum(map(price.of, calls))
+        import genai_prices
 
-    def check(self, model: str) -> None:
-        if self._max is None:
-            return
-        if model in self._unpriced or not _has_a_price(model):
-            raise NoResult(f"the cost of {model} is unknown, so max-cost cannot be kept")
-        if not self._spent < self._max:
-            raise NoResult(f"the budget of ${self._max:g} ran out")
-
-    def charge(self, model: str, usage: Usage) -> None:
-        if self._max is not None:
-            price = cost(model, [usage])
-            self._spent += price or 0
-            if price is None:
-                self._unpriced.add(model)
+        try:
+            each = [genai_prices.calc_price(genai_prices.Usage(**dict(u)), name, provider_id=provider) for u in calls]
+        except (LookupError, ValueError):
+            return None
+        return float(sum(price.total_price for price in each))

@@ -1,13 +1,18 @@
 """One outcome check that a judge decides. Nothing runs, so there is nothing to retry."""
 
-from mergejudge.domain import Assertion, Blocked, Case, Check, CheckResult, Outcome, Step
+from mergejudge.changes.diff import Diff
+from mergejudge.domain import Assertion, Attempt, Blocked, Case, Check, CheckResult, Outcome, Step
 from mergejudge.evidence.folder import RunFolder, slug
 from mergejudge.evidence.goal import DerivedCheck
 from mergejudge.evidence.manifest import digest
 from mergejudge.judge.browsing import Browser
 from mergejudge.judge.change import ChangeExhibit
 from mergejudge.judge.jury import Jury
+from mergejudge.loop.memory import Memory
 from mergejudge.loop.plan import Plan
+from mergejudge.loop.trials import Draw, Yardstick, settle
+from mergejudge.loop.turns import Turn
+from mergejudge.suites.repository import Repository
 from mergejudge.threads import in_thread
 
 DERIVED = "check/from-pr"
@@ -29,19 +34,31 @@ def derived_case(check: DerivedCheck) -> Case:
     )
 
 
-async def judge_check(case: Case, plan: Plan, jury: Jury, folder: RunFolder) -> Step:
-    if case.gap or jury.outage:
+async def judge_check(case: Case, plan: Plan, jury: Jury, memory: Memory, folder: RunFolder, turn: Turn) -> Step:
+    if case.gap or (jury.outage and not any(model.identity for model in jury.models)):
         return step_for(case, Outcome.GAP if case.gap else Outcome.BLOCKED, case.gap or jury.outage or "")
-    hidden, diff = plan.repository.check_paths if plan.repository else set(), plan.diff
-    browser = Browser(plan.tree, hidden, diff.text if diff else "", folder.mask)
-    exhibit = await in_thread(lambda: ChangeExhibit(case, browser, diff.paths if diff else None, folder.mask))
-    grading = await jury.decide(exhibit, [folder.mask(case.assertions[0].text)])
-    [grade] = grading.grades
-    folder.write(
-        f"checks/{slug(case.id.removeprefix('check/'))}/judge-replies.json",
-        {"schema_version": 1, "replies": grading.replies},
-    )
-    unproven = Outcome.BLOCKED if isinstance(grading.trouble, Blocked) else Outcome.GAP
-    outcome = {"pass": Outcome.PASS, "fail": Outcome.FAIL}.get(grade.outcome, unproven)
-    step = step_for(case, outcome, str(grading.trouble or grade.evidence))
-    return step.model_copy(update={"result": CheckResult(grade=grade)})
+    assert plan.repository
+    head, mask, replies = plan.repository, folder.mask, list[str]()
+
+    def on(side: Repository, diff: Diff | None) -> Draw:
+        async def draw(trial: int) -> Attempt:
+            browser = Browser(side.tree, side.check_paths, diff.text if diff else "", mask)
+            exhibit = await in_thread(lambda: ChangeExhibit(case, browser, diff.paths if diff else None, mask))
+            grading = await memory.decide(jury, [case.id, trial], exhibit, [mask(case.assertions[0].text)])
+            replies.extend(grading.replies)
+            error = str(grading.trouble) if grading.trouble else None
+            return Attempt(grades=grading.grades, error=error, blocked=isinstance(grading.trouble, Blocked))
+
+        return draw
+
+    def yardstick() -> Yardstick | None:
+        if plan.base is None or (twin := plan.base.twin(case, head)) is None:
+            return None
+        return Yardstick(on(plan.base.repository, Diff([], {}, "")), {mask(twin.assertions[0].text)})
+
+    settled = await settle(on(head, plan.diff), yardstick, plan.gate, turn)
+    [grade], name = settled.attempt.grades, slug(case.id.removeprefix("check/"))
+    folder.write(f"checks/{name}/judge-replies.json", {"schema_version": 1, "replies": replies})
+    reason = settled.reason(grade.evidence) + (f". {grade.evidence}" if settled.record and not settled.doubt else "")
+    result = CheckResult(grade=grade, trials=settled.record)
+    return step_for(case, settled.outcome, reason).model_copy(update={"result": result})

@@ -13,6 +13,7 @@ from mergejudge.loop.check import judge_check
 from mergejudge.loop.plan import Plan
 from mergejudge.loop.scripts import run_scripts
 from mergejudge.loop.task import TaskRunner
+from mergejudge.loop.turns import Turn, Turns
 from mergejudge.sandbox.base import Sandboxes
 
 
@@ -21,19 +22,20 @@ class Gate:
     tasks: TaskRunner
     jury: Jury  # for checks
     sandboxes: Sandboxes
-    cases_at_once: int
+    concurrency: int
+    has_budget: bool
 
     async def run(self, plan: Plan) -> None:
-        scripted = [case for case in plan.cases if case.check and not case.check.is_judged]
-        waiting, folder = (
-            iter([case for case in plan.cases if not case.check or case.check.is_judged]),
-            self.tasks.folder,
-        )
+        scripted = [case for case in plan.cases if case.is_scripted]
+        judged, folder = [case for case in plan.cases if not case.is_scripted], self.tasks.folder
+        turns = Turns(len(judged), self.concurrency, is_staged=self.has_budget)
 
-        async def take_cases() -> None:
-            for case in waiting:
-                await self._record(case.id, partial(self.run_case, case, plan))
+        async def in_turn(case: Case) -> None:
+            async with turns.take() as turn:
+                await self._record(case.id, partial(self.run_case, case, plan, turn))
 
+        for finding in plan.findings:
+            self.keep(finding)
         if plan.team_job:
             self.keep(adopt_job(plan.team_job, plan.tree))
         async with asyncio.TaskGroup() as group:
@@ -42,11 +44,13 @@ class Gate:
                 group.create_task(self._record(f"backstop/{backstop.name}", run))
             if scripted:
                 group.create_task(run_scripts(scripted, plan, self.sandboxes, folder.mask, self.keep))
-            for _ in range(self.cases_at_once):
-                group.create_task(take_cases())
+            for case in judged:
+                group.create_task(in_turn(case))
 
-    async def run_case(self, case: Case, plan: Plan) -> Step:
-        return await (judge_check(case, plan, self.jury, self.tasks.folder) if case.check else self.tasks.run(case))
+    async def run_case(self, case: Case, plan: Plan, turn: Turn) -> Step:
+        if case.check:
+            return await judge_check(case, plan, self.jury, self.tasks.memory, self.tasks.folder, turn)
+        return await self.tasks.run(case, plan, turn)
 
     def keep(self, step: Step) -> None:
         self.tasks.folder.append(step)

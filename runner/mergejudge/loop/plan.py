@@ -1,19 +1,25 @@
 """What a run will do, settled before anything is spent."""
 
+import tempfile
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from mergejudge.changes.bar import compare
+from mergejudge.changes.base import Base
 from mergejudge.changes.diff import Diff
-from mergejudge.config import FILE_NAME, Backstop, Config, matches, shares_a_tag
-from mergejudge.domain import Case, FromPull, Problem, UserError
+from mergejudge.changes.reach import Reach
+from mergejudge.config import FILE_NAME, Backstop, Config, GateConfig, matches, shares_a_tag
+from mergejudge.domain import Case, FromPull, Outcome, Problem, Step, UserError
 from mergejudge.evidence.manifest import Gap, Waived
+from mergejudge.evidence.shards import EMPTY_SHARD, Part, deal
 from mergejudge.loop.backstop import TeamJob
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.tree import Tree
-from mergejudge.text import some
+from mergejudge.text import count, some
 
+UNAFFECTED = "scope:unaffected"
 _ADD_EVALS = "Write evals/evals.json beside a SKILL.md or checks in eval_checks/, or name a [[backstop]]"
 
 
@@ -28,6 +34,9 @@ class Scope:
     base: str | None = None
     workflow: str | None = None
     from_pull: FromPull = FromPull.OFF
+    everything: bool = False  # also what the change cannot affect
+    trials: int | None = None
+    shard: Part | None = None
 
     @property
     def filters(self) -> list[str]:
@@ -47,6 +56,13 @@ class Plan:
     gaps: list[Gap] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    gate: GateConfig = field(default_factory=GateConfig)
+    base: Base | None = None
+    affected: dict[str, str] = field(default_factory=dict)  # skill -> why
+    unaffected: list[str] = field(default_factory=list)  # skills, and files of no skill
+    findings: list[Step] = field(default_factory=list)  # steps that the plan itself settles
+    of_all_shards: list[str] = field(default_factory=list)
+    scratch: ExitStack = field(default_factory=ExitStack)  # holds the base's copy
 
     @property
     def config(self) -> Config:
@@ -58,7 +74,11 @@ class Plan:
 
     @property
     def ids(self) -> list[str]:
-        return [*(case.id for case in self.cases), *self.backstop_ids]
+        return [*(each.id for each in self.findings), *(case.id for case in self.cases), *self.backstop_ids]
+
+    @property
+    def whole_ids(self) -> list[str]:
+        return [id_ for id_ in dict.fromkeys([*self.of_all_shards, *self.ids]) if id_ != EMPTY_SHARD]
 
 
 def make_plan(root: Path, scope: Scope = Scope()) -> Plan:
@@ -71,12 +91,14 @@ def make_plan(root: Path, scope: Scope = Scope()) -> Plan:
     suite, shelf = repository.suite, repository.shelf
     plan = Plan(tree, repository, team_job=team_job, problems=list(suite.problems), notes=list(suite.notes))
     plan.backstops = repository.backstops if plan.config.backstop or not team_job else []
+    plan.gate = plan.config.gate.model_copy(update={"trials": scope.trials or plan.config.gate.trials})
     _choose(plan, repository, scope)
     if scope.base:
         is_read = scope.from_pull is not FromPull.OFF or any(case.check for case in plan.cases)
-        compared = compare(repository, scope.base, scope.workflow, with_diff=is_read)
+        scratch = Path(plan.scratch.enter_context(tempfile.TemporaryDirectory(prefix="mergejudge-base-")))
+        compared = compare(repository, scope.base, scope.workflow, scratch, with_diff=is_read)
         plan.gaps += compared.moves
-        plan.diff, plan.own_checks = compared.diff, set(compared.new_checks)
+        plan.diff, plan.own_checks, plan.base = compared.diff, set(compared.new_checks), compared.base
 
     if not plan.ids and not plan.problems and scope.from_pull is not FromPull.GATE:
         cause = "every case is set aside" if suite.cases else "no evals and no tests were found"
@@ -86,8 +108,12 @@ def make_plan(root: Path, scope: Scope = Scope()) -> Plan:
         plan.gaps.append(Gap(code="CONTEXT_GAP", reason=f"No evals were found. {_ADD_EVALS}"))
     if not plan.backstop_ids:
         plan.notes.append("No tests were found at the root, so there is no backstop.")
-    for name in plan.config.skills.keys() - shelf.names.values():
+    for name in sorted(plan.config.skills.keys() - shelf.names.values()):
         plan.notes.append(f"[skills.{name}] in {FILE_NAME} names no skill.")
+    if plan.base and not scope.everything and not scope.only:
+        _narrow(plan, repository, plan.base)
+    if scope.shard:
+        _take_shard(plan, repository, scope.shard)
     return plan
 
 
@@ -120,3 +146,37 @@ def _choose(plan: Plan, repository: Repository, scope: Scope) -> None:
             plan.cases.append(case)
     if only and not plan.problems and not any(matches(id_, pattern) for id_ in plan.ids for pattern in only):
         plan.problems.append(Problem(cause="--only matches only cases that are set aside", mend=f"See {FILE_NAME}"))
+
+
+def _narrow(plan: Plan, head: Repository, base: Base) -> None:
+    reach = Reach(base, head)
+    skipped = {case.id: name for case in plan.cases if (name := reach.spares(case))}
+    plan.cases = [case for case in plan.cases if case.id not in skipped]
+    plan.affected, plan.unaffected = reach.affected(plan.cases), list(dict.fromkeys(skipped.values()))
+    if skipped:
+        plan.notes.append(
+            f"Skipped {count(len(skipped), 'case')}, of {some(plan.unaffected, 20)}: "
+            "the change touches none of their files, inputs or settings."
+        )
+    old = [problem for problem in plan.problems if reach.predates(problem)]
+    plan.problems = [problem for problem in plan.problems if problem not in old]
+    for problem in old:
+        if head.footprints.folder_at(problem.file or "") is None:  # a check, which any change can break
+            plan.gaps.append(Gap(code=Outcome.GAP, reason=f"It cannot be read on the base either: {problem}"))
+        else:
+            plan.notes.append(f"Warning, not from this change: {problem}")
+    if (skipped or old) and all(case.check for case in plan.cases):
+        plan.findings.append(_finding(UNAFFECTED, "the change affects no skill that has evals"))
+
+
+def _take_shard(plan: Plan, repository: Repository, part: Part) -> None:
+    plan.of_all_shards, shards = plan.ids, deal(repository.suite.cases, part.count)
+    plan.cases = [case for case in plan.cases if shards[case.id] == part.index]
+    if part.index > 1:
+        plan.backstops, plan.team_job, plan.findings = [], None, []
+    if not plan.ids:
+        plan.findings.append(_finding(EMPTY_SHARD, f"no case falls to shard {part}"))
+
+
+def _finding(id_: str, reason: str) -> Step:
+    return Step(id=id_, outcome=Outcome.PASS, reason=reason, kind="scope")

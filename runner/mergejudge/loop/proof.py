@@ -1,16 +1,17 @@
 """Whether a patch mends what failed and breaks nothing: a fresh run on a clean copy, with no critique."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from mergejudge.config import covers
 from mergejudge.domain import Attempt, BackstopResult, Case, Outcome, Step, Tally
 from mergejudge.evidence.folder import RunFolder
 from mergejudge.evidence.repair import Effect, Patch
+from mergejudge.evidence.task_files import Arm
 from mergejudge.loop.gate import Gate
 from mergejudge.loop.plan import Plan
 from mergejudge.suites.repository import Repository
 from mergejudge.text import some
+
+_STATES = {Outcome.PASS: "passed", Outcome.FAIL: "failed", Outcome.TOLERATED: "tolerated"}
 
 
 def faults_of(step: Step) -> set[str]:
@@ -65,31 +66,27 @@ class Proof:
 async def prove(gate: Gate, plan: Plan, patched: Repository, paths: set[str], folder: RunFolder) -> Proof:
     assert plan.repository
     originals = {case.id: case for case in plan.repository.gating}
-    tasks = [
-        case
-        for case in patched.gating
-        if not case.check and _is_affected([(case, patched), (originals.get(case.id), plan.repository)], paths)
-    ]
+    tasks = [case for case in patched.gating if not case.check and _is_affected(case, plan.repository, patched)]
     checks = {case.id: case for case in (*originals.values(), *plan.cases) if case.check}  # each can read any file
     diff = plan.diff and plan.diff.extended(plan.tree, patched.tree, paths)
-    again = Plan(
-        patched.tree, patched, [*tasks, *checks.values()], patched.backstops, diff=diff, own_checks=plan.own_checks
+    again = replace(
+        plan,
+        tree=patched.tree,
+        repository=patched,
+        cases=[*tasks, *checks.values()],
+        backstops=patched.backstops,
+        findings=[],
+        diff=diff,
     )
-    await replace(gate, tasks=replace(gate.tasks, folder=folder, progress=_Unseen(), baseline=False, budget=0)).run(
-        again
-    )
+    unaided = replace(gate.tasks, folder=folder, progress=_Unseen(), baseline=False, budget=0)
+    await replace(gate, tasks=unaided).run(again)
     return Proof({step.id: step for step in gate.tasks.folder.steps}, {step.id: step for step in folder.steps})
 
 
-def _is_affected(sides: Sequence[tuple[Case | None, Repository]], paths: set[str]) -> bool:
-    for case, side in sides:
-        if case is None or case.skill is None:
-            return case is None
-        used = {*case.skill.files.values(), *(found.source for found in case.inputs)}
-        own = side.config.skills.get(case.skill.name)
-        if any(side.tree.root / path in used or covers(own.depends_on if own else [], path) for path in paths):
-            return True
-    return False
+def _is_affected(case: Case, head: Repository, patched: Repository) -> bool:
+    if (folder := patched.footprints.folder_of(case)) is None or case.skill is None:
+        return False
+    return folder not in head.shelf.names or head.footprints.of(folder) != patched.footprints.of(folder)
 
 
 def _is_worse(before: Step | None, after: Step) -> bool:
@@ -108,7 +105,7 @@ def _counts_worse(was: Tally, now: Tally) -> bool:
 def _state(step: Step | None) -> str:
     if step is None:
         return "not run"
-    return "healed" if step.healed else {Outcome.PASS: "passed", Outcome.FAIL: "failed"}.get(step.outcome, "unproven")
+    return "healed" if step.healed else _STATES.get(step.outcome, "unproven")
 
 
 class _Unseen:
@@ -116,7 +113,7 @@ class _Unseen:
 
     def started(self, id_: str) -> None: ...
 
-    def attempted(self, id_: str, attempt: Attempt, *, control: bool) -> None: ...
+    def attempted(self, id_: str, attempt: Attempt, arm: Arm, trial: int | None) -> None: ...
 
     def finished(self, step: Step) -> None: ...
 

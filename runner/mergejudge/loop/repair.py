@@ -5,6 +5,7 @@ import tempfile
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from mergejudge.agents.base import Agent, Job, prompt
@@ -88,7 +89,7 @@ class Repairer:
 
     async def _loop(self, tries: list[_Try], budget: int) -> str:
         while True:
-            work = await self._agent.attempt(self._job(tries[-1] if tries else None))
+            work = await self._gate.tasks.memory.work(self._agent, self._job(tries[-1] if tries else None), len(tries))
             critique = tries[-1].critique if tries else self._faults
             patch = Patch(
                 number=len(tries) + 1,
@@ -181,12 +182,13 @@ class Repairer:
         inputs = list({found.path: found for case in mended for found in case.inputs}.values())
         task = "\n\n".join(["Write a patch that mends these faults.", *self._faults])
         case = Case(id="review", prompt=task, inputs=inputs, assertions=[Assertion(text=GENERAL)])
-        return (await grade(case, Work(reply=text), self._gate.jury, self._folder.mask)).grades[0]
+        decide = partial(self._gate.tasks.memory.decide, self._gate.jury, "review")
+        return (await grade(case, Work(reply=text), decide, self._folder.mask)).grades[0]
 
     def _critique(self, steps: Sequence[Step]) -> list[str]:
         """The judge's evidence and the tests' output, and never an assertion."""
         points = []
-        for step in sorted(filter(faults_of, steps), key=lambda step: step.kind != "backstop")[:MAX_FAULTS]:
+        for step in sorted(filter(faults_of, steps), key=lambda step: (step.kind != "backstop", step.id))[:MAX_FAULTS]:
             if isinstance(step.result, BackstopResult):
                 points.append(f"{step.id} failed: {step.reason}\n$ {step.result.command}\n{step.result.output_tail}")
                 continue

@@ -12,8 +12,9 @@ from mergejudge.evidence.benchmark import lifts
 from mergejudge.evidence.folder import Run, RunFolder
 from mergejudge.evidence.goal import Derived
 from mergejudge.evidence.manifest import HEALED, Gap, Manifest, Setting, Spend, now, overall
-from mergejudge.evidence.peer_files import write_peer_files
+from mergejudge.evidence.peer_files import write_report, write_signals
 from mergejudge.evidence.repair import Repair
+from mergejudge.evidence.shards import Shard
 from mergejudge.evidence.task_files import skill_folder
 from mergejudge.git import ask_git, commit_of, parents_of, prefix_of
 from mergejudge.loop.plan import Plan
@@ -35,25 +36,25 @@ class Extras:
     derived: Derived | None = None
     advice: list[Step] = field(default_factory=list)
     repair: Repair | None = None
+    shard: Shard | None = None
+    cache_hits: int = 0
 
 
 def seal(
     folder: RunFolder, plan: Plan, setting: Setting, spend: Sequence[Spend], extras: Extras, cut_short: Problem | None
 ) -> Run:
     steps, root = folder.steps, plan.tree.root
-    for lift in lifts(steps):
-        folder.write(f"{skill_folder(lift.skill)}/benchmark.json", lift.as_benchmark(setting.agent or "agent", now()))
     subjects = _Subjects(plan)
     gaps = plan.gaps + [
         Gap(code=HEALED, step=step.id, reason="passed only after a critique", fingerprint=subjects.of(step))
         for step in steps
         if step.healed and setting.healed is Healed.YELLOW
     ]
-    if steps and all(step.id in plan.own_checks for step in steps):
+    if steps and plan.own_checks and plan.own_checks.issuperset(plan.whole_ids):
         gaps.append(Gap(code=Outcome.GAP, reason=_ONLY_OWN, fingerprint=subjects.of(steps[0])))
     outcome, parents = overall(steps, gaps), parents_of(root)
     acceptable = outcome == "yellow" and not cut_short
-    unproven = [step for step in steps if acceptable and step.outcome is not Outcome.PASS]
+    unproven = [step for step in steps if acceptable and not step.outcome.counts_as_passed]
     manifest = Manifest(
         task_id=uuid.uuid4().hex,
         started_at=extras.started_at,
@@ -67,12 +68,16 @@ def seal(
         else {},
         planned=plan.ids,
         step_count=len(steps),
-        passed=sum(step.outcome is Outcome.PASS for step in steps),
+        passed=sum(step.outcome.counts_as_passed for step in steps),
         failed=sum(step.outcome is Outcome.FAIL for step in steps),
         gaps=gaps,
         subjects={step.id: subjects.of(step) for step in unproven},
         problems=[cut_short, *plan.problems] if cut_short else plan.problems,
         waived=plan.waived,
+        affected=plan.affected,
+        unaffected=plan.unaffected,
+        shard=extras.shard,
+        cache_hits=extras.cache_hits,
         own_checks=sorted(plan.own_checks),
         derived=extras.derived,
         advice=extras.advice,
@@ -82,8 +87,16 @@ def seal(
         spend=list(spend),
         duration_ms=round((datetime.now(UTC) - datetime.fromisoformat(extras.started_at)).total_seconds() * 1000),
     )
-    run = folder.seal(manifest)
-    write_peer_files(folder, run, plan.cases, root)
+    run = conclude(folder, manifest)
+    write_report(folder, run, plan.cases, root)
+    return run
+
+
+def conclude(folder: RunFolder, manifest: Manifest) -> Run:
+    write_signals(folder, run := folder.seal(manifest))
+    for lift in lifts(run.steps):
+        benchmark = lift.as_benchmark(manifest.setting.agent or "agent", now())
+        folder.write(f"{skill_folder(lift.skill)}/benchmark.json", benchmark)
     return run
 
 

@@ -2,9 +2,6 @@
 
 import re
 from collections import Counter
-from xml.etree.ElementTree import ParseError
-
-from junitparser import Error, Failure, JUnitXml, JUnitXmlError, TestCase
 
 from mergejudge.domain import NoResult, Tally
 from mergejudge.text import one_line, printable
@@ -37,12 +34,14 @@ _MEANING = {
 
 
 def from_junit(name: str, content: bytes) -> Tally:
+    from junitparser import Error, Failure, JUnitXml, JUnitXmlError, TestCase
+
     try:
         report = JUnitXml.fromstring(content)
         # Node puts cases directly under the root, outside any suite.
         cases = [*report.iterchildren(TestCase), *(case for suite in report for case in suite)]
         broken_suites = [suite.name or name for suite in report if suite.child(Error) or suite.child(Failure)]
-    except (ParseError, JUnitXmlError, SyntaxError, ValueError, LookupError, RecursionError) as error:
+    except (JUnitXmlError, SyntaxError, ValueError, LookupError, RecursionError) as error:
         raise NoResult(f"the JUnit file {name} cannot be read ({error})") from None
     skipped = sum(case.is_skipped and not (case.is_failure or case.is_error) for case in cases)
     failing = [".".join(filter(None, (c.classname, c.name))) for c in cases if c.is_failure or c.is_error]

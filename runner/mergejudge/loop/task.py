@@ -1,19 +1,24 @@
-"""One task: the control beside the attempts with the skill, and the step that they amount to."""
+"""One task: its trials, the retries of one that failed, the control, and the step that they amount to."""
 
 import asyncio
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 from mergejudge.agents.base import Agent, Job
-from mergejudge.config import Config
 from mergejudge.domain import Attempt, Blocked, Case, Healed, NoResult, Outcome, Step, Stop, TaskResult, Work
 from mergejudge.evidence.folder import RunFolder
 from mergejudge.evidence.repair import Patch
-from mergejudge.evidence.task_files import TaskFiles
+from mergejudge.evidence.task_files import Arm, TaskFiles
 from mergejudge.judge.grading import grade
 from mergejudge.judge.jury import Grading, Jury
 from mergejudge.loop import retry
+from mergejudge.loop.memory import Memory
+from mergejudge.loop.plan import Plan
+from mergejudge.loop.trials import Settled, Yardstick, settle
+from mergejudge.loop.turns import Stage, Turn
+from mergejudge.suites.repository import Repository
 from mergejudge.text import count, shorten, some
 
 EXCERPT_CHARS = 600
@@ -22,7 +27,7 @@ EXCERPT_CHARS = 600
 class Progress(Protocol):
     def started(self, id_: str) -> None: ...
 
-    def attempted(self, id_: str, attempt: Attempt, *, control: bool) -> None: ...
+    def attempted(self, id_: str, attempt: Attempt, arm: Arm, trial: int | None) -> None: ...
 
     def finished(self, step: Step) -> None: ...
 
@@ -33,7 +38,7 @@ class Progress(Protocol):
 class TaskRunner:
     agent: Agent
     judge: Jury
-    config: Config
+    memory: Memory
     folder: RunFolder
     progress: Progress
     baseline: bool
@@ -41,54 +46,111 @@ class TaskRunner:
     healed: Healed
     lacking: list[str]  # variables that the agents should have been passed
 
-    async def run(self, case: Case) -> Step:
+    async def run(self, case: Case, plan: Plan, turn: Turn) -> Step:
         step = Step(id=case.id, outcome=Outcome.GAP, reason="", kind=case.kind, file=case.file, line=case.line)
-        if case.gap or case.skill is None:
+        if case.gap or case.skill is None or plan.repository is None:
             return step.model_copy(update={"reason": case.gap or "the case has no skill"})
         if not self.agent.writes_files and any(assertion.matcher for assertion in case.assertions):
             return step.model_copy(update={"reason": "the case checks files, and the chat agent writes none"})
 
-        files = TaskFiles(self.folder, case.skill.name, case.id)
-        job = Job(case.prompt, case.inputs, case.skill, self.config.sandbox_for(case.skill.name), self.folder.mask)
+        files = TaskFiles(self.folder, case.skill.name, case.id, self.agent.name, plan.gate.trials)
+        head = _Side(self, case, plan.repository, files, Arm.SKILL)
         async with asyncio.TaskGroup() as group:
-            with_skill = group.create_task(self._with_retries(case, job, files))
-            control = group.create_task(self._control(case, job, files))
-        attempts, stop = with_skill.result()
+            # The control runs beside the skill, unless a budget makes it wait for all else.
+            early = None if turn.is_staged else group.create_task(self._controls(head, plan, turn))
+            gate = plan.gate.model_copy(update={"mode": "strict"}) if self.lacking else plan.gate
+            settled = await settle(head.draw, partial(self._yardstick, head, plan), gate, turn)
+            attempts, stop = await self._retries(head, settled, turn)
+            controls = await (early or self._controls(head, plan, turn))
         task = TaskResult(
-            skill=case.skill.name, attempts=attempts, best=retry.best(attempts), stop=stop, control=control.result()
+            skill=case.skill.name,
+            attempts=attempts,
+            best=retry.best(attempts),
+            stop=stop,
+            control=next(iter(controls), None),
+            more_controls=controls[1:],
+            trials=settled.record,
         )
-        files.save_retries(task)
-        outcome, reason = self._outcome(task)
+        if settled.outcome is Outcome.FAIL:
+            files.save_retries(task, settled.shown + 1)
+        outcome, reason = self._outcome(task, settled)
         found = {"outcome": outcome, "reason": reason, "result": task, "intent": shorten(case.prompt, EXCERPT_CHARS)}
         return step.model_copy(update=found)
 
-    async def _with_retries(self, case: Case, job: Job, files: TaskFiles) -> tuple[list[Attempt], Stop]:
-        attempts: list[Attempt] = []
-        while True:
-            attempt, work = await self._attempt(case, job, files, number=len(attempts) + 1)
-            attempts.append(attempt)
-            if stop := retry.stop_reason(attempts, self.budget):
-                return attempts, stop
-            job = replace(job, previous=work, critique=retry.critique(attempt))
-
-    async def _control(self, case: Case, job: Job, files: TaskFiles) -> Attempt | None:
-        if not self.baseline:
+    def _yardstick(self, head: "_Side", plan: Plan) -> Yardstick | None:
+        if plan.base is None or (twin := plan.base.twin(head.case, head.repository)) is None:
             return None
-        without_skill = replace(job, skill=None, inputs=[found for found in job.inputs if not found.from_skill])
-        attempt, _ = await self._attempt(case, without_skill, files, number=1)
+        base = _Side(self, twin, plan.base.repository, head.files, Arm.BASE)
+        return Yardstick(base.draw, {self.folder.mask(each.text) for each in twin.assertions})
+
+    async def _retries(self, head: "_Side", settled: Settled, turn: Turn) -> tuple[list[Attempt], Stop]:
+        """They come after the trials, and are none of them."""
+        attempts, work = [settled.attempt], head.failed_work.get(settled.shown + 1)
+        head.failed_work.clear()
+        if settled.outcome is not Outcome.FAIL:
+            return attempts, Stop.PASSED if settled.outcome.counts_as_passed else Stop.UNGRADED
+        while not (stop := retry.stop_reason(attempts, self.budget)):
+            await turn.reach(Stage.FIXES)
+            job = replace(head.job, previous=work, critique=retry.critique(attempts[-1]))
+            attempt, work = await head.attempt(job, settled.shown + 1, len(attempts) + 1)
+            attempts.append(attempt)
+        return attempts, stop
+
+    async def _controls(self, head: "_Side", plan: Plan, turn: Turn) -> list[Attempt]:
+        if not self.baseline:
+            return []
+        await turn.reach(Stage.CONTROLS)
+        control = _Side(self, head.case, head.repository, head.files, Arm.CONTROL)
+        async with asyncio.TaskGroup() as group:
+            drawn = [group.create_task(control.draw(trial)) for trial in range(1, plan.gate.trials + 1)]
+        return [each.result() for each in drawn]
+
+    def _outcome(self, task: TaskResult, settled: Settled) -> tuple[Outcome, str]:
+        best = task.attempts[task.best]
+        if task.healed:
+            outcome = Outcome.FAIL if self.healed is Healed.RED else Outcome.PASS
+            before = f"{settled.reason('')}; it " if settled.record else ""
+            return outcome, f"{before}passed only after a critique, on attempt {best.number}"
+        if settled.outcome is Outcome.FAIL and self.lacking:
+            return Outcome.BLOCKED, f"it failed, but the agent lacked {some(self.lacking)}"
+        tries = f" at best, in {count(len(task.attempts), 'attempt')}" if task.attempts[1:] else ""
+        return settled.outcome, settled.reason(f"{best.score}{tries}")
+
+
+class _Side:
+    """One arm of a case."""
+
+    def __init__(self, runner: TaskRunner, case: Case, repository: Repository, files: TaskFiles, arm: Arm) -> None:
+        assert case.skill
+        self.case, self.repository, self.files = case, repository, files
+        self.failed_work: dict[int, Work] = {}  # by trial, for a retry
+        self._runner, self._arm = runner, arm
+        self.job = Job(
+            case.prompt, case.inputs, case.skill, repository.config.sandbox_for(case.skill.name), runner.folder.mask
+        )
+        if arm is Arm.CONTROL:
+            self.job = replace(self.job, skill=None, inputs=[found for found in case.inputs if not found.from_skill])
+        tools = repository.footprints.tools(repository.footprints.folder_of(case) or "")
+        # The base's trials have the keys of its own run, so that they are paid for once.
+        self._draws = [case.skill.name, case.repeat, arm is Arm.CONTROL, tools]
+
+    async def draw(self, trial: int) -> Attempt:
+        attempt, work = await self.attempt(self.job, trial, 1)
+        if attempt.failures and self._arm is Arm.SKILL and trial <= self.files.trials:
+            self.failed_work[trial] = work
         return attempt
 
-    async def _attempt(self, case: Case, job: Job, files: TaskFiles, number: int) -> tuple[Attempt, Work]:
-        started = time.monotonic()
+    async def attempt(self, job: Job, trial: int, number: int) -> tuple[Attempt, Work]:
+        runner, case, sample, started = self._runner, self.case, [self._draws, trial, number], time.monotonic()
         try:
-            if self.judge.outage and not any(assertion.matcher for assertion in case.assertions):
-                raise Blocked(self.judge.outage)  # do not pay for work that nobody can grade
-            work = await self.agent.attempt(job)
+            # Do not pay for work that nobody can grade.
+            obstacle = None if any(assertion.matcher for assertion in case.assertions) else runner.judge.outage
+            work = await runner.memory.work(runner.agent, job, sample, obstacle)
         except NoResult as trouble:
-            work, grading, seconds = Work(reply=trouble.output), Grading([], trouble), time.monotonic() - started
+            work = Work(reply=trouble.output, duration_ms=round((time.monotonic() - started) * 1000))
+            grading = Grading([], trouble)
         else:
-            seconds = time.monotonic() - started
-            grading = await grade(case, work, self.judge, job.mask)
+            grading = await grade(case, work, partial(runner.memory.decide, runner.judge, sample), job.mask)
         work = job.mask(work)
         attempt = Attempt(
             number=number,
@@ -99,23 +161,8 @@ class TaskRunner:
             hit_turn_limit=work.hit_turn_limit,
             excerpt=shorten(work.reply.strip(), EXCERPT_CHARS),
             tokens=work.tokens,
-            duration_ms=round(seconds * 1000),
+            duration_ms=work.duration_ms,
         )
-        files.save_attempt(attempt, work, grading.replies, control=job.skill is None)
-        self.progress.attempted(case.id, attempt, control=job.skill is None)
+        self.files.save_attempt(attempt, work, grading.replies, self._arm, trial)
+        runner.progress.attempted(self.files.case_id, attempt, self._arm, self.files.shown_number(self._arm, trial))
         return attempt, work
-
-    def _outcome(self, task: TaskResult) -> tuple[Outcome, str]:
-        best = task.attempts[task.best]
-        if task.healed:
-            outcome = Outcome.FAIL if self.healed is Healed.RED else Outcome.PASS
-            return outcome, f"passed only after a critique, on attempt {best.number}"
-        if best.all_passed:
-            return Outcome.PASS, best.score
-        if best.failures and self.lacking:
-            return Outcome.BLOCKED, f"it failed, but the agent lacked {some(self.lacking)}"
-        if best.failures:
-            tries = f" at best, in {count(len(task.attempts), 'attempt')}" if task.attempts[1:] else ""
-            return Outcome.FAIL, f"{best.score}{tries}"
-        unknown = next((each.evidence for each in best.grades if each.outcome == "unknown"), "")
-        return Outcome.BLOCKED if best.blocked else Outcome.GAP, best.error or unknown

@@ -47,5 +47,5 @@ def _of_step(step: Step) -> Iterator[_Found]:
     elif isinstance(result, TaskResult) and (failed or result.healed):
         for grade in result.attempts[0 if result.healed else result.best].failures:
             yield step.file, grade.line or step.line, failed, title, grade.evidence or grade.text
-    elif step.outcome is Outcome.GAP:  # a blocked case is not the fault of any line
+    elif step.outcome in (Outcome.GAP, Outcome.TOLERATED):  # a blocked case is not the fault of any line
         yield step.file, step.line, False, title, step.reason

@@ -17,7 +17,7 @@ from mergejudge.text import code_fence, one_line, printable
 
 MAX_BYTES = 60_000  # fits a comment and a check's summary alike
 _SLOT = "<!-- mergejudge-standing -->"
-_WORST_FIRST = ("failed", "healed", "blocked", "gap", "passed")
+_WORST_FIRST = ("failed", "healed", "blocked", "gap", "tolerated", "passed")
 _MARKUP = re.compile(r"[&<>`*\[\]|~\\$#]|(?<![^\W_])_|_(?![^\W_])")
 _LINKS_ITSELF = re.compile(r"@(?=\w)|#(?=\d)|GH-(?=\d)|:(?=//)|www(?=\.)", re.IGNORECASE)
 
@@ -46,12 +46,14 @@ def render(run: Run, run_url: str | None = None, max_bytes: int = MAX_BYTES) -> 
     ranked = sorted(run.steps, key=lambda step: _WORST_FIRST.index(wording.label(step)))
     repair, checks = (run.manifest.repair, run.manifest.derived) if run.manifest else (None, None)
     derived = {each.description: each.instructions for each in checks.checks} if checks else {}
+    measured = [lift for lift in lifts(run.steps) if lift.graded]
     entries = {
         "problems": [_part("problem", problem=each) for each in (run.manifest.problems[1:] if run.manifest else [])],
         "backstops": [_part("backstop", step=step) for step in ranked if step.kind == "backstop"],
         "waived": [_part("waived", waived=each) for each in (run.manifest.waived if run.manifest else [])],
         "notes": [_part("note", note=each) for each in (run.manifest.setting.notes if run.manifest else [])],
-        "lifts": [_part("lift", lift=lift) for lift in lifts(run.steps) if lift.graded],
+        "lifts": [_part("lift", lift=lift) for lift in measured],
+        "remarks": [_part("note", note=remark) for lift in measured for remark in wording.lift_remarks(lift)],
         "moves": [
             _part("move", gap=gap) for gap in (run.manifest.gaps if run.manifest else []) if gap.code == RUBRIC_CHANGED
         ],
@@ -122,7 +124,7 @@ def _templates() -> jinja2.Environment:
     templates.filters |= {"block": block, "short": one_line}
     templates.globals |= {
         "wording": wording,
-        "icons": {"failed": "❌", "healed": "🩹", "blocked": "🚧", "gap": "❔", "passed": "✅"},
+        "icons": {"failed": "❌", "healed": "🩹", "blocked": "🚧", "gap": "❔", "tolerated": "〰️", "passed": "✅"},
         "marks": {"fail": "❌", "unknown": "❔", "pass": "✅"},
     }
     return templates

@@ -13,11 +13,13 @@ from mergejudge.evidence.acceptance import COMMAND, Hearing
 from mergejudge.evidence.benchmark import lifts
 from mergejudge.evidence.folder import Run
 from mergejudge.evidence.repair import Patch
+from mergejudge.evidence.task_files import Arm
 from mergejudge.masking import Mask
 from mergejudge.report import wording
 from mergejudge.text import one_line, some
 
 _COLOURS = {Colour.GREEN: "bold green", Colour.YELLOW: "bold yellow", Colour.RED: "bold red"}
+_ARMS = {Arm.SKILL: "", Arm.CONTROL: "control", Arm.BASE: "base"}
 _LABEL_STYLES = {"passed": "green", "failed": "red"}
 
 
@@ -62,13 +64,14 @@ class Terminal:
         self._running.append(id_)
         self._refresh()
 
-    def attempted(self, id_: str, attempt: Attempt, *, control: bool) -> None:
+    def attempted(self, id_: str, attempt: Attempt, arm: Arm, trial: int | None) -> None:
         if not attempt.grades:  # the step's own line gives the cause
             return
-        which = "control" if control else f"attempt {attempt.number}"
-        self.say(f"{id_} {which}: {attempt.score}", "dim" if control else "", lead=" " * 8)
-        for grade in [] if control else attempt.failures:
-            self.say(f"{one_line(grade.text, 120)} -> {one_line(grade.evidence, 300)}", "dim", lead=f"{'x':>11} ")
+        number = f"attempt {attempt.number}" if arm is Arm.SKILL and (attempt.number > 1 or not trial) else ""
+        which = " ".join(filter(None, (_ARMS[arm], f"trial {trial}" if trial else "", number)))
+        self.say(f"{id_} {which}: {attempt.score}", "" if arm is Arm.SKILL else "dim", lead=" " * 10)
+        for grade in attempt.failures if arm is Arm.SKILL else []:
+            self.say(f"{one_line(grade.text, 120)} -> {one_line(grade.evidence, 300)}", "dim", lead=f"{'x':>13} ")
 
     def finished(self, step: Step) -> None:
         self._running = [id_ for id_ in self._running if id_ != step.id]
@@ -78,15 +81,15 @@ class Terminal:
         if isinstance(step.result, TaskResult) and label == "failed" and not step.result.healed:
             reason += f"; stopped because {wording.STOPS[step.result.stop]}"
         where = f" ({wording.place(step)})" if wording.place(step) and label != "passed" else ""
-        self.say(f"{step.id}: {reason}{where}", lead=f"{label:<8}", lead_style=_LABEL_STYLES.get(label, "yellow"))
+        self.say(f"{step.id}: {reason}{where}", lead=f"{label:<10}", lead_style=_LABEL_STYLES.get(label, "yellow"))
         for dissent in (each for grade in step.first_grades for each in grade.dissent):
-            self.say(one_line(dissent, 300), "dim", lead=f"{'dissent':>11} ")
+            self.say(one_line(dissent, 300), "dim", lead=f"{'dissent':>13} ")
         if step.result and step.result.kind == "backstop" and step.outcome is not Outcome.PASS:
             for line in step.result.output_tail.splitlines()[-8:]:
-                self.say(line, "dim", lead=f"{'|':>11} ")
+                self.say(line, "dim", lead=f"{'|':>13} ")
 
     def patched(self, patch: Patch) -> None:
-        self.say(f"patch {patch.number}: {wording.patch_line(patch)}", lead=f"{'repair':<8}", lead_style="cyan")
+        self.say(f"patch {patch.number}: {wording.patch_line(patch)}", lead=f"{'repair':<10}", lead_style="cyan")
 
     def show(self, run: Run) -> None:
         colour = run.verdict.colour
@@ -102,6 +105,8 @@ class Terminal:
                         self.say(line, lead=f"{lead:>9} | ", lead_style=style)
             for lift in (lift for lift in lifts(run.steps) if lift.graded):
                 self.say(f"{lift.skill}: {wording.lift_line(lift)}", lead="Lift: ")
+                for remark in wording.lift_remarks(lift):
+                    self.say(remark, "dim", lead=" " * 6)
             for step in run.manifest.advice:
                 self.say(f"{wording.label(step)}: {step.intent} {step.reason}", lead="Advice: ")
             if (repair := run.manifest.repair) and not repair.offer:
@@ -123,4 +128,5 @@ class Terminal:
             self.say(f"{COMMAND} {token} <reason>", lead="To accept these gaps, comment: ")
 
     def _refresh(self) -> None:
-        self._spinner.update(text=Text(inert(f"{self._done}/{self._total} done; running {some(self._running)}")))
+        if self._console.is_terminal:
+            self._spinner.update(text=Text(inert(f"{self._done}/{self._total} done; running {some(self._running)}")))

@@ -1,19 +1,29 @@
 """Phrases that the terminal and the comment share."""
 
+import re
+
 from mergejudge.domain import Colour, Outcome, Step, Stop
 from mergejudge.evidence.benchmark import Lift
 from mergejudge.evidence.folder import Run
+from mergejudge.evidence.intervals import MIN_CASES
 from mergejudge.evidence.manifest import RUBRIC_CHANGED, Gap, Manifest
 from mergejudge.evidence.repair import PATCH_FILE, Patch
-from mergejudge.text import count, some
+from mergejudge.text import count, one_line, some
 
+RAN_OUT = re.compile(r"the budget of .{1,30} ran out")
 STOPS = {
     Stop.PASSED: "all assertions passed",
     Stop.PLATEAU: "the same assertions failed twice in a row",
     Stop.BUDGET: "no attempts were left",
     Stop.UNGRADED: "an attempt could not be graded in full",
 }
-_LABELS = {Outcome.PASS: "passed", Outcome.FAIL: "failed", Outcome.BLOCKED: "blocked", Outcome.GAP: "gap"}
+_LABELS = {
+    Outcome.PASS: "passed",
+    Outcome.FAIL: "failed",
+    Outcome.BLOCKED: "blocked",
+    Outcome.GAP: "gap",
+    Outcome.TOLERATED: "tolerated",
+}
 
 
 def label(step: Step) -> str:
@@ -43,26 +53,52 @@ def percent(rate: float | None) -> str:
     return "n/a" if rate is None else f"{rate:.0%}"
 
 
-def points(lift: float | None) -> str:
-    return "n/a" if lift is None else f"{round(lift * 100):+d} points"
+def first_rate(lift: Lift) -> str:
+    if lift.first_interval is None or lift.cases < MIN_CASES:
+        return percent(lift.first)
+    return "{} ({:.0%} to {:.0%})".format(percent(lift.first), *lift.first_interval)
+
+
+def points(lift: Lift) -> str:
+    if lift.lift is None:
+        return "n/a"
+    interval = " to ".join(f"{round(end * 100):+d}" for end in lift.lift_interval or ())
+    return f"{round(lift.lift * 100):+d} points ({', '.join(filter(None, (interval, lift.reading)))})"
 
 
 def lift_line(lift: Lift) -> str:
     if not lift.complete:
         return f"{len(lift.graded)} of {lift.cases} graded, so no rate is given"
-    control = "" if lift.control is None else f", control {percent(lift.control)}, lift {points(lift.lift)}"
-    return f"first attempt {percent(lift.first)}{control}, best attempt {percent(lift.best)}"
+    control = "" if lift.control is None else f", control {percent(lift.control)}, lift {points(lift)}"
+    return f"first attempt {first_rate(lift)}{control}, best attempt {percent(lift.best)}"
+
+
+def lift_remarks(lift: Lift) -> list[str]:
+    idle = [f"{id_} “{one_line(text, 80)}”" for id_, text in lift.idle]
+    unpaired = [id_ for id_, task in lift.graded.items() if task.control and id_ not in lift.paired]
+    remarks = {
+        f"Worse with the skill than without: {some(lift.made_worse, 10)}.": lift.made_worse,
+        f"The control passes these as well, so they do not test the skill: {some(idle, 10)}.": idle,
+        f"The control was not graded, so no lift is given: {some(unpaired)}.": unpaired,
+    }
+    return [remark for remark, applies in remarks.items() if applies]
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:.2f}"
 
 
 def spend_line(manifest: Manifest) -> str:
     tokens, calls = sum(each.usage.total for each in manifest.spend), sum(each.calls for each in manifest.spend)
     known = sum(each.cost_usd or 0 for each in manifest.spend)
-    cost = f"${known:.4f}" if 0 < known < 0.1 else f"${known:.2f}"
+    cost = dollars(known)
     if unpriced := [each.model for each in manifest.spend if each.cost_usd is None]:
         cost = f"{f'at least {cost}' if known else 'unknown'} (no price for {', '.join(unpriced)})"
     if manifest.setting.agent == "command":
         cost += ", without the command agent's own use"
-    return f"{count(tokens, 'token')} in {count(calls, 'model call')}, cost {cost}, {manifest.duration_ms / 1000:.0f} s"
+    kept = f"; {count(manifest.cache_hits, 'result')} from the cache" if manifest.cache_hits else ""
+    used = f"{count(tokens, 'token')} in {count(calls, 'model call')}"
+    return f"{used}, cost {cost}, {manifest.duration_ms / 1000:.0f} s{kept}"
 
 
 def next_steps(run: Run) -> list[str]:
@@ -76,7 +112,9 @@ def next_steps(run: Run) -> list[str]:
     mended = repair.offer.mended if repair and repair.offer else []
     steps = [step for step in run.steps if step.id not in mended]
     failed_checks = [step for step in steps if step.kind == "check" and step.outcome is Outcome.FAIL]
-    states = {(label(step), step.kind == "backstop") for step in steps if step not in failed_checks}
+    unpaid = [step for step in steps if step.outcome is Outcome.GAP and RAN_OUT.search(step.reason)]
+    aside = {step.id for step in (*failed_checks, *unpaid)}
+    states = {(label(step), step.kind == "backstop") for step in steps if step.id not in aside}
     advice = {
         ("failed", True): "Make the repository's tests pass.",
         ("failed", False): "Change the skill so that the failed assertions hold, or correct one that is wrong.",
@@ -93,4 +131,5 @@ def next_steps(run: Run) -> list[str]:
         else []
     )
     checks = ["Make the failed checks hold, or correct one that is wrong."] if failed_checks else []
-    return [*offer, *(text for state, text in advice.items() if state in states), *checks, *moved]
+    budget = ["Raise the budget, or run again: what was paid for is in the cache."] if unpaid else []
+    return [*offer, *(text for state, text in advice.items() if state in states), *checks, *budget, *moved]

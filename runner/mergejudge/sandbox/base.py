@@ -70,6 +70,9 @@ class Sandbox(Protocol):
 class Sandboxes(Protocol):
     def open(self, spec: Spec) -> AbstractAsyncContextManager[Sandbox]: ...
 
+    async def identify(self, image: str) -> str:
+        """What that name stands for now. It starts no container. Raises Blocked."""
+
     async def close(self) -> None: ...
 
 

@@ -34,6 +34,9 @@ class DockerSandboxes:
         ):
             yield container
 
+    async def identify(self, image: str) -> str:
+        return await self._image(image, None)
+
     async def close(self) -> None:
         for task in self._images.values():
             task.cancel()

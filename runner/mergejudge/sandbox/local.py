@@ -57,6 +57,9 @@ class LocalSandboxes:
                 finally:
                     sandbox.close()
 
+    async def identify(self, image: str) -> str:
+        return "this machine"
+
     async def close(self) -> None:
         pass
 

@@ -3,6 +3,7 @@
 import difflib
 import json
 import re
+from collections import Counter
 from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any
@@ -40,6 +41,7 @@ def read_cases(document: Any, file: str, name: str, skill: Skill | None, resolve
         raise UserError(f"More than {MAX_CASES:,} cases", "Split the skill", file)
 
     cases: dict[str, Case] = {}
+    asked = Counter[str]()
     for position, entry in enumerate(entries, 1):
         if _blank(entry):
             continue
@@ -47,7 +49,8 @@ def read_cases(document: Any, file: str, name: str, skill: Skill | None, resolve
         if earlier := cases.get(case.id):
             cause = f"The id '{_id(entry, position)}' is used on line {earlier.line} too"
             raise UserError(cause, "Give each case an id of its own", file, case.line)
-        cases[case.id] = case
+        cases[case.id] = case.model_copy(update={"repeat": asked[case.prompt]})
+        asked[case.prompt] += 1
     for key in _unread(document) if isinstance(document, Table) else []:
         gap = whole_file(f"the top-level key '{key}' is not supported", f"evals.json#{key}")
         cases[gap.id] = gap

@@ -9,6 +9,7 @@ from mergejudge.domain import Case
 from mergejudge.suites.backstops import default_image, detect_backstops
 from mergejudge.suites.checks import in_eval_checks
 from mergejudge.suites.discover import discover
+from mergejudge.suites.footprint import Footprints
 from mergejudge.suites.skills import Shelf
 from mergejudge.suites.tree import Tree
 
@@ -31,6 +32,10 @@ class Repository:
     @cached_property
     def gating(self) -> list[Case]:
         return [case for case in self.suite.cases if self.is_chosen(case) and not self.config.waiver_for(case.id)]
+
+    @cached_property
+    def footprints(self) -> Footprints:
+        return Footprints(self.shelf, self.config, self.suite.cases)
 
     @cached_property
     def check_paths(self) -> set[str]:

@@ -93,6 +93,10 @@ def content_id(file: Path) -> str:
         return ""
 
 
+def is_lfs_pointer(file: Path) -> bool:
+    return file.stat().st_size < 200 and _LFS_POINTER.match(file.read_bytes()) is not None
+
+
 def _holds(folder: str | None, path: str) -> bool:
     return folder is not None and (folder == "" or path.startswith(f"{folder}/"))
 
@@ -110,6 +114,8 @@ def _list_files(root: Path) -> Iterator[str]:
 
 def _walk_plain(root: Path) -> Iterator[str]:
     for folder, folders, files in os.walk(root):
+        if "CACHEDIR.TAG" in files:
+            folders[:] = files[:] = []
         folders[:] = [name for name in folders if name not in _NEVER_SOURCE]
         links = [name for name in folders if Path(folder, name).is_symlink()]
         yield from (Path(folder, name).relative_to(root).as_posix() for name in (*files, *links) if name != ".git")

@@ -1,0 +1,29 @@
+"""mergejudge merge"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument
+
+from mergejudge.cli import flags
+from mergejudge.evidence.folder import RunFolder
+from mergejudge.loop import merging
+from mergejudge.report.markdown import render
+from mergejudge.report.terminal import Terminal
+
+
+def merge(
+    shards: Annotated[list[Path], Argument(metavar="DIR...", help="The shards' run folders, or a folder of them.")],
+    out: flags.OutOption = None,
+    fail_on: flags.FailOnOption = None,
+) -> None:
+    """Put the shards of a run together, and give the verdict of the whole."""
+    terminal = Terminal()
+    pieces = merging.run_folders(shards)  # before ours exists, which may lie among them
+    folder = RunFolder(out, terminal.mask)
+    run = merging.merge(pieces, folder)
+    folder.write("summary.md", render(run))
+    terminal.show(run)
+    terminal.say(str(folder.path), lead="Run folder: ")
+    raise typer.Exit(run.exit_code(fail_on))

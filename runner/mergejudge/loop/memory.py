@@ -1,0 +1,133 @@
+"""What agents made and judges decided, under keys that hold all that could change it. Only results are kept."""
+
+import hashlib
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+from mergejudge.agents.base import Agent, Job
+from mergejudge.domain import Blocked, Grade, Value, Work
+from mergejudge.evidence.cache import Cache
+from mergejudge.evidence.goal import Derived
+from mergejudge.judge.author import derive
+from mergejudge.judge.jury import Grading, Jury
+from mergejudge.judge.voter import Exhibit, Look
+from mergejudge.llm.model import Model
+from mergejudge.masking import Mask
+from mergejudge.sandbox.archive import mode_of
+from mergejudge.sandbox.base import Sandboxes
+from mergejudge.text import fingerprint
+from mergejudge.threads import in_thread
+
+MAX_RULINGS = 20  # for one question: each is about another state of what the judge looked at
+
+V = TypeVar("V", bound=Value)
+
+
+class _Ruling(Value):
+    grades: list[Grade] = []
+    replies: list[str] = []
+    looks: list[list[Look]] = []
+
+    def stands(self, exhibit: Exhibit) -> bool:
+        readings = ((exhibit.reading(), looks) for looks in self.looks)
+        return all(look.is_unchanged(reading) for reading, looks in readings for look in looks)
+
+
+class _Rulings(Value):
+    newest_first: list[_Ruling] = []
+
+
+class Memory:
+    """A `sample` tells apart the draws of one thing: by its case, trial and attempt."""
+
+    def __init__(self, store: Cache, sandboxes: Sandboxes, passed: Mapping[str, str], mask: Mask) -> None:
+        self.hits = 0
+        self._store, self._sandboxes, self._passed, self._mask = store, sandboxes, dict(passed), mask
+        # Matchers read the work as it was, and no secret may be stored.
+        self._hide, self._restore = Mask(passed.values()).reversible()
+        self._state = cache(_state)
+
+    async def work(self, agent: Agent, job: Job, sample: object, obstacle: str | None = None) -> Work:
+        """`obstacle` says why no new work may be made. Raises NoResult."""
+        key = self._key(agent.identity, self._described(job), sample) if self._store.is_on else None
+        kept = self._recall(key, Work)
+        if kept and (not kept.image or kept.image == await self._sandboxes.identify(job.sandbox.image)):
+            self.hits += 1
+            return self._restore(kept)
+        if obstacle:
+            raise Blocked(obstacle)
+        started = time.monotonic()
+        work = (await agent.attempt(job)).model_copy(update={"duration_ms": round((time.monotonic() - started) * 1000)})
+        self._keep(key, self._hide(work))
+        return work
+
+    async def decide(self, jury: Jury, sample: object, exhibit: Exhibit, assertions: Sequence[str]) -> Grading:
+        """A grade holds all its votes. Only the assertions that have none yet go to the jury."""
+        seats = [model.identity for model in jury.models]
+        asked = [exhibit.question(assertions, ()), [each.base64 for each in exhibit.attachments]]
+        key = self._key(seats if any(seats) else None, jury.quorum, asked, sample)
+        rulings, kept = (self._recall(key, _Rulings) or _Rulings()).newest_first, _Ruling()
+        for ruling in rulings:
+            if not ruling.looks or await in_thread(lambda: ruling.stands(exhibit)):  # noqa: B023
+                kept, self.hits = ruling, self.hits + 1
+                break
+        grades = {grade.text: grade for grade in kept.grades}
+        missing = [text for text in assertions if text not in grades]
+        fresh = await jury.decide(exhibit, missing) if missing else Grading([])
+        replies = [*kept.replies, *fresh.replies]
+        if decided := [grade for grade in fresh.grades if grade.outcome != "unknown"]:
+            ruling = _Ruling(grades=[*kept.grades, *decided], replies=replies, looks=[*kept.looks, *fresh.looks])
+            others = [each for each in rulings if each is not kept]
+            self._keep(key, _Rulings(newest_first=[ruling, *others][:MAX_RULINGS]))
+        grades |= {grade.text: grade for grade in fresh.grades}
+        return Grading([grades[text] for text in assertions], fresh.trouble, replies)
+
+    async def derive(self, goal: str, model: Model) -> Derived:
+        """Raises NoResult."""
+        if kept := self._recall(key := self._key(model.identity, "derive", goal), Derived):
+            self.hits += 1
+            return kept
+        self._keep(key, derived := await derive(goal, model))
+        return derived
+
+    def _described(self, job: Job) -> object:
+        skill, last = job.skill, job.previous
+        files = {name: self._state(path) for name, path in skill.files.items()} if skill else None
+        return [
+            [job.prompt, job.critique, job.lists_inputs],
+            [(found.path, self._state(found.source)) for found in job.inputs],
+            skill and [skill.folder_name, skill.instructions, files],
+            last and [last.reply, {name: hashlib.sha256(content).hexdigest() for name, content in last.files.items()}],
+            [type(self._sandboxes).__name__, job.sandbox.model_dump(), self._passed],
+        ]
+
+    def _key(self, who: object, *what: object) -> str | None:
+        return fingerprint([_own_code(), who, what]) if who and self._store.is_on else None
+
+    def _recall(self, key: str | None, kind: type[V]) -> V | None:
+        with suppress(ValueError):
+            return kind.model_validate_json(content) if key and (content := self._store.get(key)) else None
+        return None
+
+    def _keep(self, key: str | None, value: Value) -> None:
+        if key:
+            self._store.put(key, self._mask(value).model_dump_json().encode())
+
+
+def _state(file: Path) -> str:
+    if file.is_symlink():
+        return f"link {file.readlink()}"
+    with file.open("rb") as stream:
+        return f"{hashlib.file_digest(stream, 'sha256').hexdigest()} {mode_of(file)}"
+
+
+@cache
+def _own_code() -> str:
+    """Another prompt, tool or rule of ours gives other results."""
+    packages = (Path(__file__).parent.parent / name for name in ("agents", "judge", "llm", "sandbox"))
+    files = sorted(file for package in packages for kind in ("*.py", "prompts/*") for file in package.glob(kind))
+    return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()

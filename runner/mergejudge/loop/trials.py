@@ -1,0 +1,108 @@
+"""The trials of a task or a check, and the outcome that they amount to."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+
+from mergejudge.config import GateConfig
+from mergejudge.domain import Attempt, Label, Outcome, Trials
+from mergejudge.loop.sampling import Need, weigh, weigh_alone
+from mergejudge.loop.turns import Stage, Turn
+
+Draw = Callable[[int], Coroutine[None, None, Attempt]]  # by the trial's number
+_Question = frozenset[str]  # do these assertions hold together?
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    """The same case on the base."""
+
+    draw: Draw
+    assertions: set[str]
+
+
+@dataclass(frozen=True)
+class Settled:
+    outcome: Outcome
+    trials: Trials
+    shown: int  # the index of the trial that stands for all
+    doubt: str = ""  # why there is no result
+
+    @property
+    def attempt(self) -> Attempt:
+        return self.trials.head[self.shown]
+
+    @property
+    def record(self) -> Trials | None:
+        return self.trials if self.trials.head[1:] else None
+
+    def reason(self, alone: str) -> str:
+        """`alone` is what a single trial would say."""
+        if not self.record:
+            return self.doubt or alone
+        label = f"{self.trials.label}: " if self.trials.label else ""
+        return f"{self.doubt} ({self.trials})" if self.doubt else f"{label}{self.trials}"
+
+
+async def settle(draw: Draw, find_base: Callable[[], Yardstick | None], gate: GateConfig, turn: Turn) -> Settled:
+    async with asyncio.TaskGroup() as group:
+        others = [group.create_task(draw(number)) for number in range(2, gate.trials + 1)]
+        first = await draw(1)
+    head = [first, *(each.result() for each in others)]
+    trials, failed = Trials(planned=len(head), head=head), [n for n, each in enumerate(head) if each.failures]
+    at_best = 1 - len(failed) / len(head)
+    if max(at_best, round(at_best, 2)) < gate.min_pass_rate or not at_best:  # 0.67 is how people write two of three
+        if gate.mode == "strict":
+            return Settled(Outcome.FAIL, trials, failed[0])
+        await turn.reach(Stage.SAMPLES)
+        return await _investigate(draw, find_base(), head, failed[0])
+    if (ungraded := next((n for n, each in enumerate(head) if not each.graded and n not in failed), None)) is not None:
+        return _unproven(trials, ungraded, head[ungraded], "")
+    return Settled(Outcome.PASS, trials, next(n for n, each in enumerate(head) if each.all_passed))
+
+
+async def _investigate(draw: Draw, yardstick: Yardstick | None, head: list[Attempt], shown: int) -> Settled:
+    """Each failed assertion is weighed too, so that one which the base fails cannot hide another."""
+    planned, base = len(head), list[Attempt]()
+    asked = {grade.text for grade in head[shown].grades}
+    failed = {grade.text for each in head for grade in each.failures}
+    old = asked & yardstick.assertions if yardstick else set()
+    groups = [asked - old, *({text} for text in sorted(failed & old)), old]
+    questions = list(dict.fromkeys(frozenset(group) for group in groups if group & failed))
+
+    def so_far(label: Label | None = None) -> Trials:
+        return Trials(planned=planned, head=head, base=base, label=label)
+
+    while questions:
+        findings: dict[_Question, Label | Need] = {}
+        for question in questions:
+            sides = [head, base] if question <= old else [head]
+            if unclear := next((each for side in sides for each in side if _holds(question, each) is None), None):
+                return _unproven(so_far(), shown, unclear, "the sampling was cut short: ")
+            marks = [[bool(_holds(question, each)) for each in side] for side in sides]
+            findings[question] = weigh(*marks) if marks[1:] else weigh_alone(*marks)
+        for question, finding in findings.items():
+            if finding in (Label.REGRESSION, Label.NEW):
+                telling = next(n for n, each in enumerate(head) if not _holds(question, each))
+                return Settled(Outcome.FAIL, so_far(Label(finding)), telling)
+        if Need.MORE_THAN_ALLOWED in findings.values():
+            return Settled(Outcome.GAP, so_far(), shown, "it may have got worse, but the trials cannot tell")
+        questions = [question for question, finding in findings.items() if isinstance(finding, Need)]
+        if questions and yardstick and findings[questions[0]] is Need.BASE:
+            base.append(await yardstick.draw(len(base) + 1))
+        elif questions:
+            head.append(await draw(len(head) + 1))
+    if unclear := next((each for each in head if not each.graded), None):
+        return _unproven(so_far(), shown, unclear, "")
+    is_flaky = any(each.all_passed for each in head) or not base
+    return Settled(Outcome.TOLERATED, so_far(Label.FLAKY if is_flaky else Label.PRE_EXISTING), shown)
+
+
+def _holds(assertions: _Question, attempt: Attempt) -> bool | None:
+    outcomes = {grade.outcome for grade in attempt.grades if grade.text in assertions}
+    return False if "fail" in outcomes else True if outcomes == {"pass"} else None
+
+
+def _unproven(trials: Trials, shown: int, cause: Attempt, lead: str) -> Settled:
+    unknown = next((each.evidence for each in cause.grades if each.outcome == "unknown"), "")
+    return Settled(Outcome.BLOCKED if cause.blocked else Outcome.GAP, trials, shown, lead + (cause.error or unknown))

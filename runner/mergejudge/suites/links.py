@@ -1,0 +1,26 @@
+"""The files elsewhere in the repository that a skill's Markdown refers to."""
+
+import posixpath
+import re
+from urllib.parse import unquote
+
+from mergejudge.suites.tree import Tree
+
+_REFERENCE = re.compile(r"\]\(<([^<>#\n]{1,500})|\]\(([^()\s#<]{1,500})|(?<![\w/.])((?:\.\./){1,20}[\w./-]{0,500}\w)")
+
+
+def linked_files(tree: Tree, folder: str) -> set[str]:
+    """By their real paths. A linked page's own links count too, but not those of the pages in a linked folder."""
+    own = {real for name, real in tree.under(folder) if real and not name.startswith("evals/")}
+    found, pages, read = set[str](), sorted(own), set[str]()
+    while pages:
+        if (page := pages.pop()) in read or not page.lower().endswith(".md"):
+            continue
+        read.add(page)
+        for written in {unquote("".join(groups)) for groups in _REFERENCE.findall(tree.text(page))}:
+            homes = [""] if written.startswith("/") else dict.fromkeys([posixpath.dirname(page), folder])
+            for target in (tree.real(posixpath.join(home, written.lstrip("/"))) for home in homes):
+                if target and not f"{folder}/".startswith(f"{target}/"):
+                    found |= {real for _, real in tree.under(target) if real}
+                    pages += [target] if target in tree else []
+    return found - own
