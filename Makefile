@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 PIN := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header pyproject.toml
 
-.PHONY: demo test lint pin schema picture
+.PHONY: demo test lint bench pin schema picture
 
 demo: .venv/demo-ready
 	$(BIN)/mergejudge demo $(ARGS)
@@ -17,10 +17,16 @@ lint: .venv/dev-ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+bench: .venv/dev-ready .venv-rivals/ready
+	$(BIN)/python -m compileall -q -j0 runner .venv .venv-rivals >/dev/null || true # as an install leaves them
+	$(BIN)/python benchmarks/noise.py
+	$(BIN)/python benchmarks/speed.py .venv-rivals/bin/python $(ARGS)
+
 pin: .venv/dev-ready
 	$(PIN) --group build --extra local --group dev --output-file requirements/dev.txt
 	$(PIN) --group build --extra local --constraint requirements/dev.txt --no-annotate --output-file requirements/local.txt
 	$(PIN) --group build --constraint requirements/dev.txt --no-annotate --output-file requirements/runner.txt
+	$(PIN:pyproject.toml=) --group rivals --no-annotate --output-file requirements/rivals.txt
 
 schema: .venv/dev-ready
 	$(BIN)/python -c 'import json, mergejudge.config as c; print(json.dumps(c.Config.model_json_schema(), indent=2))' >mergejudge.schema.json
@@ -30,6 +36,11 @@ picture: .venv/dev-ready
 
 .venv/peers-ready: requirements/peers.txt .venv/dev-ready
 	$(INSTALL) --no-deps --ignore-requires-python --requirement $<
+	touch $@
+
+.venv-rivals/ready: requirements/rivals.txt
+	$(PYTHON) -m venv .venv-rivals
+	$(INSTALL:$(BIN)/python=.venv-rivals/bin/python) --require-hashes --requirement $<
 	touch $@
 
 $(BIN)/python:

@@ -27,7 +27,13 @@ inputs:
   self-accept:
     description: true lets a pull request's author accept its YELLOW.
   base:
-    description: What the bar is compared with. The default is the event's base.
+    description: What the change is compared with. The default is the event's base.
+  all:
+    description: true runs the skills that the change cannot affect too.
+  shard:
+    description: I/N runs one of N parts and posts nothing. A later job with merge gives the verdict.
+  merge:
+    description: true runs nothing. It puts together the shards of this workflow run that have its name, and posts the verdict.
   only:
     description: Run only the cases whose ids match. One glob a line.
   check-dir:
@@ -46,6 +52,8 @@ inputs:
     description: docker, or local to run agents and tests inside the runner's own container, beside the keys.
   baseline:
     description: false skips the control, which runs each case without its skill.
+  trials:
+    description: Runs of each case. The default is 1.
   fix:
     description: false skips the retries.
   max-fix-attempts:
@@ -55,7 +63,17 @@ inputs:
   concurrency:
     description: Model calls, and containers, at once. The default is 8.
   max-cost:
-    description: US dollars. Once they are spent, no further model call is made.
+    description: The most to spend, in US dollars. What it leaves unrun is a gap.
+  max-tokens:
+    description: The most tokens to use.
+  price:
+    description: MODEL=INPUT/OUTPUT, in US dollars for a million tokens. One model a line.
+  no-cache:
+    description: true neither reads nor keeps earlier results.
+  cache-dir:
+    description: Where results are kept. The default lies in the runner's temporary folder.
+  cache-size:
+    description: The cache's bound in MB. The default is 500.
   pass-env:
     description: Names of variables to pass into agents' sandboxes, separated by spaces, commas or lines.
   healed:
@@ -89,6 +107,13 @@ runs:
         ACTION_REF: ${{ github.action_ref }}
         INPUT_AGENT_MODEL: ${{ inputs.agent-model }}
         INPUT_JUDGE_MODEL: ${{ inputs.judge-model }}
+        INPUT_NAME: ${{ inputs.name }}
+        INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_MERGE: ${{ inputs.merge }}
+        INPUT_NO_CACHE: ${{ inputs.no-cache }}
+        INPUT_CACHE_DIR: ${{ inputs.cache-dir }}
+        MATRIX: ${{ inputs.matrix }}
+        HAS_KEY: ${{ inputs.anthropic-api-key != '' || inputs.openai-api-key != '' }}
       run: exec bash "$GITHUB_ACTION_PATH/action/prepare.sh"
 
     - name: Answer the comment
@@ -114,8 +139,17 @@ runs:
         INPUT_SANDBOX: ${{ inputs.sandbox }}
       run: exec bash "$GITHUB_ACTION_PATH/action/github.sh" fetch
 
+    - name: Restore the cache
+      if: steps.fetch.outputs.root != '' && steps.prepare.outputs.cache-dir != ''
+      continue-on-error: true
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.prepare.outputs.cache-dir }}/results-1
+        key: ${{ steps.prepare.outputs.cache-key }}
+        restore-keys: ${{ steps.prepare.outputs.cache-prefix }}
+
     - name: Run the evals and the tests
-      if: steps.fetch.outputs.root != ''
+      if: steps.fetch.outputs.root != '' && steps.prepare.outputs.merge == ''
       shell: bash
       continue-on-error: true # only publish gates
       env:
@@ -129,12 +163,19 @@ runs:
         UNTRUSTED: ${{ steps.fetch.outputs.untrusted }}
         IN_SCRATCH: ${{ steps.fetch.outputs.scratch }}
         INPUT_BASE: ${{ inputs.base || steps.fetch.outputs.base }}
+        INPUT_ALL: ${{ inputs.all || (inputs.base == '' && steps.fetch.outputs.all) || 'false' }}
+        INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_TRIALS: ${{ inputs.trials }}
+        INPUT_CACHE_DIR: ${{ steps.prepare.outputs.cache-dir }}
+        INPUT_CACHE_SIZE: ${{ inputs.cache-size }}
         INPUT_CHECK_DIR: ${{ inputs.check-dir }}
         INPUT_TAG: ${{ inputs.tag }}
         INPUT_CHECKS_FROM_PR: ${{ inputs.checks-from-pr }}
         INPUT_GOAL_FILE: ${{ steps.fetch.outputs.goal }}
         INPUT_REPAIR: ${{ inputs.repair }}
         INPUT_MAX_COST: ${{ inputs.max-cost }}
+        INPUT_MAX_TOKENS: ${{ inputs.max-tokens }}
+        INPUT_PRICE: ${{ inputs.price }}
         INPUT_ONLY: ${{ inputs.only }}
         INPUT_AGENT: ${{ inputs.agent }}
         INPUT_AGENT_MODEL: ${{ inputs.agent-model }}
@@ -151,6 +192,32 @@ runs:
         INPUT_BACKSTOP_JUNIT: ${{ inputs.backstop-junit }}
       run: exec bash "$GITHUB_ACTION_PATH/action/run.sh"
 
+    - name: Save the cache # after a RED too, so that a re-run cannot roll a GREEN
+      if: always() && steps.fetch.outputs.root != '' && steps.prepare.outputs.cache-dir != ''
+      continue-on-error: true
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.prepare.outputs.cache-dir }}/results-1
+        key: ${{ steps.prepare.outputs.cache-key }}
+
+    - name: Download the shards
+      if: steps.fetch.outputs.root != '' && steps.prepare.outputs.merge != ''
+      continue-on-error: true
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      with:
+        pattern: ${{ steps.prepare.outputs.shards }}*
+        path: ${{ steps.prepare.outputs.scratch }}/shards
+
+    - name: Merge the shards
+      if: steps.fetch.outputs.root != '' && steps.prepare.outputs.merge != ''
+      shell: bash
+      continue-on-error: true
+      env:
+        IMAGE: ${{ steps.prepare.outputs.image }}
+        RUN_DIR: ${{ steps.prepare.outputs.run-dir }}
+        SCRATCH: ${{ steps.prepare.outputs.scratch }}
+      run: exec bash "$GITHUB_ACTION_PATH/action/shards.sh" merge
+
     - id: upload
       name: Upload the run folder
       if: always() && steps.fetch.outputs.root != ''
@@ -160,10 +227,19 @@ runs:
         name: ${{ steps.prepare.outputs.artifact }}
         path: ${{ steps.prepare.outputs.run-dir }}
         include-hidden-files: true
+        overwrite: true # a shard that is run again
+
+    - name: End as the shard does
+      if: always() && steps.fetch.outputs.head != '' && inputs.shard != ''
+      shell: bash
+      env:
+        IMAGE: ${{ steps.prepare.outputs.image }}
+        RUN_DIR: ${{ steps.prepare.outputs.run-dir }}
+      run: exec bash "$GITHUB_ACTION_PATH/action/shards.sh" verdict
 
     - id: publish
       name: Publish the verdict
-      if: always() && steps.fetch.outputs.head != '' # a cancelled job ends in a result too
+      if: always() && steps.fetch.outputs.head != '' && inputs.shard == '' # a cancelled job ends in a result too
       shell: bash
       env:
         IMAGE: ${{ steps.prepare.outputs.image }}

@@ -34,15 +34,22 @@ flag() {
   done
 }
 
+is_true() {
+  case $(input "$1" | tr '[:upper:]' '[:lower:]') in
+    true) return 0 ;;
+    false | "") return 1 ;;
+    *) echo "::error::The input $1 must be true or false." && exit 2 ;;
+  esac
+}
+
 switch() {
   local name
   for name; do
-    case $(input "$name" | tr '[:upper:]' '[:lower:]') in
-      "") ;;
-      true) flags+=("--$name") ;;
-      false) flags+=("--no-$name") ;;
-      *) echo "::error::The input $name must be true or false." && exit 2 ;;
-    esac
+    if is_true "$name"; then
+      flags+=("--$name")
+    elif [[ -n $(input "$name") ]]; then
+      flags+=("--no-$name")
+    fi
   done
 }
 

@@ -1,6 +1,16 @@
 #!/usr/bin/env bash
-# Gets the runner's image, and makes empty folders outside the checkout for the run and for the scratch clone.
+# Gets the runner's image, makes folders outside the checkout, and names the artifact and the cache.
 set -euo pipefail
+# shellcheck source=action/container.sh
+source "${BASH_SOURCE[0]%/*}/container.sh"
+
+output() {
+  printf '%s\n' "$@" >>"$GITHUB_OUTPUT"
+}
+
+digest() {
+  printf '%s\n' "$@" | sha256sum | head -c 12
+}
 
 options=()
 [[ -z ${MERGEJUDGE_BASE_IMAGE:-} ]] || options+=(--build-arg "BASE_IMAGE=$MERGEJUDGE_BASE_IMAGE")
@@ -17,9 +27,23 @@ released_image() {
 image=$(released_image) || image=$(docker build --quiet --network host "${options[@]}" "$GITHUB_ACTION_PATH")
 run_dir=$(mktemp -d "$RUNNER_TEMP/mergejudge-XXXXXXXX")
 mkdir "$run_dir-scratch"
-{
-  echo "image=$image"
-  echo "run-dir=$run_dir"
-  echo "scratch=$run_dir-scratch"
-  echo "artifact=${run_dir##*/}"
-} >>"$GITHUB_OUTPUT"
+output "image=$image" "run-dir=$run_dir" "scratch=$run_dir-scratch"
+
+gate=mergejudge-$(digest "${INPUT_NAME:-}")
+job=$(digest "${GITHUB_WORKFLOW:-}" "${GITHUB_JOB:-}" "${MATRIX:-}" "${INPUT_SHARD:-}")
+if [[ -n ${INPUT_SHARD:-} ]]; then
+  output "artifact=$gate-shard-$job"
+else
+  output "artifact=${run_dir##*/}"
+fi
+
+# With no secret to sign it, anyone could have written the cache.
+secrets=${ANTHROPIC_API_KEY:-}${ANTHROPIC_AUTH_TOKEN:-}${OPENAI_API_KEY:-}${MERGEJUDGE_CACHE_SECRET:-}
+if is_true merge; then
+  output merge=true "shards=$gate-shard-"
+elif ! is_true no-cache && [[ ${HAS_KEY:-} == true || -n $secrets ]]; then
+  cache_dir=$(realpath -m "${INPUT_CACHE_DIR:-$RUNNER_TEMP/mergejudge-cache}")
+  mkdir -p "$cache_dir"
+  # A saved cache cannot be changed, so each run has a key of its own, and restores the newest.
+  output "cache-dir=$cache_dir" "cache-prefix=$gate-$job-" "cache-key=$gate-$job-$(date +%s)-${run_dir##*-}"
+fi

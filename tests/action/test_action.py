@@ -13,17 +13,14 @@ from tests.fakes.models import KEY, Say, any_judge
 from tests.support import IMAGE, PROJECT, Ran, Repo, case, clean_env
 
 ACTION = yaml.safe_load((PROJECT / "action.yml").read_text())
-UPLOAD = next(step["uses"] for step in ACTION["runs"]["steps"] if "uses" in step)
-# The real one needs GitHub's artifact service.
-FAKE_UPLOAD = """
-name: upload
-description: Copies the folder to where the test looks.
-inputs: {name: {}, path: {}, include-hidden-files: {}}
-outputs: {artifact-url: {value: "https://example.com/artifact"}}
-runs:
-  using: composite
-  steps: [{shell: bash, env: {FROM: "${{ inputs.path }}"}, run: 'cp -rT "$FROM" "$RESULTS/uploaded"'}]
-"""
+USED = {step["uses"].partition("@")[0]: step["uses"] for step in ACTION["runs"]["steps"] if "uses" in step}
+# The real ones need GitHub's artifact and cache services.
+STAND_INS = {
+    "actions/upload-artifact": 'cp -rT "$path" "$RESULTS/uploaded" && cp -rT "$path" "$RESULTS/artifact.$name"',
+    "actions/download-artifact": 'mkdir -p "$path" && cp -r "$RESULTS"/artifact.$pattern "$path"',
+    "actions/cache/save": 'cp -rT "$path" "$RESULTS/../cache.$key" && rm -r "$path"',
+    "actions/cache/restore": 'cp -rT "$(ls -d "$RESULTS/../cache.$restore_keys"* | tail -n 1)" "$path" || true',
+}
 SAVE_OUTPUTS = {
     "if": "always()",
     "env": {"OUTPUTS": "${{ toJSON(steps.gate.outputs) }}"},
@@ -32,6 +29,18 @@ SAVE_OUTPUTS = {
 PARTS = [".dockerignore", "action", "action.yml", "Dockerfile", "README.md", "examples", "pyproject.toml"]
 PARTS += ["requirements", "runner"]
 pytestmark = [pytest.mark.act, pytest.mark.engine, pytest.mark.xdist_group("act")]
+
+
+def stand_in(name):
+    inputs = next(step["with"] for step in ACTION["runs"]["steps"] if step.get("uses") == USED[name])
+    env = {each.replace("-", "_"): f"${{{{ inputs.{each} }}}}" for each in inputs}
+    return {
+        "name": name,
+        "description": name,
+        "inputs": {each: {} for each in inputs},
+        "outputs": {"artifact-url": {"value": "https://example.com/artifact"}},
+        "runs": {"using": "composite", "steps": [{"shell": "bash", "env": env, "run": STAND_INS[name]}]},
+    }
 
 
 def agent(call):
@@ -65,8 +74,12 @@ def propose(repo, github, base):
 
 @pytest.fixture
 def act(repo, models, github, home, tmp_path):
-    action, upload, numbers = Repo(tmp_path / "action"), Repo(tmp_path / "upload"), itertools.count(1)
-    upload.write("action.yml", FAKE_UPLOAD)
+    action, others, numbers = Repo(tmp_path / "action"), Repo(tmp_path / "others"), itertools.count(1)
+    sources = {"acme/mergejudge@main": action.path}
+    for name, used in USED.items():
+        others.write(f"{name}/action.yml", yaml.safe_dump(stand_in(name)))
+        repository = "/".join(name.split("/")[:2])
+        sources[f"{repository}@{used.partition('@')[2]}"] = others.path / repository
     subprocess.run(["cp", "-r", *PARTS, action.path], cwd=PROJECT, check=True)
 
     def call(on, event, ref, key=KEY, job=None, **inputs):
@@ -75,10 +88,8 @@ def act(repo, models, github, home, tmp_path):
         checkout.git("remote", "add", "origin", f"{github.url}/{REPOSITORY}")
         workflow = yaml.safe_load((checkout.path / ".github/workflows/mergejudge.yml").read_text())
         workflow["on"], gate = workflow.pop(True), workflow["jobs"]["mergejudge"]
-        gate["steps"][1] |= {
-            "id": "gate",
-            "with": gate["steps"][1]["with"] | {"baseline": False, "repair": False} | inputs,
-        }
+        gate["steps"][-1]["id"] = "gate"
+        workflow["jobs"].get("shard", gate)["steps"][-1]["with"] |= {"baseline": False, "repair": False} | inputs
         gate |= {"steps": [*gate["steps"], SAVE_OUTPUTS], **(job or {})}
         (results / "mergejudge.yml").write_text(yaml.safe_dump(workflow))
         (results / "event.json").write_text(json.dumps({"repository": {"default_branch": "main"}, **event}))
@@ -95,8 +106,7 @@ def act(repo, models, github, home, tmp_path):
             *("act", on, "-P", "ubuntu-latest=-self-hosted", "--action-offline-mode", "--no-cache-server"),
             *("--workflows", results / "mergejudge.yml", "--eventpath", results / "event.json"),
             *("-s", f"GITHUB_TOKEN={TOKEN}", *(("-s", f"ANTHROPIC_API_KEY={key}") if key else ())),
-            *("--local-repository", f"acme/mergejudge@main={action.path}"),
-            *("--local-repository", f"{UPLOAD}={upload.path}"),
+            *(f"--local-repository={name}={path}" for name, path in sources.items()),
             *(f"--env={name}={value}" for name, value in variables.items()),
         ]
         env = clean_env(home) | {"ACT_DISABLE_VERSION_CHECK": "1"}
@@ -130,6 +140,20 @@ def test_a_pull_request_gets_its_check_status_and_comment(repo, models, github, 
     assert (outputs["verdict"], outputs["reason"]) == (verdict, ran.json("uploaded/verdict.json")["reason"])
     assert "mergejudge-" in outputs["run-dir"]
     assert (models.refusals, github.refusals, len(github.requests)) == ([], [], 5)
+
+    models.calls.clear()
+    again = on_pull_request(act, github)
+    assert (again.json("outputs.json")["verdict"], models.calls) == (verdict, []), "the cache is saved, RED or not"
+
+
+def test_the_sharded_workflow_posts_one_verdict(repo, models, github, propose, act):
+    shipped = (PROJECT / "examples/workflows/sharded.yml").read_text().replace("1/4, 2/4, 3/4, 4/4", "1/2, 2/2")
+    repo.write(".github/workflows/mergejudge.yml", re.sub("mergejudge/mergejudge@.*", "acme/mergejudge@main", shipped))
+    repo.skill(case("Says hello", "Says world"), case("Says goodbye", id=2, prompt="Leave."), body="hello, world")
+    head, ran = propose(), on_pull_request(act, github, fix=False)
+    assert (ran.code, ran.json("outputs.json")["reason"]) == (1, "1 of 3 steps failed: greet/2.")
+    assert [(each["sha"], each["state"]) for each in github.statuses] == [(head, "failure")]
+    assert ([each["name"] for each in github.checks], len(github.ours)) == (["mergejudge verdict"], 1)
 
 
 def test_a_moved_bar_is_accepted_by_comment_then_queued_and_pushed(repo, github, base, propose, act):

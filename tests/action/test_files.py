@@ -28,9 +28,11 @@ def test_every_input_is_used_and_none_is_pasted_into_a_script():
 
 
 @pytest.mark.act
-def test_the_workflow_that_init_writes_passes_the_linters(repo, cli, home):
+def test_the_workflows_that_we_ship_pass_the_linters(repo, cli, home):
     repo.commit()
-    cli("init", repo.path, "--action", f"acme/mergejudge@{'a' * 40}")
+    cli("init", repo.path, "--action", pinned := f"acme/mergejudge@{'a' * 40}")
+    for file in (PROJECT / "examples/workflows").iterdir():
+        repo.write(f".github/workflows/{file.name}", re.sub("mergejudge/mergejudge@.*", pinned, file.read_text()))
     for linter in (["actionlint"], ["zizmor", "--offline", ".github"]):
         done = subprocess.run(linter, cwd=repo.path, env=clean_env(home), capture_output=True, text=True)
         assert done.returncode == 0, done.stdout

@@ -1,4 +1,4 @@
-"""The Messages and chat-completions APIs, scripted. They refuse what the real services refuse."""
+"""The Messages, chat-completions and Responses APIs, scripted. They refuse what the real services refuse."""
 
 import base64
 import json
@@ -6,10 +6,12 @@ import re
 import time
 from dataclasses import dataclass, field
 
+from mergejudge.nested import at
 from tests.fakes.server import Response, Server, require
 
 KEY = "dummy-key-0123456789"
 THINKING = {"type": "thinking", "thinking": "", "signature": "signed"}
+REASONING = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"}
 
 
 @dataclass
@@ -31,7 +33,9 @@ class Call:
 
     @property
     def judging(self):
-        return "output_config" in self.body or "response_format" in self.body
+        return any(
+            at(self.body, *keys) for keys in (["output_config", "format"], ["response_format"], ["text", "format"])
+        )
 
     @property
     def authoring(self):
@@ -59,7 +63,7 @@ class Call:
 
     @property
     def room(self):
-        return self.body.get("max_tokens") or self.body["max_completion_tokens"]
+        return next(value for key, value in self.body.items() if re.fullmatch("max_.*tokens", key))
 
     @property
     def assertions(self):
@@ -146,16 +150,18 @@ class FakeModels(Server):
     def handle(self, method, path, headers, body):
         if self.silent:
             self.closing.wait()
-        require(method == "POST" and path in ("/v1/messages", "/v1/chat/completions"), "Not found", 404)
-        anthropic = path == "/v1/messages"
-        call = _read_messages(body, headers) if anthropic else _read_chat(body)
+        require(method == "POST" and path in WIRES, "Not found", 404)
+        if "chat" in path and body.get("tools") and body["model"].startswith("gpt-6"):
+            return Response(400, {"error": {"message": "To use function tools, use /v1/responses."}})
+        read, write = WIRES[path]
+        call = read(body, headers)
         self.calls.append(call)
         require(headers.get("authorization") == f"Bearer {KEY}", f"Invalid key {headers.get('authorization')}", 401)
         answer = (self.judge if call.judging else self.agent)(call)
         if isinstance(answer, Response):
             return answer
         say = Say(answer) if isinstance(answer, str) else answer
-        return Response(200, _message(say, body) if anthropic else _completion(say, body))
+        return Response(200, write(say, body))
 
 
 def _check_schema(schema, all_required):
@@ -172,13 +178,15 @@ def _first(content, answers, opened):
     """The prompt, the tools' answers and the attachments."""
     attached = []
     for block in [*([] if isinstance(content, str) else content), *opened]:
-        if source := block.get("source"):
+        if block["type"] in ("input_image", "input_file"):
+            kind, data = (block.get("image_url") or block["file_data"]).removeprefix("data:").split(";base64,")
+        elif source := block.get("source"):
             kind, data = source["media_type"], source["data"]
         elif url := block.get("image_url", {}).get("url") or block.get("file", {}).get("file_data"):
             kind, data = url.removeprefix("data:").split(";base64,")
         else:
             continue
-        require(kind.startswith("image/") == block["type"].startswith("image"), "the wrong kind of block")
+        require(kind.startswith("image/") == ("image" in block["type"]), "the wrong kind of block")
         require(kind == "application/pdf" or len(data) <= 5 * 1024**2, "the image is too large")
         attached.append((kind, base64.b64decode(data, validate=True)))
     return content if isinstance(content, str) else content[0]["text"], answers, attached
@@ -208,7 +216,7 @@ def _read_messages(body, headers):
     return Call("anthropic", body, system, *_first(messages[0]["content"], answers, opened))
 
 
-def _read_chat(body):
+def _read_chat(body, headers):
     require(body.get("model"), "model is required")
     require("temperature" not in body, "temperature is not supported by this model")
     require("max_tokens" not in body or not body["model"].startswith("gpt"), "use max_completion_tokens")
@@ -226,6 +234,20 @@ def _read_chat(body):
         first.get("system", ""),
         *_first(first["user"], [answer["content"] for answer in answers], opened),
     )
+
+
+def _read_response(body, headers):
+    require(body.get("store") is False, "nothing may be stored")
+    _check_schema(at(body, "text", "format", "schema"), all_required=True)
+    items = body["input"]
+    asked = [item["call_id"] for item in items if item.get("type") == "function_call"]
+    answers = [item for item in items if item.get("type") == "function_call_output"]
+    require([answer["call_id"] for answer in answers] == asked, "each function call needs its output")
+    require(not asked or REASONING in items, "reasoning items must be sent back")
+    system = "".join(item["content"][0]["text"] for item in items if item.get("role") == "system")
+    first, *later = (item["content"] for item in items if item.get("role") == "user")
+    opened = [part for content in later for part in content]
+    return Call("openai", body, system, *_first(first, [answer["output"] for answer in answers], opened))
 
 
 def _message(say, body):
@@ -257,7 +279,45 @@ def _completion(say, body):
     return {
         "id": "chatcmpl-1",
         "object": "chat.completion",
+        "created": 1,
         "model": body["model"],
         "choices": [{"index": 0, "message": message, "finish_reason": finish}],
-        "usage": {"prompt_tokens": 1000, "completion_tokens": 100, "prompt_tokens_details": {"cached_tokens": 100}},
+        "usage": {
+            "prompt_tokens": 1000,
+            "completion_tokens": 100,
+            "total_tokens": 1100,
+            "prompt_tokens_details": {"cached_tokens": 100},
+        },
     }
+
+
+def _response(say, body):
+    calls = [
+        {"type": "function_call", "call_id": f"call_{number}", "name": name, "arguments": json.dumps(arguments)}
+        for number, (name, arguments) in enumerate(say.tools)
+    ]
+    part = {"type": "output_text", "text": say.text, "annotations": []}
+    part = {"type": "refusal", "refusal": say.text or "No."} if say.stop == "refusal" else part
+    message = {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": [part]}
+    usage = {"input_tokens": 1000, "output_tokens": 100, "total_tokens": 1100}
+    usage["input_tokens_details"] = {"cached_tokens": 100, "cache_write_tokens": 0}
+    return {
+        "id": "resp_1",
+        "object": "response",
+        "created_at": 1,
+        "model": body["model"],
+        "parallel_tool_calls": True,
+        "tool_choice": "auto",
+        "tools": [],
+        "status": "incomplete" if say.stop == "length" else "completed",
+        "incomplete_details": {"reason": "max_output_tokens"} if say.stop == "length" else None,
+        "output": [REASONING, *([message] if say.text or say.stop == "refusal" else []), *calls],
+        "usage": usage | {"output_tokens_details": {"reasoning_tokens": 0}},
+    }
+
+
+WIRES = {
+    "/v1/messages": (_read_messages, _message),
+    "/v1/chat/completions": (_read_chat, _completion),
+    "/v1/responses": (_read_response, _response),
+}

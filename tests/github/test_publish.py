@@ -251,3 +251,8 @@ def test_outside_a_job_publish_says_what_is_missing(cli, tmp_path):
     ran = cli("publish", tmp_path)
     assert ran.code == 2
     assert "GITHUB_REPOSITORY is not set" in ran.err
+
+
+def test_a_lone_shard_opens_no_gate(head, run, publish):
+    published = publish(run("--shard", "1/2"))
+    assert (published.code, "only shard 1/2" in published.outputs["reason"]) == (1, True)

@@ -23,7 +23,7 @@ from mergejudge.llm.model import Model, Unavailable
 from mergejudge.llm.openai import OpenAIProvider
 from mergejudge.llm.prices import Prices
 from mergejudge.masking import Mask
-from mergejudge.sandbox.base import Sandboxes
+from mergejudge.sandbox.base import OnDemand, Sandboxes
 
 DEFAULT_MODELS = {"anthropic": "anthropic:claude-sonnet-5-5", "openai": "openai:gpt-6.2-sol"}
 KEY_VARIABLES = {"anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"), "openai": ("OPENAI_API_KEY",)}
@@ -131,13 +131,16 @@ class Models:
 
 
 def open_sandboxes(kind: SandboxKind, environ: Mapping[str, str], limit: int) -> Sandboxes:
-    if kind is SandboxKind.LOCAL:
-        from mergejudge.sandbox.local import LocalSandboxes
+    def make() -> Sandboxes:
+        if kind is SandboxKind.LOCAL:
+            from mergejudge.sandbox.local import LocalSandboxes
 
-        return LocalSandboxes(environ, limit)
-    from mergejudge.sandbox.docker import DockerSandboxes
+            return LocalSandboxes(environ, limit)
+        from mergejudge.sandbox.docker import DockerSandboxes
 
-    return DockerSandboxes(environ, limit)
+        return DockerSandboxes(environ, limit)
+
+    return OnDemand(kind, make)
 
 
 def make_agent(

@@ -35,6 +35,8 @@ def decide(manifest: bytes | None, log: bytes | None) -> Verdict:
             colour, reason, codes = Colour.RED, f"{claims.problems[0]}{more}", ["INCOMPLETE_DATA"]
         else:
             check_agreement(claims, lines, log or b"")
+            order = {id_: position for position, id_ in enumerate(claims.planned or [])}
+            lines.sort(key=lambda line: order.get(line.id, 0))  # the log has them as they ended
             colour, reason, codes = _weigh(claims, lines)
     except Incomplete as why:
         colour, reason, codes = Colour.RED, f"The evidence is incomplete: {why}.", ["INCOMPLETE_DATA"]

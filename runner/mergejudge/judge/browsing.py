@@ -47,10 +47,12 @@ class Browser:
         real = DIFF if path == DIFF else self.real(path)
         return self._read(real) if real and (real == DIFF or (self._tree.root / real).is_file()) else None
 
-    def listing(self, path: str) -> str:
+    def listing(self, path: str, *, counted: bool = True) -> str:
         names = (name for name, real in self._tree.under(path.strip().strip("/")) if real and real not in self._hidden)
         entries = Counter("".join(name.partition("/")[:2]) or path for name in names)
-        lines = [f"{name} ({count(n, 'file')})" if name.endswith("/") else name for name, n in entries.items()]
+        lines = [
+            f"{name} ({count(n, 'file')})" if counted and name[-1:] == "/" else name for name, n in entries.items()
+        ]
         more = [f"And {len(lines) - MAX_ENTRIES:,} more. Use search."] if lines[MAX_ENTRIES:] else []
         return printable("\n".join([*lines[:MAX_ENTRIES], *more]))
 

@@ -37,7 +37,8 @@ class ChangeExhibit:
             show_what_fits(parts, SHOWN_CHARS)
         self.shows_whole_diff = all(part.shown for part in self.diff) and len(pieces) <= MAX_LISTED + 1
         self.attachments = attach_what_fits(self.targets)
-        self.root = Part("the root folder", browser.listing(""), shown=True)
+        # With no counts, so that a new file somewhere does not make it another question.
+        self.root = Part("the root folder", browser.listing("", counted=False), shown=True)
         self.fence = fence_for([*self.targets, *self.diff, self.root])
 
     def question(self, assertions: Sequence[str], faults: Collection[str]) -> str:

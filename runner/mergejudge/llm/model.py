@@ -1,5 +1,6 @@
 """What the rest of the runner knows about a model."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
@@ -26,6 +27,13 @@ class ToolCall:
     id: str
     name: str
     arguments: Any  # as the model sent them
+
+    @classmethod
+    def from_json(cls, id_: str, name: str, arguments: str) -> "ToolCall":
+        try:
+            return cls(id_, name, json.loads(arguments))
+        except (ValueError, RecursionError):
+            return cls(id_, name, arguments)
 
     def fault(self, tools: Sequence[Tool]) -> str | None:
         """What to tell the model if this call fits none of the tools."""
@@ -63,6 +71,10 @@ class Attachment:
     @property
     def is_image(self) -> bool:
         return self.media_type.startswith("image/")
+
+    @property
+    def url(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64}"
 
 
 Message = str | Reply | ToolResults  # a str is the user's turn

@@ -102,7 +102,7 @@ class Memory:
             [(found.path, self._state(found.source)) for found in job.inputs],
             skill and [skill.folder_name, skill.instructions, files],
             last and [last.reply, {name: hashlib.sha256(content).hexdigest() for name, content in last.files.items()}],
-            [type(self._sandboxes).__name__, job.sandbox.model_dump(), self._passed],
+            [self._sandboxes.kind, job.sandbox.model_dump(), self._passed],
         ]
 
     def _key(self, who: object, *what: object) -> str | None:

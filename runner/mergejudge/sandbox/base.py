@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Protocol
 
@@ -68,12 +69,31 @@ class Sandbox(Protocol):
 
 
 class Sandboxes(Protocol):
+    kind: str
+
     def open(self, spec: Spec) -> AbstractAsyncContextManager[Sandbox]: ...
 
     async def identify(self, image: str) -> str:
         """What that name stands for now. It starts no container. Raises Blocked."""
 
     async def close(self) -> None: ...
+
+
+class OnDemand:
+    """Sandboxes that are made at their first use: a run in which no command runs imports no engine's SDK."""
+
+    def __init__(self, kind: str, make: Callable[[], Sandboxes]) -> None:
+        self.kind, self._made = kind, cache(make)
+
+    def open(self, spec: Spec) -> AbstractAsyncContextManager[Sandbox]:
+        return self._made().open(spec)
+
+    async def identify(self, image: str) -> str:
+        return await self._made().identify(image)
+
+    async def close(self) -> None:
+        if self._made.cache_info().currsize:
+            await self._made().close()
 
 
 def strict(script: str) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 import uuid
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +15,8 @@ from mergejudge.sandbox.container import LABEL, Container, engine_call
 
 
 class DockerSandboxes:
+    kind = "docker"
+
     def __init__(self, environ: Mapping[str, str], limit: int) -> None:
         self._environ = dict(environ)
         self._limit = limit
@@ -24,15 +26,19 @@ class DockerSandboxes:
         self._api: asyncio.Task[Any] | None = None
         self._images: dict[tuple[str, str | None], asyncio.Task[str]] = {}
         self._built: list[str] = []
+        self._removals: set[asyncio.Task[None]] = set()
 
     @asynccontextmanager
     async def open(self, spec: Spec) -> AsyncIterator[Container]:
         image = await self._image(spec.image, spec.setup)
-        async with (
-            nullcontext() if spec.heavy else self._slots,
-            Container(await self._engine(), replace(spec, image=image), self._run_id) as container,
-        ):
-            yield container
+        async with AsyncExitStack() as stack:
+            if not spec.heavy:
+                await stack.enter_async_context(self._slots)
+            container = Container(await self._engine(), replace(spec, image=image), self._run_id)
+            yield await stack.enter_async_context(container)
+            # Nobody waits for the removal but the next in line, and close.
+            self._removals.add(removal := asyncio.ensure_future(stack.pop_all().aclose()))
+            removal.add_done_callback(self._removals.discard)
 
     async def identify(self, image: str) -> str:
         return await self._image(image, None)
@@ -41,6 +47,7 @@ class DockerSandboxes:
         for task in self._images.values():
             task.cancel()
         await asyncio.gather(*self._images.values(), return_exceptions=True)
+        await asyncio.gather(*self._removals, return_exceptions=True)
         while self._built:
             with suppress(Blocked):
                 api = await self._engine()

@@ -42,6 +42,8 @@ LAST_OUTPUT_WAIT = 1  # a background process may hold the pipes open for good
 
 
 class LocalSandboxes:
+    kind = "local"
+
     def __init__(self, environ: Mapping[str, str], limit: int) -> None:
         self._inherited = {name: environ[name] for name in INHERITED if name in environ}
         self._slots = asyncio.Semaphore(limit)

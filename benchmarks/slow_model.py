@@ -1,0 +1,70 @@
+"""A chat-completions server on loopback. Each call takes a fixed time, and all that is judged passes."""
+
+import json
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+import workload
+
+
+class SlowModel(ThreadingHTTPServer):
+    request_queue_size = 256
+    daemon_threads = True
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.calls: list[None] = []
+        self.slots = threading.Semaphore(workload.CONCURRENCY)  # the same limit for every tool
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version, disable_nagle_algorithm, wbufsize = "HTTP/1.1", True, -1
+    server: SlowModel
+
+    def do_POST(self) -> None:
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        self.server.calls.append(None)
+        with self.server.slots:
+            time.sleep(workload.CALL_SECONDS)
+        message = _message(request)
+        choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if "tool_calls" in message else "stop"}
+        usage = {"prompt_tokens": 1000, "completion_tokens": 1000, "total_tokens": 2000}
+        head = {"id": "1", "object": "chat.completion", "created": 1, "model": request["model"]}
+        body = json.dumps({**head, "choices": [choice], "usage": usage}).encode()
+        self.send_response(200)
+        self.send_header("content-type", "application/json")
+        self.send_header("content-length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+def _message(request: Any) -> dict[str, Any]:
+    last = request["messages"][-1]
+    asked = last["content"] if isinstance(last["content"], str) else last["content"][-1]["text"]
+    tools = {tool["function"]["name"]: tool["function"]["parameters"] for tool in request.get("tools", [])}
+    if schema := request.get("response_format", {}).get("json_schema", {}).get("schema"):
+        return {"role": "assistant", "content": json.dumps(_passing(schema))}
+    if "final_result" in tools:
+        return _use("final_result", _passing(tools["final_result"]))
+    if asked.startswith("Run "):
+        return _use("bash", {"command": "true"})
+    return {"role": "assistant", "content": "It does. GRADE: C" if "GRADE:" in asked else workload.answer(asked)}
+
+
+def _use(tool: str, arguments: object) -> dict[str, Any]:
+    call = {"id": "1", "type": "function", "function": {"name": tool, "arguments": json.dumps(arguments)}}
+    return {"role": "assistant", "content": None, "tool_calls": [call]}
+
+
+def _passing(schema: Any) -> object:
+    if "results" in (fields := schema["properties"]):
+        result = {"quote": workload.QUOTE, "evidence": "It does.", "outcome": "pass"}
+        return {"results": [{"id": number + 1, **result} for number in range(len(workload.ASSERTIONS))]}
+    return {name: {"boolean": True, "number": 1}.get(field.get("type"), "It does.") for name, field in fields.items()}

@@ -1,0 +1,76 @@
+"""OpenAI's Responses API, without storage: each turn carries all that came before."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from mergejudge.domain import Usage
+from mergejudge.llm.endpoint import CallFailed
+from mergejudge.llm.model import Attachment, Reply, Request, ToolCall, ToolResults
+from mergejudge.nested import at
+
+
+def body(request: Request, cache_mark: dict[str, Any]) -> dict[str, Any]:
+    # As a message, since some models put `instructions` last, where no cache reaches it.
+    opening = [{"role": "system", "content": [_text(request.system) | cache_mark]}] if request.system else []
+    found = {"input": [*opening, *_items(request)], "store": False, "include": ["reasoning.encrypted_content"]}
+    if request.tools:
+        found["tools"] = [
+            {"type": "function", "name": t.name, "description": t.description, "parameters": t.schema, "strict": False}
+            for t in request.tools
+        ]
+    if request.schema:
+        found["text"] = {"format": {"type": "json_schema", "name": "reply", "schema": request.schema, "strict": True}}
+    return found
+
+
+def reply(response: Any) -> Reply:
+    if (status := response["status"]) not in ("completed", "incomplete"):
+        raise CallFailed(f"the answer broke off ({response.get('error') or status})", "moment")
+    items = response["output"]
+    parts = [part for item in items if item["type"] == "message" for part in item["content"]]
+    is_filtered = at(response, "incomplete_details", "reason") == "content_filter"
+    refused = is_filtered or any(part["type"] == "refusal" for part in parts)
+    finished = not refused and status == "completed"
+    return Reply(
+        text="".join(part.get("text") or part.get("refusal") or "" for part in parts),
+        stop="done" if finished else "refused" if refused else "cut off",
+        tool_calls=[
+            ToolCall.from_json(item["call_id"], item["name"], item["arguments"])
+            for item in items
+            if item["type"] == "function_call" and finished
+        ],
+        usage=usage(response.get("usage")),
+        wire=items,
+    )
+
+
+def usage(counts: Any) -> Usage:
+    return Usage(
+        input_tokens=at(counts, "input_tokens") or 0,
+        output_tokens=at(counts, "output_tokens") or 0,
+        cache_read_tokens=at(counts, "input_tokens_details", "cached_tokens") or 0,
+        cache_write_tokens=at(counts, "input_tokens_details", "cache_write_tokens") or 0,
+    )
+
+
+def _items(request: Request) -> Iterator[Any]:
+    for number, message in enumerate(request.messages):
+        if isinstance(message, Reply):
+            yield from message.wire
+        elif isinstance(message, ToolResults):
+            yield from ({"type": "function_call_output", "call_id": id_, "output": out} for id_, out in message.by_call)
+            if message.attachments:
+                yield {"role": "user", "content": [*_attached(message.attachments)]}
+        else:
+            yield {"role": "user", "content": [_text(message), *_attached(() if number else request.attachments)]}
+
+
+def _attached(files: Sequence[Attachment]) -> Iterator[Any]:
+    for file in files:
+        image = {"type": "input_image", "image_url": file.url, "detail": "auto"}
+        document = {"type": "input_file", "filename": "document.pdf", "file_data": file.url}
+        yield from (_text(file.name), image if file.is_image else document)
+
+
+def _text(text: str) -> dict[str, Any]:
+    return {"type": "input_text", "text": text}

@@ -1,0 +1,100 @@
+import json
+
+import pytest
+
+from tests.support import FAILED, GAP, GREEN, INCOMPLETE, case
+
+SETTINGS = "[skills.greet]\ndepends_on = ['tools/**']\n"
+
+
+@pytest.fixture
+def base(repo):
+    repo.skill(case("Says hello", files=["data/in.csv"]), body="See [the rules](../../shared/rules.md).")
+    repo.skill(case("Says hello"), at="skills/other")
+    repo.write("shared/rules.md", "And [more](more.md).")
+    for name in (
+        "skills/greet/scripts/a.py",
+        "data/in.csv",
+        "shared/more.md",
+        "shared/linked.md",
+        "tools/a.py",
+        "README.md",
+    ):
+        repo.write(name, "1")
+    repo.link("skills/greet/linked.md", "../../shared/linked.md")
+    repo.configure(SETTINGS)
+    return repo.commit()
+
+
+@pytest.fixture
+def would_run(cli, repo, base):
+    def call(*flags):
+        cases = json.loads(cli("list", repo.path, "--json", "--base", base, *flags).out)["cases"]
+        return sorted({each["id"].partition("/")[0] for each in cases})
+
+    return call
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+@pytest.mark.parametrize(
+    "file",
+    ["skills/greet/scripts/a.py", "data/in.csv", "shared/rules.md", "shared/more.md", "shared/linked.md", "tools/a.py"],
+)
+def test_a_change_to_any_file_that_a_skill_uses_runs_that_skill_alone(repo, would_run, file, deleted):
+    repo.write(file, "2")
+    if deleted:
+        (repo.path / file).unlink()
+    assert would_run() == ["greet"]
+
+
+@pytest.mark.parametrize(
+    ("more", "skills"),
+    [
+        ("# a comment", []),
+        ("image = 'other'", ["greet"]),
+        ("[agent]\nmodel = 'openai:other'", ["greet", "other"]),
+        ("[sandbox]\nsetup = 'true'", ["greet", "other"]),
+        ("[gate]\ntrials = 2", ["greet", "other"]),
+    ],
+)
+def test_effective_settings_count(repo, would_run, more, skills):
+    repo.configure(SETTINGS + more)
+    assert would_run() == skills
+
+
+def test_in_doubt_everything_runs(repo, would_run):
+    assert would_run("--all") == would_run("--base", "no-such-ref") == ["greet", "other"]
+    assert would_run("--only", "other") == ["other"]
+    repo.write(".github/workflows/gate.yml", "jobs: {a: {steps: [{uses: acme/mergejudge@v1}]}}")
+    assert would_run() == ["greet", "other"]
+
+
+def test_a_change_that_touches_no_skill_is_green_and_says_what_was_skipped(repo, models, run, base):
+    repo.write("README.md", "2")
+    ran = run("--base", base, keys=())
+    assert (ran.verdict, ran.outcomes, models.calls) == (GREEN, {"scope:unaffected": "PASS"}, [])
+    for shown in (ran.out, ran.text("summary.md")):
+        assert "Skipped 2 cases, of greet, other: the change touches none of their files" in shown
+
+
+def test_checks_and_the_backstop_always_run(repo, run):
+    repo.skill(case("Says hello"))
+    repo.check("There is a salutation")
+    repo.backstop("true")
+    ran = run("--base", repo.commit())
+    assert (ran.verdict, set(ran.steps)) == (FAILED, {"scope:unaffected", "check/holds", "backstop/tests"})
+
+
+def test_a_problem_that_the_change_does_not_affect_is_a_warning(repo, run, base):
+    repo.write("skills/other/evals/evals.json", "{")
+    broken = repo.commit()
+    repo.write("skills/greet/scripts/a.py", "2")
+    ran = run("--base", broken)
+    assert (ran.verdict, "Warning, not from this change: skills/other/evals/evals.json" in ran.out) == (GREEN, True)
+    repo.write("skills/other/SKILL.md", "Edited.")
+    assert run("--base", broken).verdict == INCOMPLETE
+
+
+def test_a_deleted_input_is_a_gap_and_not_a_skip(repo, run, base):
+    (repo.path / "data/in.csv").unlink()
+    assert run("--base", base).verdict[:2] == GAP
