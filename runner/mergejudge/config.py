@@ -48,6 +48,8 @@ def _not_blank(text: str) -> str:
 
 def _glob(text: str) -> str:
     covers([text], "")  # raises ValueError
+    if ".." in text.split("/"):
+        raise ValueError("a pattern starts at the root, and cannot leave it")
     return text
 
 

@@ -98,3 +98,27 @@ def test_a_problem_that_the_change_does_not_affect_is_a_warning(repo, run, base)
 def test_a_deleted_input_is_a_gap_and_not_a_skip(repo, run, base):
     (repo.path / "data/in.csv").unlink()
     assert run("--base", base).verdict[:2] == GAP
+
+
+@pytest.mark.parametrize(
+    ("settings", "file"),
+    [
+        ("[agent]\ncommand = 'sh /checkout/bin/agent'", "bin/agent"),
+        ("[skills.greet]\ndepends_on = ['lib/**']", "vendor/lib/a.txt"),
+    ],
+)
+def test_a_script_with_no_ending_and_a_file_behind_a_link_count(repo, cli, settings, file):
+    repo.skill(case("a"))
+    repo.write(file, "1")
+    repo.link("lib", "vendor/lib")
+    repo.configure(settings)
+    base = repo.commit()
+    repo.write(file, "2")
+    assert list(json.loads(cli("list", repo.path, "--json", "--base", base).out)["affected"]) == ["greet"]
+
+
+@pytest.mark.parametrize(("glob", "message"), [("../lib/**", "cannot leave it"), ("lbi/**", "matches no file: lbi/**")])
+def test_a_dependency_that_can_match_nothing_is_named(repo, cli, glob, message):
+    repo.skill(case("a"))
+    repo.configure(f"[skills.greet]\ndepends_on = ['{glob}']")
+    assert message in cli("list", repo.path).out

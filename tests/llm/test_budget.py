@@ -100,3 +100,10 @@ def test_list_estimates_calls_and_cost_and_spends_nothing(repo, models, cli, run
     models.agent = lambda call: "hello"
     assert (run("--baseline", *flags).verdict, len(models.calls)) == (GREEN, 40)
     assert "unknown cost" in cli("list", repo.path, "--agent-model", "openai:unheard-of").out
+
+
+def test_a_cap_holds_where_writing_to_the_cache_is_free(repo, run):
+    repo.skill(*cases(30))
+    flags = ["--agent-model", "anthropic:m", "--price", "anthropic:m=100/0.1/10/0", "--concurrency", 16]
+    [spend] = run(*flags, "--max-cost", 0.5).json("qa/semantic-eval-manifest.json")["spend"]
+    assert 0 < spend["cost_usd"] <= 0.5

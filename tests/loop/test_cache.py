@@ -216,3 +216,17 @@ def test_work_is_made_again_when_its_images_tag_has_moved(repo, run, home):
     finally:
         subprocess.run(["docker", "rmi", tag], env=clean_env(home), check=False)
     assert verdicts == [GREEN, FAILED]
+
+
+def test_a_dependency_among_the_evals_is_in_the_key(repo, paid):
+    repo.skill(case("Says hello"))
+    repo.configure("[skills.greet]\ndepends_on = ['skills/greet/evals/mock.txt']")
+    for content in "12":
+        repo.write("skills/greet/evals/mock.txt", content)
+        assert paid()[1] == 1
+
+
+def test_a_models_silence_is_not_kept(repo, models, paid):
+    repo.skill(case("Says hello"))
+    models.agent = in_turn("", "hello")
+    assert [paid("--no-fix")[0] for _ in range(2)] == [FAILED, GREEN]

@@ -150,3 +150,23 @@ def test_the_intervals_cover_the_truth(cases, with_skill, without):
         for index, ((low, high), truth) in enumerate(zip(found, (with_skill, with_skill - without), strict=True)):
             covered[index] += low - 1e-9 <= truth <= high + 1e-9
     assert min(covered) >= 0.9 * 500
+
+
+@pytest.mark.parametrize(("base", "verdict"), [(["hello"], FAILED), (["hello", "no"], GREEN)])
+def test_many_planned_trials_show_a_smaller_fall(models, compared, base, verdict):
+    answers = {True: itertools.cycle(base), False: itertools.cycle(["hello", "no", "hello", "no", "no"])}
+    models.agent = lambda call: next(answers[on_base(call)])
+    assert compared(case("Says hello"), flags=("--no-fix", "--trials", 20)).verdict == verdict
+
+
+def test_a_regression_is_not_excused_as_healed(models, compared):
+    models.agent = lambda call: "hello" if on_base(call) or call.retrying else "no"
+    assert compared(case("Says hello"), flags=("--healed", "green")).verdict == FAILED
+
+
+@pytest.mark.parametrize(("filter_", "verdict"), [("lfs", GREEN), ("crypt", GAP)])
+def test_an_old_failure_is_not_the_authors_where_the_base_cannot_be_run(repo, run, filter_, verdict):
+    repo.check("There is a salutation")
+    repo.write(".gitattributes", f"*.psd filter={filter_}")
+    repo.configure(REGRESSION)
+    assert run("--base", repo.commit()).verdict == verdict

@@ -169,7 +169,7 @@ class _Session:
         faulty = [
             step
             for step in self.folder.steps
-            if faults_of(step) and not (step.healed and options.healed is Healed.GREEN)
+            if faults_of(step) and not (step.outcome is Outcome.PASS and options.healed is Healed.GREEN)
         ]
         is_wanted = plan.config.fix.repair if options.repair is None else options.repair
         if not (is_wanted and gate.tasks.budget and faulty) or plan.problems or self._setting.keyless:

@@ -81,9 +81,10 @@ class Budget:
 
     def _most(self, model: str, prompt: int, room: int) -> _Amount:
         usage = Usage(input_tokens=prompt, output_tokens=room) + self._excess.get(model, Usage())
-        if (most := self._amount(model, usage.model_copy(update={"cache_write_tokens": usage.input_tokens}))) is None:
+        stored = usage.model_copy(update={"cache_write_tokens": usage.input_tokens})
+        if not (amounts := [amount for each in (usage, stored) if (amount := self._amount(model, each))]):
             raise NoResult(f"the price of {model} is unknown, so max-cost cannot be kept: give it with price")
-        return most
+        return max(amounts, key=lambda amount: amount.usd)
 
     def _charge(self, model: str, usage: Usage, prompt: int, room: int) -> _Amount | None:
         seen = self._excess.get(model, Usage())

@@ -62,7 +62,8 @@ class Memory:
             raise Blocked(obstacle)
         started = time.monotonic()
         work = (await agent.attempt(job)).model_copy(update={"duration_ms": round((time.monotonic() - started) * 1000)})
-        self._keep(key, self._hide(work))
+        if not work.empty or work.tool_calls:  # silence is as likely an outage
+            self._keep(key, self._hide(work))
         return work
 
     async def decide(self, jury: Jury, sample: object, exhibit: Exhibit, assertions: Sequence[str]) -> Grading:

@@ -110,6 +110,9 @@ def make_plan(root: Path, scope: Scope = Scope()) -> Plan:
         plan.notes.append("No tests were found at the root, so there is no backstop.")
     for name in sorted(plan.config.skills.keys() - shelf.names.values()):
         plan.notes.append(f"[skills.{name}] in {FILE_NAME} names no skill.")
+    for name, settings in plan.config.skills.items():
+        if unmatched := repository.footprints.unmatched(settings.depends_on):
+            plan.notes.append(f"depends_on of {name} matches no file: {some(unmatched)}.")
     if plan.base and not scope.everything and not scope.only:
         _narrow(plan, repository, plan.base)
     if scope.shard:

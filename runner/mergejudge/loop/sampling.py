@@ -6,6 +6,7 @@ shared rate that ratio is bounded by a martingale, so it reaches PROOF with a ch
 
 from collections.abc import Sequence
 from enum import Enum
+from math import comb
 
 from mergejudge.domain import Label
 
@@ -21,7 +22,10 @@ class Need(Enum):
     MORE_THAN_ALLOWED = "more trials than are allowed"
 
 
-def weigh(head: Sequence[bool], base: Sequence[bool]) -> Label | Need:
+def weigh(head: Sequence[bool], base: Sequence[bool], planned: int = 1) -> Label | Need:
+    # Many planned trials can show a smaller fall. The base gets as many, for as long as it might.
+    if _by_luck(head[:planned], [*base, *[True] * planned][:planned]) <= 1 / PROOF:
+        return Label.REGRESSION if len(base) >= planned else Need.BASE
     both = [*head, *base]
     ratio = _chance(head, BROKEN) * _chance(base, SOUND) / _chance(both, sum(both) / len(both))
     is_last = len(both) >= MAX_RUNS and len(base) >= len(head) - 2 * sum(head)
@@ -45,3 +49,10 @@ def weigh_alone(head: Sequence[bool]) -> Label | Need:
 
 def _chance(trials: Sequence[bool], rate: float) -> float:
     return rate ** sum(trials) * (1 - rate) ** (len(trials) - sum(trials))
+
+
+def _by_luck(head: Sequence[bool], base: Sequence[bool]) -> float:
+    """Fisher's exact test: the chance that so few of all passes fall to the head."""
+    passes = sum(head) + sum(base)
+    ways = sum(comb(len(head), own) * comb(len(base), passes - own) for own in range(sum(head) + 1))
+    return ways / comb(len(head) + len(base), passes)

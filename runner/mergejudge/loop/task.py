@@ -7,7 +7,7 @@ from functools import partial
 from typing import Protocol
 
 from mergejudge.agents.base import Agent, Job
-from mergejudge.domain import Attempt, Blocked, Case, Healed, NoResult, Outcome, Step, Stop, TaskResult, Work
+from mergejudge.domain import Attempt, Blocked, Case, Healed, Label, NoResult, Outcome, Step, Stop, TaskResult, Work
 from mergejudge.evidence.folder import RunFolder
 from mergejudge.evidence.repair import Patch
 from mergejudge.evidence.task_files import Arm, TaskFiles
@@ -108,7 +108,8 @@ class TaskRunner:
     def _outcome(self, task: TaskResult, settled: Settled) -> tuple[Outcome, str]:
         best = task.attempts[task.best]
         if task.healed:
-            outcome = Outcome.FAIL if self.healed is Healed.RED else Outcome.PASS
+            is_excused = self.healed is Healed.GREEN and settled.trials.label is not Label.REGRESSION
+            outcome = Outcome.PASS if is_excused or self.healed is Healed.YELLOW else Outcome.FAIL
             before = f"{settled.reason('')}; it " if settled.record else ""
             return outcome, f"{before}passed only after a critique, on attempt {best.number}"
         if settled.outcome is Outcome.FAIL and self.lacking:

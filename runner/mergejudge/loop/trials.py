@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mergejudge.config import GateConfig
-from mergejudge.domain import Attempt, Label, Outcome, Trials
+from mergejudge.domain import Attempt, Label, NoResult, Outcome, Trials
 from mergejudge.loop.sampling import Need, weigh, weigh_alone
 from mergejudge.loop.turns import Stage, Turn
 
@@ -55,7 +55,13 @@ async def settle(draw: Draw, find_base: Callable[[], Yardstick | None], gate: Ga
         if gate.mode == "strict":
             return Settled(Outcome.FAIL, trials, failed[0])
         await turn.reach(Stage.SAMPLES)
-        return await _investigate(draw, find_base(), head, failed[0])
+        try:
+            yardstick = find_base()
+        except NoResult as trouble:
+            alone = await _investigate(draw, None, head, failed[0])
+            doubt = f"it fails, and may on the base too, but {trouble}"
+            return replace(alone, outcome=Outcome.GAP, doubt=doubt) if alone.outcome is Outcome.FAIL else alone
+        return await _investigate(draw, yardstick, head, failed[0])
     if (ungraded := next((n for n, each in enumerate(head) if not each.graded and n not in failed), None)) is not None:
         return _unproven(trials, ungraded, head[ungraded], "")
     return Settled(Outcome.PASS, trials, next(n for n, each in enumerate(head) if each.all_passed))
@@ -80,7 +86,7 @@ async def _investigate(draw: Draw, yardstick: Yardstick | None, head: list[Attem
             if unclear := next((each for side in sides for each in side if _holds(question, each) is None), None):
                 return _unproven(so_far(), shown, unclear, "the sampling was cut short: ")
             marks = [[bool(_holds(question, each)) for each in side] for side in sides]
-            findings[question] = weigh(*marks) if marks[1:] else weigh_alone(*marks)
+            findings[question] = weigh(marks[0], marks[1], planned) if marks[1:] else weigh_alone(*marks)
         for question, finding in findings.items():
             if finding in (Label.REGRESSION, Label.NEW):
                 telling = next(n for n, each in enumerate(head) if not _holds(question, each))

@@ -1,7 +1,8 @@
 """All in a repository that bears on one skill's cases. Where two commits agree on it, the cases need not run."""
 
+import os.path
 import re
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from mergejudge.config import FILE_NAME, Config, covers
@@ -12,7 +13,7 @@ from mergejudge.suites.tree import content_id
 from mergejudge.text import fingerprint
 
 Footprint = dict[str, str]  # a path -> its state
-_SCRIPT = re.compile(r"[\w./-]+\.(?:py|sh|bash|[cm]?js|ts|rb)\b")
+_PATH = re.compile(r"[\w./-]+")
 
 
 class Footprints:
@@ -55,15 +56,33 @@ class Footprints:
         """The files under depends_on, and the scripts that the agent's command or the set-up names."""
         tree, config, name = self._tree, self._config, self._shelf.names[folder]
         globs, inside = config.skills[name].depends_on if name in config.skills else [], f"{folder}/".lstrip("/")
-        named = [path for path in tree.files if covers(globs, path) and not path.startswith(inside)] if globs else []
+        named = [
+            path
+            for path in (self._reachable if globs else ())
+            if covers(globs, path) and (not path.startswith(inside) or self._is_material(path))
+        ]
         outside = {}
-        for word in _SCRIPT.findall(f"{config.agent.command} {config.sandbox_for(name).setup}"):
+        for word in _PATH.findall(f"{config.agent.command or ''} {config.sandbox_for(name).setup or ''}"):
             endings = ("/".join(word.split("/")[start:]) for start in range(word.count("/") + 1))
             if script := next((each for each in endings if not each.startswith("/") and each in tree), None):
-                named.append(script)
-            elif word.startswith("/") and Path(word).is_file():  # the local sandbox can reach it
+                named += [] if "/" not in word and script.lower() == "skill.md" else [script]
+            elif word.startswith("/") and os.path.isfile(word):  # noqa: PTH113  # the local sandbox can reach it
                 outside[word] = content_id(Path(word))
         return outside | {join(path, inner): self._state(real) for path in named for inner, real in tree.under(path)}
+
+    def unmatched(self, globs: list[str]) -> list[str]:
+        return [glob for glob in globs if glob[0] != "!" and not any(covers([glob], path) for path in self._reachable)]
+
+    @cached_property
+    def _reachable(self) -> list[str]:
+        """Also by way of links to folders."""
+        tree = self._tree
+        links = (path for path in tree.files if (tree.root / path).is_symlink())
+        return [*tree.files, *(join(link, name) for link in links for name, _ in tree.under(link) if name)]
+
+    def _is_material(self, path: str) -> bool:
+        """In a skill's evals/, where it is no part of the skill, and no eval file."""
+        return self._shelf.in_evals(path) and not self._shelf.holds_assertions(path)
 
     def _state(self, real: str | None) -> str:
         if real is None:

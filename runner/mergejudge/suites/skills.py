@@ -58,7 +58,7 @@ class Shelf:
         for name, real in self.tree.under(folder):
             if real is None:
                 raise NoResult(f"the link {join(folder, name)} leads out of the repository")
-            if self.is_stray(real) and not self._holds_assertions(real) and not name.startswith("evals/"):
+            if self.is_stray(real) and not self.holds_assertions(real) and not name.startswith("evals/"):
                 files[name] = self.tree.root / real
         self._check_size([path.stat().st_size for path in files.values()], "the skill")
         return Skill(name=self.names[folder], instructions=self.instructions(folder), files=files)
@@ -84,7 +84,7 @@ class Shelf:
         for name, real in files:
             if real is None:
                 raise NoResult(f"the input '{join(entry, name)}' leads out of the repository")
-            if not self._holds_assertions(real) or (not name and not self._is_rubric(real)):
+            if not self.holds_assertions(real) or (not name and not self._is_rubric(real)):
                 own = self._is_part_of_a_skill(real)
                 inputs.append(Input(path=join(place, name), source=self.tree.root / real, from_skill=own))
         if not inputs:
@@ -95,7 +95,7 @@ class Shelf:
         is_report = real.endswith("summary.md") and f"{real.removesuffix('summary.md')}{_RUN_LOG}" in self.tree
         return real in self._rubrics or bool(_EARLIER_RESULTS.search(real)) or is_report
 
-    def _holds_assertions(self, real: str) -> bool:
+    def holds_assertions(self, real: str) -> bool:
         name = posixpath.basename(real)
         beside_evals = posixpath.dirname(real) in self.evals_folders and (
             EVAL_FILE.search(name) or name == "feedback.json"
