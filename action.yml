@@ -43,9 +43,9 @@ inputs:
   checks-from-pr:
     description: Derive checks from the pull request's title, body and linked issue. off (the default), advise or gate.
   agent:
-    description: builtin, chat or command.
+    description: builtin, chat, command, claude or codex.
   agent-model:
-    description: anthropic:NAME, openai:NAME or local:HUB_ID_OR_FOLDER.
+    description: anthropic:NAME, openai:NAME or local:HUB_ID_OR_FOLDER. Several lines are each gated.
   judge-model:
     description: The judge's model, in the same form. Several lines make a panel.
   sandbox:

@@ -14,7 +14,7 @@ digest() {
 
 options=()
 [[ -z ${MERGEJUDGE_BASE_IMAGE:-} ]] || options+=(--build-arg "BASE_IMAGE=$MERGEJUDGE_BASE_IMAGE")
-[[ $INPUT_AGENT_MODEL != local:* && $INPUT_JUDGE_MODEL != *local:* ]] || options+=(--build-arg REQUIREMENTS=local)
+[[ $INPUT_AGENT_MODEL != *local:* && $INPUT_JUDGE_MODEL != *local:* ]] || options+=(--build-arg REQUIREMENTS=local)
 
 # A release holds the default image, saved by its id, so that loading it moves nobody's tag.
 released_image() {

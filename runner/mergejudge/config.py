@@ -25,6 +25,8 @@ class AgentKind(StrEnum):
     BUILTIN = "builtin"
     CHAT = "chat"
     COMMAND = "command"
+    CLAUDE = "claude"
+    CODEX = "codex"
 
 
 def check_model(spec: str) -> str:
@@ -70,18 +72,25 @@ class Table(BaseModel):
 
 
 class AgentConfig(Table):
-    """What attempts each case. Models are anthropic:NAME or openai:NAME; the timeout is in seconds."""
+    """What attempts each case. Models are anthropic:NAME or openai:NAME; the timeout is in seconds.
+
+    tools are globs of the tools that it has beside the usual ones, such as an MCP server's.
+    """
 
     kind: AgentKind | None = None
     model: HostedModel | None = None
     command: Text | None = None
+    tools: list[Text] = []
     max_turns: int = Field(default=30, ge=1, le=500)
     timeout: Seconds = 600
 
     @model_validator(mode="after")
-    def _command_is_given(self) -> Self:
+    def _fits_its_kind(self) -> Self:
         if self.kind is AgentKind.COMMAND and not self.command:
             raise ValueError('kind = "command" needs the key command')
+        provider = {AgentKind.CLAUDE: "anthropic:", AgentKind.CODEX: "openai:"}.get(self.kind or AgentKind.BUILTIN, "")
+        if self.model and not self.model.startswith(provider):
+            raise ValueError(f'kind = "{self.kind}" needs a model that starts with {provider}')
         return self
 
 
@@ -117,6 +126,13 @@ class ChecksConfig(Table):
         return wanted and not has(self.exclude_tags, self.exclude_paths)
 
 
+class DiscoveryConfig(Table):
+    """With include, only those files are searched for evals, under any name. exclude hides skills and checks too."""
+
+    include: list[Glob] = []
+    exclude: list[Glob] = []
+
+
 class SandboxConfig(Table):
     """The agents' container. Set-up runs once, with a network and without the repository."""
 
@@ -126,9 +142,11 @@ class SandboxConfig(Table):
 
 
 class SkillConfig(SandboxConfig):
-    """The sandbox for one skill, and the files outside it that bear on its cases."""
+    """One skill's sandbox, the files outside it that bear on its cases, and the answer to its questions."""
 
     depends_on: list[Glob] = []
+    evals: list[Glob] = []
+    auto_reply: Text | None = None
 
 
 class Backstop(Table):
@@ -164,6 +182,7 @@ class GateConfig(Table):
 class Config(Table):
     agent: AgentConfig = AgentConfig()
     judge: JudgeConfig = JudgeConfig()
+    discovery: DiscoveryConfig = DiscoveryConfig()
     checks: ChecksConfig = ChecksConfig()
     fix: FixConfig = FixConfig()
     sandbox: SandboxConfig = SandboxConfig()
@@ -184,7 +203,12 @@ class Config(Table):
 
     def sandbox_for(self, skill: str) -> SandboxConfig:
         own = self.skills.get(skill, SkillConfig())
-        return self.sandbox.model_copy(update=own.model_dump(exclude_unset=True, exclude={"depends_on"}))
+        return self.sandbox.model_copy(
+            update=own.model_dump(exclude_unset=True, include=set(SandboxConfig.model_fields))
+        )
+
+    def auto_reply_for(self, skill: str) -> str | None:
+        return self.skills[skill].auto_reply if skill in self.skills else None
 
 
 def covers(globs: Sequence[str], path: str) -> bool:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 Kind = Literal["task", "trigger", "check", "step", "backstop", "scope"]
 Mark = Literal["pass", "fail", "unknown"]
+MatcherTest = Literal["exists", "folder", "text", "json", "finished", "tool", "skill"]
 
 
 class Value(BaseModel):
@@ -117,21 +118,33 @@ class Place(Value):
 
 
 class Matcher(Value):
-    name: Literal["file_exists", "contains_text", "matches_text"]
-    path: str
-    operand: str = ""
+    test: MatcherTest
+    path: str = ""  # a glob in the workspace; with none it is about the reply
+    operands: list[str] = []  # patterns, or the names of tools or skills
+    any_will_do: bool = False
+    negated: bool = False  # none may be found
+    whole: bool = False  # about the agent's last message, not all that it said
+    written_only: bool = False  # a plain path, and an input that is unchanged does not count
 
 
 class Assertion(Value):
     text: str
     line: int | None = None
     matcher: Matcher | None = None
+    context: str = ""  # its other fields, for the judge
+
+    @property
+    def asked(self) -> str:
+        return f"{self.text} (Its author adds: {self.context})" if self.context else self.text
 
 
 class Skill(Value):
     name: str
+    title: str = ""  # the name in its header
+    description: str = ""
+    needs: list[str] = []  # tools that no sandbox brings by itself
     instructions: str
-    files: dict[str, Path]  # what an agent may see: never the evals
+    files: dict[str, Path]  # what an agent may see: never the evals. Those that it links to start with ../
 
     @property
     def folder_name(self) -> str:
@@ -141,6 +154,7 @@ class Skill(Value):
 class Input(Value):
     path: str  # in the workspace
     source: Path
+    origin: str | None = None  # in the repository, unless the case holds the content itself
     from_skill: bool = False  # such a file stays out of the control
 
     @property
@@ -169,8 +183,13 @@ class Case(Value):
     kind: Kind = "task"
     file: str | None = None
     line: int | None = None
+    group: str = ""  # its skill's name, or its file's
+    home: str | None = None  # its skill's folder, or its file if it has no skill
     skill: Skill | None = None
+    offered: list[Skill] = []  # where the agent must choose by itself
+    player: str = ""  # which of several agents
     prompt: str = ""
+    replies: list[str] = []  # the user's later messages
     expected_output: str = ""
     assertions: list[Assertion] = []
     inputs: list[Input] = []
@@ -179,6 +198,15 @@ class Case(Value):
     repeat: int = 0  # how many earlier cases of its skill ask the same
     gap: str | None = None  # why the case cannot run
     written: str = ""  # its entry in the file, kept where that was not understood
+
+    @property
+    def shared_id(self) -> str:
+        """The same for all agents."""
+        return self.id.removesuffix(f"@{self.player}") if self.player else self.id
+
+    @property
+    def own_id(self) -> str:
+        return self.shared_id.removeprefix(f"{self.group}/")
 
     @property
     def is_scripted(self) -> bool:
@@ -199,10 +227,17 @@ class Usage(Value):
         return Usage(**{name: count + getattr(other, name) for name, count in self})
 
 
+class Exchange(Value):
+    said: str  # by the agent
+    answer: str
+
+
 class Work(Value):
     """What an agent left behind. All of it is untrusted."""
 
-    reply: str = ""
+    earlier: list[Exchange] = []
+    reply: str = ""  # to the user's last message
+    last_message: str = ""  # the end of the reply, after the last tool call
     files: dict[str, bytes] = {}  # written or changed
     folders: frozenset[str] = frozenset()
     left_out: dict[str, str] = {}  # path -> why it was not collected
@@ -210,14 +245,20 @@ class Work(Value):
     executable: frozenset[str] = frozenset()  # among the files
     links: list[str] = []  # made or changed
     tool_calls: str = ""
+    tools: frozenset[str] = frozenset()
+    loaded: frozenset[str] = frozenset()  # of the skills on offer
     tokens: int = 0
     duration_ms: int = 0
     hit_turn_limit: bool = False
     image: str | None = None  # the very one that its commands ran in
 
     @property
+    def said(self) -> str:
+        return "\n\n".join([*(each.said for each in self.earlier), self.reply])
+
+    @property
     def empty(self) -> bool:
-        return not self.reply.strip() and not any(content.strip() for content in self.files.values())
+        return not self.said.strip() and not any(content.strip() for content in self.files.values())
 
 
 class Grade(Value):
@@ -226,6 +267,7 @@ class Grade(Value):
     evidence: str
     quote: str | None = None
     computed: bool = False
+    is_about_loading: bool = False  # which no control can do, so it is no part of lift
     votes: list[Mark] = []
     judges: list[str] = []  # the models that voted for the outcome
     dissent: list[str] = []  # a panel's other votes
@@ -298,6 +340,7 @@ class Trials(Value):
 class TaskResult(Value):
     kind: Literal["task"] = "task"
     skill: str
+    player: str = ""
     attempts: list[Attempt]  # the trial that stands for all, and its retries
     best: int  # index into attempts
     stop: Stop
@@ -321,6 +364,16 @@ class TaskResult(Value):
 
 class CheckResult(Value):
     kind: Literal["check"] = "check"
+    grade: Grade
+    trials: Trials | None = None
+
+
+class TriggerResult(Value):
+    kind: Literal["trigger"] = "trigger"
+    skill: str
+    player: str = ""
+    expected: bool
+    fired: bool | None  # in most runs of the first trial
     grade: Grade
     trials: Trials | None = None
 
@@ -376,7 +429,7 @@ class Step(Value):
     intent: str = ""
     file: str | None = None
     line: int | None = None
-    result: TaskResult | CheckResult | BackstopResult | None = None
+    result: TaskResult | CheckResult | TriggerResult | BackstopResult | None = None
     recorded_at: str = Field(default="", alias="recordedAt")
     duration_ms: int = Field(default=0, alias="durationMs")
 
@@ -386,11 +439,11 @@ class Step(Value):
 
     @property
     def trials(self) -> Trials | None:
-        return self.result.trials if isinstance(self.result, TaskResult | CheckResult) else None
+        return self.result.trials if isinstance(self.result, TaskResult | CheckResult | TriggerResult) else None
 
     @property
     def first_grades(self) -> list[Grade]:
         """Those that no critique has helped."""
         if isinstance(self.result, TaskResult):
             return self.result.attempts[0].grades
-        return [self.result.grade] if isinstance(self.result, CheckResult) else []
+        return [self.result.grade] if isinstance(self.result, CheckResult | TriggerResult) else []

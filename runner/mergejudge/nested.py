@@ -8,3 +8,8 @@ def at(value: Any, *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def items(value: Any) -> list[Any]:
+    """Those of a list, or the values of an object."""
+    return list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []

@@ -23,10 +23,18 @@ class Job:
     skill: Skill | None  # None: the control
     sandbox: SandboxConfig
     mask: Mask
+    offered: list[Skill] = field(default_factory=list)  # the agent chooses among them, and is given none
+    watched: frozenset[str] = frozenset()  # the job ends when one of these is loaded
+    replies: list[str] = field(default_factory=list)
+    auto_reply: str | None = None
     previous: Work | None = None
     critique: list[str] = field(default_factory=list)
     lists_inputs: bool = True
     ignores: Callable[[str], bool] | None = None  # new files that are by-products
+
+    @property
+    def installed(self) -> list[Skill]:
+        return self.offered or ([self.skill] if self.skill else [])
 
     def brief(self, attached: dict[str, str] | None = None) -> str:
         """The task as one message. Small models follow a critique here, but not one sent as a later turn."""
@@ -43,7 +51,7 @@ class Job:
     def _previous_parts(self) -> dict[str, str]:
         if self.previous is None:
             return {}
-        parts = {"reply": self.previous.reply} if self.previous.reply.strip() else {}
+        parts = {"reply": self.previous.said} if self.previous.said.strip() else {}
         parts |= {f"file {name}": as_text(content) or "" for name, content in self.previous.files.items()}
         room = PREVIOUS_CHARS
         for name, text in parts.items():
@@ -63,6 +71,10 @@ class Agent(Protocol):
 
     @property
     def writes_files(self) -> bool: ...
+
+    @property
+    def tools(self) -> frozenset[str] | None:
+        """Those whose use shows in its work. None: nothing is known about them."""
 
     async def attempt(self, job: Job) -> Work:
         """Raises NoResult when the agent, not its work, is at fault."""

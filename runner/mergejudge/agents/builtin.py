@@ -1,16 +1,16 @@
-"""The tool loop. It runs here, with the key; only its tools run in the sandbox."""
+"""Our own agent. It runs here, with the key; only its tools run in the sandbox."""
 
-import time
-from collections.abc import Callable, Mapping
-from functools import cache, partial
+from collections.abc import Mapping
 
-from mergejudge.agents.base import Job, finished, prompt
+from mergejudge.agents.base import Job, prompt
+from mergejudge.agents.talk import LOAD, Talk
 from mergejudge.agents.workspace import Workspace, shell_path
 from mergejudge.config import AgentConfig
-from mergejudge.domain import NoResult, Skill, Work
-from mergejudge.llm.model import Message, Model, Request, Tool, ToolCall, ToolResults
+from mergejudge.domain import Work
+from mergejudge.llm.model import Model, Request, Tool, ToolCall
 from mergejudge.sandbox.base import Sandboxes
-from mergejudge.text import as_text, encodable
+from mergejudge.suites.tools import SKILL
+from mergejudge.text import encodable
 
 COMMAND_TIMEOUT = 120
 MAX_RESULT_CHARS = 30_000
@@ -26,6 +26,7 @@ TOOLS = (
 
 class BuiltinAgent:
     writes_files = True
+    tools = frozenset({"bash", "read", "write", SKILL})
 
     def __init__(self, model: Model, sandboxes: Sandboxes, config: AgentConfig, env: Mapping[str, str]) -> None:
         self.name = f"builtin on {model.name}"
@@ -34,35 +35,22 @@ class BuiltinAgent:
 
     async def attempt(self, job: Job) -> Work:
         async with Workspace(self._sandboxes, job, self._env) as workspace:
-            system = prompt("builtin", job=job, skill_dir=workspace.skill_dir)
-            messages: list[Message] = [job.brief()]
-            skill_lines = cache(partial(_lines_of, job.skill))  # read once, and only if a tool is used
-            said, transcript = list[str](), list[str]()
-            tokens, time_left = 0, self._config.timeout  # waiting for a slot or out a rate limit is not counted
-            for _ in range(self._config.max_turns):
-                reply = finished(await self._model.complete(Request(tuple(messages), system=system, tools=TOOLS)))
-                said += [reply.text] if reply.text.strip() else []
-                tokens, time_left = tokens + reply.usage.total, time_left - reply.seconds
-                if not reply.tool_calls:
-                    break
-                await workspace.open()
-                results = []
-                for call in reply.tool_calls:
-                    started = time.monotonic()
-                    result = await _use_tool(call, workspace, min(COMMAND_TIMEOUT, max(time_left, 0)))
-                    results.append((call.id, result))
-                    transcript.append(_record(call, result, skill_lines))
-                    if (time_left := time_left - (time.monotonic() - started)) <= 0:
-                        reason = f"the agent ran past its {self._config.timeout:g} s"
-                        raise NoResult(reason, "\n\n".join([*said, *transcript]))
-                messages += [reply, ToolResults(results)]
-            found = {"reply": "\n\n".join(said), "tool_calls": "\n\n".join(transcript), "tokens": tokens}
-            return (await workspace.changes()).model_copy(update={**found, "hit_turn_limit": bool(reply.tool_calls)})
+            system = prompt("builtin", job=job, skills=workspace.skills)
+            request = Request([job.brief()], system=system, tools=(*TOOLS, LOAD) if job.offered else TOOLS)
+            talk = Talk(self._model, job, self._config)
+
+            async def use(call: ToolCall, time_left: float) -> str:
+                result = await _use_tool(call, workspace, min(COMMAND_TIMEOUT, time_left))
+                target = call.arguments["command" if call.name == "bash" else "path"]
+                shown = result.split("\n")[-1] if result.endswith("]") else "(the file's content)"
+                talk.transcript.use(call.name, target, shown if call.name == "read_file" else result)
+                return result
+
+            hit_turn_limit = await talk.run(request, use, workspace.open)
+            return talk.transcript.into(await workspace.changes(), hit_turn_limit=hit_turn_limit)
 
 
 async def _use_tool(call: ToolCall, workspace: Workspace, timeout: float) -> str:
-    if fault := call.fault(TOOLS):
-        return fault
     given = {name: encodable(value) for name, value in call.arguments.items() if isinstance(value, str)}
     path, stdin = shell_path(given.get("path", "")), b""
     if call.name == "bash":
@@ -80,21 +68,3 @@ async def _use_tool(call: ToolCall, workspace: Workspace, timeout: float) -> str
     if done.exit_code == 0:
         return output or "Done."
     return f"{output}\n[{'timed out' if done.exit_code is None else f'exit code {done.exit_code}'}]".strip()
-
-
-def _record(call: ToolCall, result: str, skill_lines: Callable[[], set[str]]) -> str:
-    """The call as the judge reads it. What a skill says must not be quotable as work that was done."""
-    given = call.arguments if isinstance(call.arguments, dict) else {}
-    target = encodable(str(given.get("command") or given.get("path") or ""))
-    lines = result.split("\n")
-    if call.name == "read_file":
-        lines = lines[-1:] if result.endswith("]") else ["(the file's content)"]
-    else:
-        own = skill_lines()
-        lines = [line for line in lines if line.strip() not in own]
-    return "\n".join([f"{encodable(str(call.name))}: {target}", *lines])
-
-
-def _lines_of(skill: Skill | None) -> set[str]:
-    texts = (as_text(path.read_bytes()) or "" for path in (skill.files.values() if skill else ()))
-    return {line.strip() for text in texts for line in text.splitlines() if " " in line.strip()}

@@ -1,8 +1,11 @@
-"""One reply, no tools and no sandbox. The skill is the system prompt, and the inputs are in the message."""
+"""A model alone, with no sandbox. The skill is the system prompt, and the inputs are in the message."""
 
-from mergejudge.agents.base import Job, finished
+from mergejudge.agents.base import Job, prompt
+from mergejudge.agents.talk import LOAD, Talk
+from mergejudge.config import AgentConfig
 from mergejudge.domain import NoResult, Work
 from mergejudge.llm.model import Model, Request
+from mergejudge.suites.tools import SKILL
 from mergejudge.text import as_text, printable
 
 MAX_INPUT_BYTES = 400_000
@@ -11,10 +14,11 @@ MAX_INPUT_BYTES = 400_000
 class ChatAgent:
     writes_files = False
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, config: AgentConfig) -> None:
         self.name = f"chat on {model.name}"
-        self.identity = model.identity and ["chat", model.identity]
-        self._model = model
+        self.identity = model.identity and ["chat", model.identity, config.max_turns]
+        self.tools = frozenset([] if model.small else [SKILL])
+        self._model, self._config = model, config
 
     async def attempt(self, job: Job) -> Work:
         if sum(found.source.stat().st_size for found in job.inputs) > MAX_INPUT_BYTES:
@@ -24,6 +28,7 @@ class ChatAgent:
             if (text := as_text(found.source.read_bytes())) is None:
                 raise NoResult(f"the chat agent cannot read the binary input {found.path}")
             attached[printable(found.path)] = text
-        system = job.skill.instructions if job.skill else ""
-        reply = finished(await self._model.complete(Request([job.brief(attached)], system=system)))
-        return Work(reply=reply.text, tokens=reply.usage.total)
+        system = prompt("offer", job=job) if job.offered else job.skill.instructions if job.skill else ""
+        talk = Talk(self._model, job, self._config)
+        hit_turn_limit = await talk.run(Request([job.brief(attached)], system, tools=[LOAD] if job.offered else []))
+        return talk.transcript.into(Work(), hit_turn_limit=hit_turn_limit)

@@ -2,11 +2,16 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import nullcontext
 
-from mergejudge.agents.base import Job
+from mergejudge.agents.base import Job, prompt
+from mergejudge.agents.relay import Relay
+from mergejudge.agents.transcript import Transcript
 from mergejudge.agents.workspace import Workspace
+from mergejudge.config import AgentConfig
 from mergejudge.domain import Blocked, NoResult, Work
-from mergejudge.sandbox.base import MAX_OUTPUT, Sandboxes, strict
+from mergejudge.llm.model import Model
+from mergejudge.sandbox.base import MAX_OUTPUT, Finished, Sandboxes, strict
 from mergejudge.text import one_line
 
 # Some agent programs print their own failure as the reply, and exit with 0.
@@ -18,23 +23,38 @@ _OWN_FAILURE = re.compile(
 
 
 class CommandAgent:
-    name = "command"
-    writes_files = True
+    writes_files, tools = True, None
 
-    def __init__(self, command: str, timeout: float, sandboxes: Sandboxes, env: Mapping[str, str]) -> None:
-        self.identity = ["command", command, timeout]
-        self._command, self._timeout, self._sandboxes, self._env = command, timeout, sandboxes, env
+    def __init__(self, model: Model | None, sandboxes: Sandboxes, config: AgentConfig, env: Mapping[str, str]) -> None:
+        """With a model, it gets a relay."""
+        self.name = f"command on {model.name}" if model else "command"
+        self.identity = ["command", config.command, config.timeout, model and model.identity]
+        self._model, self._sandboxes, self._config, self._env = model, sandboxes, config, env
 
     async def attempt(self, job: Job) -> Work:
+        transcript, relay = Transcript(job), Relay(self._model, job) if self._model else None
         async with Workspace(self._sandboxes, job, self._env) as workspace:
-            done = await workspace.run(strict(self._command), self._timeout, f"{job.brief()}\n".encode())
-            if done.exit_code is None:
-                raise NoResult(f"the agent ran past its {self._timeout:g} s", done.output)
-            if done.exit_code:
-                last_words = one_line(done.output[-200:])
-                raise Blocked(f"the agent's command exited with {done.exit_code}: {last_words}", done.output)
-            if _OWN_FAILURE.fullmatch(said := done.stdout.strip() or done.stderr.strip()):
-                raise Blocked(f"the agent reported its own failure: {one_line(said, 200)}", done.output)
-            if done.cut:
-                raise NoResult(f"the agent's reply is longer than {MAX_OUTPUT:,} bytes", done.output)
-            return (await workspace.changes()).model_copy(update={"reply": done.stdout})
+            async with relay.serving(await workspace.open()) if relay else nullcontext():
+                while True:  # a program keeps no memory, so each run is told all that came before
+                    told = prompt("history", brief=job.brief(), earlier=transcript.earlier)
+                    script = f"{relay.exports if relay else ''}\n{strict(self._config.command or '')}"
+                    done = await workspace.run(script, self._config.timeout, f"{told}\n".encode())
+                    transcript.say(self._reply(done, relay))
+                    if transcript.answer() is None:
+                        break
+            transcript.tokens = relay.tokens if relay else 0
+            return transcript.into(await workspace.changes())
+
+    def _reply(self, done: Finished, relay: Relay | None) -> str:
+        if done.exit_code is None:
+            raise NoResult(f"the agent ran past its {self._config.timeout:g} s", done.output)
+        if relay:
+            relay.check(done.output)
+        if done.exit_code:
+            cause = (relay and relay.refusal) or one_line(done.output[-200:])
+            raise Blocked(f"the agent's command exited with {done.exit_code}: {cause}", done.output)
+        if _OWN_FAILURE.fullmatch(said := done.stdout.strip() or done.stderr.strip()):
+            raise Blocked(f"the agent reported its own failure: {one_line(said, 200)}", done.output)
+        if done.cut:
+            raise NoResult(f"the agent's reply is longer than {MAX_OUTPUT:,} bytes", done.output)
+        return done.stdout

@@ -1,5 +1,6 @@
 """A job's fresh sandbox: what goes in, and which of the files that come back are the agent's work."""
 
+import posixpath
 import shlex
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
@@ -11,15 +12,18 @@ from mergejudge.agents.base import Job
 from mergejudge.domain import Work
 from mergejudge.sandbox.base import HOME, WORKSPACE, Collected, Finished, Known, Sandbox, Sandboxes, Spec
 
-SKILLS = ".agents/skills"
 MAX_OUTPUT_BYTES = 50_000_000
 
 
 class Workspace:
     """Opens its sandbox at the first command, so an agent that runs none starts no container."""
 
-    def __init__(self, sandboxes: Sandboxes, job: Job, env: Mapping[str, str]) -> None:
-        self.skill_dir = f"~/{SKILLS}/{job.skill.folder_name}" if job.skill else None
+    def __init__(self, sandboxes: Sandboxes, job: Job, env: Mapping[str, str], folder: str = ".agents") -> None:
+        """`folder` is where the agent keeps its settings and its skills."""
+        # What a skill links to keeps its place relative to the skill, and must stay inside the home.
+        climb = max((name.split("/").count("..") for skill in job.installed for name in skill.files), default=0)
+        self.folder = "_/" * (climb - 3) + folder
+        self.skills = f"{self.folder}/skills"
         self._sandboxes, self._job, self._env = sandboxes, job, env
         self._stack = AsyncExitStack()
         self._sandbox: Sandbox | None = None
@@ -41,8 +45,8 @@ class Workspace:
         return self._sandbox
 
     async def run(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
-        if self.skill_dir:
-            command = f"export MERGEJUDGE_SKILL_DIR={shell_path(self.skill_dir)}; {command}"
+        if skill := self._job.skill:
+            command = f"export MERGEJUDGE_SKILL_DIR={shell_path(f'~/{self.skills}/{skill.folder_name}')}; {command}"
         done = await (await self.open()).run(command, timeout, stdin)
         return replace(done, stdout=self._job.mask(done.stdout), stderr=self._job.mask(done.stderr))
 
@@ -74,8 +78,9 @@ class Workspace:
     def _files(self) -> dict[str, Path | bytes]:
         job = self._job
         files: dict[str, Path | bytes] = {f"{WORKSPACE}/{found.path}": found.source for found in job.inputs}
-        if job.skill:
-            files |= {f"{HOME}/{SKILLS}/{job.skill.folder_name}/{name}": path for name, path in job.skill.files.items()}
+        for skill in job.installed:
+            place = f"{HOME}/{self.skills}/{skill.folder_name}"
+            files |= {posixpath.normpath(f"{place}/{name}"): path for name, path in skill.files.items()}
         if job.previous:
             files |= {f"{HOME}/previous-attempt/{name}": content for name, content in job.previous.files.items()}
         return files

@@ -24,17 +24,17 @@ class Base:
         Raises NoResult where our copy of the base lacks what the case needs.
         """
         base = self.repository
-        twins = self._by_task.get((case.skill and case.skill.name, task_of(case)), [])
+        twins = self._by_task.get((case.group, task_of(case)), [])
         shared = {each.text for each in case.assertions}
         twin = max(twins, key=lambda twin: sum(each.text in shared for each in twin.assertions), default=None)
         if twin is None or self.has_other_workflow or base.config.judge != head.config.judge:
             return None
         if case.check:
             return twin if self._is_whole else _lacking()
-        here, there = head.footprints.folder_of(case), base.footprints.folder_of(twin)
-        if here is None or there is None or twin.skill is None or case.notes != twin.notes:
+        here, there = case.home, twin.home
+        if here is None or there is None or case.notes != twin.notes or bool(case.offered) != bool(twin.offered):
             return None
-        used = [*twin.skill.files.values(), *(found.source for found in twin.inputs)]
+        used = [*(twin.skill.files.values() if twin.skill else ()), *(found.source for found in twin.inputs)]
         is_alike = head.footprints.surroundings(here) == base.footprints.surroundings(there)
         if not is_alike or _inputs(case) != _inputs(twin):
             return None
@@ -48,7 +48,7 @@ class Base:
         found: dict[object, list[Case]] = {}
         for case in self.repository.gating:
             if not case.gap:
-                found.setdefault((case.skill and case.skill.name, task_of(case)), []).append(case)
+                found.setdefault((case.group, task_of(case)), []).append(case)
         return found
 
     @cached_property

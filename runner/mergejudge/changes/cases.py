@@ -3,16 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 
 from mergejudge.changes.change import change, file_change
-from mergejudge.domain import Case
+from mergejudge.domain import Assertion, Case, Input
 from mergejudge.evidence.manifest import Gap
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.tree import content_id
 from mergejudge.text import as_text
 
-_Task = tuple[str, str, frozenset[str]]
+_Task = tuple[str, str, frozenset[str], tuple[str, ...]]
 
 
 def case_changes(base: Repository, head: Repository) -> Iterator[Gap]:
@@ -58,10 +57,10 @@ def _compare(old: list[Case], new: list[Case], base: Repository, head: Repositor
         elif case.written and case.written in unread:
             continue
         elif kept := next((each for each in by_task[task_of(case)] if _asks_as_much(each, case)), None):
-            sources = {found.path: found.source for found in kept.inputs}
+            inputs = {found.path: found for found in kept.inputs}
             for found in case.inputs:
-                if not found.is_the_skill and identify(found.source) != identify(sources[found.path]):
-                    yield from _input_change(found.source, sources[found.path], head)
+                if not found.is_the_skill and identify(found.source) != identify(inputs[found.path].source):
+                    yield from _input_change(found, inputs[found.path], kept)
         else:
             namesake = by_id.get(case.id)
             heir = namesake if namesake and namesake.prompt not in old_prompts - {case.prompt} else None
@@ -71,22 +70,38 @@ def _compare(old: list[Case], new: list[Case], base: Repository, head: Repositor
 def task_of(case: Case) -> _Task:
     if case.check:
         prompt = " ".join(case.prompt.split()) if case.check.is_judged else case.prompt
-        return prompt, f"judged: {case.check.is_judged}", frozenset(case.check.targets)
-    return case.prompt, " ".join(case.expected_output.split()), frozenset(found.path for found in case.inputs)
+        return prompt, f"judged: {case.check.is_judged}", frozenset(case.check.targets), ()
+    inputs = frozenset(found.path for found in case.inputs)
+    return case.prompt, " ".join(case.expected_output.split()), inputs, (case.kind, *case.replies)
 
 
 def _assertions(case: Case) -> set[str]:
-    return {each.text if each.matcher else " ".join(each.text.split()) for each in case.assertions}
+    return set(map(_meaning, case.assertions))
+
+
+def _meaning(assertion: Assertion) -> str:
+    """A typed check's sentence may stay while its operands change."""
+    if (matcher := assertion.matcher) is None:
+        return " ".join(assertion.asked.split())
+    if matcher.written_only or matcher.test == "skill":
+        return assertion.text
+    return f"{assertion.text} {matcher.model_dump_json(exclude_defaults=True)}"
+
+
+def _needs(case: Case) -> set[str]:
+    """A new one blocks a case that might have failed."""
+    return set(case.skill.needs if case.skill and case.kind == "task" else ())
 
 
 def _asks_as_much(new: Case, old: Case) -> bool:
-    return not old.written and (not new.gap or new.gap == old.gap) and _assertions(new) >= _assertions(old)
+    can_run = (not new.gap or new.gap == old.gap) and _needs(new) <= _needs(old) and bool(new.skill or not old.skill)
+    return not old.written and can_run and _assertions(new) >= _assertions(old)
 
 
 def _case_change(old: Case, new: Case | None) -> Gap:
     if new is None:
         return change(old.file or "", f"the case {old.id} was removed or set aside", _described(old), "")
-    lost = not old.written and not new.gap and task_of(new) == task_of(old)
+    lost = not old.written and not new.gap and task_of(new) == task_of(old) and _assertions(old) - _assertions(new)
     what = f"an assertion of {old.id} was removed or reworded" if lost else f"the case {old.id} changed"
     before, after, inputs = _described(old), _described(new), [content_id(found.source) for found in new.inputs]
     return change(new.file or "", what, before, after, line=new.line, about=[before, after, inputs, new.written])
@@ -95,17 +110,25 @@ def _case_change(old: Case, new: Case | None) -> Gap:
 def _described(case: Case) -> str:
     parts = [("prompt", case.prompt), ("expected output", case.expected_output)]
     parts += [("target", path or ".") for path in case.check.targets] if case.check else []
-    parts += [("input", found.path) for found in case.inputs]
+    parts += [("input", found.path) for found in case.inputs] + [("reply", reply) for reply in case.replies]
+    parts += [("skill", case.skill.name if case.skill else ""), *(("needs", each) for each in sorted(_needs(case)))]
     parts += [("assertion", text) for text in sorted(_assertions(case))]
     return "\n".join(f"{name}: {text}" for name, text in [*parts, ("gap", case.gap), ("entry", case.written)] if text)
 
 
-def _input_change(old: Path, new: Path, head: Repository) -> Iterator[Gap]:
+def _input_change(old: Input, new: Input, case: Case) -> Iterator[Gap]:
     """An input's layout can be the very task, so only its line endings are free."""
-    contents = [file.read_bytes() for file in (old, new)]
+    contents = [found.source.read_bytes() for found in (old, new)]
     texts = [as_text(content) for content in contents]
     if None not in texts and contents[0].replace(b"\r\n", b"\n") == contents[1].replace(b"\r\n", b"\n"):
         return
-    ids, path = [content_id(old), content_id(new)], new.relative_to(head.tree.root).as_posix()
+    ids, path = [content_id(old.source), content_id(new.source)], new.origin or case.file or ""
     before, after = (f"binary, sha256 {id_}" if text is None else text for text, id_ in zip(texts, ids, strict=True))
-    yield change(path, f"the input {path} changed", before, after, line=1, about=ids)
+    yield change(
+        path,
+        f"the input {new.origin or new.path} changed",
+        before,
+        after,
+        line=1 if new.origin else case.line,
+        about=ids,
+    )

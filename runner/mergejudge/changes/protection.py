@@ -26,7 +26,7 @@ class Protection:
     def __init__(self, head: Repository) -> None:
         self._head, tree = head, head.tree
         inputs = [found for case in head.suite.cases for found in case.inputs if not found.is_the_skill]
-        self._inputs = {found.source.relative_to(tree.root).as_posix() for found in inputs} | head.check_helpers
+        self._inputs = {found.origin for found in inputs} | head.check_helpers
         self._checks = head.check_paths | {case.file for case in head.suite.cases if case.file}
         # What a protected link leads to is as protected, and as hidden.
         links = {path: f"{tree.real(path)}/" for path in tree.files if (tree.root / path).is_symlink()}
@@ -55,8 +55,8 @@ class Protection:
                 return f"the tests in {path} changed"
         if patched.suite.problems:
             return str(patched.suite.problems[0])
-        lost = {case.id for case in head.gating if not case.check} - {case.id for case in patched.gating}
-        return f"the case {min(lost)} is no longer found" if lost else None
+        lost = _runnable(head) - _runnable(patched)
+        return f"the case {min(lost)[0]} is no longer found, or cannot run as it did" if lost else None
 
     def _is_rubric(self, path: str) -> bool:
         return bool(_RUBRIC.search(path)) or path in self._checks or not self._head.shelf.is_stray(path.rstrip("/"))
@@ -70,3 +70,8 @@ class Protection:
         )
         is_test = is_test or bool(_TEST_FOLDERS.search(within) or _SETTINGS.search(path))
         return is_test or self._is_rubric(path) or path in self._inputs or covers(head.config.fix.protect, path)
+
+
+def _runnable(side: Repository) -> set[tuple[str, ...]]:
+    tasks = (case for case in side.gating if not case.check and not case.gap)
+    return {(case.id, *([case.skill.name, *case.skill.needs] if case.skill else [])) for case in tasks}

@@ -18,30 +18,23 @@ class Reach:
 
     def spares(self, case: Case) -> str | None:
         """The name under which a case is skipped, if it is. A check or a scenario can depend on any file."""
-        head, base = self._head, self._base.repository
-        if (folder := head.footprints.folder_of(case)) is not None:
-            return None if self._why(folder) else head.shelf.names[folder]
-        # Evals that lie apart from their skill may be about any.
-        skills = {*head.shelf.folders, *base.shelf.folders}
-        is_spared = case.kind == "task" and skills and self._is_unchanged(case.file) and not any(map(self._why, skills))
-        return case.file if is_spared and case in base.gating else None
+        return None if case.home is None or self._why(case.home) else case.group
 
     def affected(self, cases: Iterable[Case]) -> dict[str, str]:
-        folders = (self._head.footprints.folder_of(case) for case in cases)
-        return {self._head.shelf.names[each]: why for each in folders if each is not None and (why := self._why(each))}
+        return {case.group: why for case in cases if case.home is not None and (why := self._why(case.home))}
 
     def predates(self, problem: Problem) -> bool:
-        folder = self._head.footprints.folder_at(problem.file or "")
+        home = self._head.suite.homes.get(problem.file or "")
         is_old = problem in self._base.repository.suite.problems and self._is_unchanged(problem.file)
-        return is_old and (folder is None or not self._why(folder))
+        return is_old and (home is None or not self._why(home))
 
-    def _find_why(self, folder: str) -> str | None:
-        base, head = self._base.repository, self._head
+    def _find_why(self, home: str) -> str | None:
+        base, head = self._base.repository.footprints, self._head.footprints
         if self._base.has_other_workflow:
             return "the gate's workflow changed"
-        if folder not in base.shelf.names or folder not in head.shelf.names:
+        if home not in base.names:
             return "it is new"
-        changed = differences(base.footprints.of(folder), head.footprints.of(folder))
+        changed = differences(base.of(home), head.of(home))
         return f"{some(changed)} changed" if changed else None
 
     def _is_unchanged(self, file: str | None) -> bool:

@@ -3,34 +3,62 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mergejudge.cli.clients import Models, provider_of
+from mergejudge.cli.clients import DEFAULT_MODELS, PROGRAMS, Models, provider_of
 from mergejudge.config import FILE_NAME, AgentKind, Config
+from mergejudge.domain import UserError
 from mergejudge.judge.jury import Jury
 from mergejudge.llm.family import bare_name, family
 from mergejudge.llm.model import Unavailable
 
+MAX_PLAYERS = 10
+
+
+@dataclass(frozen=True)
+class Player:
+    """None means: as the configuration says. A command agent may have no model."""
+
+    kind: AgentKind | None = None
+    model: str | None = None
+
+
+def labelled(asked: Sequence[Player]) -> dict[str, Player]:
+    """By the shortest names that tell them apart. One alone needs none."""
+    players = list(dict.fromkeys(asked)) or [Player()]
+    if len(players) > MAX_PLAYERS:
+        raise UserError(f"A run has at most {MAX_PLAYERS} agents", "Name fewer models")
+    if not players[1:]:
+        return {"": players[0]}
+    has_kinds = len({player.kind for player in players}) > 1
+    names = [[str(each.kind or "")] * has_kinds + (each.model or "").split(":", 1) for each in players]
+    short = ["-".join(filter(None, (*name[:has_kinds], name[-1]))) for name in names]
+    labels = short if len(set(short)) == len(short) else ["-".join(filter(None, name)) for name in names]
+    return {label or "default": player for label, player in zip(labels, players, strict=True)}
+
 
 @dataclass(frozen=True)
 class Cast:
-    kind: AgentKind
-    agent: str | None  # for a command agent, only what the configuration says that it runs
+    players: dict[str, tuple[AgentKind, str | None]]
     judges: Sequence[str | None]
     config: Config
 
     @classmethod
-    def choose(
-        cls, config: Config, models: Models, kind: AgentKind | None, agent: str | None, judges: Sequence[str]
-    ) -> "Cast":
-        kind = kind or config.agent.kind or (AgentKind.COMMAND if config.agent.command else AgentKind.BUILTIN)
-        agent = agent or config.agent.model or (None if kind is AgentKind.COMMAND else models.default())
+    def choose(cls, config: Config, models: Models, asked: Sequence[Player], judges: Sequence[str]) -> "Cast":
+        """All agents have the same judges, so that they can be compared."""
+        players = {label: _settled(player, config, models) for label, player in labelled(asked).items()}
+        kind, agent = next(iter(players.values()))
         judge = models.default(avoiding=agent)
         if agent and kind is not AgentKind.COMMAND and (not judge or provider_of(judge) == provider_of(agent)):
             judge = agent  # with one provider, the agent's own model is the one that its endpoint is known to serve
-        return cls(kind, agent, judges or config.judge.models or [judge], config)
+        return cls(players, judges or config.judge.models or [judge], config)
+
+    @property
+    def agents(self) -> list[str | None]:
+        return [model for _, model in self.players.values()]
 
     @property
     def kin(self) -> list[str]:
-        return [judge for judge in self.judges if judge and self.agent and _line(judge) == _line(self.agent)]
+        lines = {_line(agent) for agent in self.agents if agent}
+        return [judge for judge in self.judges if judge and _line(judge) in lines]
 
     def jury(self, models: Models) -> Jury:
         return Jury([models.open(judge) for judge in self.judges], self.config.judge.quorum)
@@ -39,12 +67,22 @@ class Cast:
         """For the work of an agent."""
         jury = self.jury(models)
         unknown = [
-            name or f"[agent] model in {FILE_NAME}" for name in (self.agent, *self.judges) if not family(name or "")
+            name or f"[agent] model in {FILE_NAME}" for name in (*self.agents, *self.judges) if not family(name or "")
         ]
         if self.config.judge.cross_family == "warn" or jury.outage or not (self.kin or unknown):
             return jury
         why = f"{self.kin[0]} is of the agent's family" if self.kin else f"the family of {unknown[0]} cannot be told"
         return Jury([Unavailable(jury.name, f'cross_family is "require", but {why}')])
+
+
+def _settled(player: Player, config: Config, models: Models) -> tuple[AgentKind, str | None]:
+    kind = player.kind or config.agent.kind or (AgentKind.COMMAND if config.agent.command else AgentKind.BUILTIN)
+    if (program := PROGRAMS.get(kind)) is None:
+        return kind, player.model or config.agent.model or (None if kind is AgentKind.COMMAND else models.default())
+    if player.model and provider_of(player.model) != program.provider:
+        raise UserError(f"{kind} cannot run {player.model}", f"Name a model that starts with {program.provider}:")
+    configured = config.agent.model if provider_of(config.agent.model or "") == program.provider else None
+    return kind, player.model or configured or DEFAULT_MODELS[program.provider]
 
 
 def _line(model: str) -> str:

@@ -10,7 +10,10 @@ from urllib.parse import urlsplit
 from mergejudge.agents.base import Agent
 from mergejudge.agents.builtin import BuiltinAgent
 from mergejudge.agents.chat import ChatAgent
+from mergejudge.agents.claude import CLAUDE
+from mergejudge.agents.codex import CODEX
 from mergejudge.agents.command import CommandAgent
+from mergejudge.agents.headless import HeadlessAgent
 from mergejudge.config import FILE_NAME, AgentConfig, AgentKind
 from mergejudge.domain import Usage, UserError
 from mergejudge.evidence.manifest import Spend
@@ -26,6 +29,7 @@ from mergejudge.masking import Mask
 from mergejudge.sandbox.base import OnDemand, Sandboxes
 
 DEFAULT_MODELS = {"anthropic": "anthropic:claude-sonnet-5-5", "openai": "openai:gpt-6.2-sol"}
+PROGRAMS = {AgentKind.CLAUDE: CLAUDE, AgentKind.CODEX: CODEX}
 KEY_VARIABLES = {"anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"), "openai": ("OPENAI_API_KEY",)}
 _OPENAI_ACCOUNT = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
 
@@ -144,10 +148,24 @@ def open_sandboxes(kind: SandboxKind, environ: Mapping[str, str], limit: int) ->
 
 
 def make_agent(
-    kind: AgentKind, config: AgentConfig, model: Model, sandboxes: Sandboxes, passed: Mapping[str, str]
+    kind: AgentKind,
+    name: str | None,
+    config: AgentConfig,
+    models: Models,
+    sandboxes: Sandboxes,
+    passed: Mapping[str, str],
 ) -> Agent:
     if kind is AgentKind.COMMAND:
         if not config.command:
             raise UserError("--agent command needs a command", f"Set command under [agent] in {FILE_NAME}")
-        return CommandAgent(config.command, config.timeout, sandboxes, passed)
-    return ChatAgent(model) if kind is AgentKind.CHAT or model.small else BuiltinAgent(model, sandboxes, config, passed)
+        provider = provider_of(name or "")
+        is_relayed = models.key(provider) and passed.keys().isdisjoint(KEY_VARIABLES[provider])
+        return CommandAgent(models.open(name) if is_relayed else None, sandboxes, config, passed)
+    model = models.open(name)
+    if kind in PROGRAMS:
+        return HeadlessAgent(PROGRAMS[kind], model, sandboxes, config, passed)
+    return (
+        ChatAgent(model, config)
+        if kind is AgentKind.CHAT or model.small
+        else BuiltinAgent(model, sandboxes, config, passed)
+    )

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from mergejudge.cli.casting import Player
 from mergejudge.cli.clients import SandboxKind
 from mergejudge.cli.flags import model_name
 from mergejudge.cli.options import Options
@@ -28,7 +29,9 @@ def demo(
     if model == LOCAL_MODEL:
         terminal.say("The first run downloads the model (3.4 GB), and loading it takes about a minute.", "dim")
     terminal.say()
-    options = Options(_example(), out, agent_model=model, judge_models=[model], repair=False, sandbox=SandboxKind.LOCAL)
+    options = Options(
+        _example(), out, players=[Player(model=model)], judge_models=[model], repair=False, sandbox=SandboxKind.LOCAL
+    )
     run = run_gate(options, terminal)
     terminal.say()
     terminal.say("The comment that it would post:", "bold")

@@ -1,5 +1,7 @@
 """The flags that several commands share."""
 
+import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -7,15 +9,18 @@ from typing import Annotated, TypeVar
 import typer
 from typer import Option
 
+from mergejudge.cli.clients import SandboxKind
 from mergejudge.config import MAX_TRIALS, AgentKind, check_model
-from mergejudge.domain import FailOn
+from mergejudge.domain import FailOn, UserError
+from mergejudge.evidence.cache import FOLDER as CACHE_FOLDER
 from mergejudge.evidence.shards import Part
+from mergejudge.git import ask_git
 from mergejudge.llm.prices import Price
 
 T = TypeVar("T")
 
 
-def _checked(parse: Callable[[str], T]) -> Callable[[str], T]:
+def checked(parse: Callable[[str], T]) -> Callable[[str], T]:
     def parser(written: str) -> T:
         try:
             return parse(written)
@@ -30,7 +35,19 @@ def _price(written: str) -> Price:
     return price
 
 
-model_name = _checked(check_model)
+def _dollars(written: str) -> float:
+    if not re.fullmatch(r"\s*\$?(\d+\.?\d*|\.\d+)([eE]-?\d)?\s*", written):
+        raise ValueError(f"'{written}' is not a number of US dollars")
+    return float(written.replace("$", ""))
+
+
+def _variable(name: str) -> str:
+    if "=" in name:
+        raise ValueError("it takes a variable's name, not its value: export the variable, and give its name")
+    return name
+
+
+model_name = checked(check_model)
 _MODELS = "anthropic:NAME, openai:NAME or local:HUB_ID_OR_FOLDER"
 
 OutOption = Annotated[Path | None, Option(metavar="DIR", help="A new run folder. [default: a temporary one]")]
@@ -43,14 +60,33 @@ TagOption = Annotated[
     list[str] | None, Option("--tag", metavar="TAG", help="Only the checks with this tag. Repeatable.")
 ]
 ShardOption = Annotated[
-    Part | None, Option(metavar="I/N", parser=_checked(Part.parse), help="One of N parts, for merge.")
+    Part | None, Option(metavar="I/N", parser=checked(Part.parse), help="One of N parts, for merge.")
 ]
 TrialsOption = Annotated[int | None, Option(metavar="N", min=1, max=MAX_TRIALS, help="Runs of each case. [default: 1]")]
 AgentOption = Annotated[AgentKind | None, Option(help="The kind of agent. [default: builtin]")]
-AgentModelOption = Annotated[str | None, Option(metavar="M", parser=model_name, help=_MODELS)]
+AgentModelOption = Annotated[list[str] | None, Option(metavar="M", parser=model_name, help=f"{_MODELS}. Repeatable.")]
 JudgeModelOption = Annotated[list[str] | None, Option(metavar="M", parser=model_name, help="Repeat it for a panel.")]
 BaselineOption = Annotated[bool, Option(help="Run each case without its skill too, as a control.")]
 PriceOption = Annotated[
     list[Price] | None,
-    Option(metavar="M=IN/OUT", parser=_checked(_price), help="US dollars a million tokens. Repeatable."),
+    Option(metavar="M=IN/OUT", parser=checked(_price), help="US dollars a million tokens. Repeatable."),
 ]
+SandboxOption = Annotated[SandboxKind, Option(help="local runs agents and tests on this machine.")]
+MaxFixAttemptsOption = Annotated[
+    int | None, Option(metavar="N", min=0, max=20, help="Attempts after the first. [default: 3]")
+]
+CacheOption = Annotated[bool, Option(help="Reuse results whose inputs are unchanged.")]
+MaxCostOption = Annotated[
+    float | None, Option(metavar="USD", parser=checked(_dollars), help="Spend no more than this.")
+]
+PassEnvOption = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", parser=checked(_variable), help="Pass a variable into agents' sandboxes. Repeatable."),
+]
+
+
+def cache_folder(given: Path | None) -> Path:
+    folder = (given or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "mergejudge")).resolve()
+    if (folder / CACHE_FOLDER).is_dir() and ask_git(folder / CACHE_FOLDER, "ls-files"):
+        raise UserError(f"The cache in {folder} is committed, so a change could forge results", "Remove it from git")
+    return folder

@@ -2,24 +2,28 @@
 
 import json
 import os
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from mergejudge.cli import flags
-from mergejudge.cli.casting import Cast
+from mergejudge.cli.casting import Cast, Player, labelled
 from mergejudge.cli.clients import DEFAULT_MODELS, Models, provider_of
 from mergejudge.config import FILE_NAME, AgentKind
 from mergejudge.domain import Case
+from mergejudge.git import ask_git
 from mergejudge.llm.prices import Prices
 from mergejudge.loop.estimate import Estimate, estimate
 from mergejudge.loop.plan import Plan, Scope, make_plan
 from mergejudge.masking import Mask
 from mergejudge.report.terminal import Terminal
 from mergejudge.report.wording import dollars
-from mergejudge.suites.discover import read_lone_file
-from mergejudge.suites.skills import Shelf
+from mergejudge.suites.checks import in_eval_checks
+from mergejudge.suites.discover import Suite, add_checks
+from mergejudge.suites.repository import Repository
 from mergejudge.suites.tree import Tree
 from mergejudge.text import count, one_line, some
 
@@ -41,10 +45,12 @@ def list_cases(
     price: flags.PriceOption = None,
 ) -> None:
     """Show what would run, and what it would cost. Exits with 1 if a file cannot be read or there is nothing to run."""
+    players = [Player(agent, model) for model in agent_model or ()] or [Player(agent)]
     scope = Scope(only or (), tag or (), check_dir, base=base, everything=everything, trials=trials, shard=shard)
-    plan = make_plan(path, scope) if path.is_dir() else _plan_for_file(path.resolve())
+    scope = replace(scope, players=list(filter(None, labelled(players))))
+    plan = make_plan(path, scope) if path.is_dir() else _plan_for_file(path.resolve(), scope)
     plan.scratch.close()
-    cast = Cast.choose(plan.config, Models(os.environ, 1, Mask()), agent, agent_model, judge_model or ())
+    cast = Cast.choose(plan.config, Models(os.environ, 1, Mask()), players, judge_model or ())
     expected = _estimate(plan, cast, Prices(price or ()), baseline=baseline)
     if as_json:
         print(json.dumps(_document(plan) | {"estimate": expected.model_dump()}, indent=2))
@@ -55,19 +61,39 @@ def list_cases(
 
 def _estimate(plan: Plan, cast: Cast, prices: Prices, *, baseline: bool) -> Estimate:
     """With no key, for the model that the first key would bring."""
-    agent = cast.agent or DEFAULT_MODELS["anthropic"]
-    kind = AgentKind.CHAT if provider_of(agent) == "local" and cast.kind is AgentKind.BUILTIN else cast.kind
-    return estimate(plan, kind, agent, [judge or agent for judge in cast.judges], prices, baseline=baseline)
+    named = {label: (kind, model or DEFAULT_MODELS["anthropic"]) for label, (kind, model) in cast.players.items()}
+    players = {
+        label: (AgentKind.CHAT if provider_of(model) == "local" and kind is AgentKind.BUILTIN else kind, model)
+        for label, (kind, model) in named.items()
+    }
+    judges = [judge or next(iter(players.values()))[1] for judge in cast.judges]
+    return estimate(plan, players, judges, prices, baseline=baseline)
 
 
-def _plan_for_file(file: Path) -> Plan:
+def _plan_for_file(file: Path, scope: Scope) -> Plan:
     if file.name == FILE_NAME:
-        return make_plan(file.parent)
-    skill = file.parent.parent if file.parent.name == "evals" else file.parent
-    tree = Tree(Path.cwd() if skill.is_relative_to(Path.cwd()) else skill)
-    folder = "/".join(skill.relative_to(tree.root).parts)
-    suite = read_lone_file(Shelf(tree), folder, file.relative_to(tree.root).as_posix())
-    return Plan(tree, cases=suite.cases, problems=suite.problems)
+        return make_plan(file.parent, scope)
+    near = file.parent.parent if file.parent.name == "evals" else file.parent
+    top = ask_git(near, "rev-parse", "--show-toplevel") if ask_git(near, "ls-files", "--", str(file)) else None
+    tree = Tree(Path(top) if top else Path.cwd() if near.is_relative_to(Path.cwd()) else near)
+    name = file.relative_to(tree.root).as_posix()
+    tree, suite = Tree(tree.root, [*tree.files, name]), Suite()
+    if re.search(r"(?im)^type: *[\"']?(\w+[_-]judge|deterministic|task[_-]based)", tree.text(name)) or in_eval_checks(
+        name
+    ):
+        add_checks(suite, tree, [name])
+    else:
+        suite = Repository(tree, lone=name).suite
+    plan = Plan(tree, problems=[each for each in suite.problems if each.file == name], players=scope.players)
+    plan.cases = plan.for_each_player(case for case in suite.cases if case.file == name)
+    return plan
+
+
+def _counts(plan: Plan) -> dict[str, int]:
+    """Of tasks and trigger queries. One that is understood may still lack an input or its skill."""
+    cases = [case for case in plan.cases if case.kind in ("task", "trigger") and (case.prompt or case.written)]
+    understood = [case for case in cases if not case.written]
+    return {"found": len(cases), "understood": len(understood), "runnable": sum(not case.gap for case in understood)}
 
 
 def _document(plan: Plan) -> dict[str, Any]:
@@ -84,6 +110,8 @@ def _document(plan: Plan) -> dict[str, Any]:
         "schema_version": 1,
         "cases": [entry(case) for case in (*plan.cases, *backstops)],
         "problems": problems,
+        "counts": _counts(plan),
+        "notes": plan.notes,
         "waived": [each.model_dump() for each in plan.waived],
         "affected": plan.affected,
         "unaffected": plan.unaffected,
@@ -100,7 +128,8 @@ def _show(plan: Plan, expected: Estimate, terminal: Terminal) -> None:
             tags = f" [{', '.join(case.check.tags)}]" if case.check.tags else ""
             terminal.say(f"{case.id}: {one_line(case.assertions[0].text, 70)}{tags}", lead=f"{case.kind:<9}")
         else:
-            what = f"{count(len(case.assertions), 'assertion')}; {one_line(case.prompt, 60)}"
+            asked = case.assertions[0].text if case.kind == "trigger" else count(len(case.assertions), "assertion")
+            what = f"{asked}; {one_line(case.prompt, 60)}"
             terminal.say(f"{case.id}: {what}", lead=f"{case.kind:<9}")
     for backstop in plan.backstops:
         terminal.say(f"backstop/{backstop.name}: {backstop.run} (in {backstop.image})", lead="backstop ")
@@ -114,6 +143,11 @@ def _show(plan: Plan, expected: Estimate, terminal: Terminal) -> None:
         terminal.say(note, "dim", lead="note     ", lead_style="dim")
     for problem in plan.problems:
         terminal.say(str(problem), lead="problem  ", lead_style="red")
+    if (counts := _counts(plan))["runnable"] < counts["found"]:
+        terminal.say(
+            "{understood:,} of {found:,} cases are understood, and {runnable:,} can run".format(**counts),
+            lead="read     ",
+        )
     if expected.calls:
         calls = count(expected.likely_calls, "model call")
         calls = calls if expected.calls == expected.likely_calls else f"about {calls} (at least {expected.calls:,})"

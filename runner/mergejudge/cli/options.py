@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mergejudge.cli.casting import Cast
+from mergejudge.cli.casting import Cast, Player
 from mergejudge.cli.clients import SandboxKind
-from mergejudge.config import AgentKind
-from mergejudge.domain import FailOn, Healed
+from mergejudge.domain import FailOn, Healed, Skill
 from mergejudge.evidence.cache import MAX_BYTES
 from mergejudge.evidence.goal import Goal
 from mergejudge.evidence.shards import Shard
@@ -26,11 +25,13 @@ class Options:
     out: Path | None = None
     scope: Scope = field(default_factory=Scope)
     goal: Goal | None = None
-    agent: AgentKind | None = None
-    agent_model: str | None = None
+    players: Sequence[Player] = ()
+    timeout: float | None = None
     judge_models: Sequence[str] = ()
     sandbox: SandboxKind = SandboxKind.DOCKER
     baseline: bool = True
+    control_skill: Skill | None = None
+    controls_only: bool = False
     max_fix_attempts: int | None = None
     repair: bool | None = None
     concurrency: int = 8
@@ -51,6 +52,7 @@ class Options:
         notes = {
             "The code is untrusted, so no variable was passed in.": self.untrusted and self.pass_env,
             f"Partial run: only {', '.join(scope.filters)}.": scope.filters,
+            "The control has an earlier version of the skill.": self.control_skill,
             scope.shard.note if scope.shard else "": scope.shard,
             f"Only the checks in {scope.check_dir} were read.": scope.check_dir,
             f"Each case has {gate.trials} trials, of which {gate.min_pass_rate:.0%} must pass.": gate.trials > 1,
@@ -68,7 +70,9 @@ class Options:
         if (part := self.scope.shard) is None:
             return None
         root, repository, scope = plan.tree.root, plan.repository, self.scope
-        skills = [repository.footprints.of(folder) for folder in repository.shelf.folders] if repository else []
+        skills = (
+            [repository.footprints.of(folder) for folder in sorted(repository.footprints.names)] if repository else []
+        )
         checks = [case.check.digest for case in repository.suite.cases if case.check] if repository else []
         agreed = {
             "the number of shards": part.count,
@@ -76,7 +80,7 @@ class Options:
             "the files": [ask_git(root, "diff", "--no-ext-diff", "HEAD"), skills, checks, plan.config.model_dump()],
             "the base": plan.base.commit if plan.base else scope.base,
             "the steps": [plan.of_all_shards, scope.filters, scope.from_pull],
-            "the models": [cast.kind, cast.agent, cast.judges],
+            "the models": [cast.players, cast.judges],
             "the flags": [
                 *(self.sandbox, self.baseline, self.max_fix_attempts, self.pass_env, self.healed, self.fail_on),
                 *(self.untrusted, plan.gate.trials),

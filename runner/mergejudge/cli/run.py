@@ -1,6 +1,5 @@
 """mergejudge run"""
 
-import math
 import os
 from pathlib import Path
 from typing import Annotated
@@ -9,14 +8,13 @@ import typer
 from typer import Argument, Option
 
 from mergejudge.cli import flags
+from mergejudge.cli.casting import Player
 from mergejudge.cli.clients import SandboxKind, refuse_local
 from mergejudge.cli.options import Options
 from mergejudge.cli.session import run_gate
 from mergejudge.config import MAX_JUDGES
 from mergejudge.domain import FailOn, FromPull, Healed, UserError
-from mergejudge.evidence.cache import FOLDER as CACHE_FOLDER
 from mergejudge.evidence.goal import Goal
-from mergejudge.git import ask_git
 from mergejudge.github.target import workflow
 from mergejudge.loop.backstop import JobResult, TeamJob
 from mergejudge.loop.plan import Scope
@@ -39,27 +37,23 @@ def run(
     agent: flags.AgentOption = None,
     agent_model: flags.AgentModelOption = None,
     judge_model: flags.JudgeModelOption = None,
-    sandbox: Annotated[SandboxKind, Option(help="local runs agents and tests on this machine.")] = SandboxKind.DOCKER,
+    sandbox: flags.SandboxOption = SandboxKind.DOCKER,
     baseline: flags.BaselineOption = True,
     trials: flags.TrialsOption = None,
     fix: Annotated[bool, Option(help="Retry a failed case with the judge's critique.")] = True,
-    max_fix_attempts: Annotated[
-        int | None, Option(metavar="N", min=0, max=20, help="Attempts after the first. [default: 3]")
-    ] = None,
+    max_fix_attempts: flags.MaxFixAttemptsOption = None,
     repair: Annotated[bool | None, Option(help="Offer a proven patch for what fails. [default: on]")] = None,
     concurrency: Annotated[int, Option(metavar="N", min=1, max=256, help="Model calls, and containers, at once.")] = 8,
-    cache: Annotated[bool, Option(help="Reuse results whose inputs are unchanged.")] = True,
+    cache: flags.CacheOption = True,
     cache_dir: Annotated[
         Path | None, Option(metavar="DIR", file_okay=False, help="[default: mergejudge in the user's cache folder]")
     ] = None,
     cache_size: Annotated[int, Option(metavar="MB", min=1, help="The least recently used results go first.")] = 500,
-    max_cost: Annotated[float | None, Option(metavar="USD", min=0, help="Spend no more than this.")] = None,
+    max_cost: flags.MaxCostOption = None,
     max_tokens: Annotated[int | None, Option(metavar="N", min=0, help="Use no more tokens than this.")] = None,
     price: flags.PriceOption = None,
     untrusted: Annotated[bool, Option("--untrusted", help="A fork's code: containers only, no variables.")] = False,
-    pass_env: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Pass a variable into agents' sandboxes. Repeatable.")
-    ] = None,
+    pass_env: flags.PassEnvOption = None,
     healed: Annotated[Healed, Option(help="What a pass after a critique counts as.")] = Healed.YELLOW,
     fail_on: Annotated[FailOn, Option(help="The mildest verdict that closes the gate.")] = FailOn.YELLOW,
     backstop_result: Annotated[JobResult | None, Option(help="The result of your own job with the tests.")] = None,
@@ -72,10 +66,6 @@ def run(
         raise UserError("--checks-from-pr needs --goal-file", "Give a file with the description")
     if backstop_junit and not backstop_result:
         raise UserError("--backstop-junit needs --backstop-result", "Give the job's result too")
-    if any("=" in name for name in pass_env or ()):
-        raise UserError("--pass-env takes a variable's name, not its value", "Export the variable, and give its name")
-    if max_cost is not None and math.isnan(max_cost):
-        raise UserError("--max-cost is not a number", "Give US dollars")
     if untrusted:
         refuse_local(sandbox)
     team_job = TeamJob(backstop_result, backstop_junit) if backstop_result else None
@@ -95,8 +85,7 @@ def run(
             shard,
         ),
         goal=_read_goal(goal_file) if goal_file and checks_from_pr is not FromPull.OFF else None,
-        agent=agent,
-        agent_model=agent_model,
+        players=[Player(agent, model) for model in agent_model or ()] or [Player(agent)],
         judge_models=judge_model or (),
         repair=repair,
         sandbox=sandbox,
@@ -106,7 +95,7 @@ def run(
         pass_env=pass_env or (),
         healed=healed,
         fail_on=fail_on,
-        cache_dir=_cache_dir(cache_dir) if cache else None,
+        cache_dir=flags.cache_folder(cache_dir) if cache else None,
         cache_bytes=cache_size * 1_000_000,
         max_cost=max_cost,
         max_tokens=max_tokens,
@@ -114,13 +103,6 @@ def run(
         untrusted=untrusted,
     )
     raise typer.Exit(run_gate(options, Terminal()).verdict.exit_code(fail_on))
-
-
-def _cache_dir(given: Path | None) -> Path:
-    folder = (given or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "mergejudge")).resolve()
-    if (folder / CACHE_FOLDER).is_dir() and ask_git(folder / CACHE_FOLDER, "ls-files"):
-        raise UserError(f"The cache in {folder} is committed, so a change could forge results", "Remove it from git")
-    return folder
 
 
 def _read_goal(file: Path) -> Goal:

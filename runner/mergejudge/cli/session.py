@@ -6,7 +6,8 @@ import traceback
 from dataclasses import replace
 from functools import cached_property
 
-from mergejudge.cli.casting import Cast
+from mergejudge.agents.base import Agent
+from mergejudge.cli.casting import Cast, labelled
 from mergejudge.cli.clients import Models, make_agent, mask_for, open_sandboxes, provider_of
 from mergejudge.cli.interruption import Interruption
 from mergejudge.cli.options import Options
@@ -58,7 +59,9 @@ class _Session:
         self._plan = Plan(Tree(options.path, files=()))
         self._extras = Extras(now("milliseconds"), derived=options.goal.earlier if options.goal else None)
         self._is_repairing = False
-        has_local_model = "local" in map(provider_of, (options.agent_model or "", *options.judge_models))
+        has_local_model = "local" in map(
+            provider_of, (*(each.model or "" for each in options.players), *options.judge_models)
+        )
         self._setting = Setting(
             sandbox=options.sandbox,
             only=[*options.scope.filters, *([options.scope.shard.name] if options.scope.shard else [])],
@@ -70,12 +73,13 @@ class _Session:
     @cached_property
     def folder(self) -> RunFolder:
         """Made late, so that it is no part of the plan's tree, and wrong usage leaves nothing behind."""
-        return RunFolder(self._options.out, self._terminal.mask)
+        return RunFolder(self._options.out, self._terminal.mask, is_one_skills=self._options.scope.skill is not None)
 
     def run(self) -> Run:
         try:
             with Interruption() as interruption:
-                self._plan = make_plan(self._options.path, self._options.scope)
+                scope = replace(self._options.scope, players=list(filter(None, labelled(self._options.players))))
+                self._plan = make_plan(self._options.path, scope)
                 interruption.run(self._run())
             return self._seal(None)
         except UserError:
@@ -101,7 +105,7 @@ class _Session:
 
     def _cast(self) -> Cast:
         options = self._options
-        return Cast.choose(self._plan.config, self._models, options.agent, options.agent_model, options.judge_models)
+        return Cast.choose(self._plan.config, self._models, options.players, options.judge_models)
 
     async def _run(self) -> None:
         options, plan, terminal = self._options, self._plan, self._terminal
@@ -133,24 +137,26 @@ class _Session:
         """Only models that have work are opened, so that reports name no other."""
         options, plan, models = self._options, self._plan, self._models
         runnable = [case for case in plan.cases if not case.gap]
-        has_tasks = any(case.skill for case in runnable)
+        has_tasks = any(case.kind == "task" for case in runnable)
         is_judged = (
             has_tasks
             or any(case.check and case.check.is_judged for case in runnable)
             or bool(options.goal and not options.goal.skipped)
         )
-        model = models.open(cast.agent if has_tasks and cast.kind is not AgentKind.COMMAND else None)
-        agent = make_agent(cast.kind, plan.config.agent, model, sandboxes, self._passed)
+        players = cast.players if any(not case.check for case in runnable) else {}
+        agents = {label: self._agent(*player, sandboxes) for label, player in players.items()}
         jury = cast.jury(models) if is_judged else Jury([models.open(None)])
         notes = {
             "The judge is of the agent's own family, and may favour its work.": has_tasks
             and cast.kin
             and not jury.outage,
-            "A local model has no tools, so it ran as the chat agent.": cast.kind is AgentKind.BUILTIN and model.small,
+            "A local model has no tools, so it ran as the chat agent.": any(
+                kind is AgentKind.BUILTIN and provider_of(model or "") == "local" for kind, model in players.values()
+            ),
             "The judge is a small local model, and errs often.": any(judge.small for judge in jury.models),
         }
         chosen = {
-            "agent": agent.name if has_tasks and (cast.kind is AgentKind.COMMAND or not model.outage) else None,
+            "agent": ", ".join(agent.name for agent in agents.values() if agent.identity) or None,
             "judge": None if jury.outage else jury.name,
             "notes": [*plan.notes, *(note for note, applies in notes.items() if applies), *options.notes(plan)],
         }
@@ -160,16 +166,38 @@ class _Session:
         task_jury = cast.task_jury(models) if has_tasks else jury
         self._memory = memory = Memory(self._cache, sandboxes, self._passed, self._terminal.mask)
         tasks = TaskRunner(
-            agent, task_jury, memory, self.folder, self._terminal, options.baseline, budget, options.healed, lacking
+            *(
+                agents,
+                task_jury,
+                memory,
+                self.folder,
+                self._terminal,
+                options.baseline,
+                budget,
+                options.healed,
+                lacking,
+            ),
+            control_skill=options.control_skill,
+            controls_only=options.controls_only,
         )
         return Gate(tasks, jury, sandboxes, options.concurrency, models.budget.is_set)
 
+    def _agent(self, kind: AgentKind, model: str | None, sandboxes: Sandboxes) -> Agent:
+        config = self._plan.config.agent
+        config = config.model_copy(update={"timeout": self._options.timeout or config.timeout})
+        return make_agent(kind, model, config, self._models, sandboxes, self._passed)
+
     async def _repair(self, cast: Cast, gate: Gate) -> Repair | None:
         options, plan = self._options, self._plan
+        plain = {
+            case.id for case in plan.cases if not (case.check or case.skill or case.offered)
+        }  # no file bears on them
         faulty = [
             step
             for step in self.folder.steps
-            if faults_of(step) and not (step.outcome is Outcome.PASS and options.healed is Healed.GREEN)
+            if faults_of(step)
+            and step.id not in plain
+            and not (step.outcome is Outcome.PASS and options.healed is Healed.GREEN)
         ]
         is_wanted = plan.config.fix.repair if options.repair is None else options.repair
         if not (is_wanted and gate.tasks.budget and faulty) or plan.problems or self._setting.keyless:
@@ -179,14 +207,13 @@ class _Session:
             return Repair(stop="no patch can be proven, since the tests did not run")
         if plan.team_job:
             return Repair(stop="no patch can be proven, since the tests run in a job of your own")
-        is_command, jury = cast.kind is AgentKind.COMMAND, cast.jury(self._models)
-        model = self._models.open(None if is_command else cast.agent)
+        kind, name = next(iter(cast.players.values()))
+        is_command, jury = kind is AgentKind.COMMAND, cast.jury(self._models)
+        model = self._models.open(None if is_command else name)
         if why := jury.outage or (
             not is_command and (model.outage or (model.small and "a local model cannot edit files"))
         ):
             return Repair(stop=why)
-        agent = make_agent(
-            cast.kind if is_command else AgentKind.BUILTIN, plan.config.agent, model, gate.sandboxes, self._passed
-        )
+        agent = self._agent(kind if is_command else AgentKind.BUILTIN, name, gate.sandboxes)
         self._terminal.started("repair")
         return await Repairer(replace(gate, jury=jury), plan, agent).run(gate.tasks.budget)

@@ -1,155 +1,39 @@
-"""Lift over the control. Only first attempts count: a retry has had a hint, and the control never gets one."""
+"""Each skill's benchmark.json, with skill-eval's fields."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from statistics import fmean, pstdev
-from typing import Any, Literal
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from mergejudge.domain import Attempt, Step, TaskResult
-from mergejudge.evidence import intervals
-from mergejudge.evidence.intervals import Interval
+from mergejudge.domain import Step
+from mergejudge.evidence.activation import Activation, activations
+from mergejudge.evidence.lift import Lift, lifts, mean, spread
+from mergejudge.evidence.manifest import now
 
-NEGLIGIBLE = 0.1
-
-
-@dataclass(frozen=True)
-class Lift:
-    """Pass rates of one skill. Every case weighs the same; an ungraded one is counted, and never averaged."""
-
-    skill: str
-    cases: int
-    graded: dict[str, TaskResult]
-
-    @cached_property
-    def paired(self) -> dict[str, TaskResult]:
-        return {id_: task for id_, task in self.graded.items() if _are_graded(task.controls)}
-
-    @property
-    def complete(self) -> bool:
-        return len(self.graded) == self.cases
-
-    @property
-    def first(self) -> float | None:
-        return _mean(self._first_rates) if self.complete else None
-
-    @property
-    def first_interval(self) -> Interval | None:
-        return intervals.of_rate(self._first_rates) if self.complete else None
-
-    @property
-    def best(self) -> float | None:
-        return _mean(self._best_rates) if self.complete else None
-
-    @property
-    def control(self) -> float | None:
-        rates = [_over(task.controls, _rate) for task in self.paired.values()]
-        return _mean(rates) if len(rates) == self.cases else None
-
-    @property
-    def lift(self) -> float | None:
-        return None if self.control is None else _mean(self._differences(_rate))
-
-    @property
-    def lift_interval(self) -> Interval | None:
-        return None if self.control is None else intervals.of_difference(self._differences(_rate))
-
-    @property
-    def reading(self) -> Literal["better", "worse", "no better", "too few to tell"]:
-        low, high = self.lift_interval or (-1, 1)
-        if low > 0 or high < 0:
-            return "better" if low > 0 else "worse"
-        return "no better" if high < NEGLIGIBLE else "too few to tell"
-
-    @property
-    def made_worse(self) -> list[str]:
-        return [id_ for id_, gain in zip(self.paired, self._differences(_rate), strict=True) if gain < -1e-9]
-
-    @property
-    def idle(self) -> list[tuple[str, str]]:
-        """The assertions that hold in every trial, with the skill and without."""
-        return [
-            (id_, grades[0].text)
-            for id_, task in self.paired.items()
-            for grades in zip(*(each.grades for each in (*task.firsts, *task.controls)), strict=True)
-            if all(grade.outcome == "pass" for grade in grades)
-        ]
-
-    def as_benchmark(self, model: str, generated_at: str) -> dict[str, Any]:
-        """skill-eval's benchmark.json. The delta is taken over the cases that both arms have a grade for."""
-        summary = {
-            "with_skill": _statistics([task.firsts for task in self.graded.values()]),
-            "baseline": _statistics([task.controls for task in self.paired.values()]),
-            "delta": {name: _mean(self._differences(measure)) for name, measure in _MEASURES.items()},
-            "best_attempt": {"pass_rate": _spread(self._best_rates)},
-        }
-        return {
-            "schema_version": 1,
-            "skill_name": self.skill,
-            "generated_at": generated_at,
-            "cases": {"total": self.cases, "graded": len(self.graded), "paired": len(self.paired)},
-            "run_summary": summary,
-            "models": {model: summary},
-            "intervals": {"pass_rate": self.first_interval, "lift": self.lift_interval},
-            "reading": None if self.lift is None else self.reading,
-            "made_worse": self.made_worse,
-            "passed_by_the_control": [{"case": id_, "assertion": text} for id_, text in self.idle],
-        }
-
-    @cached_property
-    def _first_rates(self) -> list[float]:
-        return [_over(task.firsts, _rate) for task in self.graded.values()]
-
-    @property
-    def _best_rates(self) -> list[float]:
-        pairs = zip(self.graded.values(), self._first_rates, strict=True)
-        return [max(first, _rate(task.attempts[task.best])) if task.best else first for task, first in pairs]
-
-    def _differences(self, measure: Callable[[Attempt], float]) -> list[float]:
-        return [_over(task.firsts, measure) - _over(task.controls, measure) for task in self.paired.values()]
+FILE = "benchmark.json"
 
 
-def lifts(steps: Iterable[Step]) -> list[Lift]:
-    by_skill: dict[str, dict[str, TaskResult]] = {}
-    for step in steps:
-        if isinstance(step.result, TaskResult):
-            by_skill.setdefault(step.result.skill, {})[step.id] = step.result
-    return [
-        Lift(skill, len(tasks), {id_: task for id_, task in tasks.items() if _are_graded(task.firsts)})
-        for skill, tasks in sorted(by_skill.items())
-    ]
+def benchmarks(steps: Sequence[Step], agent: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    all_lifts, all_activations = lifts(steps), activations(steps)
+    for skill in sorted({each.skill for each in all_lifts} | {each.skill for each in all_activations}):
+        own = [lift for lift in all_lifts if lift.skill == skill] or [Lift(skill, "", {})]
+        models = {lift.player or agent: lift.summary() | (lift.findings() if own[1:] else {}) for lift in own}
+        found = {"schema_version": 1, "skill_name": skill, "generated_at": now(), "models": models}
+        found |= _of_several(own) if own[1:] else {"run_summary": own[0].summary(), **own[0].findings()}
+        if counts := [each.counts for each in all_activations if each.skill == skill]:
+            found["activation"] = Activation(skill, "", sum(counts, Counter())).summary()
+        yield skill, found
 
 
-def _are_graded(trials: Sequence[Attempt]) -> bool:
-    return bool(trials) and all(each.graded for each in trials)
+def _of_several(own: list[Lift]) -> dict[str, Any]:
+    """Each model's mean is one observation."""
 
+    def across(values: list[Any]) -> Any:
+        if not isinstance(values[0], dict):
+            return mean([each for each in values if each is not None])
+        if "mean" in values[0]:
+            return spread([each["mean"] for each in values if each["mean"] is not None])
+        return {key: across([each[key] for each in values]) for key in values[0]}
 
-def _over(trials: Sequence[Attempt], measure: Callable[[Attempt], float]) -> float:
-    return fmean(map(measure, trials))
-
-
-def _rate(attempt: Attempt) -> float:
-    return attempt.passed / len(attempt.grades)
-
-
-def _seconds(attempt: Attempt) -> float:
-    return attempt.duration_ms / 1000
-
-
-def _tokens(attempt: Attempt) -> float:
-    return attempt.tokens
-
-
-_MEASURES = {"pass_rate": _rate, "time_seconds": _seconds, "tokens": _tokens}
-
-
-def _mean(values: Sequence[float]) -> float | None:
-    return fmean(values) if values else None
-
-
-def _spread(values: Sequence[float]) -> dict[str, float | None]:
-    return {"mean": _mean(values), "stddev": pstdev(values) if values else None}
-
-
-def _statistics(cases: Sequence[Sequence[Attempt]]) -> dict[str, Any]:
-    return {name: _spread([_over(trials, measure) for trials in cases]) for name, measure in _MEASURES.items()}
+    ranked = sorted((lift for lift in own if lift.first is not None), key=lambda lift: -(lift.first or 0))
+    ends = {"best_model": ranked[0].player, "worst_model": ranked[-1].player} if ranked[1:] else {}
+    return {"run_summary": across([lift.summary() for lift in own]), **ends}

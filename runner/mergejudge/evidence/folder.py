@@ -17,8 +17,8 @@ from mergejudge.text import encodable
 
 
 class RunFolder:
-    def __init__(self, path: Path | None, mask: Mask) -> None:
-        self.mask = mask
+    def __init__(self, path: Path | None, mask: Mask, *, is_one_skills: bool = False) -> None:
+        self.mask, self._is_one_skills = mask, is_one_skills
         self.path = path = path or Path(tempfile.mkdtemp(prefix="mergejudge-run-"))
         self.steps: list[Step] = []
         try:
@@ -43,6 +43,9 @@ class RunFolder:
         target.parent.mkdir(parents=True, exist_ok=True)
         text = _json(self.mask(content)) if isinstance(content, dict) else self.mask(content)
         target.write_bytes(encodable(text).encode() if isinstance(text, str) else text)
+
+    def place_of(self, skill: str) -> str:
+        return "." if self._is_one_skills else f"skills/{slug(skill)}/iteration-1"
 
     def log_digest(self) -> str:
         return digest((self.path / LOG_FILE).read_bytes())

@@ -6,12 +6,8 @@ from contextlib import suppress
 from enum import StrEnum
 from typing import Any
 
-from mergejudge.domain import Attempt, Stop, TaskResult, Work
+from mergejudge.domain import Attempt, Case, Stop, TaskResult, TriggerResult, Work
 from mergejudge.evidence.folder import RunFolder, slug
-
-
-def skill_folder(skill: str) -> str:
-    return f"skills/{slug(skill)}/iteration-1"
 
 
 class Arm(StrEnum):
@@ -21,11 +17,11 @@ class Arm(StrEnum):
 
 
 class TaskFiles:
-    def __init__(self, folder: RunFolder, skill: str, case_id: str, agent: str, trials: int) -> None:
-        self.case_id, self.trials = case_id, trials
-        self._folder, self._model = folder, re.sub(r"[^\w.]+", "-", agent)[:100]
-        self._id = case_id.removeprefix(f"{skill}/")
-        self._base = f"{skill_folder(skill)}/eval-{slug(self._id)}"
+    def __init__(self, folder: RunFolder, case: Case, agent: str, trials: int) -> None:
+        self.case_id, self.trials = case.id, trials
+        self._folder, self._model = folder, slug(case.player) if case.player else re.sub(r"[^\w.]+", "-", agent)[:100]
+        self._id, self._is_one_of_several = case.own_id, bool(case.player)
+        self._base = f"{folder.place_of(case.group)}/eval-{slug(self._id)}"
 
     def shown_number(self, arm: Arm, trial: int) -> int | None:
         """The only planned trial needs no number."""
@@ -38,9 +34,7 @@ class TaskFiles:
             # Names that differ only in case cannot both exist on every disk; grading used them from memory.
             with suppress(FileExistsError, NotADirectoryError, IsADirectoryError):
                 self._folder.write(f"{place}/outputs/{name}", content)
-        self._folder.write(f"{place}/reply.md", work.reply)
-        if work.tool_calls:
-            self._folder.write(f"{place}/tool-calls.txt", work.tool_calls)
+        self._save_session(place, work)
         if judge_replies:
             self._folder.write(f"{place}/judge-replies.json", {"schema_version": 1, "replies": list(judge_replies)})
         self._folder.write(f"{place}/grading.json", _grading(attempt))
@@ -52,7 +46,7 @@ class TaskFiles:
             for each in task.attempts
         ]
         results = {
-            "eval_id": int(self._id) if self._id.isdecimal() and len(self._id) < 16 else self._id,
+            "eval_id": self._eval_id,
             "attempts": attempts,
             "best_fix": task.best,
             "converged": task.stop is Stop.PLATEAU,
@@ -61,8 +55,26 @@ class TaskFiles:
         self._folder.write(f"{self._place(Arm.SKILL, trial)}/fix-results.json", results)
         self._folder.write(f"{self._place(Arm.SKILL, trial)}/grading.json", _grading(task.attempts[task.best]))
 
+    def save_trigger_run(self, work: Work, arm: Arm, trial: int, run: int) -> None:
+        self._save_session(f"{self._place(arm, trial)}/run-{run}", work)
+
+    def save_activation(self, result: TriggerResult) -> None:
+        found = {"expected": result.expected, "would_activate": result.fired, "reason": result.grade.evidence}
+        place = f"{self._base}/{self._model}" if self._is_one_of_several else self._base
+        self._folder.write(f"{place}/activation.json", {"eval_id": self._eval_id, **found})
+
+    @property
+    def _eval_id(self) -> int | str:
+        return int(self._id) if self._id.isdecimal() and len(self._id) < 16 else self._id
+
+    def _save_session(self, place: str, work: Work) -> None:
+        earlier = "".join(f"{each.said}\n\n---\nThe user: {each.answer}\n\n---\n" for each in work.earlier)
+        self._folder.write(f"{place}/reply.md", earlier + work.reply)
+        if work.tool_calls:
+            self._folder.write(f"{place}/tool-calls.txt", work.tool_calls)
+
     def _place(self, arm: Arm, trial: int) -> str:
-        levels = f"/{self._model}/trial-{trial}" if self.shown_number(arm, trial) else ""
+        levels = f"/{self._model}/trial-{trial}" if self._is_one_of_several or self.shown_number(arm, trial) else ""
         return f"{self._base}{levels}/{arm}"
 
 

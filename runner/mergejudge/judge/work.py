@@ -27,7 +27,11 @@ class WorkExhibit:
     def __init__(self, case: Case, work: Work, mask: Mask) -> None:
         self.prompt, self.expected_output, work = mask(case.prompt), mask(case.expected_output), mask(work)
         self.notes = mask(case.notes)
-        self.parts = [Part("reply", work.reply)]
+        self.answers, replies = (
+            [each.answer for each in work.earlier],
+            [*(each.said for each in work.earlier), work.reply],
+        )
+        self.parts = [Part(f"reply-{n}" if self.answers else "reply", text) for n, text in enumerate(replies, 1)]
         self.parts += [Part.of(f"files/{_label(name)}", content, mask) for name, content in sorted(work.files.items())]
         remarks = [f"{_label(path)} was deleted" for path in work.deleted]
         remarks += [f"{_label(path)} exists, and is {why}" for path, why in work.left_out.items()]

@@ -111,6 +111,8 @@ class Budget:
 
 def _prompt_bound(request: Request) -> int:
     """No token is shorter than a byte. What the model has read before, it has counted itself."""
+    if request.relayed:
+        return TOOLS_TOKENS + _size(json.dumps(request.relayed.body, ensure_ascii=False))
     last = request.messages[-1]
     if isinstance(last, ToolResults) and isinstance(before := request.messages[-2], Reply) and before.usage.total:
         return before.usage.total + _size(last)

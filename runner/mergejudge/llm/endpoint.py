@@ -45,6 +45,10 @@ class CallFailed(Exception):
         return cls(message, "request")
 
 
+class Rejected(NoResult):
+    """The endpoint will not take this request. It may take another."""
+
+
 class Provider(Protocol):
     small: bool
     origin: str  # where the model comes from
@@ -94,7 +98,7 @@ class Endpoint:
                     reason = self._describe(failure)
                     # Once the key has worked, a 403 is a filter's verdict on this one request.
                     if failure.scope == "request" or (failure.status == 403 and self.calls):
-                        raise NoResult(reason) from None
+                        raise Rejected(reason) from None
                     if failure.status in (429, 529):
                         slow_down()
                     self._back_off(failure, reason, started, round_)

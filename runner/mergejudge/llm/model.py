@@ -10,6 +10,8 @@ import jinja2
 
 from mergejudge.domain import Blocked, Usage
 
+Ending = Literal["done", "cut off", "refused"]
+
 
 @dataclass(frozen=True)
 class Tool:
@@ -55,7 +57,7 @@ class ToolResults:
 @dataclass(frozen=True)
 class Reply:
     text: str
-    stop: Literal["done", "cut off", "refused"] = "done"
+    stop: Ending = "done"
     tool_calls: list[ToolCall] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     seconds: float = 0  # the model's own time, without queueing or retries
@@ -77,6 +79,16 @@ class Attachment:
         return f"data:{self.media_type};base64,{self.base64}"
 
 
+@dataclass(frozen=True)
+class Relayed:
+    """A request that another program wrote."""
+
+    path: str
+    headers: dict[str, str]
+    body: dict[str, Any]
+    is_sequel: bool
+
+
 Message = str | Reply | ToolResults  # a str is the user's turn
 
 
@@ -89,11 +101,12 @@ class Request:
     schema: dict[str, Any] | None = None  # the reply is JSON of this shape
     choices: Sequence[str] = ()  # small models only: the reply is one of these
     max_tokens: int = 16_000
+    relayed: Relayed | None = None  # sent in place of all else but max_tokens; the reply's wire is (type, content)
 
     @property
     def is_sequel(self) -> bool:
         """Whether it goes on with work that has been paid for: a later turn, or a judge's vote."""
-        return bool(self.messages[1:] or self.schema or self.choices)
+        return self.relayed.is_sequel if self.relayed else bool(self.messages[1:] or self.schema or self.choices)
 
 
 class Model(Protocol):

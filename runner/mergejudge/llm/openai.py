@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from mergejudge.llm import chat_wire, responses_wire
 from mergejudge.llm.endpoint import CallFailed
+from mergejudge.llm.forwarding import forward
 from mergejudge.llm.model import Reply, Request
 from mergejudge.llm.service import Service
 
@@ -26,6 +27,10 @@ class OpenAIProvider:
         self._redirected: set[bool] = set()  # requests with tools, or without
 
     async def send(self, request: Request) -> Reply:
+        if request.relayed:
+            return await forward(
+                self._service, request.relayed.path.removeprefix("/v1"), request, {}, self._token_field
+            )
         if bool(request.tools) not in self._redirected:
             frame = {"model": self._model, self._token_field: request.max_tokens}
             try:

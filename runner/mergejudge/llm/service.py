@@ -22,10 +22,15 @@ class Service:
 
     async def ask(self, path: str, body: object, read: Callable[[Any], Reply]) -> Reply:
         """Raises CallFailed."""
+        return await self.post(path, body, {}, lambda response: read(response.json()))
+
+    async def post(
+        self, path: str, body: object, headers: Mapping[str, str], read: "Callable[[httpx2.Response], Reply]"
+    ) -> Reply:
         import httpx2
 
         try:
-            response = await self._client.post(self.url + path, content=json.dumps(body))
+            response = await self._client.post(self.url + path, content=json.dumps(body), headers=headers)
         except httpx2.HTTPError as error:
             raise CallFailed(f"no answer ({type(error).__name__}: {error})", "moment") from None
         except (httpx2.InvalidURL, ValueError, OSError, ImportError) as error:  # a header, a proxy or a certificate
@@ -33,7 +38,7 @@ class Service:
         if not response.is_success:
             raise CallFailed.from_status(response.status_code, response.text, response.headers)
         try:
-            return read(response.json())
+            return read(response)
         except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
             raise CallFailed(f"the answer is not a model's reply ({error!r})", "moment") from None
 

@@ -1,6 +1,6 @@
 """What a plan will use if nothing fails and nothing is in the cache."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from mergejudge.config import AgentKind
@@ -9,6 +9,7 @@ from mergejudge.judge.change import SHOWN_CHARS
 from mergejudge.judge.work import SHOWN_INPUT_CHARS
 from mergejudge.llm.prices import Prices
 from mergejudge.loop.plan import Plan
+from mergejudge.loop.trigger import DECIDING
 
 # Guesses, which the manual states.
 CHARS_A_TOKEN = 4
@@ -16,6 +17,7 @@ TOOL_TURNS = 4
 TURN_TOKENS = 1_000  # what an agent writes in a turn, and what a turn's tools return
 GRADE_TOKENS = 100
 OWN_PROMPT_TOKENS = 600
+PROGRAM_PROMPT_TOKENS = 15_000  # that of Claude Code or Codex
 
 
 Conversation = tuple[str, list[Usage]]  # a model and its calls, of which the first is certain
@@ -30,13 +32,15 @@ class Estimate(Value):
 
 
 def estimate(
-    plan: Plan, kind: AgentKind, agent: str, judges: Sequence[str], prices: Prices, *, baseline: bool
+    plan: Plan, players: Mapping[str, tuple[AgentKind, str]], judges: Sequence[str], prices: Prices, *, baseline: bool
 ) -> Estimate:
     talks = [
         talk
         for case in plan.cases
         if not case.gap and not case.is_scripted
-        for talk in (_of_check(case, plan, judges) if case.check else _of_task(case, kind, agent, judges, baseline))
+        for talk in (
+            _of_check(case, plan, judges) if case.check else _of_task(case, *players[case.player], judges, baseline)
+        )
     ]
     calls = {model: [call for name, each in talks if name == model for call in each] for model in dict(talks)}
     costs, trials = [prices.cost(model, each) for model, each in calls.items()], plan.gate.trials
@@ -52,11 +56,23 @@ def estimate(
 def _of_task(case: Case, kind: AgentKind, agent: str, judges: Sequence[str], baseline: bool) -> Iterator[Conversation]:
     inputs, judged = _size([found.source for found in case.inputs]), [a.text for a in case.assertions if not a.matcher]
     asked = len(case.prompt + case.expected_output + "".join(judged)) + min(inputs, SHOWN_INPUT_CHARS)
-    for skill in (case.skill.instructions if case.skill else "", *([""] if baseline else [])):
-        if kind is AgentKind.CHAT:
-            yield _talk(agent, len(skill + case.prompt) + inputs, 1, TURN_TOKENS)
-        elif kind is not AgentKind.COMMAND:
-            yield _talk(agent, len(skill + case.prompt), TOOL_TURNS, TURN_TOKENS)
+    given = len(case.prompt) + (inputs if kind is AgentKind.CHAT else 0)
+    given += PROGRAM_PROMPT_TOKENS * CHARS_A_TOKEN * (kind in (AgentKind.CLAUDE, AgentKind.CODEX))
+    turns = (1 if kind is AgentKind.CHAT else TOOL_TURNS) + len(case.replies)
+    if case.kind == "trigger":
+        offer, is_negative = (
+            sum(len(each.description) for each in case.offered),
+            case.assertions[0].matcher and case.assertions[0].matcher.negated,
+        )
+        yield from (
+            [_talk(agent, offer + given, turns if is_negative else 1, TURN_TOKENS)]
+            * DECIDING
+            * (kind is not AgentKind.COMMAND)
+        )
+        return
+    for skill in (case.skill.instructions, *[""] * baseline) if case.skill else [""]:
+        if kind is not AgentKind.COMMAND:
+            yield _talk(agent, len(skill) + given, turns, TURN_TOKENS)
         work = TURN_TOKENS * CHARS_A_TOKEN * (1 if kind is AgentKind.CHAT else TOOL_TURNS)
         yield from (_talk(judge, asked + work, 1, GRADE_TOKENS * len(judged)) for judge in judges if judged)
 

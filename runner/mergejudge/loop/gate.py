@@ -6,13 +6,15 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
-from mergejudge.domain import Case, Step
+from mergejudge.domain import Case, NoResult, Step
 from mergejudge.judge.jury import Jury
 from mergejudge.loop.backstop import adopt_job, run_backstop
 from mergejudge.loop.check import judge_check
+from mergejudge.loop.fitness import check_fitness
 from mergejudge.loop.plan import Plan
 from mergejudge.loop.scripts import run_scripts
-from mergejudge.loop.task import TaskRunner
+from mergejudge.loop.task import CONTROLS_ONLY, TaskRunner, step_of
+from mergejudge.loop.trigger import run_trigger
 from mergejudge.loop.turns import Turn, Turns
 from mergejudge.sandbox.base import Sandboxes
 
@@ -50,7 +52,15 @@ class Gate:
     async def run_case(self, case: Case, plan: Plan, turn: Turn) -> Step:
         if case.check:
             return await judge_check(case, plan, self.jury, self.tasks.memory, self.tasks.folder, turn)
-        return await self.tasks.run(case, plan, turn)
+        try:
+            if case.gap or (self.tasks.controls_only and case.kind == "trigger"):
+                raise NoResult(case.gap or CONTROLS_ONLY)
+            check_fitness(self.tasks.agents[case.player], case, plan.config)
+        except NoResult as trouble:
+            return step_of(case, trouble.outcome, str(trouble))
+        return await (
+            run_trigger(self.tasks, case, plan, turn) if case.kind == "trigger" else self.tasks.run(case, plan, turn)
+        )
 
     def keep(self, step: Step) -> None:
         self.tasks.folder.append(step)

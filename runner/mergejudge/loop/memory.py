@@ -96,13 +96,16 @@ class Memory:
         return derived
 
     def _described(self, job: Job) -> object:
-        skill, last = job.skill, job.previous
-        files = {name: self._state(path) for name, path in skill.files.items()} if skill else None
+        last = job.previous
+        skills = [
+            [skill.folder_name, skill.instructions, {name: self._state(path) for name, path in skill.files.items()}]
+            for skill in job.installed
+        ]
         return [
-            [job.prompt, job.critique, job.lists_inputs],
+            [job.prompt, job.replies, job.auto_reply, job.critique, job.lists_inputs],
             [(found.path, self._state(found.source)) for found in job.inputs],
-            skill and [skill.folder_name, skill.instructions, files],
-            last and [last.reply, {name: hashlib.sha256(content).hexdigest() for name, content in last.files.items()}],
+            [skills, bool(job.offered), sorted(job.watched)],
+            last and [last.said, {name: hashlib.sha256(content).hexdigest() for name, content in last.files.items()}],
             [self._sandboxes.kind, job.sandbox.model_dump(), self._passed],
         ]
 

@@ -1,7 +1,7 @@
 """What a run will do, settled before anything is spent."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -37,10 +37,12 @@ class Scope:
     everything: bool = False  # also what the change cannot affect
     trials: int | None = None
     shard: Part | None = None
+    players: Sequence[str] = ()  # where there are several agents
+    skill: str | None = None  # the folder of the only one that runs, with no checks and no tests
 
     @property
     def filters(self) -> list[str]:
-        return [*self.only, *(f"tag {tag}" for tag in self.tags)]
+        return [*self.only, *(f"tag {tag}" for tag in self.tags), *["one skill"] * (self.skill is not None)]
 
 
 @dataclass
@@ -62,6 +64,7 @@ class Plan:
     unaffected: list[str] = field(default_factory=list)  # skills, and files of no skill
     findings: list[Step] = field(default_factory=list)  # steps that the plan itself settles
     of_all_shards: list[str] = field(default_factory=list)
+    players: Sequence[str] = ()
     scratch: ExitStack = field(default_factory=ExitStack)  # holds the base's copy
 
     @property
@@ -80,6 +83,13 @@ class Plan:
     def whole_ids(self) -> list[str]:
         return [id_ for id_ in dict.fromkeys([*self.of_all_shards, *self.ids]) if id_ != EMPTY_SHARD]
 
+    def for_each_player(self, cases: Iterable[Case]) -> list[Case]:
+        return [
+            case.model_copy(update={"id": f"{case.id}@{player}", "player": player}) if player else case
+            for case in cases
+            for player in (self.players if self.players and not (case.check or case.gap) else [""])
+        ]
+
 
 def make_plan(root: Path, scope: Scope = Scope()) -> Plan:
     tree, team_job = Tree(root), scope.team_job
@@ -88,11 +98,14 @@ def make_plan(root: Path, scope: Scope = Scope()) -> Plan:
     except UserError as error:  # with no settings, neither the cases nor the tests can be run as meant
         return Plan(tree, problems=[error.problem])
 
-    suite, shelf = repository.suite, repository.shelf
+    suite = repository.suite
     plan = Plan(tree, repository, team_job=team_job, problems=list(suite.problems), notes=list(suite.notes))
+    plan.players = scope.players
     plan.backstops = repository.backstops if plan.config.backstop or not team_job else []
     plan.gate = plan.config.gate.model_copy(update={"trials": scope.trials or plan.config.gate.trials})
     _choose(plan, repository, scope)
+    if scope.skill is not None:
+        return _of_one_skill(plan, repository, scope.skill)
     if scope.base:
         is_read = scope.from_pull is not FromPull.OFF or any(case.check for case in plan.cases)
         scratch = Path(plan.scratch.enter_context(tempfile.TemporaryDirectory(prefix="mergejudge-base-")))
@@ -108,13 +121,14 @@ def make_plan(root: Path, scope: Scope = Scope()) -> Plan:
         plan.gaps.append(Gap(code="CONTEXT_GAP", reason=f"No evals were found. {_ADD_EVALS}"))
     if not plan.backstop_ids:
         plan.notes.append("No tests were found at the root, so there is no backstop.")
-    for name in sorted(plan.config.skills.keys() - shelf.names.values()):
+    for name in sorted(plan.config.skills.keys() - set(repository.footprints.names.values())):
         plan.notes.append(f"[skills.{name}] in {FILE_NAME} names no skill.")
     for name, settings in plan.config.skills.items():
         if unmatched := repository.footprints.unmatched(settings.depends_on):
             plan.notes.append(f"depends_on of {name} matches no file: {some(unmatched)}.")
     if plan.base and not scope.everything and not scope.only:
         _narrow(plan, repository, plan.base)
+    plan.cases = plan.for_each_player(plan.cases)
     if scope.shard:
         _take_shard(plan, repository, scope.shard)
     return plan
@@ -151,6 +165,18 @@ def _choose(plan: Plan, repository: Repository, scope: Scope) -> None:
         plan.problems.append(Problem(cause="--only matches only cases that are set aside", mend=f"See {FILE_NAME}"))
 
 
+def _of_one_skill(plan: Plan, repository: Repository, folder: str) -> Plan:
+    homes, own = repository.suite.homes, {case.id for case in repository.suite.cases if case.home == folder}
+    plan.cases = plan.for_each_player(case for case in plan.cases if case.id in own)
+    plan.problems = [each for each in plan.problems if each.file is None or homes.get(each.file) == folder]
+    plan.backstops, plan.gaps, plan.waived = [], [], [each for each in plan.waived if each.id in own]
+    if not plan.cases and not plan.problems:
+        plan.problems.append(
+            Problem(cause="Nothing to evaluate: the skill has no cases", mend="Run mergejudge init here")
+        )
+    return plan
+
+
 def _narrow(plan: Plan, head: Repository, base: Base) -> None:
     reach = Reach(base, head)
     skipped = {case.id: name for case in plan.cases if (name := reach.spares(case))}
@@ -164,7 +190,7 @@ def _narrow(plan: Plan, head: Repository, base: Base) -> None:
     old = [problem for problem in plan.problems if reach.predates(problem)]
     plan.problems = [problem for problem in plan.problems if problem not in old]
     for problem in old:
-        if head.footprints.folder_at(problem.file or "") is None:  # a check, which any change can break
+        if problem.file not in head.suite.homes:  # a check, which any change can break
             plan.gaps.append(Gap(code=Outcome.GAP, reason=f"It cannot be read on the base either: {problem}"))
         else:
             plan.notes.append(f"Warning, not from this change: {problem}")
@@ -174,7 +200,7 @@ def _narrow(plan: Plan, head: Repository, base: Base) -> None:
 
 def _take_shard(plan: Plan, repository: Repository, part: Part) -> None:
     plan.of_all_shards, shards = plan.ids, deal(repository.suite.cases, part.count)
-    plan.cases = [case for case in plan.cases if shards[case.id] == part.index]
+    plan.cases = [case for case in plan.cases if shards[case.shared_id] == part.index]
     if part.index > 1:
         plan.backstops, plan.team_job, plan.findings = [], None, []
     if not plan.ids:

@@ -73,7 +73,7 @@ async def prove(gate: Gate, plan: Plan, patched: Repository, paths: set[str], fo
         plan,
         tree=patched.tree,
         repository=patched,
-        cases=[*tasks, *checks.values()],
+        cases=[*plan.for_each_player(tasks), *checks.values()],
         backstops=patched.backstops,
         findings=[],
         diff=diff,
@@ -84,9 +84,9 @@ async def prove(gate: Gate, plan: Plan, patched: Repository, paths: set[str], fo
 
 
 def _is_affected(case: Case, head: Repository, patched: Repository) -> bool:
-    if (folder := patched.footprints.folder_of(case)) is None or case.skill is None:
+    if case.home is None or (case.gap and not case.skill):
         return False
-    return folder not in head.shelf.names or head.footprints.of(folder) != patched.footprints.of(folder)
+    return case.home not in head.footprints.names or head.footprints.of(case.home) != patched.footprints.of(case.home)
 
 
 def _is_worse(before: Step | None, after: Step) -> bool:

@@ -21,6 +21,7 @@ from mergejudge.domain import (
     Step,
     Stop,
     TaskResult,
+    TriggerResult,
     Work,
 )
 from mergejudge.evidence.folder import RunFolder
@@ -65,6 +66,7 @@ class Repairer:
         self._gate, self._plan, self._agent, self._folder = gate, plan, agent, gate.tasks.folder
         self._protection = Protection(plan.repository)
         self._cases = {case.id: case for case in plan.cases}
+        self._homes = {name: folder for folder, name in plan.repository.shelf.names.items()}
         self._faults = self._critique(self._folder.steps)
 
     async def run(self, budget: int) -> Repair:
@@ -193,10 +195,12 @@ class Repairer:
                 points.append(f"{step.id} failed: {step.reason}\n$ {step.result.command}\n{step.result.output_tail}")
                 continue
             said = " ".join(retry.critique(Attempt(grades=step.first_grades)))
-            if isinstance(step.result, TaskResult):
-                skill = (step.file or "").removesuffix("evals/evals.json") or "./"
-                advice = f"An agent with the skill in {skill} fell short, so edit the skill."
-                points.append(f"{advice} {said} Its task was: {step.intent}")
+            if isinstance(step.result, TaskResult | TriggerResult):
+                skill = f"the skill in {self._homes.get(step.result.skill) or '.'}/"
+                advice = f"An agent with {skill} fell short, so edit the skill. {said}"
+                if isinstance(step.result, TriggerResult):
+                    advice = f"An agent was offered {skill}: {said}. Edit the skill's description."
+                points.append(f"{advice} Its task was: {step.intent}")
             else:
                 place = next(
                     (f" ({each.place.file}:{each.place.line})" for each in step.first_grades if each.place), ""

@@ -8,14 +8,13 @@ from difflib import SequenceMatcher
 from functools import cache
 
 from mergejudge.domain import Attempt, BackstopResult, Case, Healed, Outcome, Problem, Step, TaskResult
-from mergejudge.evidence.benchmark import lifts
+from mergejudge.evidence import benchmark
 from mergejudge.evidence.folder import Run, RunFolder
 from mergejudge.evidence.goal import Derived
 from mergejudge.evidence.manifest import HEALED, Gap, Manifest, Setting, Spend, now, overall
 from mergejudge.evidence.peer_files import write_report, write_signals
 from mergejudge.evidence.repair import Repair
 from mergejudge.evidence.shards import Shard
-from mergejudge.evidence.task_files import skill_folder
 from mergejudge.git import ask_git, commit_of, parents_of, prefix_of
 from mergejudge.loop.plan import Plan
 from mergejudge.suites.tree import Tree, content_id
@@ -94,9 +93,8 @@ def seal(
 
 def conclude(folder: RunFolder, manifest: Manifest) -> Run:
     write_signals(folder, run := folder.seal(manifest))
-    for lift in lifts(run.steps):
-        benchmark = lift.as_benchmark(manifest.setting.agent or "agent", now())
-        folder.write(f"{skill_folder(lift.skill)}/benchmark.json", benchmark)
+    for skill, content in benchmark.benchmarks(run.steps, manifest.setting.agent or "agent"):
+        folder.write(f"{folder.place_of(skill)}/{benchmark.FILE}", content)
     return run
 
 
@@ -110,16 +108,16 @@ class _Subjects:
 
     def of(self, step: Step) -> str:
         case = self._cases.get(step.id)
-        return self._of_case(case) if case and case.skill else self._tree_digest()
+        return self._of_case(case) if case and (case.prompt or case.written) and not case.check else self._tree_digest()
 
     def _of_case(self, case: Case) -> str:
-        assert case.skill
-        if case.skill.name not in self._skills:
-            files = {name: self._identify(path) for name, path in case.skill.files.items()}
-            self._skills[case.skill.name] = fingerprint(files)
+        if case.group not in self._skills:
+            files = {name: self._identify(path) for name, path in (case.skill.files if case.skill else {}).items()}
+            self._skills[case.group] = fingerprint(files)
         inputs = {found.path: self._identify(found.source) for found in case.inputs}
-        asked = [case.prompt, case.expected_output, sorted(each.text for each in case.assertions), case.written]
-        return fingerprint([asked, inputs, self._skills[case.skill.name]])
+        assertions = sorted(each.model_dump_json(exclude={"line"}) for each in case.assertions)
+        asked = [case.prompt, case.replies, case.expected_output, assertions, case.written]
+        return fingerprint([asked, inputs, self._skills[case.group]])
 
 
 def _head_lines(tree: Tree, head: str, steps: Sequence[Step], gaps: Sequence[Gap]) -> dict[str, dict[int, int]]:

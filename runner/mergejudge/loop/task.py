@@ -2,12 +2,26 @@
 
 import asyncio
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
 
 from mergejudge.agents.base import Agent, Job
-from mergejudge.domain import Attempt, Blocked, Case, Healed, Label, NoResult, Outcome, Step, Stop, TaskResult, Work
+from mergejudge.domain import (
+    Attempt,
+    Blocked,
+    Case,
+    Healed,
+    Label,
+    NoResult,
+    Outcome,
+    Skill,
+    Step,
+    Stop,
+    TaskResult,
+    Work,
+)
 from mergejudge.evidence.folder import RunFolder
 from mergejudge.evidence.repair import Patch
 from mergejudge.evidence.task_files import Arm, TaskFiles
@@ -16,12 +30,14 @@ from mergejudge.judge.jury import Grading, Jury
 from mergejudge.loop import retry
 from mergejudge.loop.memory import Memory
 from mergejudge.loop.plan import Plan
+from mergejudge.loop.side import as_control, draws_of, job_for
 from mergejudge.loop.trials import Settled, Yardstick, settle
 from mergejudge.loop.turns import Stage, Turn
 from mergejudge.suites.repository import Repository
 from mergejudge.text import count, shorten, some
 
 EXCERPT_CHARS = 600
+CONTROLS_ONLY = "only the control was asked for"
 
 
 class Progress(Protocol):
@@ -36,7 +52,7 @@ class Progress(Protocol):
 
 @dataclass(frozen=True)
 class TaskRunner:
-    agent: Agent
+    agents: Mapping[str, Agent]  # by player
     judge: Jury
     memory: Memory
     folder: RunFolder
@@ -45,25 +61,25 @@ class TaskRunner:
     budget: int
     healed: Healed
     lacking: list[str]  # variables that the agents should have been passed
+    control_skill: Skill | None = None
+    controls_only: bool = False
 
     async def run(self, case: Case, plan: Plan, turn: Turn) -> Step:
-        step = Step(id=case.id, outcome=Outcome.GAP, reason="", kind=case.kind, file=case.file, line=case.line)
-        if case.gap or case.skill is None or plan.repository is None:
-            return step.model_copy(update={"reason": case.gap or "the case has no skill"})
-        if not self.agent.writes_files and any(assertion.matcher for assertion in case.assertions):
-            return step.model_copy(update={"reason": "the case checks files, and the chat agent writes none"})
-
-        files = TaskFiles(self.folder, case.skill.name, case.id, self.agent.name, plan.gate.trials)
+        assert plan.repository
+        files = TaskFiles(self.folder, case, self.agents[case.player].name, plan.gate.trials)
         head = _Side(self, case, plan.repository, files, Arm.SKILL)
         async with asyncio.TaskGroup() as group:
             # The control runs beside the skill, unless a budget makes it wait for all else.
             early = None if turn.is_staged else group.create_task(self._controls(head, plan, turn))
             gate = plan.gate.model_copy(update={"mode": "strict"}) if self.lacking else plan.gate
-            settled = await settle(head.draw, partial(self._yardstick, head, plan), gate, turn)
+            settled = await settle(
+                _unasked if self.controls_only else head.draw, partial(self._yardstick, head, plan), gate, turn
+            )
             attempts, stop = await self._retries(head, settled, turn)
             controls = await (early or self._controls(head, plan, turn))
         task = TaskResult(
-            skill=case.skill.name,
+            skill=case.group,
+            player=case.player,
             attempts=attempts,
             best=retry.best(attempts),
             stop=stop,
@@ -73,14 +89,14 @@ class TaskRunner:
         )
         if settled.outcome is Outcome.FAIL:
             files.save_retries(task, settled.shown + 1)
-        outcome, reason = self._outcome(task, settled)
-        found = {"outcome": outcome, "reason": reason, "result": task, "intent": shorten(case.prompt, EXCERPT_CHARS)}
-        return step.model_copy(update=found)
+        return step_of(case, *self._outcome(task, settled)).model_copy(update={"result": task})
 
     def _yardstick(self, head: "_Side", plan: Plan) -> Yardstick | None:
         if plan.base is None or (twin := plan.base.twin(head.case, head.repository)) is None:
             return None
-        base = _Side(self, twin, plan.base.repository, head.files, Arm.BASE)
+        base = _Side(
+            self, twin.model_copy(update={"player": head.case.player}), plan.base.repository, head.files, Arm.BASE
+        )
         return Yardstick(base.draw, {self.folder.mask(each.text) for each in twin.assertions})
 
     async def _retries(self, head: "_Side", settled: Settled, turn: Turn) -> tuple[list[Attempt], Stop]:
@@ -97,7 +113,7 @@ class TaskRunner:
         return attempts, stop
 
     async def _controls(self, head: "_Side", plan: Plan, turn: Turn) -> list[Attempt]:
-        if not self.baseline:
+        if not (self.baseline and head.job.installed):
             return []
         await turn.reach(Stage.CONTROLS)
         control = _Side(self, head.case, head.repository, head.files, Arm.CONTROL)
@@ -118,22 +134,27 @@ class TaskRunner:
         return settled.outcome, settled.reason(f"{best.score}{tries}")
 
 
+def step_of(case: Case, outcome: Outcome, reason: str) -> Step:
+    intent = shorten(case.prompt, EXCERPT_CHARS)
+    return Step(
+        id=case.id, outcome=outcome, reason=reason, kind=case.kind, intent=intent, file=case.file, line=case.line
+    )
+
+
+async def _unasked(_: int) -> Attempt:
+    return Attempt(error=CONTROLS_ONLY)
+
+
 class _Side:
     """One arm of a case."""
 
     def __init__(self, runner: TaskRunner, case: Case, repository: Repository, files: TaskFiles, arm: Arm) -> None:
-        assert case.skill
         self.case, self.repository, self.files = case, repository, files
         self.failed_work: dict[int, Work] = {}  # by trial, for a retry
         self._runner, self._arm = runner, arm
-        self.job = Job(
-            case.prompt, case.inputs, case.skill, repository.config.sandbox_for(case.skill.name), runner.folder.mask
-        )
-        if arm is Arm.CONTROL:
-            self.job = replace(self.job, skill=None, inputs=[found for found in case.inputs if not found.from_skill])
-        tools = repository.footprints.tools(repository.footprints.folder_of(case) or "")
-        # The base's trials have the keys of its own run, so that they are paid for once.
-        self._draws = [case.skill.name, case.repeat, arm is Arm.CONTROL, tools]
+        job, is_control = job_for(case, repository, runner.folder.mask), arm is Arm.CONTROL
+        self.job = as_control(job, runner.control_skill) if is_control else job
+        self._draws = draws_of(case, repository, is_control=is_control)
 
     async def draw(self, trial: int) -> Attempt:
         attempt, work = await self.attempt(self.job, trial, 1)
@@ -146,7 +167,7 @@ class _Side:
         try:
             # Do not pay for work that nobody can grade.
             obstacle = None if any(assertion.matcher for assertion in case.assertions) else runner.judge.outage
-            work = await runner.memory.work(runner.agent, job, sample, obstacle)
+            work = await runner.memory.work(runner.agents[case.player], job, sample, obstacle)
         except NoResult as trouble:
             work = Work(reply=trouble.output, duration_ms=round((time.monotonic() - started) * 1000))
             grading = Grading([], trouble)
@@ -160,7 +181,7 @@ class _Side:
             error=str(grading.trouble) if grading.trouble else None,
             blocked=isinstance(grading.trouble, Blocked),
             hit_turn_limit=work.hit_turn_limit,
-            excerpt=shorten(work.reply.strip(), EXCERPT_CHARS),
+            excerpt=shorten(work.said.strip(), EXCERPT_CHARS),
             tokens=work.tokens,
             duration_ms=work.duration_ms,
         )

@@ -8,8 +8,9 @@ import jinja2
 
 from mergejudge.domain import CheckResult, TaskResult
 from mergejudge.evidence.acceptance import COMMAND
-from mergejudge.evidence.benchmark import lifts
+from mergejudge.evidence.activation import activations
 from mergejudge.evidence.folder import Run
+from mergejudge.evidence.lift import lifts
 from mergejudge.evidence.manifest import RUBRIC_CHANGED
 from mergejudge.evidence.repair import Patch, Repair
 from mergejudge.report import wording
@@ -53,6 +54,7 @@ def render(run: Run, run_url: str | None = None, max_bytes: int = MAX_BYTES) -> 
         "waived": [_part("waived", waived=each) for each in (run.manifest.waived if run.manifest else [])],
         "notes": [_part("note", note=each) for each in (run.manifest.setting.notes if run.manifest else [])],
         "lifts": [_part("lift", lift=lift) for lift in measured],
+        "triggers": [_part("triggers", activation=each) for each in activations(run.steps)],
         "remarks": [_part("note", note=remark) for lift in measured for remark in wording.lift_remarks(lift)],
         "moves": [
             _part("move", gap=gap) for gap in (run.manifest.gaps if run.manifest else []) if gap.code == RUBRIC_CHANGED

@@ -10,8 +10,9 @@ from rich.text import Text
 
 from mergejudge.domain import Attempt, Colour, Outcome, Step, TaskResult
 from mergejudge.evidence.acceptance import COMMAND, Hearing
-from mergejudge.evidence.benchmark import lifts
+from mergejudge.evidence.activation import activations
 from mergejudge.evidence.folder import Run
+from mergejudge.evidence.lift import lifts
 from mergejudge.evidence.repair import Patch
 from mergejudge.evidence.task_files import Arm
 from mergejudge.masking import Mask
@@ -80,6 +81,7 @@ class Terminal:
         label, reason = wording.label(step), step.reason
         if isinstance(step.result, TaskResult) and label == "failed" and not step.result.healed:
             reason += f"; stopped because {wording.STOPS[step.result.stop]}"
+        reason += f": “{one_line(step.intent, 80)}”" if step.kind == "trigger" and label == "failed" else ""
         where = f" ({wording.place(step)})" if wording.place(step) and label != "passed" else ""
         self.say(f"{step.id}: {reason}{where}", lead=f"{label:<10}", lead_style=_LABEL_STYLES.get(label, "yellow"))
         for dissent in (each for grade in step.first_grades for each in grade.dissent):
@@ -104,9 +106,11 @@ class Terminal:
                     for line in lines:
                         self.say(line, lead=f"{lead:>9} | ", lead_style=style)
             for lift in (lift for lift in lifts(run.steps) if lift.graded):
-                self.say(f"{lift.skill}: {wording.lift_line(lift)}", lead="Lift: ")
+                self.say(f"{lift.name}: {wording.lift_line(lift)}", lead="Lift: ")
                 for remark in wording.lift_remarks(lift):
                     self.say(remark, "dim", lead=" " * 6)
+            for activation in activations(run.steps):
+                self.say(f"{activation.name}: {wording.activation_line(activation)}", lead="Triggers: ")
             for step in run.manifest.advice:
                 self.say(f"{wording.label(step)}: {step.intent} {step.reason}", lead="Advice: ")
             if (repair := run.manifest.repair) and not repair.offer:

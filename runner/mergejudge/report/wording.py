@@ -3,9 +3,10 @@
 import re
 
 from mergejudge.domain import Colour, Outcome, Step, Stop
-from mergejudge.evidence.benchmark import Lift
+from mergejudge.evidence.activation import Activation
 from mergejudge.evidence.folder import Run
 from mergejudge.evidence.intervals import MIN_CASES
+from mergejudge.evidence.lift import Lift
 from mergejudge.evidence.manifest import RUBRIC_CHANGED, Gap, Manifest
 from mergejudge.evidence.repair import PATCH_FILE, Patch
 from mergejudge.text import count, one_line, some
@@ -73,6 +74,13 @@ def lift_line(lift: Lift) -> str:
     return f"first attempt {first_rate(lift)}{control}, best attempt {percent(lift.best)}"
 
 
+def activation_line(activation: Activation) -> str:
+    if activation.graded < activation.total:
+        return f"{activation.graded} of {activation.total} graded, so no rate is given"
+    rates = f"precision {percent(activation.precision)}, recall {percent(activation.recall)}"
+    return f"{rates}, over {activation.total} {'query' if activation.total == 1 else 'queries'}"
+
+
 def lift_remarks(lift: Lift) -> list[str]:
     idle = [f"{id_} “{one_line(text, 80)}”" for id_, text in lift.idle]
     unpaired = [id_ for id_, task in lift.graded.items() if task.control and id_ not in lift.paired]
@@ -113,7 +121,8 @@ def next_steps(run: Run) -> list[str]:
     steps = [step for step in run.steps if step.id not in mended]
     failed_checks = [step for step in steps if step.kind == "check" and step.outcome is Outcome.FAIL]
     unpaid = [step for step in steps if step.outcome is Outcome.GAP and RAN_OUT.search(step.reason)]
-    aside = {step.id for step in (*failed_checks, *unpaid)}
+    misfired = [step for step in steps if step.kind == "trigger" and step.outcome is Outcome.FAIL]
+    aside = {step.id for step in (*failed_checks, *unpaid, *misfired)}
     states = {(label(step), step.kind == "backstop") for step in steps if step.id not in aside}
     advice = {
         ("failed", True): "Make the repository's tests pass.",
@@ -131,5 +140,6 @@ def next_steps(run: Run) -> list[str]:
         else []
     )
     checks = ["Make the failed checks hold, or correct one that is wrong."] if failed_checks else []
+    checks += ["Reword the skill's description, or correct a query that is wrong."] if misfired else []
     budget = ["Raise the budget, or run again: what was paid for is in the cache."] if unpaid else []
     return [*offer, *(text for state, text in advice.items() if state in states), *checks, *budget, *moved]

@@ -1,11 +1,14 @@
 """The contract that both sandboxes keep."""
 
+import asyncio
 from collections.abc import Callable, Mapping
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Protocol
+
+from mergejudge.threads import in_thread
 
 # A sandbox's folders. Paths in a Spec start with one of them.
 WORKSPACE, HOME, TMP = "workspace", "home", "tmp"
@@ -58,11 +61,33 @@ class Collected:
     unchanged: set[str] = field(default_factory=set)
 
 
+class Pipe:
+    """The stdin and stdout of a process that runs beside the commands."""
+
+    def __init__(self, read: Callable[[], bytes], write: Callable[[bytes], object]) -> None:
+        self._read, self._write, self._writing = read, write, asyncio.Lock()
+
+    async def receive(self) -> bytes:
+        """Empty at the end."""
+        try:
+            return await in_thread(self._read)
+        except (OSError, ValueError):
+            return b""
+
+    async def send(self, data: bytes) -> None:
+        async with self._writing:
+            with suppress(OSError, ValueError):
+                await in_thread(lambda: self._write(data))
+
+
 class Sandbox(Protocol):
     """Methods raise Blocked when the sandbox cannot start or has died."""
 
     async def run(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
         """Run a shell command in the workspace. A timeout ends every process, and keeps files and output."""
+
+    async def connect(self, command: str) -> Pipe:
+        """Start a command that lives as long as the sandbox."""
 
     async def collect(self, path: str, max_bytes: int, known: Known = NOTHING_KNOWN) -> Collected:
         """The plain files at or under `path`, named relative to it. Raises NoResult past a limit."""

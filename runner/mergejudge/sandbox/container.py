@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 
 import docker
 import urllib3
+from docker.utils.socket import STDOUT, SocketError, frames_iter
 
 from mergejudge.domain import Blocked
 from mergejudge.sandbox.archive import packed, unpack
@@ -22,6 +23,7 @@ from mergejudge.sandbox.base import (
     Collected,
     Finished,
     Known,
+    Pipe,
     Spec,
     Streams,
 )
@@ -54,7 +56,7 @@ class Container:
     def __init__(self, api: Any, spec: Spec, run_id: str) -> None:
         self.name = f"mergejudge-{uuid.uuid4().hex[:16]}"
         self._api, self._spec, self._run_id = api, spec, run_id
-        self._lifeline: Any = None
+        self._sockets: list[Any] = []
 
     async def __aenter__(self) -> Self:
         starting = asyncio.ensure_future(engine_call("start a container", self._start))
@@ -96,6 +98,19 @@ class Container:
             running.cancel()
         return streams.finished(code)
 
+    async def connect(self, command: str) -> Pipe:
+        def start() -> Any:
+            return self._api.exec_start(self._create(command, stdin=True), socket=True)
+
+        def read() -> bytes:
+            with suppress(SocketError):
+                return next((data for kind, data in frames if kind == STDOUT and data), b"")
+            return b""
+
+        self._sockets.append(stream := await engine_call("run a command", start))
+        frames = frames_iter(stream, tty=False)
+        return Pipe(read, getattr(stream, "_sock", stream).sendall)
+
     async def collect(self, path: str, max_bytes: int, known: Known = NOTHING_KNOWN) -> Collected:
         def read() -> Collected:
             try:
@@ -126,7 +141,7 @@ class Container:
                 **(SUITE_CAPS if self._spec.heavy else AGENT_CAPS),
             ),
         )
-        self._lifeline = self._api.attach_socket(self.name, params={"stdin": 1, "stream": 1})
+        self._sockets.append(self._api.attach_socket(self.name, params={"stdin": 1, "stream": 1}))
         self._api.start(self.name)
 
     def _remove(self) -> None:
@@ -135,8 +150,8 @@ class Container:
         except docker.errors.APIError:  # it is gone, or the engine is removing it already
             self._api.wait(self.name, condition="removed", timeout=5)
         finally:
-            if self._lifeline:
-                self._lifeline.close()
+            for each in self._sockets:
+                each.close()
 
     async def _put(self, files: Mapping[str, Path | bytes]) -> None:
         def put() -> None:
@@ -145,7 +160,7 @@ class Container:
 
         await engine_call("fill a container", put)
 
-    def _exec(self, command: str, streams: Streams) -> int | None:
+    def _create(self, command: str, *, stdin: bool = False) -> Any:
         env = {
             **self._spec.env,
             "HOME": f"{ROOT}/{HOME}",
@@ -154,7 +169,11 @@ class Container:
             "APT_CONFIG": f"{ROOT}/apt.conf",
             "TAR_OPTIONS": "--no-same-owner",
         }
-        process = self._api.exec_create(self.name, [*SHELL, command], environment=env, workdir=f"{ROOT}/{WORKSPACE}")
+        folder = f"{ROOT}/{WORKSPACE}"
+        return self._api.exec_create(self.name, [*SHELL, command], stdin=stdin, environment=env, workdir=folder)
+
+    def _exec(self, command: str, streams: Streams) -> int | None:
+        process = self._create(command)
         for out, err in self._api.exec_start(process, stream=True, demux=True):
             streams.stdout.add(out or b"")
             streams.stderr.add(err or b"")

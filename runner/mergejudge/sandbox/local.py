@@ -10,7 +10,9 @@ import tempfile
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, nullcontext, suppress
+from io import BufferedReader, BufferedWriter
 from pathlib import Path
+from typing import Any, cast
 
 import psutil
 
@@ -26,6 +28,7 @@ from mergejudge.sandbox.base import (
     Collected,
     Finished,
     Known,
+    Pipe,
     Spec,
     Streams,
     setup_fault,
@@ -71,6 +74,7 @@ class LocalSandbox:
         self._root, self._spec = root, spec
         self._env = {**inherited, "HOME": str(root / HOME), "TMPDIR": str(root / TMP), MARK: str(root), "CI": "true"}
         self._shells: list[asyncio.SubprocessTransport] = []
+        self._companions: list[subprocess.Popen[bytes]] = []
         self._born = time.time()
 
     async def start(self) -> None:
@@ -108,6 +112,23 @@ class LocalSandbox:
         await asyncio.wait([shell.drained], timeout=LAST_OUTPUT_WAIT)
         code = process.get_returncode() if in_time else None
         return streams.finished(128 - code if code and code < 0 else code)
+
+    async def connect(self, command: str) -> Pipe:
+        streams: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        try:
+            process = subprocess.Popen(
+                [*SHELL, command], **streams, cwd=self._root / WORKSPACE, env=self._env, start_new_session=True
+            )
+        except OSError as error:
+            raise Blocked(f"the sandbox could not start a command ({error})") from None
+        self._companions.append(process)
+        inward, outward = cast(BufferedWriter, process.stdin), cast(BufferedReader, process.stdout)
+
+        def write(data: bytes) -> None:
+            inward.write(data)
+            inward.flush()
+
+        return Pipe(lambda: outward.raw.read(1 << 16) or b"", write)
 
     async def collect(self, path: str, max_bytes: int, known: Known = NOTHING_KNOWN) -> Collected:
         source = self._root / path
@@ -152,7 +173,7 @@ class LocalSandbox:
 
     def _end_processes(self) -> None:
         """Ours are those in our shells' sessions, those that carry our mark, and their descendants."""
-        sessions = {shell.get_pid() for shell in self._shells}
+        sessions = {shell.get_pid() for shell in self._shells} | {process.pid for process in self._companions}
         for _ in range(20 if sessions else 0):  # again, until none has forked meanwhile
             ours = [process for process in psutil.process_iter() if self._owns(process, sessions)]
             if not ours:

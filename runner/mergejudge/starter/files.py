@@ -2,19 +2,18 @@
 
 import json
 import re
-from contextlib import suppress
 from pathlib import Path
 
 import jinja2
-import yaml
 
 from mergejudge.config import FILE_NAME
 from mergejudge.git import ask_git
 from mergejudge.suites.backstops import detect_backstops
 from mergejudge.suites.checks import check_files
+from mergejudge.suites.discover import discover
 from mergejudge.suites.skills import Shelf, join
 from mergejudge.suites.tree import Tree
-from mergejudge.text import encodable, one_line, some
+from mergejudge.text import encodable, some
 
 WORKFLOW = ".github/workflows/mergejudge.yml"
 
@@ -23,7 +22,8 @@ class Starter:
     def __init__(self, path: Path, action: str) -> None:
         self.tree = Tree(Path(ask_git(path, "rev-parse", "--show-toplevel") or path))
         self._shelf, self._action = Shelf(self.tree), action
-        self._bare = [folder for folder in self._shelf.folders if not self._shelf.evals_file(folder)]
+        self._homes = set(discover(self._shelf).homes.values())
+        self._bare = [folder for folder in self._shelf.folders if folder not in self._homes]
         around = [folder for folder in self._shelf.folders if path.resolve().is_relative_to(self.tree.root / folder)]
         self._skill = around[-1] if around and around[-1] in self._bare else None
 
@@ -32,9 +32,7 @@ class Starter:
         repository, _, ref = self._action.partition("@")
         workflows = (path for path in self.tree.files if path.startswith(".github/workflows/"))
         gate = next((path for path in workflows if re.search(r"uses: .*mergejudge", self.tree.text(path))), None)
-        has_evals = (
-            self._skill is not None or len(self._bare) < len(self._shelf.folders) or check_files(self._shelf, None)
-        )
+        has_evals = self._skill is not None or self._homes or check_files(self._shelf, None)
         workflow = _render(
             "workflow.yml",
             action=self._action,
@@ -78,12 +76,8 @@ class Starter:
         return is_whole and any(len(set(column)) == 1 for column in zip(*people, strict=False))
 
     def _evals(self, folder: str) -> str:
-        name, promise = self._shelf.names[folder], f"Do what the skill {self._shelf.names[folder]} is for."
-        if written := re.search(r"^description: *(\w.*)", self._shelf.instructions(folder), re.MULTILINE):
-            promise = one_line(written[1], 1024)  # many headers are not quite YAML
-        with suppress(yaml.YAMLError, IndexError, LookupError, TypeError, RecursionError):
-            header = yaml.load(self._shelf.instructions(folder).split("\n---")[0].removeprefix("---"), yaml.BaseLoader)
-            promise = one_line(header["description"], 1024) if isinstance(header["description"], str) else promise
+        name = self._shelf.names[folder]
+        promise = self._shelf.outline(folder).description or f"Do what the skill {name} is for."
         cases = [
             {
                 "id": "typical",

@@ -8,16 +8,14 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from mergejudge.domain import Assertion, Case, Check, NoResult, UserError
+from mergejudge.suites.located import Table, is_blank, line_of, load
 from mergejudge.suites.skills import Shelf, join
 from mergejudge.suites.tree import Tree
-from mergejudge.text import encodable, plain_key
+from mergejudge.text import encodable
 
 MAX_BYTES = 1_000_000
 MAX_CHECKS = 5_000
-MAX_EVENTS = 5_000
 _FILE = re.compile(r"\.ya?ml$", re.IGNORECASE)
 _NOT_SEARCHED = re.compile(r"(^|/)(\.venv|venv|node_modules|dist|build)/(.*/)?eval_checks/")
 _COMMON = {"schema_version", "id", "type", "description", "tags", "target_paths"}
@@ -50,9 +48,9 @@ def check_files(shelf: Shelf, check_dir: str | None) -> list[str]:
 
 def read_check(tree: Tree, file: str) -> Case:
     content = _read(tree, file)
-    fields, lines = _load(content, file)
+    fields = _load(tree, file)
     name = fields.get("id") if isinstance(fields.get("id"), str) else None
-    case = Case(id=encodable(f"check/{name or Path(file).stem}"), kind="check", file=file, line=lines.get("id", 1))
+    case = Case(id=encodable(f"check/{name or Path(file).stem}"), kind="check", file=file, line=line_of(name) or 1)
     tags: list[str] = []
     try:
         tags = _strings(fields, "tags")
@@ -61,7 +59,7 @@ def read_check(tree: Tree, file: str) -> Case:
     except NoResult as gap:
         return case.model_copy(update={"gap": str(gap), "check": Check(tags=tags, digest=_digest(content, None))})
     check = check.model_copy(update={"tags": tags, "digest": _digest(content, check)})
-    assertions = [Assertion(text=description, line=lines["description"])]
+    assertions = [Assertion(text=description, line=line_of(fields["description"]))]
     return case.model_copy(update={"prompt": prompt, "assertions": assertions, "check": check})
 
 
@@ -133,34 +131,10 @@ def _read(tree: Tree, file: str) -> bytes:
         raise UserError(f"Cannot be read ({error.strerror})", "Mend the file", file) from None
 
 
-def _load(content: bytes, file: str) -> tuple[dict[str, Any], dict[str, int]]:
-    """Every value is text, so that a tag such as 1.10 or no stays as written. Blank ones are left out."""
-    try:
-        for number, _ in enumerate(yaml.parse(content, yaml.BaseLoader)):
-            if number > MAX_EVENTS:
-                raise UserError("Too many entries, or nested too deeply", "Keep to one check a file", file)
-        loader = yaml.BaseLoader(content)
-        if not isinstance(node := loader.get_single_node(), yaml.MappingNode):
-            raise UserError("Not a check", "Write one mapping with id, type, description and instructions", file, 1)
-        fields, lines = {}, {}
-        for key_node, value_node in node.value:
-            if not isinstance(key_node, yaml.ScalarNode):
-                raise UserError("A key is not text", "Mend it", file, key_node.start_mark.line + 1)
-            key, value = plain_key(key_node.value), loader.construct_object(value_node, True)
-            if key in lines:
-                raise UserError(f"The key '{key}' is given twice", "Join the two", file, key_node.start_mark.line + 1)
-            lines[key] = key_node.start_mark.line + 1
-            if not isinstance(value, str) or value.strip() not in ("", "null", "~"):
-                fields[key] = value
-        return fields, lines
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else None
-        mend = "Mend the syntax there; text that holds ': ' needs quotes"
-        raise UserError(f"Not valid YAML: {error.problem}", mend, file, line) from None
-    except yaml.YAMLError:
-        raise UserError("Not UTF-8 text", "Save it as UTF-8", file) from None
-    except RecursionError:
-        raise UserError("Nested too deeply", "Flatten it", file) from None
+def _load(tree: Tree, file: str) -> dict[str, Any]:
+    if not isinstance(document := load(tree.root / file, file), Table):
+        raise UserError("Not a check", "Write one mapping with id, type, description and instructions", file, 1)
+    return {key: value for key, value in document.plain().items() if not is_blank(value)}
 
 
 def _digest(definition: bytes, check: Check | None) -> str:

@@ -1,20 +1,24 @@
 """Every case in a repository, including those that can only be named as gaps."""
 
 import posixpath
-import re
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
 
-from mergejudge.domain import Case, Kind, NoResult, Problem, UserError
-from mergejudge.suites import feedback, located_json
-from mergejudge.suites.checks import check_files, in_eval_checks, read_check
+from mergejudge.config import FILE_NAME, covers
+from mergejudge.domain import Case, NoResult, Problem, UserError
+from mergejudge.suites import feedback
+from mergejudge.suites.checks import check_files, read_check
+from mergejudge.suites.eval_files import EvalFile
 from mergejudge.suites.evals_file import read_cases
-from mergejudge.suites.skills import EVAL_FILE, Shelf, join
+from mergejudge.suites.inputs import find_inputs
+from mergejudge.suites.owners import Owners, answers_to
+from mergejudge.suites.sections import declared_skills
+from mergejudge.suites.skills import Shelf, join
 from mergejudge.suites.tree import Tree
-from mergejudge.text import encodable
+from mergejudge.text import encodable, some
 
-_CASE_KEY = re.compile(r"\b(evals|prompt|query|assertions|expectations)\"?\s*:")
+_RESERVED = ("check", "backstop", "unread")
 
 
 @dataclass
@@ -22,25 +26,25 @@ class Suite:
     cases: list[Case] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    homes: dict[str, str] = field(default_factory=dict)  # eval file -> its skill's folder, or itself
 
 
 def discover(shelf: Shelf, check_dir: str | None = None) -> Suite:
-    suite = Suite()
-    for folder in shelf.folders:
-        try:
-            cases = _cases_of(shelf, folder)
-            if cases and (file := join(folder, feedback.FILE)) in shelf.tree:
-                cases, strays = feedback.with_notes(cases, shelf.tree, file, shelf.names[folder])
-                suite.notes += [f"The note {name} in {file} fits no case." for name in strays]
-            suite.cases += [*cases, *_other_eval_files(shelf, folder, cases)]
-        except UserError as error:
-            suite.problems.append(error.problem)
-    _add_checks(suite, shelf.tree, check_files(shelf, check_dir))
-    suite.cases += _files_of_other_tools(shelf)
+    suite, discovery = Suite(), shelf.config.discovery
+    evals, checks = [file.path for file in shelf.eval_files], check_files(shelf, check_dir)
+    scenarios = [p for p in shelf.tree.files if f"/{p}".endswith("/qa/semantic-automation.csv") and shelf.is_stray(p)]
+    left_out = {path for path in (*evals, *checks, *scenarios) if covers(discovery.exclude, path)}
+    left_out |= {path for path in evals if discovery.include and not covers(discovery.include, path)}
+    if left_out:
+        suite.notes.append(f"[discovery] in {FILE_NAME} leaves out {some(sorted(left_out), 10)}.")
+    _add_evals(suite, shelf, [file for file in shelf.eval_files if file.path not in left_out])
+    add_checks(suite, shelf.tree, [path for path in checks if path not in left_out])
+    for path in (encodable(path) for path in scenarios if path not in left_out):
+        suite.cases.append(Case(id=f"unread/{path}", kind="step", file=path, line=1, gap="scenarios are not supported"))
     return suite
 
 
-def _add_checks(suite: Suite, tree: Tree, files: list[str]) -> None:
+def add_checks(suite: Suite, tree: Tree, files: list[str]) -> None:
     first: dict[str, str] = {}
     for file in files:
         try:
@@ -53,67 +57,122 @@ def _add_checks(suite: Suite, tree: Tree, files: list[str]) -> None:
             suite.problems.append(error.problem)
 
 
-def read_lone_file(shelf: Shelf, folder: str, file: str) -> Suite:
-    """An eval file by any name, read as if it belonged to a skill in `folder`."""
-    try:
-        if file.lower().endswith((".yaml", ".yml")):
-            return Suite([read_check(shelf.tree, file)])
-        document = located_json.load(shelf.tree.root / file, file)
-        name = shelf.names.get(folder) or (shelf.tree.root / folder).name
-        return Suite(read_cases(document, file, name, None, partial(shelf.inputs, folder)))
-    except UserError as error:
-        return Suite(problems=[error.problem])
-
-
-def _cases_of(shelf: Shelf, folder: str) -> list[Case]:
-    file, name = shelf.evals_file(folder), shelf.names[folder]
-    if file is None:
-        return []
-    if shelf.tree.real(file) is not None and not (shelf.tree.root / file).exists():
-        return [_gap(f"{name}/evals.json", "task", file, "this link leads nowhere")]
-    if shelf.tree.real(file) is None:
-        raise UserError("This link leads out of the repository", "Make it a plain file", file)
-    document = located_json.load(shelf.tree.root / file, file)
-    try:
-        skill, gap = shelf.skill(folder), None
-    except NoResult as error:
-        skill, gap = None, str(error)
-    cases = read_cases(document, file, name, skill, partial(shelf.inputs, folder))
-    return [case.model_copy(update={"gap": case.gap or gap}) for case in cases]
-
-
-def _other_eval_files(shelf: Shelf, folder: str, cases: list[Case]) -> Iterator[Case]:
-    """Trigger sets and other runners' files, in a skill's evals/ or beside its SKILL.md."""
-    inputs = {found.source for case in cases for found in case.inputs}
-    for name, real in shelf.tree.under(folder):
-        place, _, base = name.rpartition("/")
-        is_data = base.endswith((".json", ".jsonl", ".yaml", ".yml"))
-        is_neighbour = place == "evals" and is_data and base not in ("evals.json", "feedback.json")
-        beside_evals = is_neighbour and (EVAL_FILE.search(base) or _CASE_KEY.search(shelf.tree.text(real or "")))
-        beside_skill = not place and EVAL_FILE.match(base) and base.lower().startswith(("eval.", "evals.y", "trigger"))
-        in_place_of_evals = not cases and name.startswith("evals/") and is_data
-        if (beside_evals or beside_skill or in_place_of_evals) and real and shelf.tree.root / real not in inputs:
-            kind: Kind = "trigger" if "trigger" in base.lower() or "queries" in base.lower() else "task"
-            reason = "trigger evals are not supported" if kind == "trigger" else "only evals/evals.json is read"
-            yield _gap(f"{shelf.names[folder]}/{name}", kind, join(folder, name), reason)
-
-
-def _files_of_other_tools(shelf: Shelf) -> Iterator[Case]:
-    for path in shelf.tree.files:
-        base = posixpath.basename(path).lower()
-        if in_eval_checks(path):
+def _add_evals(suite: Suite, shelf: Shelf, files: list[EvalFile]) -> None:
+    owners, owned, plain = Owners(shelf), dict[str, list[EvalFile]](), list[tuple[EvalFile, str | None]]()
+    for file in files:
+        try:
+            if (folder := owners.of(file.path, _declared(file))) is None:
+                plain.append((file, None))
+            else:
+                owned.setdefault(folder, []).append(file)
+        except NoResult as trouble:
+            plain.append((file, str(trouble)))
+    for folder, own in sorted(owned.items()):
+        blank = Case(id="", group=shelf.names[folder], home=folder)
+        try:
+            blank = blank.model_copy(update={"skill": shelf.skill(folder)})
+        except NoResult as gap:
+            blank = blank.model_copy(update={"gap": str(gap)})
+        except UserError as error:
+            suite.problems.append(error.problem)
             continue
-        if base == "evals.json" or base.endswith(("eval.yaml", "evals.yaml", ".evals.json")):
-            kind: Kind = "task"
-            reason = "only evals/evals.json beside a SKILL.md is read"
-        elif f"/{path}".endswith("/qa/semantic-automation.csv"):
-            kind, reason = "step", "scenarios are not supported"
+        _add_group(suite, shelf, blank, own)
+    taken = Counter([*_RESERVED, *shelf.names.values(), *(_group_name(file, shelf) for file, _ in plain)])
+    for file, doubt in plain:
+        group = _group_name(file, shelf) if taken[_group_name(file, shelf)] == 1 else file.path
+        _add_group(suite, shelf, Case(id="", group=encodable(group), home=file.path, gap=doubt), [file])
+    if bare := sorted({case.file or "" for case in suite.cases if not (case.skill or case.gap or case.offered)}):
+        suite.notes.append(f"No skill goes with {some(bare, 10)}, so those cases run as plain prompts.")
+
+
+def _add_group(suite: Suite, shelf: Shelf, blank: Case, files: list[EvalFile]) -> None:
+    """The cases of one skill, or of one file that has none."""
+    folder = blank.home if blank.home in shelf.names else None
+    by_file: dict[EvalFile, list[Case] | Problem] = {}
+    for file, stem in _stems(files, folder):
+        suite.homes[file.path] = blank.home or ""
+        start = blank.model_copy(update={"id": encodable(join(blank.group, stem)), "file": encodable(file.path)})
+        by_file[file] = _read(shelf, file, start, folder)
+    inputs = {found.origin for read in by_file.values() if isinstance(read, list) for c in read for found in c.inputs}
+    cases: dict[str, Case] = {}
+    asked = Counter[tuple[str, str]]()
+    for file, read in by_file.items():
+        if file.real in inputs:
+            suite.notes.append(f"{file.path} is a case's input, so it is not read as evals.")
+        elif isinstance(read, Problem):
+            suite.problems.append(read)
+        elif clash := next((case for case in read if case.id in cases), None):
+            cause = f"{clash.id} is an id in {cases[clash.id].file} too"
+            suite.problems.append(Problem(file=clash.file, line=clash.line, cause=cause, mend="Rename one"))
         else:
-            continue
-        already_named = base.endswith(".yaml") and posixpath.dirname(path) in shelf.names and base.startswith("eval")
-        if shelf.is_stray(path) and not already_named and not path.startswith(".github/"):
-            yield _gap(f"unread/{path}", kind, path, reason)
+            for case in read:
+                cases[case.id] = _offering(case, shelf).model_copy(update={"repeat": asked[case.kind, case.prompt]})
+                asked[case.kind, case.prompt] += 1
+    suite.cases += _with_feedback(suite, shelf.tree, list(cases.values()), folder)
 
 
-def _gap(id_: str, kind: Kind, file: str, reason: str) -> Case:
-    return Case(id=encodable(id_), kind=kind, file=encodable(file), line=1, gap=reason)
+def _read(shelf: Shelf, file: EvalFile, blank: Case, folder: str | None) -> list[Case] | Problem:
+    if file.problem:
+        return file.problem
+    if not (shelf.tree.root / file.path).exists():
+        return [blank.model_copy(update={"id": f"{blank.id}/evals.json", "line": 1, "gap": "this link leads nowhere"})]
+    try:
+        return read_cases(file.document, blank, partial(find_inputs, shelf, folder, file.path))
+    except UserError as error:
+        return error.problem
+
+
+def _offering(case: Case, shelf: Shelf) -> Case:
+    """Where it matters whether a skill is loaded, the agent is offered them all, and given none."""
+    if case.gap or not any(each.matcher and each.matcher.test == "skill" for each in case.assertions):
+        return case
+    own = [case.skill] if case.skill else []
+    offered = {skill.folder_name: skill for skill in (*shelf.catalogue, *own)}
+    assertions = []
+    for each in case.assertions:
+        if each.matcher and each.matcher.test == "skill":
+            names = each.matcher.operands
+            skills = [
+                next((s for s in (*own, *offered.values()) if answers_to(s, name)), None) for name in names
+            ] or own
+            if None in skills or not (skills or (each.matcher.negated and offered)):
+                return case.model_copy(update={"gap": f"the skill {some(names) or 'that it is about'} is missing"})
+            operands = [skill.folder_name for skill in skills or offered.values() if skill]
+            each = each.model_copy(update={"matcher": each.matcher.model_copy(update={"operands": operands})})
+        assertions.append(each)
+    return case.model_copy(update={"assertions": assertions, "offered": [offered[name] for name in sorted(offered)]})
+
+
+def _with_feedback(suite: Suite, tree: Tree, cases: list[Case], folder: str | None) -> list[Case]:
+    if folder is None or not cases or (file := join(folder, feedback.FILE)) not in tree:
+        return cases
+    try:
+        cases, strays = feedback.with_notes(cases, tree, file)
+    except UserError as error:
+        suite.problems.append(error.problem)
+        suite.homes[file] = folder
+        return []
+    suite.notes += [f"The note {name} in {file} fits no case." for name in strays]
+    return cases
+
+
+def _stems(files: list[EvalFile], folder: str | None) -> list[tuple[EvalFile, str]]:
+    """What stands between the group and a case's id: nothing for the main file, and for another its name."""
+    stems = [posixpath.splitext(posixpath.basename(file.path))[0] for file in files]
+    mains = [file for file, stem in zip(files, stems, strict=True) if stem.lower() == "evals" or folder is None]
+    main = min(mains, key=lambda file: file.path != join(folder or "", "evals/evals.json"), default=None)
+    used = Counter(stems)
+    named = [(f, "" if f is main else s if used[s] == 1 else f.path) for f, s in zip(files, stems, strict=True)]
+    return sorted(named, key=lambda each: each[1])
+
+
+def _declared(file: EvalFile) -> list[str]:
+    try:
+        return declared_skills(file.document)
+    except UserError:  # reading its cases will say so
+        return []
+
+
+def _group_name(file: EvalFile, shelf: Shelf) -> str:
+    parts = reversed([shelf.tree.root.name, *posixpath.splitext(file.path)[0].split("/")])
+    return " ".join(next((name for name in (*_declared(file), *parts) if name.lower() != "evals"), "evals").split())

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from mergejudge.domain import Case, UserError
-from mergejudge.suites import located_json
+from mergejudge.suites import located
 from mergejudge.suites.tree import Tree
 from mergejudge.text import plain_key
 
@@ -12,11 +12,11 @@ FILE = "evals/feedback.json"
 _OF_THE_CONTROL = re.compile(r"(without_skill|old_skill|baseline)(_run_\d+)?$")
 
 
-def with_notes(cases: list[Case], tree: Tree, file: str, skill: str) -> tuple[list[Case], list[str]]:
+def with_notes(cases: list[Case], tree: Tree, file: str) -> tuple[list[Case], list[str]]:
     """Also returns the names of the notes that fit no case."""
-    notes: dict[str, list[str]] = {plain_key(case.id.removeprefix(f"{skill}/")): [] for case in cases}
+    notes: dict[str, list[str]] = {plain_key(case.own_id): [] for case in cases}
     strays = []
-    for name, note in _entries(located_json.load(tree.root / file, file), file):
+    for name, note in _entries(located.load(tree.root / file, file), file):
         if not note.strip() or _OF_THE_CONTROL.search(plain_key(name)):
             continue
         # A run's name goes on after the id, with the case's title and the arm.
@@ -30,14 +30,14 @@ def with_notes(cases: list[Case], tree: Tree, file: str, skill: str) -> tuple[li
             strays.append(name)
         else:
             notes[id_].append(note.strip())
-    noted = [case.model_copy(update={"notes": notes[plain_key(case.id.removeprefix(f"{skill}/"))]}) for case in cases]
+    noted = [case.model_copy(update={"notes": notes[plain_key(case.own_id)]}) for case in cases]
     return noted, strays
 
 
 def _entries(document: Any, file: str) -> list[tuple[str, str]]:
-    reviews = document.get("reviews") if isinstance(document, dict) else None
-    if isinstance(reviews, list) and all(isinstance(each, dict) for each in reviews):
-        entries = [(str(each.get("run_id")), each.get("feedback") or "") for each in reviews]
+    reviews = document.plain().get("reviews") if isinstance(document, located.Table) else None
+    if isinstance(reviews, list) and all(isinstance(each, located.Table) for each in reviews):
+        entries = [(str(each.get("run_id")), each.get("feedback") or "") for each in map(located.Table.plain, reviews)]
     else:
         entries = (
             [(name, note or "") for name, note in document.items()] if isinstance(document, dict) else [("", None)]

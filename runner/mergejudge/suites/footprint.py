@@ -5,8 +5,9 @@ import re
 from functools import cache, cached_property
 from pathlib import Path
 
-from mergejudge.config import FILE_NAME, Config, covers
+from mergejudge.config import FILE_NAME, covers
 from mergejudge.domain import Case
+from mergejudge.suites.discover import Suite
 from mergejudge.suites.links import linked_files
 from mergejudge.suites.skills import Shelf, join
 from mergejudge.suites.tree import content_id
@@ -17,45 +18,44 @@ _PATH = re.compile(r"[\w./-]+")
 
 
 class Footprints:
-    def __init__(self, shelf: Shelf, config: Config, cases: list[Case]) -> None:
-        self._shelf, self._tree, self._config = shelf, shelf.tree, config
-        self._folders = {name: folder for folder, name in shelf.names.items()}
-        self._cases: dict[str | None, list[Case]] = {}
-        for case in cases:
-            self._cases.setdefault(self.folder_of(case), []).append(case)
+    """By home: a skill's folder, or an eval file that has no skill."""
+
+    def __init__(self, shelf: Shelf, suite: Suite) -> None:
+        self._shelf, self._tree, self._config, self._homes = shelf, shelf.tree, shelf.config, suite.homes
+        self.names = {home: home for home in suite.homes.values()} | shelf.names
+        self._cases: dict[str, list[Case]] = {}
+        for case in suite.cases:
+            if case.home is not None:
+                self._cases.setdefault(case.home, []).append(case)
+                self.names[case.home] = case.group
         self.of, self.tools = cache(self._of), cache(self._tools)
 
-    def folder_of(self, case: Case) -> str | None:
-        """The skill that a case belongs to, even if that skill cannot be read."""
-        parts = [] if case.check else case.id.split("/")
-        names = ("/".join(parts[:end]) for end in range(len(parts) - 1, 0, -1))
-        folders = (self._folders[name] for name in names if name in self._folders)
-        return next((each for each in folders if (case.file or "").startswith(f"{each}/".lstrip("/"))), None)
-
-    def folder_at(self, file: str) -> str | None:
-        """The skill whose evals/ holds a file."""
-        folder = f"/{file}".rpartition("/evals/")[0].lstrip("/")
-        return folder if folder in self._shelf.names and "/evals/" in f"/{file}" else None
-
-    def surroundings(self, folder: str) -> str:
+    def surroundings(self, home: str) -> str:
         """What a case's result rests on beside the case and the skill."""
-        config = self._config
-        tables = (config.agent, config.judge, config.sandbox_for(self._shelf.names[folder]))
-        return fingerprint([[table.model_dump() for table in tables], self.tools(folder)])
+        config, name = self._config, self.names[home]
+        tables = (config.agent, config.judge, config.sandbox_for(name))
+        return fingerprint([[table.model_dump() for table in tables], config.auto_reply_for(name), self.tools(home)])
 
-    def _of(self, folder: str) -> Footprint:
-        tree, config, cases = self._tree, self._config, self._cases.get(folder, [])
-        own = {join(folder, name): self._state(real) for name, real in tree.under(folder)}
-        inputs = {found.source.relative_to(tree.root).as_posix() for case in cases for found in case.inputs}
-        used = {path: self._state(path) for path in (*inputs, *linked_files(tree, folder))}
+    def _of(self, home: str) -> Footprint:
+        tree, config, cases = self._tree, self._config, self._cases.get(home, [])
+        own = {join(home, name): self._state(real) for name, real in tree.under(home)}
+        inputs = {found.origin for case in cases for found in case.inputs if found.origin}
+        files = (file for file, its in self._homes.items() if its == home)
+        used = {path: self._state(tree.real(path)) for path in (*inputs, *files, *linked_files(tree, home))}
+        rivals = next((case.offered for case in cases if case.offered), [])
+        offered = {
+            f"the header of {s.name}": fingerprint([s.title, s.description])
+            for s in rivals
+            if s.name != self.names[home]
+        }
         asked = [(case.id, case.gap, not config.waiver_for(case.id)) for case in cases]
-        settings = [self.surroundings(folder), config.gate.model_dump(), config.fix.max_attempts, asked]
-        return {**self.tools(folder), **used, **own, f"its settings in {FILE_NAME}": fingerprint(settings)}
+        settings = [self.surroundings(home), config.gate.model_dump(), config.fix.max_attempts, asked]
+        return {**self.tools(home), **offered, **used, **own, f"its settings in {FILE_NAME}": fingerprint(settings)}
 
-    def _tools(self, folder: str) -> Footprint:
+    def _tools(self, home: str) -> Footprint:
         """The files under depends_on, and the scripts that the agent's command or the set-up names."""
-        tree, config, name = self._tree, self._config, self._shelf.names[folder]
-        globs, inside = config.skills[name].depends_on if name in config.skills else [], f"{folder}/".lstrip("/")
+        tree, config, name = self._tree, self._config, self.names[home]
+        globs, inside = config.skills[name].depends_on if name in config.skills else [], f"{home}/".lstrip("/")
         named = [
             path
             for path in (self._reachable if globs else ())
@@ -88,7 +88,7 @@ class Footprints:
         if real is None:
             return "outside"
         file = self._tree.root / real
-        return f"{content_id(file)} {file.stat().st_mode & 0o100}"
+        return f"{content_id(file)} {file.stat().st_mode & 0o100}" if file.exists() else "missing"
 
 
 def differences(old: Footprint, new: Footprint) -> list[str]:

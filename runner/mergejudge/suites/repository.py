@@ -15,11 +15,11 @@ from mergejudge.suites.tree import Tree
 
 
 class Repository:
-    def __init__(self, tree: Tree, check_dir: str | None = None) -> None:
+    def __init__(self, tree: Tree, check_dir: str | None = None, lone: str = "") -> None:
         """Raises UserError if the configuration cannot be read."""
         self.tree, self.check_dir = tree, check_dir
         self.config = load_config(self.tree.root)
-        self.shelf = Shelf(self.tree)
+        self.shelf = Shelf(self.tree, self.config, lone)
         self.suite = discover(self.shelf, check_dir)
         self.backstops = [
             each if each.image else each.model_copy(update={"image": default_image(self.shelf)})
@@ -35,7 +35,7 @@ class Repository:
 
     @cached_property
     def footprints(self) -> Footprints:
-        return Footprints(self.shelf, self.config, self.suite.cases)
+        return Footprints(self.shelf, self.suite)
 
     @cached_property
     def check_paths(self) -> set[str]:

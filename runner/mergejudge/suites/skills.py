@@ -3,15 +3,24 @@
 import posixpath
 import re
 from collections import Counter
-from pathlib import PurePosixPath
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path, PurePosixPath
 
-from mergejudge.domain import Input, NoResult, Skill
+from mergejudge.config import Config, covers
+from mergejudge.domain import NoResult, Skill
+from mergejudge.suites.dialects import truth
+from mergejudge.suites.eval_files import EVALS_LIKE, EvalFile, find_eval_files
+from mergejudge.suites.header import read_header
+from mergejudge.suites.links import linked_files
+from mergejudge.suites.tools import outside_tools
 from mergejudge.suites.tree import Tree
+from mergejudge.text import one_line
 
 MAX_BYTES = 200_000_000  # for a skill, and for a case's inputs
-EVAL_FILE = re.compile(r"(eval|trigger|cases|queries|scenario)[^/]*\.(json|jsonl|ya?ml)$", re.IGNORECASE)
 # Ours and other runners'. They hold assertions, and skills that agents wrote.
 _EARLIER_RESULTS = re.compile(r"(^|/)(([^/]*workspace|skills/[^/]+)/iteration-\d+/|qa/semantic-eval-[^/]*$)")
+_FIXTURE = re.compile(r"(^|/)evals?/(.*/)?(files|fixtures?|inputs|outputs|results|workspace)/")
 _RUN_LOG = "qa/semantic-eval-run.log"
 
 
@@ -19,105 +28,114 @@ def join(*parts: str) -> str:
     return "/".join(part for part in parts if part)
 
 
-class Shelf:
-    """Every folder that holds a SKILL.md, except the fixtures beneath another skill's evals/."""
+def check_size(files: Iterable[Path], what: str) -> None:
+    if sum(file.stat().st_size for file in files) > MAX_BYTES:
+        raise NoResult(f"more than {MAX_BYTES:,} bytes in {what}")
 
-    def __init__(self, tree: Tree) -> None:
-        self.tree = tree
+
+class Shelf:
+    """Every folder that holds a SKILL.md, except the fixtures beneath evals/."""
+
+    def __init__(self, tree: Tree, config: Config | None = None, lone: str = "") -> None:
+        """`lone` is a file that holds evals, whatever its name."""
+        self.tree, self.config, self._lone = tree, config or Config(), lone
         found = {
             posixpath.dirname(path): path
             for path in tree.files
             if posixpath.basename(path).lower() == "skill.md" and not _EARLIER_RESULTS.search(path)
         }
         self.evals_folders = {real for folder in found if (real := tree.real(join(folder, "evals")))}
-        self._skill_files = {folder: path for folder, path in found.items() if not self.in_evals(path)}
+        self._skill_files = {f: path for f, path in found.items() if not (self.in_evals(path) or _FIXTURE.search(path))}
+        self._fixtures = tuple(f"{folder}/" for folder in found.keys() - self._skill_files.keys())
         self.folders = self._once_each()
-        short = Counter(self._short_name(folder) for folder in self.folders if self.evals_file(folder))
-        self.names = {
-            folder: folder if folder and short[self._short_name(folder)] > 1 else self._short_name(folder)
-            for folder in self.folders
-        }
-        # The real eval files, wherever links put them.
-        self._rubrics = {tree.real(file) for folder in self._skill_files if (file := self.evals_file(folder))}
+        self.names = self._names()
+
+    @cached_property
+    def eval_files(self) -> list[EvalFile]:
+        """Also those that the configuration leaves out: no agent may see them either."""
+        globs = [*self.config.discovery.include, *(glob for each in self.config.skills.values() for glob in each.evals)]
+        copies = tuple(f"{folder}/evals/" for folder in self._skill_files.keys() - set(self.folders))
+
+        def is_fixture(path: str) -> bool:
+            return bool(_FIXTURE.search(path) or _EARLIER_RESULTS.search(path)) or path.startswith(
+                self._fixtures + copies
+            )
+
+        return list(find_eval_files(self.tree, self.names, is_fixture, lambda path: covers(globs, path), self._lone))
+
+    @cached_property
+    def catalogue(self) -> list[Skill]:
+        """What an agent is offered: each skill with its SKILL.md alone."""
+        folders = (each for each in self.folders if not covers(self.config.discovery.exclude, self._skill_files[each]))
+        return [self.outline(folder) for folder in folders]
 
     def in_evals(self, path: str) -> bool:
         return any(str(parent) in self.evals_folders for parent in PurePosixPath(path).parents)
 
     def is_stray(self, path: str) -> bool:
-        """Whether a file lies outside all skills' evals and earlier results."""
+        """Whether a file lies outside all evals and earlier results."""
         return not (self.in_evals(path) or self.tree.real(path) in self._rubrics or _EARLIER_RESULTS.search(path))
 
-    def evals_file(self, folder: str) -> str | None:
-        path = join(folder, "evals/evals.json")
-        file = self.tree.root / path
-        dangling = any(each.is_symlink() and not each.exists() for each in (file, file.parent))
-        return path if path in self.tree or self.tree.real(path) is None or dangling else None
+    def outline(self, folder: str) -> Skill:
+        instructions = self.tree.text(file := self._skill_files[folder])
+        header, real = read_header(instructions), self.tree.real(file)
+        is_hidden = truth(header.get("disable_model_invocation"))
+        return Skill(
+            name=self.names[folder],
+            title=one_line(header.get("name", ""), 200),
+            description="" if is_hidden else one_line(header.get("description", ""), 1024),
+            needs=outside_tools(header.get("allowed_tools", "")),
+            instructions=instructions,
+            files={"SKILL.md": self.tree.root / real} if real and instructions else {},
+        )
 
     def skill(self, folder: str) -> Skill:
+        """With its files, and those elsewhere that it links to. Raises NoResult."""
+        linked = sorted(linked_files(self.tree, folder))
+        named = [*((posixpath.relpath(f"/{real}", f"/{folder}"), real) for real in linked), *self.tree.under(folder)]
         files = {}
-        for name, real in self.tree.under(folder):
+        for name, real in named:
             if real is None:
                 raise NoResult(f"the link {join(folder, name)} leads out of the repository")
-            if self.is_stray(real) and not self.holds_assertions(real) and not name.startswith("evals/"):
+            is_graded_by = self.holds_assertions(real) or "/eval_checks/" in f"/{real}" or name.startswith("evals/")
+            if self.is_stray(real) and not is_graded_by:
                 files[name] = self.tree.root / real
-        self._check_size([path.stat().st_size for path in files.values()], "the skill")
-        return Skill(name=self.names[folder], instructions=self.instructions(folder), files=files)
+        check_size(files.values(), "the skill")
+        return self.outline(folder).model_copy(update={"files": files})
 
-    def instructions(self, folder: str) -> str:
-        return self.tree.text(self._skill_files[folder])
-
-    def inputs(self, folder: str, entries: list[str]) -> list[Input]:
-        inputs = {found.path: found for entry in entries for found in self._entry(folder, entry)}
-        self._check_size([found.source.stat().st_size for found in inputs.values()], "the inputs")
-        return list(inputs.values())
-
-    def _entry(self, folder: str, entry: str) -> list[Input]:
-        written = entry.replace("\\", "/")
-        paths = [posixpath.join(base, written) for base in (folder, join(folder, "evals"), "")]
-        inside = [path for path in paths if self.tree.real(path) is not None]
-        files = next(filter(None, map(self.tree.under, inside)), [])
-        if not files:
-            where = "is missing, or git ignores it" if len(inside) == len(paths) else "leads out of the repository"
-            raise NoResult(f"the input '{entry}' {where}")
-        place = "/".join(part for part in PurePosixPath(posixpath.normpath(written)).parts if part not in ("..", "/"))
-        inputs = []
-        for name, real in files:
-            if real is None:
-                raise NoResult(f"the input '{join(entry, name)}' leads out of the repository")
-            if not self.holds_assertions(real) or (not name and not self._is_rubric(real)):
-                own = self._is_part_of_a_skill(real)
-                inputs.append(Input(path=join(place, name), source=self.tree.root / real, from_skill=own))
-        if not inputs:
-            raise NoResult(f"the input '{entry}' would show the agent its assertions")
-        return inputs
-
-    def _is_rubric(self, real: str) -> bool:
+    def is_rubric(self, real: str) -> bool:
+        """Not even a case that names it may have it as an input."""
         is_report = real.endswith("summary.md") and f"{real.removesuffix('summary.md')}{_RUN_LOG}" in self.tree
-        return real in self._rubrics or bool(_EARLIER_RESULTS.search(real)) or is_report
+        return self._rubrics.get(real, False) or bool(_EARLIER_RESULTS.search(real)) or is_report
 
     def holds_assertions(self, real: str) -> bool:
         name = posixpath.basename(real)
-        beside_evals = posixpath.dirname(real) in self.evals_folders and (
-            EVAL_FILE.search(name) or name == "feedback.json"
-        )
-        loose = name == "evals.json" and not self.in_evals(real)
-        return self._is_rubric(real) or bool(beside_evals) or loose
+        is_beside = posixpath.dirname(real) in self.evals_folders and EVALS_LIKE.search(name)
+        return real in self._rubrics or self.is_rubric(real) or bool(is_beside) or real.endswith("evals/feedback.json")
 
-    def _is_part_of_a_skill(self, real: str) -> bool:
+    def is_part_of_a_skill(self, real: str) -> bool:
         parents = ("/".join(parent.parts) for parent in PurePosixPath(real).parents)
         return not self.in_evals(real) and any(parent in self._skill_files for parent in parents)
+
+    @cached_property
+    def _rubrics(self) -> dict[str | None, bool]:
+        """The real eval files, wherever links put them, and whether their names leave no doubt."""
+        return {file.real: file.path.lower().endswith("evals.json") for file in self.eval_files if file.real}
 
     def _once_each(self) -> list[str]:
         """A folder of links to another skill's files is that skill."""
         first: dict[tuple[str | None, str | None], str] = {}
         for folder, file in sorted(self._skill_files.items(), key=lambda item: self.tree.real(item[1]) != item[1]):
-            first.setdefault((self.tree.real(file), self.tree.real(join(folder, "evals/evals.json"))), folder)
+            evals = join(folder, "evals/evals.json")
+            first.setdefault((self.tree.real(file), self.tree.real(evals) if evals in self.tree else None), folder)
         return sorted(first.values())
 
-    def _short_name(self, folder: str) -> str:
-        return posixpath.basename(folder) or self.tree.root.name
-
-    @staticmethod
-    def _check_size(sizes: list[int], what: str) -> None:
-        if sum(sizes) > MAX_BYTES:
-            raise NoResult(f"more than {MAX_BYTES:,} bytes in {what}")
+    def _names(self) -> dict[str, str]:
+        """Of several folders with one name, the only one with evals keeps it. The others go by their paths."""
+        short = {folder: posixpath.basename(folder) or self.tree.root.name for folder in self.folders}
+        tested = {folder for folder in self.folders if (self.tree.root / folder / "evals").exists()}
+        everywhere, among_tested = Counter(short.values()), Counter(short[folder] for folder in tested)
+        return {
+            folder: name if not folder or (among_tested if folder in tested else everywhere)[name] == 1 else folder
+            for folder, name in short.items()
+        }

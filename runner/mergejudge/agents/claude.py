@@ -1,0 +1,80 @@
+"""Claude Code: how it is started with nothing but our skills, and what its events say."""
+
+import json
+import shlex
+from typing import Any
+
+from mergejudge.agents.headless import Launch, Program
+from mergejudge.agents.relay_rules import DEFAULT_ROOM
+from mergejudge.agents.transcript import Transcript
+from mergejudge.nested import at, items
+from mergejudge.suites.tools import WEB, tool_name
+
+_TOOLS = ("Bash", "Read", "Write", "Edit", "Glob", "Grep", "Skill", "Agent", "NotebookEdit")
+_SETTINGS = {"enabledPlugins": {f"cc-plugin-{name}@builtin": False for name in ("plugin-authoring", "agents-md")}}
+_SWITCHED_OFF = ("NONESSENTIAL_TRAFFIC", "BUNDLED_SKILLS", "AUTO_MEMORY")
+_COUNTS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+
+
+def _script(launch: Launch) -> str:
+    variables = {
+        **{f"CLAUDE_CODE_DISABLE_{name}": "1" for name in _SWITCHED_OFF},
+        **{f"ANTHROPIC_DEFAULT_{size}_MODEL": launch.model for size in ("HAIKU", "SONNET", "OPUS")},
+        "IS_SANDBOX": "1",
+        "CLAUDE_CODE_MAX_RETRIES": "0",  # the relay has tried again already
+        "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(DEFAULT_ROOM),
+        "API_TIMEOUT_MS": "3600000",
+    }
+    flags = [
+        *("--print", "--output-format=stream-json", "--verbose", f"--model={launch.model}"),
+        *("--permission-mode=bypassPermissions", "--setting-sources=user", "--strict-mcp-config"),
+        f"--tools={','.join([*_TOOLS, *['WebFetch', 'WebSearch'] * launch.network])}",
+        f"--settings={json.dumps(_SETTINGS)}",
+        f"--append-system-prompt={launch.instructions}",
+        *["--continue"] * launch.resumes,
+    ]
+    exports = shlex.join(f"{name}={value}" for name, value in variables.items())
+    return f'export CLAUDE_CONFIG_DIR="$HOME/{launch.folder}" {exports}\nexec claude {shlex.join(flags)}'
+
+
+def _read(events: list[Any], transcript: Transcript) -> str | None:
+    blocks = [(event, block) for event in events for block in items(at(event, "message", "content"))]
+    results = {str(at(block, "tool_use_id")): block for _, block in blocks if at(block, "type") == "tool_result"}
+    for event, block in blocks:
+        # Its own error messages come as the assistant's too.
+        if at(event, "type") != "assistant" or at(event, "message", "model") == "<synthetic>":
+            continue
+        if at(block, "type") == "text" and not at(event, "parent_tool_use_id"):
+            transcript.say(str(at(block, "text")))
+        elif at(block, "type") == "tool_use":
+            _use(block, results.get(str(at(block, "id"))), transcript)
+    if (end := next((event for event in reversed(events) if at(event, "type") == "result"), None)) is None:
+        return "its events hold no result"
+    # A session that is continued counts from its start.
+    counts = (at(each, name) for each in items(at(end, "modelUsage")) for name in _COUNTS)
+    transcript.tokens = sum(each for each in counts if isinstance(each, int))
+    if at(end, "is_error") or at(end, "subtype") != "success":
+        return str(at(end, "result") or at(end, "errors") or at(end, "subtype"))
+    return None
+
+
+def _use(call: Any, result: Any, transcript: Transcript) -> None:
+    name, given, content = str(at(call, "name")), at(call, "input"), at(result, "content")
+    if name == "Skill":
+        transcript.load(str(at(given, "skill")))
+        return
+    target = at(given, "command") or at(given, "file_path") or json.dumps(given, ensure_ascii=False)
+    text = content if isinstance(content, str) else "\n".join(str(at(each, "text") or "") for each in items(content))
+    shows_a_file = name in ("Read", "Grep", "Edit") and not at(result, "is_error")
+    transcript.use(name, str(target), "(the file's content)" if shows_a_file else text)
+
+
+CLAUDE = Program(
+    name="claude",
+    provider="anthropic",
+    package="claude-agent-sdk",
+    bundled=("claude_agent_sdk", "_bundled"),
+    tools=frozenset({*map(tool_name, _TOOLS), WEB}),
+    script=_script,
+    read=_read,
+)

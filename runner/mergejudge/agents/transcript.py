@@ -1,0 +1,97 @@
+"""What an agent said and did, and what the user says next."""
+
+import re
+from functools import cached_property
+
+from mergejudge.agents.base import Job
+from mergejudge.domain import Exchange, NoResult, Skill, Work
+from mergejudge.suites.owners import answers_to
+from mergejudge.suites.tools import SKILL, tool_name
+from mergejudge.text import as_text, encodable
+
+MAX_AUTO_REPLIES = 3
+_ASKS = re.compile(
+    r"[?\uff1f\u061f][\s*_\"')\]]*(\n|$|\(|\[)|[?\uff1f] \w|\b(please (confirm|choose|specify|provide|tell|reply)"
+    r"|let me know (which|what|how|whether)|reply with|waiting for your)\b",
+    re.IGNORECASE,
+)
+_LIST_ITEM = re.compile(r"\s*([-*]|\**\w[.)])\**\s")
+
+
+class Transcript:
+    def __init__(self, job: Job) -> None:
+        self.tokens = 0
+        self.earlier: list[Exchange] = []
+        self._job = job
+        self._said, self._calls = list[str](), list[str]()
+        self._tools, self._loaded = set[str](), set[str]()
+
+    @property
+    def is_settled(self) -> bool:
+        """What was watched for has happened, so nothing more need be paid."""
+        return not self._loaded.isdisjoint(self._job.watched)
+
+    @property
+    def so_far(self) -> str:
+        return "\n\n".join([*(each.said for each in self.earlier), *self._said, *self._calls])
+
+    def say(self, text: str) -> None:
+        self._said += [encodable(text)] if text.strip() else []
+
+    def load(self, name: str) -> Skill | None:
+        skill = next((each for each in self._job.installed if answers_to(each, name)), None)
+        self._loaded |= {skill.folder_name} if skill else set()
+        self._tools.add(SKILL)
+        self._calls.append(encodable(f"{SKILL}: {name}"))
+        return skill
+
+    def use(self, tool: str, target: str, result: str = "") -> None:
+        """As the judge reads it. What a skill says must not be quotable as work that was done."""
+        self._tools.add(tool_name(tool))
+        if tool_name(tool) in ("bash", "read") and re.search(r"(?i)skill\.md|\*", target):
+            paths = set(re.findall(r"""skills/([^/\s'";&|]+)""", target))
+            is_read = re.search(r"(?i)skill\.md", target) or "description:" in result
+            self._loaded |= {each.folder_name for each in self._job.offered if is_read and each.folder_name in paths}
+        lines = (line for line in result.split("\n") if line.strip() not in self._skill_lines)
+        self._calls.append(encodable("\n".join([f"{tool}: {target}", *lines])))
+
+    def answer(self) -> str | None:
+        """The scripted replies in turn, and after them the standing one, to a question."""
+        job, turn = self._job, len(self.earlier)
+        may_go_on = turn < len(job.replies) + MAX_AUTO_REPLIES and job.auto_reply and _asks("".join(self._said[-1:]))
+        answer = job.replies[turn] if turn < len(job.replies) else job.auto_reply if may_go_on else None
+        if answer is None or self.is_settled:
+            return None
+        self.earlier.append(Exchange(said="\n\n".join(self._said), answer=answer))
+        self._said = []
+        return answer
+
+    def into(self, work: Work, *, hit_turn_limit: bool = False) -> Work:
+        if self._job.watched and not self.is_settled and (hit_turn_limit or not self.so_far):
+            raise NoResult(
+                "the agent reached its turn limit" if hit_turn_limit else "the agent said nothing", self.so_far
+            )
+        found = {
+            "earlier": self.earlier,
+            "reply": "\n\n".join(self._said),
+            "last_message": "".join(self._said[-1:]),
+            "tool_calls": "\n\n".join(self._calls),
+            "tools": frozenset(self._tools),
+            "loaded": frozenset(self._loaded),
+            "tokens": self.tokens,
+            "hit_turn_limit": hit_turn_limit and not self.is_settled,
+        }
+        return work.model_copy(update=found)
+
+    @cached_property
+    def _skill_lines(self) -> set[str]:
+        texts = (as_text(path.read_bytes()) or "" for skill in self._job.installed for path in skill.files.values())
+        return {line.strip() for text in texts for line in text.splitlines() if " " in line.strip()}
+
+
+def _asks(message: str) -> bool:
+    """At its end, or just before the choices that it ends with."""
+    paragraphs = re.split(r"\n\s*\n", message.strip()[-4000:])
+    last = max((n for n, each in enumerate(paragraphs) if not _LIST_ITEM.match(each)), default=0)
+    start = last - 1 if last and _LIST_ITEM.match(paragraphs[last - 1]) else last
+    return _ASKS.search("\n".join(paragraphs[start:])) is not None

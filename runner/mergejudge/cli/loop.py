@@ -1,0 +1,125 @@
+"""mergejudge loop"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from mergejudge.cli import flags, skill_eval
+from mergejudge.cli.clients import SandboxKind
+from mergejudge.cli.options import Options
+from mergejudge.cli.session import run_gate
+from mergejudge.domain import NoResult, Skill, TaskResult, UserError
+from mergejudge.evidence.folder import Run
+from mergejudge.git import ask_git, prefix_of
+from mergejudge.loop.iterations import Iterations, other_version
+from mergejudge.loop.plan import Scope
+from mergejudge.nested import at
+from mergejudge.report.terminal import Terminal
+from mergejudge.report.wording import percent
+from mergejudge.suites.repository import Repository
+from mergejudge.suites.tree import Tree
+from mergejudge.text import some
+
+
+def loop(
+    path: Annotated[Path, Argument(exists=True, file_okay=False, help="A skill's folder, or one in it.")] = Path(),
+    fix: Annotated[bool, Option(help="Retry a failed case with the judge's critique.")] = False,
+    max_fix_attempts: flags.MaxFixAttemptsOption = None,
+    baseline: Annotated[str, Option(metavar="none|previous|PATH", help="The skill that the control has.")] = "none",
+    baseline_only: Annotated[bool, Option("--baseline-only", help="Run only the control.")] = False,
+    evals: Annotated[list[str] | None, Option("--eval", metavar="ID", help="Only this case. Repeatable.")] = None,
+    models: Annotated[
+        str | None, Option(metavar="AGENT[:MODEL],...", help="pi, claude, codex or our own kinds.")
+    ] = None,
+    judge_model: flags.JudgeModelOption = None,
+    parallel: Annotated[int, Option(metavar="N", min=1, max=256, help="Model calls, and containers, at once.")] = 8,
+    timeout: Annotated[
+        float | None, Option(metavar="TIME", parser=flags.checked(skill_eval.seconds), help="For an agent, as in 10m.")
+    ] = None,
+    trials: flags.TrialsOption = None,
+    sandbox: flags.SandboxOption = SandboxKind.DOCKER,
+    cache: flags.CacheOption = True,
+    max_cost: flags.MaxCostOption = None,
+    price: flags.PriceOption = None,
+    pass_env: flags.PassEnvOption = None,
+    _: Annotated[bool, Option("--yes", "-y", hidden=True)] = False,  # skill-eval asks before it spends
+) -> None:
+    """Run, grade and benchmark one skill, into the next <skill>-workspace/iteration-N/."""
+    here = _skill_around(path.resolve())
+    repository, folder = _repository_of(here)
+    skill, iterations, terminal = _skill_in(repository, folder), Iterations(here), Terminal()
+    settings = skill_eval.Settings.read(
+        [Path.home() / ".config/skill-eval/config.yaml", here / skill_eval.FILE_NAME], models
+    )
+    control = {"none": lambda: None, "previous": iterations.last_snapshot}.get(baseline, Path(baseline).resolve)()
+    options = Options(
+        path=repository.tree.root,
+        out=iterations.next,
+        scope=Scope(_ids(repository, folder, evals or []), trials=trials, skill=folder),
+        players=settings.players,
+        timeout=timeout,
+        judge_models=judge_model or settings.judges,
+        sandbox=sandbox,
+        control_skill=other_version(skill, control) if control else None,
+        controls_only=baseline_only,
+        max_fix_attempts=max_fix_attempts if fix else 0,
+        repair=False,
+        concurrency=parallel,
+        pass_env=pass_env or (),
+        cache_dir=flags.cache_folder(None) if cache else None,
+        max_cost=max_cost,
+        prices=price or (),
+    )
+    run = run_gate(options, terminal)
+    iterations.save_snapshot(skill)
+    if compared := iterations.compare():
+        terminal.say(_change(*compared[1:]), lead=f"Since iteration {compared[0]}: ", lead_style="bold")
+    raise typer.Exit(0 if baseline_only and _has_its_controls(run) else run.exit_code(None))
+
+
+def _skill_around(path: Path) -> Path:
+    for folder in (path, *path.parents):
+        if any(folder.glob("[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]")) and folder.name:
+            return folder
+    raise UserError(f"There is no SKILL.md in {path} or above it", "Run this in a skill's folder")
+
+
+def _repository_of(here: Path) -> tuple[Repository, str]:
+    """Outside a repository, or where that ignores it, the skill is its own."""
+    if top := ask_git(here, "rev-parse", "--show-toplevel"):
+        repository, folder = Repository(Tree(Path(top))), prefix_of(here).rstrip("/")
+        if folder in repository.shelf.names:
+            return repository, folder
+    return Repository(Tree(here)), ""
+
+
+def _skill_in(repository: Repository, folder: str) -> Skill:
+    try:
+        return repository.shelf.skill(folder)
+    except (NoResult, KeyError) as trouble:
+        raise UserError(
+            f"The skill cannot be read: {trouble}", "Mend it, and see that git does not ignore it"
+        ) from None
+
+
+def _ids(repository: Repository, folder: str, asked: list[str]) -> list[str]:
+    known = {case.own_id: case.id for case in repository.suite.cases if case.home == folder}
+    wanted = [each.strip() for listed in asked for each in listed.split(",")]
+    if known and (unknown := [each for each in wanted if each not in known]):
+        raise UserError(f"--eval {unknown[0]} is no case of this skill", f"Its ids are {some(list(known), 20)}")
+    return [known[each] for each in wanted if each in known]
+
+
+def _change(before: Any, after: Any) -> str:
+    old, new = (at(side, "with_skill", "pass_rate", "mean") for side in (before, after))
+    lifts = [at(side, "delta", "pass_rate") for side in (before, after)]
+    known = [f"{round(lift * 100):+d}" for lift in lifts if isinstance(lift, int | float)]
+    return f"pass rate {percent(old)} to {percent(new)}" + (f", lift {' to '.join(known)} points" if known[1:] else "")
+
+
+def _has_its_controls(run: Run) -> bool:
+    tasks = [step.result for step in run.steps if step.kind == "task"]
+    are_graded = all(isinstance(task, TaskResult) and task.control and task.control.graded for task in tasks)
+    return bool(tasks and are_graded and run.manifest and not run.manifest.problems)

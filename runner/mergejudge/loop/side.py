@@ -1,0 +1,26 @@
+"""One arm of a case: what its agent is given, and under which key its work is kept."""
+
+from dataclasses import replace
+
+from mergejudge.agents.base import Job
+from mergejudge.domain import Case, Skill
+from mergejudge.masking import Mask
+from mergejudge.suites.repository import Repository
+
+
+def job_for(case: Case, repository: Repository, mask: Mask) -> Job:
+    config = repository.config
+    auto_reply = config.auto_reply_for(case.group) if case.kind == "task" else None
+    job = Job(case.prompt, case.inputs, case.skill, config.sandbox_for(case.group), mask, case.offered)
+    return replace(job, replies=case.replies, auto_reply=auto_reply)
+
+
+def as_control(job: Job, skill: Skill | None) -> Job:
+    """With no skill, or with another version of it."""
+    offered = [skill if each == job.skill else each for each in job.offered] if skill else []
+    return replace(job, skill=skill, offered=offered, inputs=[found for found in job.inputs if not found.from_skill])
+
+
+def draws_of(case: Case, repository: Repository, *, is_control: bool = False) -> object:
+    """The base's trials have the keys of its own run, so that they are paid for once."""
+    return [case.group, case.repeat, is_control, repository.footprints.tools(case.home or "")]

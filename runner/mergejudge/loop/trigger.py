@@ -1,0 +1,72 @@
+"""One trigger query: the agent is offered the skills, and two of three runs decide whether it loads this one."""
+
+from dataclasses import replace
+
+from mergejudge.domain import Attempt, Blocked, Case, Grade, Mark, NoResult, Step, TriggerResult, Work
+from mergejudge.evidence.task_files import Arm, TaskFiles
+from mergejudge.judge.matchers import compute
+from mergejudge.loop.plan import Plan
+from mergejudge.loop.side import draws_of, job_for
+from mergejudge.loop.task import TaskRunner, step_of
+from mergejudge.loop.trials import Draw, Yardstick, settle
+from mergejudge.loop.turns import Turn
+from mergejudge.suites.repository import Repository
+
+RUNS, DECIDING = 3, 2
+
+
+async def run_trigger(runner: TaskRunner, case: Case, plan: Plan, turn: Turn) -> Step:
+    assert plan.repository
+    head, [assertion] = plan.repository, case.assertions
+    files = TaskFiles(runner.folder, case, runner.agents[case.player].name, plan.gate.trials)
+
+    def yardstick() -> Yardstick | None:
+        if plan.base is None or (twin := plan.base.twin(case, head)) is None:
+            return None
+        draw = _drawing(runner, twin.model_copy(update={"player": case.player}), plan.base.repository, files, Arm.BASE)
+        return Yardstick(draw, {twin.assertions[0].text})
+
+    settled = await settle(_drawing(runner, case, head, files, Arm.SKILL), yardstick, plan.gate, turn)
+    expected, first = not (assertion.matcher and assertion.matcher.negated), settled.trials.head[0]
+    result = TriggerResult(
+        skill=case.group,
+        player=case.player,
+        expected=expected,
+        fired=first.all_passed == expected if first.graded else None,
+        grade=settled.attempt.grades[0],
+        trials=settled.record,
+    )
+    files.save_activation(result)
+    return step_of(case, settled.outcome, settled.reason(result.grade.evidence)).model_copy(update={"result": result})
+
+
+def _drawing(runner: TaskRunner, case: Case, repository: Repository, files: TaskFiles, arm: Arm) -> Draw:
+    [assertion], agent = case.assertions, runner.agents[case.player]
+    matcher = assertion.matcher
+    assert matcher
+    job = job_for(case, repository, runner.folder.mask)
+    job = replace(job, watched=frozenset(matcher.operands if matcher.negated else matcher.operands[-1:]))
+
+    async def draw(trial: int) -> Attempt:
+        marks, trouble, tokens = list[Mark](), None, 0
+        while (
+            len(marks) < RUNS
+            and max(map(marks.count, marks), default=0) < DECIDING
+            and not isinstance(trouble, Blocked)
+        ):
+            try:
+                work = await runner.memory.work(agent, job, [draws_of(case, repository), trial, len(marks)])
+                marks.append(compute(matcher, work, ())[0])
+            except NoResult as error:
+                work, trouble = Work(reply=error.output), error
+                marks.append("unknown")
+            files.save_trigger_run(work, arm, trial, len(marks))
+            tokens += work.tokens
+        outcome = next((mark for mark in marks if marks.count(mark) >= DECIDING), "unknown")
+        loads = marks.count("fail" if matcher.negated else "pass")
+        evidence = f"it should{' not' * matcher.negated} load the skill, and did in {loads} of {len(marks)} runs"
+        doubt = str(trouble) if outcome == "unknown" else None
+        grade = Grade(text=assertion.text, outcome=outcome, evidence=doubt or evidence, computed=True, votes=marks)
+        return Attempt(grades=[grade], error=doubt, blocked=bool(doubt) and isinstance(trouble, Blocked), tokens=tokens)
+
+    return draw

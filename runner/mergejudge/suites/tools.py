@@ -1,0 +1,25 @@
+"""One name for each tool, whatever an agent or an eval calls it."""
+
+import re
+
+SKILL, WEB = "skill", "web"
+_ALIASES = {
+    "bash": "shell sh terminal execcommand commandexecution runcommand runshellcommand",
+    "read": "readfile view",
+    "write": "writefile create createfile",
+    "edit": "editfile multiedit applypatch",
+    "agent": "task",
+    SKILL: "loadskill",
+    WEB: "webfetch websearch fetch fetchurl googlewebsearch browser",
+}
+_NAMES = {alias: name for name, aliases in _ALIASES.items() for alias in (name, *aliases.split())}
+
+
+def tool_name(written: str) -> str:
+    return _NAMES.get(re.sub(r"[\W_]", "", written.lower()), written.lower())
+
+
+def outside_tools(allowed: str) -> list[str]:
+    """Those of a skill's allowed-tools that no sandbox brings by itself: the web, and MCP servers'."""
+    names = re.findall(r"[\w*.:/-]+", re.sub(r"\([^()]*\)", " ", allowed))
+    return [name for name in dict.fromkeys(names) if tool_name(name) == WEB or re.match(r"(?i)mcp($|[_:./])", name)]
