@@ -31,6 +31,10 @@ def case(*assertions, id=1, **fields):
     return {"id": id, "prompt": "Greet me.", "assertions": list(assertions), **fields}
 
 
+def query(text, should=True):
+    return {"id": text.split()[0].lower(), "query": text, "should_trigger": should}
+
+
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
@@ -63,8 +67,8 @@ class Repo:
         (self.path / name).parent.mkdir(parents=True, exist_ok=True)
         (self.path / name).symlink_to(target)
 
-    def skill(self, *cases, at="skills/greet", body="Greet warmly."):
-        self.write(f"{at}/SKILL.md", f"---\nname: {Path(at).name}\ndescription: A test skill.\n---\n{body}\n")
+    def skill(self, *cases, at="skills/greet", body="Greet warmly.", header="description: A test skill."):
+        self.write(f"{at}/SKILL.md", f"---\nname: {Path(at).name}\n{header}\n---\n{body}\n")
         self.write(f"{at}/evals/evals.json", {"skill_name": Path(at).name, "evals": list(cases)})
 
     def check(self, description, id="holds", at="eval_checks", **fields):

@@ -4,9 +4,11 @@ import base64
 import json
 import re
 import time
+import uuid
 from dataclasses import dataclass, field
 
 from mergejudge.nested import at
+from tests.fakes import streams
 from tests.fakes.server import Response, Server, require
 
 KEY = "dummy-key-0123456789"
@@ -30,6 +32,18 @@ class Call:
     tool_results: list
     attached: list = field(default_factory=list)  # (media type, content)
     time: float = field(default_factory=time.monotonic)
+
+    @property
+    def sent(self):
+        return json.dumps(self.body, ensure_ascii=False)
+
+    @property
+    def user_said(self):
+        """The user's plain messages after the first."""
+        turns = self.body.get("messages") or self.body["input"]
+        contents = [turn["content"] for turn in turns if turn.get("role") == "user"][1:]
+        texts = (each if isinstance(each, str) else each[0].get("text") for each in contents)
+        return list(filter(None, texts))
 
     @property
     def judging(self):
@@ -150,17 +164,20 @@ class FakeModels(Server):
     def handle(self, method, path, headers, body):
         if self.silent:
             self.closing.wait()
+        path = path.removesuffix("?beta=true")
         require(method == "POST" and path in WIRES, "Not found", 404)
         if "chat" in path and body.get("tools") and body["model"].startswith("gpt-6"):
             return Response(400, {"error": {"message": "To use function tools, use /v1/responses."}})
         read, write = WIRES[path]
-        call = read(body, headers)
+        call = _read_streamed(body) if body.get("stream") else read(body, headers)
         self.calls.append(call)
         require(headers.get("authorization") == f"Bearer {KEY}", f"Invalid key {headers.get('authorization')}", 401)
         answer = (self.judge if call.judging else self.agent)(call)
         if isinstance(answer, Response):
             return answer
         say = Say(answer) if isinstance(answer, str) else answer
+        if body.get("stream"):
+            return Response(200, streams.of(write(say, body)), {"content-type": "text/event-stream"})
         return Response(200, write(say, body))
 
 
@@ -207,6 +224,7 @@ def _read_messages(body, headers):
             require(blocks[:1] == [THINKING], "thinking blocks must be sent back unchanged")
             asked = [block["id"] for block in blocks if block["type"] == "tool_use"]
         elif message is not messages[0]:
+            require(blocks or not asked, "each tool_use needs its tool_result")
             blocks, opened = blocks[: len(asked)], [*opened, *blocks[len(asked) :]]
             require([block.get("tool_use_id") for block in blocks] == asked, "each tool_use needs its tool_result")
             answers += [block["content"] for block in blocks]
@@ -227,6 +245,7 @@ def _read_chat(body, headers):
     answers = [message for message in messages if message["role"] == "tool"]
     require([answer["tool_call_id"] for answer in answers] == asked, "each tool call needs its answer")
     opened = [part for message in messages[2:] if message["role"] == "user" for part in message["content"]]
+    opened = [part for part in opened if isinstance(part, dict)]
     first = {message["role"]: message["content"] for message in reversed(messages)}
     return Call(
         "openai",
@@ -250,14 +269,24 @@ def _read_response(body, headers):
     return Call("openai", body, system, *_first(first, [answer["output"] for answer in answers], opened))
 
 
+def _read_streamed(body):
+    """From another maker's program, whose requests are not ours to check."""
+    turns = body.get("messages") or body["input"]
+    blocks = [block for turn in turns if isinstance(turn.get("content"), list) for block in turn["content"]]
+    answers = [str(block["content"]) for block in blocks if block["type"] == "tool_result"]
+    answers += [str(turn["output"]) for turn in turns if "output" in turn]
+    provider = "anthropic" if "messages" in body else "openai"
+    return Call(provider, body, json.dumps(body.get("system", "")), json.dumps(turns, ensure_ascii=False), answers)
+
+
 def _message(say, body):
     uses = [
-        {"type": "tool_use", "id": f"toolu_{number}", "name": name, "input": arguments}
-        for number, (name, arguments) in enumerate(say.tools)
+        {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": arguments}
+        for name, arguments in say.tools
     ]
     stops = {"done": "tool_use" if uses else "end_turn", "length": "max_tokens", "refusal": "refusal"}
     return {
-        "id": "msg_1",
+        "id": f"msg_{uuid.uuid4().hex}",
         "type": "message",
         "role": "assistant",
         "model": body["model"],
@@ -293,8 +322,8 @@ def _completion(say, body):
 
 def _response(say, body):
     calls = [
-        {"type": "function_call", "call_id": f"call_{number}", "name": name, "arguments": json.dumps(arguments)}
-        for number, (name, arguments) in enumerate(say.tools)
+        {"type": "function_call", "call_id": uuid.uuid4().hex, "name": name, "arguments": json.dumps(arguments)}
+        for name, arguments in say.tools
     ]
     part = {"type": "output_text", "text": say.text, "annotations": []}
     part = {"type": "refusal", "refusal": say.text or "No."} if say.stop == "refusal" else part

@@ -92,6 +92,17 @@ def test_a_background_process_outlives_its_command_but_not_the_sandbox(inside, s
     assert sleepers(seconds) == []
 
 
+def test_a_companion_talks_over_its_streams_and_goes_with_the_sandbox(inside, sandbox):
+    seconds = f"600.3{len(sandbox)}"
+
+    async def scenario(box):
+        pipe = await box.connect(f"read word; echo noise >&2; echo got $word; sleep {seconds}")
+        await pipe.send(b"it\n")
+        return await pipe.receive()
+
+    assert (inside(scenario), sleepers(seconds)) == (b"got it\n", [])
+
+
 def test_endless_output_keeps_its_start_and_its_end(inside):
     done = inside(command("echo first; head -c 20000000 /dev/zero | tr '\\0' x; echo last"))
     assert done.cut

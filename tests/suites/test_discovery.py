@@ -73,14 +73,16 @@ def test_with_no_assertions_the_expected_output_is_judged(repo, models, run):
     [
         (case(), "nothing to grade"),
         ({"id": 1, "assertions": ["a"]}, "no 'prompt'"),
-        (case("a", {"type": "regex"}), "only strings"),
-        (case("a", must_not=["b"]), "'must_not'"),
+        (case("a", {"type": "regex"}), "no known check"),
+        (case({"type": "contains", "value": "a", "at_least": 2}), "no known check"),
+        (case({"text": "It builds", "command": "make"}), "never run"),
+        (case("a", setup="npm ci"), "'setup'"),
         (case("a", fail_if="b"), "'fail_if'"),
         (case("a", red_flags=["b"]), "'red_flags'"),
-        (case("a", user_replies=["b"]), "'user_replies'"),
+        (case("a", user_replies=[{"when": "b"}]), "'user_replies'"),
         (case(asertions=["a"], expected_output="e"), "'asertions'"),
-        (case(type="activation"), "trigger evals"),
-        (case("matches_text: f:(open"), "not a valid RE2 pattern"),
+        (case(should_trigger="maybe"), "neither true nor false"),
+        (case("matches_text: f:(open"), "not a valid pattern"),
         (case("file_exists: ../f"), "inside the agent's workspace"),
         (case("a", files=["none.csv"]), "'none.csv' is missing"),
         (case("a", files=["../../../outside.txt"]), "leads out"),
@@ -103,19 +105,16 @@ def test_a_case_that_cannot_run_is_a_gap_among_good_ones(repo, run, tmp_path, en
 @pytest.mark.parametrize(
     ("path", "content"),
     [
-        (EVALS, {"cases": [case("a")]}),
+        (EVALS, {"tests": [case("a")]}),
         (EVALS, {"evals": []}),
         (EVALS, {"evals": [case("a")], "trigger_evals": [{"query": "q"}]}),
-        ("skills/greet/evals/eval_queries.json", [{"query": "q", "should_trigger": True}]),
-        ("skills/greet/evals/regression.json", {"evals": [case("a")]}),
         ("skills/greet/evals/more.jsonl", '{"prompt": "p"}'),
         ("skills/greet/eval.yaml", "tasks: []"),
-        ("evals/greet/evals.json", {"evals": [case("a")]}),
         ("eval_checks/tidy.yaml", "id: tidy"),
         ("qa/semantic-automation.csv", "Id,Surface,Intent"),
     ],
 )
-def test_other_dialects_are_named_as_gaps(repo, listed, path, content):
+def test_what_cannot_be_read_is_named_as_a_gap(repo, listed, path, content):
     repo.skill(case("a"))
     repo.write(path, content)
     assert [each["file"] for each in listed()["cases"] if each["gap"]] == [path]

@@ -37,6 +37,8 @@ def discover(shelf: Shelf, check_dir: str | None = None) -> Suite:
     left_out |= {path for path in evals if discovery.include and not covers(discovery.include, path)}
     if left_out:
         suite.notes.append(f"[discovery] in {FILE_NAME} leaves out {some(sorted(left_out), 10)}.")
+    if copies := [path for path in shelf.copies_of_evals if "/outputs/" not in path and path not in evals]:
+        suite.notes.append(f"Not read, as earlier results: {some(copies, 10)}.")
     _add_evals(suite, shelf, [file for file in shelf.eval_files if file.path not in left_out])
     add_checks(suite, shelf.tree, [path for path in checks if path not in left_out])
     for path in (encodable(path) for path in scenarios if path not in left_out):

@@ -63,6 +63,11 @@ class Shelf:
 
         return list(find_eval_files(self.tree, self.names, is_fixture, lambda path: covers(globs, path), self._lone))
 
+    @property
+    def copies_of_evals(self) -> list[str]:
+        """Among earlier results, where they say what was asked then."""
+        return [path for path in self.tree.files if path.endswith("/evals.json") and _EARLIER_RESULTS.search(path)]
+
     @cached_property
     def catalogue(self) -> list[Skill]:
         """What an agent is offered: each skill with its SKILL.md alone."""
