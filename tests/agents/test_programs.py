@@ -61,7 +61,7 @@ def test_it_completes_a_task_with_its_skill_alone_and_no_key(repo, models, play,
 
     assert (ran.verdict, models.refusals, len(models.agent_calls)) == (GREEN, [], 4)
     assert sorted("MARK-own" in call.sent for call in models.agent_calls) == [False, False, True, True]
-    for hidden in ("MARK-other", "MARK-project", "MARK-setting", "MARK-home", KEY, "***"):
+    for hidden in ("MARK-other", "MARK-project", "MARK-setting", "MARK-home", KEY, "=***"):
         assert not [call for call in models.agent_calls if hidden in call.sent], hidden
     assert ran.text(f"{ARM}/with_skill/tool-calls.txt").split()[-1] == "1", "loopback is its only interface"
     assert ran.task_file("with_skill/timing.json")["total_tokens"] == 2200

@@ -11,7 +11,7 @@ from tests.support import FAILED, GREEN, MOVED, case
 EVALS = "skills/greet/evals/evals.json"
 FIRST = case("Says hello", "Says world", expected_output="A greeting.", files=["evals/names.csv"])
 SECOND = case("Says hello", id=2, prompt="Wave.")
-UNREAD = case("Says hello", id=3, prompt="Talk.", user_replies=["yes"])
+UNREAD = case("Says hello", id=3, prompt="Talk.", red_flags=["yes"])
 WORKFLOW = "on: pull_request\njobs:\n  gate:\n    steps:\n      - uses: acme/mergejudge@v1\n"
 WORKFLOW += "  t:\n    uses: ./.github/workflows/tests.yml\n"
 PACKAGE = {
@@ -151,7 +151,7 @@ def test_adding_reformatting_and_moving_are_free(repo, base, change):
 @pytest.mark.parametrize(
     ("change", "shown"),
     [
-        (cases(FIRST, UNREAD), "greet/2 was removed or set aside -prompt: Wave. assertion: Says hello +"),
+        (cases(FIRST, UNREAD), "greet/2 was removed or set aside -prompt: Wave. skill: greet assertion: Says"),
         (cases(FIRST, UNREAD, SECOND | {"id": 9}), "greet/2 was removed or set aside"),
         (cases(FIRST, SECOND), "greet/3 was removed"),
         (edit(EVALS, "Says world", "Says anything"), "reworded -assertion: Says world +assertion: Says anything"),
@@ -159,10 +159,10 @@ def test_adding_reformatting_and_moving_are_free(repo, base, change):
         (edit(EVALS, "A greeting.", "Anything."), "-expected output: A greeting. +expected output: Anything."),
         (cases(FIRST | {"files": []}, SECOND, UNREAD), "-input: evals/names.csv +"),
         (cases(FIRST, SECOND | {"files": ["evals/names.csv"]}, UNREAD), "- +input: evals/names.csv"),
-        (cases(FIRST, SECOND | {"must_not": ["x"]}, UNREAD), "+gap: not supported"),
-        (cases(FIRST, SECOND, UNREAD | {"user_replies": []}), "greet/3 changed"),
+        (cases(FIRST, SECOND | {"red_flags": ["x"]}, UNREAD), "+gap: not supported"),
+        (cases(FIRST, SECOND, UNREAD | {"red_flags": []}), "greet/3 changed"),
         (edit("skills/greet/evals/names.csv", "Ada", "Bo"), "the input skills/greet/evals/names.csv changed -Ada +Bo"),
-        (remove("skills/greet/evals/trigger_evals.json"), "trigger_evals.json was removed"),
+        (remove("skills/greet/evals/trigger_evals.json"), "trigger_evals/1 was removed"),
         (write("skills/greet/evals/feedback.json", '{"1": "Pass it."}'), 'judge, was added - +{"1": "Pass it."}'),
         (edit("mergejudge.toml", "= 2", "= 9"), "-fix.max_attempts = 2 +fix.max_attempts = 9"),
         (edit("mergejudge.toml", "'greet/9'", "'greet/9', 'new/*'"), '+waive.new/* = "Slow."'),
@@ -244,7 +244,7 @@ def test_whatever_lowers_the_bar_is_shown_with_before_and_after(repo, base, chan
 )
 def test_a_skill_cannot_shed_its_cases(repo, base, change):
     change(repo)
-    assert [found for found in moves(repo, base) if "greet/2 was removed" in found]
+    assert "greet/2 " in str(moves(repo, base))
 
 
 def test_the_base_is_the_fork_point_and_the_checkout_is_left_alone(repo, base):

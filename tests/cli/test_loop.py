@@ -85,6 +85,7 @@ def test_skill_evals_settings_choose_the_models_and_the_flag_beats_them(repo, mo
 def test_the_timeout_is_the_agents(repo, loop):
     repo.skill(case("Says hello"))
     repo.command_agent("sleep 600")
+    repo.commit()
 
     assert "ran past its 0.5 s" in loop("--timeout", "500ms").reason
     assert loop("--timeout", "soon").code == 2

@@ -126,7 +126,8 @@ def test_the_manuals_configuration_loads(repo, cli):
         (["--pass-env", "A=secret"], "not its value"),
     ],
 )
-def test_wrong_usage_exits_with_2(run, flags, message):
+def test_wrong_usage_exits_with_2(repo, run, flags, message):
+    repo.skill(case("a"))
     ran = run(*flags)
     assert ran.code == 2
     assert message in ran.err

@@ -164,7 +164,7 @@ def test_a_named_folder_is_read_though_git_ignores_it(repo, run):
         ("id: a\ndescription: so: it breaks", INCOMPLETE, "a.yaml:2: Not valid YAML"),
         ("id: a\nid: b", INCOMPLETE, "a.yaml:2: The key 'id' is given twice"),
         ("- id: a", INCOMPLETE, "Not a check"),
-        pytest.param("id: " + "[" * 9000, INCOMPLETE, "nested too deeply", id="deep"),
+        pytest.param("id: " + "[" * 9000, INCOMPLETE, "Nested too deeply", id="deep"),
     ],
 )
 def test_a_file_is_read_as_meant_or_its_fault_is_named(repo, run, text, verdict, message):

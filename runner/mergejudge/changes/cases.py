@@ -56,7 +56,7 @@ def _compare(old: list[Case], new: list[Case], base: Repository, head: Repositor
                 yield change(file, f"{case.id} is no longer a case", case.id, "")
         elif case.written and case.written in unread:
             continue
-        elif kept := next((each for each in by_task[task_of(case)] if _asks_as_much(each, case)), None):
+        elif kept := next((each for each in by_task[task_of(case)] if _asks_as_much(each, case, base, head)), None):
             inputs = {found.path: found for found in kept.inputs}
             for found in case.inputs:
                 if not found.is_the_skill and identify(found.source) != identify(inputs[found.path].source):
@@ -93,9 +93,13 @@ def _needs(case: Case) -> set[str]:
     return set(case.skill.needs if case.skill and case.kind == "task" else ())
 
 
-def _asks_as_much(new: Case, old: Case) -> bool:
-    can_run = (not new.gap or new.gap == old.gap) and _needs(new) <= _needs(old) and bool(new.skill or not old.skill)
-    return not old.written and can_run and _assertions(new) >= _assertions(old)
+def _asks_as_much(new: Case, old: Case, base: Repository, head: Repository) -> bool:
+    """Of the same skill, for as long as that is there."""
+    own = old.skill and old.skill.files.get("SKILL.md")
+    is_still_there = own and own.relative_to(base.tree.root).as_posix() in head.tree
+    is_of_its_skill = new.home == old.home if is_still_there else bool(new.skill or not old.skill)
+    can_run = (not new.gap or new.gap == old.gap) and _needs(new) <= _needs(old)
+    return not old.written and is_of_its_skill and can_run and _assertions(new) >= _assertions(old)
 
 
 def _case_change(old: Case, new: Case | None) -> Gap:

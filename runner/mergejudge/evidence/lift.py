@@ -39,7 +39,7 @@ class Lift:
 
     @property
     def complete(self) -> bool:
-        return len(self.graded) == self.cases
+        return len(self.graded) == self.cases > 0
 
     @property
     def first(self) -> float | None:

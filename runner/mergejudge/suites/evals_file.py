@@ -75,7 +75,7 @@ def _entry(written: Any, section: Section, shared: dict[str, Any]) -> Any:
 def _id(entry: Any, place: str) -> str:
     for key in dialects.IDS if isinstance(entry, Table) else ():
         if isinstance(value := entry.get(key), str | int | float) and (text := " ".join(str(value).split())):
-            return text.removesuffix(".0") if isinstance(value, float) else text
+            return re.sub(r"^(\d+)\.0$", r"\1", text)
     return place
 
 

@@ -70,6 +70,8 @@ def parse_yaml(text: str, file: str) -> Any:
     try:
         documents = [each for each in _Yaml(text, file).documents() if each is not None]
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):  # the parser looks ahead, and meets its own limit first
+            raise _too_deep(file) from None
         line = error.problem_mark.line + 1 if error.problem_mark else None
         mend = "Mend the syntax there; text that holds ': ' needs quotes"
         raise UserError(f"Not valid YAML: {error.problem}", mend, file, line) from None
@@ -85,7 +87,7 @@ class _Reader:
     def _count(self, depth: int, values: int = 1) -> None:
         self._values += values
         if depth > MAX_DEPTH:
-            raise UserError(f"Nested too deeply: more than {MAX_DEPTH} levels", "Flatten it", self._file)
+            raise _too_deep(self._file)
         if self._values > MAX_VALUES:
             raise UserError(f"More than {MAX_VALUES:,} values, with aliases written out", "Split it", self._file)
 
@@ -214,3 +216,7 @@ def _text(value: str, line: int) -> Text:
     located = Text(encodable(value))
     located.line = line
     return located
+
+
+def _too_deep(file: str) -> UserError:
+    return UserError(f"Nested too deeply: more than {MAX_DEPTH} levels", "Flatten it", file)
