@@ -8,6 +8,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import docker
 import psutil
 import yaml
 
@@ -33,6 +34,16 @@ def case(*assertions, id=1, **fields):
 
 def query(text, should=True):
     return {"id": text.split()[0].lower(), "query": text, "should_trigger": should}
+
+
+def image_from(folder):
+    """The tests' image, with what that folder's Dockerfile adds."""
+    tag, options = (
+        f"mergejudge-test-{folder.name}",
+        {"buildargs": {"BASE_IMAGE": IMAGE}, "network_mode": "host", "rm": True},
+    )
+    docker.from_env().images.build(path=str(folder), tag=tag, **options)
+    return tag
 
 
 def wait_until(condition, seconds=60):

@@ -149,6 +149,16 @@ class SkillConfig(SandboxConfig):
     auto_reply: Text | None = None
 
 
+class StackConfig(Table):
+    """What scenarios run against. image and setup are the drivers'; commands drive further surfaces."""
+
+    compose: Annotated[Text, AfterValidator(_inside)] | None = None
+    timeout: Seconds = 120
+    image: Text | None = None
+    setup: Text | None = None
+    commands: dict[str, Text] = {}
+
+
 class Backstop(Table):
     """The repository's own tests. junit is a file or folder that the command writes."""
 
@@ -187,6 +197,7 @@ class Config(Table):
     fix: FixConfig = FixConfig()
     sandbox: SandboxConfig = SandboxConfig()
     skills: dict[str, SkillConfig] = {}
+    stack: StackConfig = StackConfig()
     backstop: list[Backstop] = []
     waive: list[Waiver] = []
     gate: GateConfig = GateConfig()

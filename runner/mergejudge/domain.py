@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -178,6 +178,14 @@ class Check(Value):
         return self.script is None and self.command is None
 
 
+class Action(Value):
+    """A scenario step's own fields. Its intent is its case's prompt."""
+
+    surface: str
+    after: list[str] = []  # ids
+    trace: str = ""
+
+
 class Case(Value):
     id: str
     kind: Kind = "task"
@@ -195,6 +203,7 @@ class Case(Value):
     inputs: list[Input] = []
     notes: list[str] = []  # a person's, for the judge
     check: Check | None = None
+    action: Action | None = None
     repeat: int = 0  # how many earlier cases of its skill ask the same
     gap: str | None = None  # why the case cannot run
     written: str = ""  # its entry in the file, kept where that was not understood
@@ -207,6 +216,10 @@ class Case(Value):
     @property
     def own_id(self) -> str:
         return self.shared_id.removeprefix(f"{self.group}/")
+
+    @property
+    def is_an_agents(self) -> bool:
+        return self.kind in ("task", "trigger")
 
     @property
     def is_scripted(self) -> bool:
@@ -378,6 +391,20 @@ class TriggerResult(Value):
     trials: Trials | None = None
 
 
+class Observation(Value):
+    call: str  # the driver's doing
+    returned: str  # the product's
+
+
+class StepResult(Value):
+    kind: Literal["step"] = "step"
+    grade: Grade | None = None
+    values: dict[str, str] = {}  # for later steps
+    observed: list[Observation] = []  # the last ones, shortened
+    logs: dict[str, str] = {}  # after a failure, the end of each service's
+    folder: str = ""
+
+
 class Tally(Value):
     """What a test run counted."""
 
@@ -425,13 +452,20 @@ class Step(Value):
     id: str = Field(alias="stepId")
     outcome: Outcome
     reason: str
-    kind: Kind = Field(alias="surface")
+    surface: str  # its kind, or that of a scenario's step
     intent: str = ""
     file: str | None = None
     line: int | None = None
-    result: TaskResult | CheckResult | TriggerResult | BackstopResult | None = None
+    result: TaskResult | CheckResult | TriggerResult | StepResult | BackstopResult | None = None
+    after: list[str] = Field(default=[], alias="dependsOn", exclude_if=lambda ids: not ids)
+    blocked_by: list[str] = Field(default=[], alias="blockedBy", exclude_if=lambda ids: not ids)
+    trace: str = Field(default="", alias="traceToCsvId", exclude_if=lambda id_: not id_)
     recorded_at: str = Field(default="", alias="recordedAt")
     duration_ms: int = Field(default=0, alias="durationMs")
+
+    @property
+    def kind(self) -> str:
+        return self.surface if self.surface in get_args(Kind) else "step"
 
     @property
     def healed(self) -> bool:
@@ -446,4 +480,4 @@ class Step(Value):
         """Those that no critique has helped."""
         if isinstance(self.result, TaskResult):
             return self.result.attempts[0].grades
-        return [self.result.grade] if isinstance(self.result, CheckResult | TriggerResult) else []
+        return [grade] if (grade := getattr(self.result, "grade", None)) else []

@@ -3,12 +3,11 @@
 import json
 from pathlib import Path
 
-import docker
 import pytest
 
 from tests.fakes.models import KEY, Say
 from tests.fakes.server import Response
-from tests.support import BLOCKED, FAILED, GAP, GREEN, IMAGE, case, query
+from tests.support import BLOCKED, FAILED, GAP, GREEN, IMAGE, case, image_from, query
 
 pytestmark = [pytest.mark.engine, pytest.mark.xdist_group("programs")]
 ARM = "skills/greet/iteration-1/eval-1"
@@ -17,8 +16,7 @@ BOTH = ["anthropic", "openai"]
 
 @pytest.fixture(scope="module")
 def image():
-    options = {"buildargs": {"BASE_IMAGE": IMAGE}, "network_mode": "host", "rm": True}
-    return docker.from_env().images.build(path=str(Path(__file__).parent), tag="mergejudge-programs", **options)[0].id
+    return image_from(Path(__file__).parent)
 
 
 @pytest.fixture(params=["claude", "codex"])

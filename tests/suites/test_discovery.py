@@ -111,7 +111,7 @@ def test_a_case_that_cannot_run_is_a_gap_among_good_ones(repo, run, tmp_path, en
         ("skills/greet/evals/more.jsonl", '{"prompt": "p"}'),
         ("skills/greet/eval.yaml", "tasks: []"),
         ("eval_checks/tidy.yaml", "id: tidy"),
-        ("qa/semantic-automation.csv", "Id,Surface,Intent"),
+        ("qa/semantic-automation.csv", "Id,Surface,Intent\na,api,Go"),
     ],
 )
 def test_what_cannot_be_read_is_named_as_a_gap(repo, listed, path, content):

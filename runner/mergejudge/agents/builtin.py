@@ -62,9 +62,13 @@ async def _use_tool(call: ToolCall, workspace: Workspace, timeout: float) -> str
     if "\0" in command or len(command.encode()) > MAX_COMMAND_BYTES:
         return "The command is too long or holds a NUL. Put long content in a file with write_file."
     done = await workspace.run(command, timeout, stdin)
-    output, half = done.output, MAX_RESULT_CHARS // 2
-    if len(output) > MAX_RESULT_CHARS:
-        output = f"{output[:half]}\n[the middle is left out: read it in parts with bash]\n{output[-half:]}"
+    output = as_result(done.output)
     if done.exit_code == 0:
         return output or "Done."
     return f"{output}\n[{'timed out' if done.exit_code is None else f'exit code {done.exit_code}'}]".strip()
+
+
+def as_result(output: str) -> str:
+    half = MAX_RESULT_CHARS // 2
+    is_long = len(output) > MAX_RESULT_CHARS
+    return f"{output[:half]}\n[the middle is left out: ask for it in parts]\n{output[-half:]}" if is_long else output

@@ -52,7 +52,7 @@ class Relay:
         tunnel = Path(__file__).with_name("tunnel.py").read_text(encoding="utf-8")
         pipe = await sandbox.connect(f"exec python3 -I -c {shlex.quote(tunnel)}")
         await pipe.send(b"\n")
-        lines = _lines(pipe)
+        lines = pipe.lines(MAX_REQUEST_BYTES)
         try:
             self.url = f"http://127.0.0.1:{json.loads(await asyncio.wait_for(anext(lines), START_TIMEOUT))['port']:d}"
         except (StopAsyncIteration, TimeoutError, ValueError, LookupError, TypeError):
@@ -109,13 +109,3 @@ class Relay:
             raise
         self._rejection, self.tokens = None, self.tokens + reply.usage.total
         return reply
-
-
-async def _lines(pipe: Pipe) -> AsyncIterator[bytes]:
-    line = bytearray()
-    while len(line) <= MAX_REQUEST_BYTES and (chunk := await pipe.receive()):
-        *ends, rest = chunk.split(b"\n")
-        for end in ends:
-            yield bytes(line + end)
-            line.clear()
-        line += rest

@@ -71,6 +71,8 @@ def task_of(case: Case) -> _Task:
     if case.check:
         prompt = " ".join(case.prompt.split()) if case.check.is_judged else case.prompt
         return prompt, f"judged: {case.check.is_judged}", frozenset(case.check.targets), ()
+    if case.action:
+        return " ".join(case.prompt.split()), case.action.surface, frozenset(case.action.after), ()
     inputs = frozenset(found.path for found in case.inputs)
     return case.prompt, " ".join(case.expected_output.split()), inputs, (case.kind, *case.replies)
 
@@ -114,6 +116,7 @@ def _case_change(old: Case, new: Case | None) -> Gap:
 def _described(case: Case) -> str:
     parts = [("prompt", case.prompt), ("expected output", case.expected_output)]
     parts += [("target", path or ".") for path in case.check.targets] if case.check else []
+    parts += [("surface", case.action.surface), ("after", ", ".join(case.action.after))] if case.action else []
     parts += [("input", found.path) for found in case.inputs] + [("reply", reply) for reply in case.replies]
     parts += [("skill", case.skill.name if case.skill else ""), *(("needs", each) for each in sorted(_needs(case)))]
     parts += [("assertion", text) for text in sorted(_assertions(case))]

@@ -12,7 +12,7 @@ import typer
 from mergejudge.cli import flags
 from mergejudge.cli.casting import Cast, Player, labelled
 from mergejudge.cli.clients import DEFAULT_MODELS, Models, provider_of
-from mergejudge.config import FILE_NAME, AgentKind
+from mergejudge.config import FILE_NAME, AgentKind, load_config
 from mergejudge.domain import Case
 from mergejudge.git import ask_git
 from mergejudge.llm.prices import Prices
@@ -22,8 +22,9 @@ from mergejudge.masking import Mask
 from mergejudge.report.terminal import Terminal
 from mergejudge.report.wording import dollars
 from mergejudge.suites.checks import in_eval_checks
-from mergejudge.suites.discover import Suite, add_checks
+from mergejudge.suites.discover import Suite, add_checks, add_scenario
 from mergejudge.suites.repository import Repository
+from mergejudge.suites.skills import Shelf
 from mergejudge.suites.tree import Tree
 from mergejudge.text import count, one_line, some
 
@@ -73,7 +74,7 @@ def _estimate(plan: Plan, cast: Cast, prices: Prices, *, baseline: bool) -> Esti
 def _plan_for_file(file: Path, scope: Scope) -> Plan:
     if file.name == FILE_NAME:
         return make_plan(file.parent, scope)
-    near = file.parent.parent if file.parent.name == "evals" else file.parent
+    near = file.parent.parent if file.parent.name in ("evals", "qa") else file.parent
     top = ask_git(near, "rev-parse", "--show-toplevel") if ask_git(near, "ls-files", "--", str(file)) else None
     tree = Tree(Path(top) if top else Path.cwd() if near.is_relative_to(Path.cwd()) else near)
     name = file.relative_to(tree.root).as_posix()
@@ -82,6 +83,8 @@ def _plan_for_file(file: Path, scope: Scope) -> Plan:
         name
     ):
         add_checks(suite, tree, [name])
+    elif file.suffix.lower() in (".csv", ".tsv"):
+        add_scenario(suite, Shelf(tree, load_config(tree.root)), name, is_alone=True)
     else:
         suite = Repository(tree, lone=name).suite
     plan = Plan(tree, problems=[each for each in suite.problems if each.file == name], players=scope.players)
@@ -91,7 +94,7 @@ def _plan_for_file(file: Path, scope: Scope) -> Plan:
 
 def _counts(plan: Plan) -> dict[str, int]:
     """Of tasks and trigger queries. One that is understood may still lack an input or its skill."""
-    cases = [case for case in plan.cases if case.kind in ("task", "trigger") and (case.prompt or case.written)]
+    cases = [case for case in plan.cases if case.is_an_agents and (case.prompt or case.written)]
     understood = [case for case in cases if not case.written]
     return {"found": len(cases), "understood": len(understood), "runnable": sum(not case.gap for case in understood)}
 
@@ -99,7 +102,8 @@ def _counts(plan: Plan) -> dict[str, int]:
 def _document(plan: Plan) -> dict[str, Any]:
     def entry(case: Case) -> dict[str, Any]:
         assertions = [{"text": each.text, "line": each.line} for each in case.assertions]
-        return {**case.model_dump(include={"id", "kind", "file", "line", "gap"}), "assertions": assertions}
+        action = case.action.model_dump() if case.action else {}
+        return {**case.model_dump(include={"id", "kind", "file", "line", "gap"}), **action, "assertions": assertions}
 
     configured = FILE_NAME if plan.config.backstop else None
     backstops = [Case(id=id_, kind="backstop", file=configured) for id_ in plan.backstop_ids]
@@ -124,6 +128,11 @@ def _show(plan: Plan, expected: Estimate, terminal: Terminal) -> None:
     for case in plan.cases:
         if case.gap:
             terminal.say(f"{case.id}: {case.gap} ({case.file}:{case.line})", lead="gap      ", lead_style="yellow")
+        elif case.action:
+            after = f", after {some(case.action.after)}" if case.action.after else ""
+            terminal.say(
+                f"{case.id}: {case.action.surface}{after}; {one_line(case.prompt, 60)}", lead=f"{case.kind:<9}"
+            )
         elif case.check:
             tags = f" [{', '.join(case.check.tags)}]" if case.check.tags else ""
             terminal.say(f"{case.id}: {one_line(case.assertions[0].text, 70)}{tags}", lead=f"{case.kind:<9}")

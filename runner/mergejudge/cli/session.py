@@ -138,14 +138,18 @@ class _Session:
         options, plan, models = self._options, self._plan, self._models
         runnable = [case for case in plan.cases if not case.gap]
         has_tasks = any(case.kind == "task" for case in runnable)
+        has_steps = any(case.action for case in runnable)
         is_judged = (
             has_tasks
+            or has_steps
             or any(case.check and case.check.is_judged for case in runnable)
             or bool(options.goal and not options.goal.skipped)
         )
-        players = cast.players if any(not case.check for case in runnable) else {}
+        players = cast.players if any(case.is_an_agents for case in runnable) else {}
         agents = {label: self._agent(*player, sandboxes) for label, player in players.items()}
         jury = cast.jury(models) if is_judged else Jury([models.open(None)])
+        driver = models.open((cast.agents[0] or models.default()) if has_steps else None)
+        names = [agent.name for agent in agents.values() if agent.identity]
         notes = {
             "The judge is of the agent's own family, and may favour its work.": has_tasks
             and cast.kin
@@ -156,7 +160,7 @@ class _Session:
             "The judge is a small local model, and errs often.": any(judge.small for judge in jury.models),
         }
         chosen = {
-            "agent": ", ".join(agent.name for agent in agents.values() if agent.identity) or None,
+            "agent": ", ".join([*names, *[f"a driver on {driver.name}"] * bool(driver.identity)]) or None,
             "judge": None if jury.outage else jury.name,
             "notes": [*plan.notes, *(note for note, applies in notes.items() if applies), *options.notes(plan)],
         }
@@ -180,7 +184,7 @@ class _Session:
             control_skill=options.control_skill,
             controls_only=options.controls_only,
         )
-        return Gate(tasks, jury, sandboxes, options.concurrency, models.budget.is_set)
+        return Gate(tasks, jury, driver, sandboxes, options.concurrency, models.budget.is_set)
 
     def _agent(self, kind: AgentKind, model: str | None, sandboxes: Sandboxes) -> Agent:
         config = self._plan.config.agent
@@ -189,9 +193,8 @@ class _Session:
 
     async def _repair(self, cast: Cast, gate: Gate) -> Repair | None:
         options, plan = self._options, self._plan
-        plain = {
-            case.id for case in plan.cases if not (case.check or case.skill or case.offered)
-        }  # no file bears on them
+        # No file bears on a plain prompt.
+        plain = {case.id for case in plan.cases if case.is_an_agents and not (case.skill or case.offered)}
         faulty = [
             step
             for step in self.folder.steps

@@ -45,7 +45,9 @@ def deal(cases: Iterable[Case], count: int) -> dict[str, int]:
     dealt, shards = Counter[str](), {}
     for case in cases:
         group = case.id.partition("/")[0]
-        # Scripts share the backstop's set-up.
-        shards[case.id] = 1 if case.is_scripted else (zlib.crc32(group.encode()) + dealt[group]) % count + 1
+        # Scripts share the backstop's set-up, and steps their stack.
+        shards[case.id] = (
+            1 if case.is_scripted or case.action else (zlib.crc32(group.encode()) + dealt[group]) % count + 1
+        )
         dealt[group] += not case.is_scripted
     return shards

@@ -1,8 +1,8 @@
 """The work as the judge meets it: fenced parts, a list of what did not fit, and tools to read the rest."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-from mergejudge.domain import Case, NoResult, Work
+from mergejudge.domain import Case, NoResult, Observation, Work
 from mergejudge.judge.parts import PAGE_CHARS, Part, attach_what_fits, fence_for, show_what_fits
 from mergejudge.judge.quotes import Quotable
 from mergejudge.judge.voter import Fault, Result, Vote, prompt
@@ -21,33 +21,22 @@ TOOLS = (
 )
 
 
-class WorkExhibit:
-    cites, max_turns = False, 12
+class Parts:
+    """Work that can be quoted, and inputs that cannot."""
 
-    def __init__(self, case: Case, work: Work, mask: Mask) -> None:
-        self.prompt, self.expected_output, work = mask(case.prompt), mask(case.expected_output), mask(work)
-        self.notes = mask(case.notes)
-        self.answers, replies = (
-            [each.answer for each in work.earlier],
-            [*(each.said for each in work.earlier), work.reply],
-        )
-        self.parts = [Part(f"reply-{n}" if self.answers else "reply", text) for n, text in enumerate(replies, 1)]
-        self.parts += [Part.of(f"files/{_label(name)}", content, mask) for name, content in sorted(work.files.items())]
-        remarks = [f"{_label(path)} was deleted" for path in work.deleted]
-        remarks += [f"{_label(path)} exists, and is {why}" for path, why in work.left_out.items()]
-        remarks += [f"{_label(path)}/ is a new folder" for path in sorted(work.folders)]
-        extra = (("tool-calls", work.tool_calls), ("workspace-changes", "\n".join(remarks)))
-        self.parts += [Part(name, text) for name, text in extra if text]
-        self.inputs = [Part.of(f"inputs/{_label(i.path)}", i.source.read_bytes(), mask) for i in case.inputs]
-        show_what_fits(self.parts, SHOWN_CHARS)
-        show_what_fits(self.inputs, SHOWN_INPUT_CHARS)
-        self.attachments = attach_what_fits([*self.parts, *self.inputs])
-        self.unseen = [part.name for part in self.parts if part.text is None and not part.shown]
-        self.quotable = Quotable(part.text for part in self.parts if part.text)
-        self.fence = fence_for([*self.parts, *self.inputs])
+    cites, max_turns, template = False, 12, "grade"
+
+    def __init__(self, parts: list[Part], inputs: list[Part]) -> None:
+        self.parts, self.inputs = parts, inputs
+        show_what_fits(parts, SHOWN_CHARS)
+        show_what_fits(inputs, SHOWN_INPUT_CHARS)
+        self.attachments = attach_what_fits([*parts, *inputs])
+        self.unseen = [part.name for part in parts if part.text is None and not part.shown]
+        self.quotable = Quotable(part.text for part in parts if part.text)
+        self.fence = fence_for([*parts, *inputs])
 
     def question(self, assertions: Sequence[str], faults: Collection[str]) -> str:
-        return prompt("grade", exhibit=self, assertions=assertions, faults=faults)
+        return prompt(self.template, exhibit=self, assertions=assertions, faults=faults)
 
     def reading(self) -> "_Reading":
         return _Reading(self)
@@ -60,10 +49,41 @@ class WorkExhibit:
         )
 
 
+class WorkExhibit(Parts):
+    def __init__(self, case: Case, work: Work, mask: Mask) -> None:
+        self.prompt, self.expected_output, work = mask(case.prompt), mask(case.expected_output), mask(work)
+        self.notes, self.answers = mask(case.notes), [each.answer for each in work.earlier]
+        replies = [*(each.said for each in work.earlier), work.reply]
+        parts = [Part(f"reply-{n}" if self.answers else "reply", text) for n, text in enumerate(replies, 1)]
+        parts += [Part.of(f"files/{_label(name)}", content, mask) for name, content in sorted(work.files.items())]
+        remarks = [f"{_label(path)} was deleted" for path in work.deleted]
+        remarks += [f"{_label(path)} exists, and is {why}" for path, why in work.left_out.items()]
+        remarks += [f"{_label(path)}/ is a new folder" for path in sorted(work.folders)]
+        extra = (("tool-calls", work.tool_calls), ("workspace-changes", "\n".join(remarks)))
+        parts += [Part(name, text) for name, text in extra if text]
+        super().__init__(parts, [Part.of(f"inputs/{_label(i.path)}", i.source.read_bytes(), mask) for i in case.inputs])
+
+
+class StepExhibit(Parts):
+    """What a driver's tools returned. Its calls are its own words, so they cannot be quoted."""
+
+    template = "step"
+
+    def __init__(
+        self, observations: Sequence[Observation], pictures: Sequence[bytes], earlier: Mapping[str, str]
+    ) -> None:
+        parts = [Part(f"returned-{n}", each.returned) for n, each in enumerate(observations, 1)]
+        parts += [Part(f"screenshot-{n}.png", None, each) for n, each in enumerate(pictures, 1)]
+        calls = [Part(f"call-{n}", each.call) for n, each in enumerate(observations, 1)]
+        super().__init__(
+            parts, [*calls, *(Part(f"the earlier step {_label(id_)}", text) for id_, text in earlier.items())]
+        )
+
+
 class _Reading:
     """One vote's use of the tools, and how much of the work it has covered."""
 
-    def __init__(self, exhibit: WorkExhibit) -> None:
+    def __init__(self, exhibit: Parts) -> None:
         self._exhibit = exhibit
         self._parts = {part.name: part for part in (*exhibit.parts, *exhibit.inputs)}
         self._pages_read: set[tuple[str, int]] = set()

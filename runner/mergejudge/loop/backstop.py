@@ -171,4 +171,4 @@ def _reports_at(root: Path, pattern: str) -> dict[str, bytes]:
 
 def _step(name: str, outcome: Outcome, reason: str, result: BackstopResult, tree: Tree) -> Step:
     result = result.model_copy(update={"places": locate(tree, result.tests.failing if result.tests else [])})
-    return Step(id=f"backstop/{name}", outcome=outcome, reason=reason, kind="backstop", result=result)
+    return Step(id=f"backstop/{name}", outcome=outcome, reason=reason, surface="backstop", result=result)

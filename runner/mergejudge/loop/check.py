@@ -20,7 +20,7 @@ DERIVED = "check/from-pr"
 
 def step_for(case: Case, outcome: Outcome, reason: str) -> Step:
     intent, line = (case.assertions[0].text, case.assertions[0].line) if case.assertions else ("", case.line)
-    return Step(id=case.id, outcome=outcome, reason=reason, kind="check", intent=intent, file=case.file, line=line)
+    return Step(id=case.id, outcome=outcome, reason=reason, surface="check", intent=intent, file=case.file, line=line)
 
 
 def derived_case(check: DerivedCheck) -> Case:

@@ -39,7 +39,11 @@ def estimate(
         for case in plan.cases
         if not case.gap and not case.is_scripted
         for talk in (
-            _of_check(case, plan, judges) if case.check else _of_task(case, *players[case.player], judges, baseline)
+            _of_check(case, plan, judges)
+            if case.check
+            else _of_step(case, next(iter(players.values()))[1], judges)
+            if case.action
+            else _of_task(case, *players[case.player], judges, baseline)
         )
     ]
     calls = {model: [call for name, each in talks if name == model for call in each] for model in dict(talks)}
@@ -75,6 +79,11 @@ def _of_task(case: Case, kind: AgentKind, agent: str, judges: Sequence[str], bas
             yield _talk(agent, len(skill) + given, turns, TURN_TOKENS)
         work = TURN_TOKENS * CHARS_A_TOKEN * (1 if kind is AgentKind.CHAT else TOOL_TURNS)
         yield from (_talk(judge, asked + work, 1, GRADE_TOKENS * len(judged)) for judge in judges if judged)
+
+
+def _of_step(case: Case, driver: str, judges: Sequence[str]) -> Iterator[Conversation]:
+    yield _talk(driver, len(case.prompt), TOOL_TURNS, GRADE_TOKENS)
+    yield from (_talk(judge, TURN_TOKENS * CHARS_A_TOKEN * TOOL_TURNS, 1, GRADE_TOKENS) for judge in judges)
 
 
 def _of_check(case: Case, plan: Plan, judges: Sequence[str]) -> Iterator[Conversation]:

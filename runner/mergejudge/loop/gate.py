@@ -8,10 +8,12 @@ from functools import partial
 
 from mergejudge.domain import Case, NoResult, Step
 from mergejudge.judge.jury import Jury
+from mergejudge.llm.model import Model
 from mergejudge.loop.backstop import adopt_job, run_backstop
 from mergejudge.loop.check import judge_check
 from mergejudge.loop.fitness import check_fitness
 from mergejudge.loop.plan import Plan
+from mergejudge.loop.scenario import Scenarios
 from mergejudge.loop.scripts import run_scripts
 from mergejudge.loop.task import CONTROLS_ONLY, TaskRunner, step_of
 from mergejudge.loop.trigger import run_trigger
@@ -22,14 +24,15 @@ from mergejudge.sandbox.base import Sandboxes
 @dataclass(frozen=True)
 class Gate:
     tasks: TaskRunner
-    jury: Jury  # for checks
+    jury: Jury  # for checks and scenarios
+    driver: Model
     sandboxes: Sandboxes
     concurrency: int
     has_budget: bool
 
     async def run(self, plan: Plan) -> None:
         scripted = [case for case in plan.cases if case.is_scripted]
-        judged, folder = [case for case in plan.cases if not case.is_scripted], self.tasks.folder
+        judged, folder = [case for case in plan.cases if not (case.is_scripted or case.action)], self.tasks.folder
         turns = Turns(len(judged), self.concurrency, is_staged=self.has_budget)
 
         async def in_turn(case: Case) -> None:
@@ -46,6 +49,7 @@ class Gate:
                 group.create_task(self._record(f"backstop/{backstop.name}", run))
             if scripted:
                 group.create_task(run_scripts(scripted, plan, self.sandboxes, folder.mask, self.keep))
+            group.create_task(Scenarios(plan, self.driver, self.jury, self.sandboxes, self.tasks).run(self.keep))
             for case in judged:
                 group.create_task(in_turn(case))
 

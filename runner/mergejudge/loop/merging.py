@@ -39,7 +39,9 @@ def merge(paths: Sequence[Path], folder: RunFolder) -> Run:
     mender = max(pieces, key=_patch_worth, default=None)
     for piece in pieces:
         _copy(
-            piece.path, ["skills", "checks", "backstop", *(["repair", PATCH_FILE] if piece is mender else [])], folder
+            piece.path,
+            ["skills", "checks", "scenarios", "backstop", *(["repair", PATCH_FILE] if piece is mender else [])],
+            folder,
         )
     run = conclude(folder, _manifest(pieces, mender, folder, problems))
     _merge_reports(pieces, run, folder)

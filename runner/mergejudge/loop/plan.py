@@ -16,6 +16,7 @@ from mergejudge.evidence.manifest import Gap, Waived
 from mergejudge.evidence.shards import EMPTY_SHARD, Part, deal
 from mergejudge.loop.backstop import TeamJob
 from mergejudge.suites.repository import Repository
+from mergejudge.suites.scenario import with_prerequisites
 from mergejudge.suites.tree import Tree
 from mergejudge.text import count, some
 
@@ -87,7 +88,7 @@ class Plan:
         return [
             case.model_copy(update={"id": f"{case.id}@{player}", "player": player}) if player else case
             for case in cases
-            for player in (self.players if self.players and not (case.check or case.gap) else [""])
+            for player in (self.players if self.players and case.is_an_agents and not case.gap else [""])
         ]
 
 
@@ -154,12 +155,14 @@ def _choose(plan: Plan, repository: Repository, scope: Scope) -> None:
     for pattern in dict.fromkeys(pattern for waiver in plan.config.waive for pattern in waiver.cases):
         if not any(matches(case.id, pattern) for case in cases):
             plan.notes.append(f"The waiver {pattern} matches no case.")
+    asked = (case.id for case in cases if not only or any(matches(case.id, pattern) for pattern in only))
+    wanted = {case.id for case in with_prerequisites(asked, cases)}
     for case in filter(repository.is_chosen, cases):
         if case.check and scope.tags and not shares_a_tag(case.check.tags, scope.tags):
             continue
         if waiver := plan.config.waiver_for(case.id):
             plan.waived.append(Waived(id=case.id, reason=waiver.reason))
-        elif not only or any(matches(case.id, pattern) for pattern in only):
+        elif case.id in wanted:
             plan.cases.append(case)
     if only and not plan.problems and not any(matches(id_, pattern) for id_ in plan.ids for pattern in only):
         plan.problems.append(Problem(cause="--only matches only cases that are set aside", mend=f"See {FILE_NAME}"))
@@ -194,7 +197,7 @@ def _narrow(plan: Plan, head: Repository, base: Base) -> None:
             plan.gaps.append(Gap(code=Outcome.GAP, reason=f"It cannot be read on the base either: {problem}"))
         else:
             plan.notes.append(f"Warning, not from this change: {problem}")
-    if (skipped or old) and all(case.check for case in plan.cases):
+    if (skipped or old) and not any(case.is_an_agents for case in plan.cases):
         plan.findings.append(_finding(UNAFFECTED, "the change affects no skill that has evals"))
 
 
@@ -208,4 +211,4 @@ def _take_shard(plan: Plan, repository: Repository, part: Part) -> None:
 
 
 def _finding(id_: str, reason: str) -> Step:
-    return Step(id=id_, outcome=Outcome.PASS, reason=reason, kind="scope")
+    return Step(id=id_, outcome=Outcome.PASS, reason=reason, surface="scope")

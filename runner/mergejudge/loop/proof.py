@@ -44,7 +44,7 @@ class Proof:
     def unproven(self) -> list[Step]:
         """Those with no result, except cases that can never run."""
         undecided = (step for step in self.after.values() if step.outcome in (Outcome.BLOCKED, Outcome.GAP))
-        return [step for step in undecided if step.result or step.outcome is Outcome.BLOCKED]
+        return [step for step in undecided if (step.result or step.outcome is Outcome.BLOCKED) and not step.blocked_by]
 
     @property
     def flaw(self) -> str | None:
@@ -66,7 +66,7 @@ class Proof:
 async def prove(gate: Gate, plan: Plan, patched: Repository, paths: set[str], folder: RunFolder) -> Proof:
     assert plan.repository
     originals = {case.id: case for case in plan.repository.gating}
-    tasks = [case for case in patched.gating if not case.check and _is_affected(case, plan.repository, patched)]
+    tasks = [case for case in patched.gating if case.action or _is_affected(case, plan.repository, patched)]
     checks = {case.id: case for case in (*originals.values(), *plan.cases) if case.check}  # each can read any file
     diff = plan.diff and plan.diff.extended(plan.tree, patched.tree, paths)
     again = replace(

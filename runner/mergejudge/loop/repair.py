@@ -19,6 +19,7 @@ from mergejudge.domain import (
     Input,
     NoResult,
     Step,
+    StepResult,
     Stop,
     TaskResult,
     TriggerResult,
@@ -195,7 +196,13 @@ class Repairer:
                 points.append(f"{step.id} failed: {step.reason}\n$ {step.result.command}\n{step.result.output_tail}")
                 continue
             said = " ".join(retry.critique(Attempt(grades=step.first_grades)))
-            if isinstance(step.result, TaskResult | TriggerResult):
+            if isinstance(step.result, StepResult):
+                seen = [f"> {each.call}\n{each.returned}" for each in step.result.observed]
+                logs = [f"The end of the log of {name}:\n{log}" for name, log in step.result.logs.items()]
+                points.append(
+                    "\n".join([f"{step.id} failed against the running product: {said or step.reason}", *seen, *logs])
+                )
+            elif isinstance(step.result, TaskResult | TriggerResult):
                 skill = f"the skill in {self._homes.get(step.result.skill) or '.'}/"
                 advice = f"An agent with {skill} fell short, so edit the skill. {said}"
                 if isinstance(step.result, TriggerResult):

@@ -117,4 +117,4 @@ def _place(case: Case, number: int) -> str:
 
 
 def _step(case: Case, outcome: Outcome, reason: str, result: BackstopResult) -> Step:
-    return step_for(case, outcome, reason).model_copy(update={"kind": "backstop", "result": result})
+    return step_for(case, outcome, reason).model_copy(update={"surface": "backstop", "result": result})

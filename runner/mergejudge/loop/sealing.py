@@ -108,7 +108,9 @@ class _Subjects:
 
     def of(self, step: Step) -> str:
         case = self._cases.get(step.id)
-        return self._of_case(case) if case and (case.prompt or case.written) and not case.check else self._tree_digest()
+        return (
+            self._of_case(case) if case and (case.prompt or case.written) and case.is_an_agents else self._tree_digest()
+        )
 
     def _of_case(self, case: Case) -> str:
         if case.group not in self._skills:

@@ -137,7 +137,7 @@ class TaskRunner:
 def step_of(case: Case, outcome: Outcome, reason: str) -> Step:
     intent = shorten(case.prompt, EXCERPT_CHARS)
     return Step(
-        id=case.id, outcome=outcome, reason=reason, kind=case.kind, intent=intent, file=case.file, line=case.line
+        id=case.id, outcome=outcome, reason=reason, surface=case.kind, intent=intent, file=case.file, line=case.line
     )
 
 

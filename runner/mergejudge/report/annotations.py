@@ -3,7 +3,16 @@
 import posixpath
 from collections.abc import Iterator
 
-from mergejudge.domain import Annotation, BackstopResult, CheckResult, Outcome, Step, TaskResult, TriggerResult
+from mergejudge.domain import (
+    Annotation,
+    BackstopResult,
+    CheckResult,
+    Outcome,
+    Step,
+    StepResult,
+    TaskResult,
+    TriggerResult,
+)
 from mergejudge.evidence.folder import Run
 from mergejudge.report import wording
 from mergejudge.text import one_line
@@ -44,7 +53,7 @@ def _of_step(step: Step) -> Iterator[_Found]:
     elif isinstance(result, CheckResult) and failed:
         cited = result.grade.place
         yield cited.file if cited else step.file, cited.line if cited else step.line, True, title, step.reason
-    elif isinstance(result, TriggerResult) and failed:
+    elif isinstance(result, TriggerResult | StepResult) and failed:
         yield step.file, step.line, True, title, step.reason
     elif isinstance(result, TaskResult) and (failed or result.healed):
         for grade in result.attempts[0 if result.healed else result.best].failures:

@@ -6,7 +6,7 @@ from functools import cache
 
 import jinja2
 
-from mergejudge.domain import CheckResult, TaskResult
+from mergejudge.domain import CheckResult, StepResult, TaskResult
 from mergejudge.evidence.acceptance import COMMAND
 from mergejudge.evidence.activation import activations
 from mergejudge.evidence.folder import Run
@@ -14,11 +14,11 @@ from mergejudge.evidence.lift import lifts
 from mergejudge.evidence.manifest import RUBRIC_CHANGED
 from mergejudge.evidence.repair import Patch, Repair
 from mergejudge.report import wording
+from mergejudge.report.graph import mermaid
 from mergejudge.text import code_fence, one_line, printable
 
 MAX_BYTES = 60_000  # fits a comment and a check's summary alike
 _SLOT = "<!-- mergejudge-standing -->"
-_WORST_FIRST = ("failed", "healed", "blocked", "gap", "tolerated", "passed")
 _MARKUP = re.compile(r"[&<>`*\[\]|~\\$#]|(?<![^\W_])_|_(?![^\W_])")
 _LINKS_ITSELF = re.compile(r"@(?=\w)|#(?=\d)|GH-(?=\d)|:(?=//)|www(?=\.)", re.IGNORECASE)
 
@@ -44,9 +44,11 @@ def block(text: str, language: str = "text") -> Markdown:
 
 def render(run: Run, run_url: str | None = None, max_bytes: int = MAX_BYTES) -> str:
     """Where there is too much to say, whole cases are left out, the best first, and counted."""
-    ranked = sorted(run.steps, key=lambda step: _WORST_FIRST.index(wording.label(step)))
+    ranked = wording.worst_first(run.steps)
+    scenario = [step for step in ranked if step.kind == "step"]
     repair, checks = (run.manifest.repair, run.manifest.derived) if run.manifest else (None, None)
     derived = {each.description: each.instructions for each in checks.checks} if checks else {}
+    planned = {step.id for step in run.steps}
     measured = [lift for lift in lifts(run.steps) if lift.graded]
     entries = {
         "problems": [_part("problem", problem=each) for each in (run.manifest.problems[1:] if run.manifest else [])],
@@ -65,11 +67,16 @@ def render(run: Run, run_url: str | None = None, max_bytes: int = MAX_BYTES) -> 
         "advice": [
             _part("check", step=step, derived=derived) for step in (run.manifest.advice if run.manifest else [])
         ],
-        "findings": [_part("finding", step=step) for step in ranked if wording.label(step) != "passed"],
-        "folds": [
-            _part("case" if step.kind == "task" else "check", step=step, derived=derived)
+        "findings": [
+            _part("finding", step=step, blocks=wording.held_up_by(step, run.steps))
             for step in ranked
-            if isinstance(step.result, TaskResult | CheckResult)
+            if wording.label(step) != "passed" and not (step.blocked_by and planned.issuperset(step.blocked_by))
+        ],
+        "graph": [block(mermaid(scenario), "mermaid")] if scenario else [],
+        "folds": [
+            _part({"task": "case", "step": "step"}.get(step.kind, "check"), step=step, derived=derived)
+            for step in ranked
+            if isinstance(step.result, TaskResult | CheckResult | StepResult)
         ],
     }
     room = max_bytes - 8_000  # the frame: headline, advice and footer
@@ -79,6 +86,7 @@ def render(run: Run, run_url: str | None = None, max_bytes: int = MAX_BYTES) -> 
             "folds": room,
             "findings": room // 2,
             "moves": room // 2,
+            "graph": room // 2,
             "patches": room // 2,
             "advice": room // 2,
             "backstops": room // 3,

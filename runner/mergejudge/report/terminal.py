@@ -8,7 +8,7 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from mergejudge.domain import Attempt, Colour, Outcome, Step, TaskResult
+from mergejudge.domain import Attempt, Colour, Outcome, Step, StepResult, TaskResult
 from mergejudge.evidence.acceptance import COMMAND, Hearing
 from mergejudge.evidence.activation import activations
 from mergejudge.evidence.folder import Run
@@ -62,7 +62,7 @@ class Terminal:
         self._live.stop()
 
     def started(self, id_: str) -> None:
-        self._running.append(id_)
+        self._running += [] if id_ in self._running else [id_]
         self._refresh()
 
     def attempted(self, id_: str, attempt: Attempt, arm: Arm, trial: int | None) -> None:
@@ -89,6 +89,10 @@ class Terminal:
         if step.result and step.result.kind == "backstop" and step.outcome is not Outcome.PASS:
             for line in step.result.output_tail.splitlines()[-8:]:
                 self.say(line, "dim", lead=f"{'|':>13} ")
+
+        for name, log in step.result.logs.items() if isinstance(step.result, StepResult) else ():
+            for line in log.splitlines()[-4:]:
+                self.say(line, "dim", lead=f"{one_line(name, 11):>11} | ")
 
     def patched(self, patch: Patch) -> None:
         self.say(f"patch {patch.number}: {wording.patch_line(patch)}", lead=f"{'repair':<10}", lead_style="cyan")

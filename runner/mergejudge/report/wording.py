@@ -1,6 +1,7 @@
 """Phrases that the terminal and the comment share."""
 
 import re
+from collections.abc import Sequence
 
 from mergejudge.domain import Colour, Outcome, Step, Stop
 from mergejudge.evidence.activation import Activation
@@ -18,6 +19,19 @@ STOPS = {
     Stop.BUDGET: "no attempts were left",
     Stop.UNGRADED: "an attempt could not be graded in full",
 }
+_ADVICE = {
+    ("failed", "backstop"): "Make the repository's tests pass.",
+    ("failed", "step"): "Mend the product where the step failed, or correct a step that is wrong.",
+    ("failed", ""): "Change the skill so that the failed assertions hold, or correct one that is wrong.",
+    ("failed", "check"): "Make the failed checks hold, or correct one that is wrong.",
+    ("failed", "trigger"): "Reword the skill's description, or correct a query that is wrong.",
+    ("healed", ""): "Put what the critique said into the skill: its users get no critique.",
+    ("blocked", ""): "Supply what the blocked cases lacked, then run again. This is not a fault in the change.",
+    ("blocked", "backstop"): "Get the tests running, or spell them out as a [[backstop]] in mergejudge.toml.",
+    ("gap", ""): "Mend the cases with a gap, or set them aside with [[waive]] in mergejudge.toml.",
+    ("gap", "backstop"): "Make the tests run and be counted, or vouch for their command as a [[backstop]].",
+}
+_WORST_FIRST = ("failed", "healed", "blocked", "gap", "held up", "tolerated", "passed")
 _LABELS = {
     Outcome.PASS: "passed",
     Outcome.FAIL: "failed",
@@ -29,6 +43,18 @@ _LABELS = {
 
 def label(step: Step) -> str:
     return "healed" if step.healed and step.outcome is Outcome.PASS else _LABELS[step.outcome]
+
+
+def worst_first(steps: Sequence[Step]) -> list[Step]:
+    """A cause comes before the steps that it blocks."""
+    return sorted(steps, key=lambda step: _WORST_FIRST.index("held up" if step.blocked_by else label(step)))
+
+
+def held_up_by(cause: Step, steps: Sequence[Step]) -> str:
+    ids = {cause.id: None}
+    for step in steps if cause.kind == "step" else ():
+        ids |= {step.id: None} if not ids.keys().isdisjoint(step.blocked_by) else {}
+    return some(list(ids)[1:], 10)
 
 
 def place(step: Step) -> str:
@@ -118,28 +144,15 @@ def next_steps(run: Run) -> list[str]:
         return ["Nothing is proven about this commit. Read the job's log for the cause, then run again."]
     repair = run.manifest.repair if run.manifest else None
     mended = repair.offer.mended if repair and repair.offer else []
-    steps = [step for step in run.steps if step.id not in mended]
-    failed_checks = [step for step in steps if step.kind == "check" and step.outcome is Outcome.FAIL]
-    unpaid = [step for step in steps if step.outcome is Outcome.GAP and RAN_OUT.search(step.reason)]
-    misfired = [step for step in steps if step.kind == "trigger" and step.outcome is Outcome.FAIL]
-    aside = {step.id for step in (*failed_checks, *unpaid, *misfired)}
-    states = {(label(step), step.kind == "backstop") for step in steps if step.id not in aside}
-    advice = {
-        ("failed", True): "Make the repository's tests pass.",
-        ("failed", False): "Change the skill so that the failed assertions hold, or correct one that is wrong.",
-        ("healed", False): "Put what the critique said into the skill: its users get no critique.",
-        ("blocked", False): "Supply what the blocked cases lacked, then run again. This is not a fault in the change.",
-        ("blocked", True): "Get the tests running, or spell them out as a [[backstop]] in mergejudge.toml.",
-        ("gap", False): "Mend the cases with a gap, or set them aside with [[waive]] in mergejudge.toml.",
-        ("gap", True): "Make the tests run and be counted, or vouch for their command as a [[backstop]].",
-    }
+    steps = [step for step in run.steps if step.id not in mended and not step.blocked_by]
+    unpaid = {step.id for step in steps if step.outcome is Outcome.GAP and RAN_OUT.search(step.reason)}
+    states = {(label(step), step.kind) for step in steps if step.id not in unpaid}
+    states = {(state, kind if (state, kind) in _ADVICE else "") for state, kind in states}
     moved = ["Put the bar back, or have a maintainer accept the move."] if RUBRIC_CHANGED in run.verdict.codes else []
     offer = (
         [f"Read {PATCH_FILE} in the run folder, and apply it with git apply: it mends {some(mended)}."]
         if mended
         else []
     )
-    checks = ["Make the failed checks hold, or correct one that is wrong."] if failed_checks else []
-    checks += ["Reword the skill's description, or correct a query that is wrong."] if misfired else []
     budget = ["Raise the budget, or run again: what was paid for is in the cache."] if unpaid else []
-    return [*offer, *(text for state, text in advice.items() if state in states), *checks, *budget, *moved]
+    return [*offer, *(text for state, text in _ADVICE.items() if state in states), *budget, *moved]

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from mergejudge.domain import NoResult
-from mergejudge.sandbox.base import HOME, NOTHING_KNOWN, TMP, WORKSPACE, Collected, Known
+from mergejudge.sandbox.base import NOTHING_KNOWN, Collected, Known
 from mergejudge.text import encodable, printable
 
 MAX_FILES = 5_000
@@ -21,11 +21,11 @@ BY_PRODUCTS = frozenset({".git", "__pycache__", ".pytest_cache", ".mypy_cache", 
 
 
 @contextmanager
-def packed(files: Mapping[str, Path | bytes], prefix: str = "") -> Iterator[IO[bytes]]:
-    """The sandbox's folders and these files, owned by root and writable."""
+def packed(files: Mapping[str, Path | bytes], prefix: str = "", folders: Iterable[str] = ()) -> Iterator[IO[bytes]]:
+    """Owned by root, and writable."""
     with tempfile.TemporaryFile() as archive:
         with tarfile.open(fileobj=archive, mode="w") as tar:
-            for folder in (WORKSPACE, HOME, TMP):
+            for folder in folders:
                 tar.addfile(_entry(prefix + folder, tarfile.DIRTYPE, 0o755))
             for name, source in files.items():
                 _add(tar, prefix + name, source)

@@ -1,13 +1,14 @@
 """The contract that both sandboxes keep."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Protocol
 
+from mergejudge.sandbox.stack import Stack, StackSpec
 from mergejudge.threads import in_thread
 
 # A sandbox's folders. Paths in a Spec start with one of them.
@@ -74,6 +75,16 @@ class Pipe:
         except (OSError, ValueError):
             return b""
 
+    async def lines(self, max_bytes: int) -> AsyncIterator[bytes]:
+        """A longer one ends them."""
+        line = bytearray()
+        while len(line) <= max_bytes and (chunk := await self.receive()):
+            *ends, rest = chunk.split(b"\n")
+            for end in ends:
+                yield bytes(line + end)
+                line.clear()
+            line += rest
+
     async def send(self, data: bytes) -> None:
         async with self._writing:
             with suppress(OSError, ValueError):
@@ -98,6 +109,9 @@ class Sandboxes(Protocol):
 
     def open(self, spec: Spec) -> AbstractAsyncContextManager[Sandbox]: ...
 
+    def open_stack(self, spec: StackSpec) -> AbstractAsyncContextManager[Stack]:
+        """Nothing of it outlives the block, or the process."""
+
     async def identify(self, image: str) -> str:
         """What that name stands for now. It starts no container. Raises Blocked."""
 
@@ -112,6 +126,9 @@ class OnDemand:
 
     def open(self, spec: Spec) -> AbstractAsyncContextManager[Sandbox]:
         return self._made().open(spec)
+
+    def open_stack(self, spec: StackSpec) -> AbstractAsyncContextManager[Stack]:
+        return self._made().open_stack(spec)
 
     async def identify(self, image: str) -> str:
         return await self._made().identify(image)

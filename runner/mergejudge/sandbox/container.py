@@ -41,6 +41,8 @@ LIFELINE = ["sh", "-c", "until cat; do :; done"]
 # Without capabilities apt can neither become its own user nor write to that user's folders.
 APT_CONFIG = b'APT::Sandbox::User "root"; Dir::Cache "/tmp"; Dir::Cache::archives "/tmp"; Dir::State::lists "/tmp";\n'
 
+NO_DNS = ["127.0.0.1"]  # else an older engine asks outside for names, even on an internal network
+
 T = TypeVar("T")
 
 
@@ -52,10 +54,21 @@ async def engine_call(purpose: str, call: Callable[..., T], *args: object, **opt
         raise Blocked(f"the Docker engine could not {purpose} ({one_line(str(cause), 200)})") from None
 
 
+def follow(api: Any, process: Any, streams: Streams) -> int | None:
+    """Runs an exec to its end."""
+    for out, err in api.exec_start(process, stream=True, demux=True):
+        streams.stdout.add(out or b"")
+        streams.stderr.add(err or b"")
+    code: int | None = api.exec_inspect(process)["ExitCode"]
+    return code
+
+
 class Container:
-    def __init__(self, api: Any, spec: Spec, run_id: str) -> None:
+    def __init__(self, api: Any, spec: Spec, run_id: str, network: str | None = None) -> None:
         self.name = f"mergejudge-{uuid.uuid4().hex[:16]}"
         self._api, self._spec, self._run_id = api, spec, run_id
+        self._network = network or ("bridge" if spec.network else "none")
+        self._dns = NO_DNS if network else None
         self._sockets: list[Any] = []
 
     async def __aenter__(self) -> Self:
@@ -136,7 +149,8 @@ class Container:
                 auto_remove=True,
                 cap_drop=["ALL"],
                 security_opt=["no-new-privileges"],
-                network_mode="bridge" if self._spec.network else "none",
+                network_mode=self._network,
+                dns=self._dns,
                 log_config={"type": "none"},
                 **(SUITE_CAPS if self._spec.heavy else AGENT_CAPS),
             ),
@@ -155,7 +169,7 @@ class Container:
 
     async def _put(self, files: Mapping[str, Path | bytes]) -> None:
         def put() -> None:
-            with packed(files, prefix=f"{ROOT.lstrip('/')}/") as archive:
+            with packed(files, f"{ROOT.lstrip('/')}/", (WORKSPACE, HOME, TMP)) as archive:
                 self._api.put_archive(self.name, "/", archive)
 
         await engine_call("fill a container", put)
@@ -173,12 +187,7 @@ class Container:
         return self._api.exec_create(self.name, [*SHELL, command], stdin=stdin, environment=env, workdir=folder)
 
     def _exec(self, command: str, streams: Streams) -> int | None:
-        process = self._create(command)
-        for out, err in self._api.exec_start(process, stream=True, demux=True):
-            streams.stdout.add(out or b"")
-            streams.stderr.add(err or b"")
-        code: int | None = self._api.exec_inspect(process)["ExitCode"]
-        return code
+        return follow(self._api, self._create(command), streams)
 
     async def _alive(self) -> bool:
         with suppress(Blocked):

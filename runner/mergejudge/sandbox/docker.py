@@ -1,6 +1,7 @@
 """Sandboxes as sibling containers: the engine, its images, and the limit on containers."""
 
 import asyncio
+import subprocess
 import uuid
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -11,7 +12,12 @@ import docker
 
 from mergejudge.domain import Blocked
 from mergejudge.sandbox.base import SETUP_TIMEOUT, Spec, setup_fault, strict
+from mergejudge.sandbox.building import Builder
 from mergejudge.sandbox.container import LABEL, Container, engine_call
+from mergejudge.sandbox.docker_stack import DockerStack
+from mergejudge.sandbox.stack import Broken, Build, StackSpec
+from mergejudge.sandbox.sweeping import start_sweeper, sweep
+from mergejudge.text import fingerprint
 
 
 class DockerSandboxes:
@@ -25,6 +31,8 @@ class DockerSandboxes:
         # Each is made once, and a failure is remembered: later cases are blocked at once.
         self._api: asyncio.Task[Any] | None = None
         self._images: dict[tuple[str, str | None], asyncio.Task[str]] = {}
+        self._builds: dict[Build, str] = {}
+        self._sweeper: subprocess.Popen[bytes] | None = None
         self._built: list[str] = []
         self._removals: set[asyncio.Task[None]] = set()
 
@@ -40,6 +48,20 @@ class DockerSandboxes:
             self._removals.add(removal := asyncio.ensure_future(stack.pop_all().aclose()))
             removal.add_done_callback(self._removals.discard)
 
+    @asynccontextmanager
+    async def open_stack(self, spec: StackSpec) -> AsyncIterator[DockerStack]:
+        async def get_image(image: str | Build, what: str) -> str:
+            if isinstance(image, str):
+                return await self.identify(image)
+            return await (self._tools(image, what) if image is spec.driver else self._product(image, what))
+
+        stack = DockerStack(await self._engine(), spec, get_image, self._run_id)
+        self._sweeper = self._sweeper or start_sweeper(self._environ, f"{LABEL}={self._run_id}")
+        try:
+            yield stack
+        finally:
+            await stack.close()
+
     async def identify(self, image: str) -> str:
         return await self._image(image, None)
 
@@ -52,6 +74,29 @@ class DockerSandboxes:
             with suppress(Blocked):
                 api = await self._engine()
                 await engine_call("remove an image", api.remove_image, self._built.pop(), force=True)
+        if self._sweeper:
+            with suppress(Blocked):  # then it has a try of its own
+                await engine_call("remove the stack", sweep, await self._engine(), f"{LABEL}={self._run_id}")
+                self._sweeper.kill()
+                self._sweeper.communicate()
+
+    async def _product(self, build: Build, what: str) -> str:
+        if build not in self._builds:
+            tag = f"mergejudge-service:{uuid.uuid4().hex}"
+            await Builder(await self._engine(), build, what).run(tag, {LABEL: self._run_id})
+            self._builds[build] = tag
+        return self._builds[build]
+
+    async def _tools(self, build: Build, what: str) -> str:
+        """It holds nothing of the repository's but its settings, so it is kept for later runs."""
+        api, base = await self._engine(), await self.identify(build.args["BASE"])
+        tag = f"mergejudge-drivers:{fingerprint([base, build.dockerfile])}"
+        if not await engine_call("list its images", api.images, tag):
+            try:
+                await Builder(api, build, what).run(tag, {})
+            except Broken as error:
+                raise Blocked(str(error), error.output) from None
+        return tag
 
     async def _engine(self) -> Any:
         def connect() -> Any:

@@ -12,7 +12,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, nullcontext, suppress
 from io import BufferedReader, BufferedWriter
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
 import psutil
 
@@ -34,6 +34,7 @@ from mergejudge.sandbox.base import (
     setup_fault,
     strict,
 )
+from mergejudge.sandbox.stack import StackSpec
 from mergejudge.threads import in_thread
 
 INHERITED = (
@@ -61,6 +62,9 @@ class LocalSandboxes:
                     yield sandbox
                 finally:
                     sandbox.close()
+
+    def open_stack(self, spec: StackSpec) -> NoReturn:
+        raise Blocked("a scenario's stack needs the docker sandbox")
 
     async def identify(self, image: str) -> str:
         return "this machine"

@@ -9,10 +9,12 @@ from mergejudge.config import FILE_NAME, covers
 from mergejudge.domain import Case, NoResult, Problem, UserError
 from mergejudge.suites import feedback
 from mergejudge.suites.checks import check_files, read_check
+from mergejudge.suites.compose import Compose, read_compose
 from mergejudge.suites.eval_files import EvalFile
 from mergejudge.suites.evals_file import read_cases
 from mergejudge.suites.inputs import find_inputs
 from mergejudge.suites.owners import Owners, answers_to
+from mergejudge.suites.scenario import SCENARIO, read_scenario
 from mergejudge.suites.sections import declared_skills
 from mergejudge.suites.skills import Shelf, join
 from mergejudge.suites.tree import Tree
@@ -27,12 +29,13 @@ class Suite:
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     homes: dict[str, str] = field(default_factory=dict)  # eval file -> its skill's folder, or itself
+    stacks: dict[str, Compose] = field(default_factory=dict)  # by scenario file
 
 
 def discover(shelf: Shelf, check_dir: str | None = None) -> Suite:
     suite, discovery = Suite(), shelf.config.discovery
     evals, checks = [file.path for file in shelf.eval_files], check_files(shelf, check_dir)
-    scenarios = [p for p in shelf.tree.files if f"/{p}".endswith("/qa/semantic-automation.csv") and shelf.is_stray(p)]
+    scenarios = [p for p in shelf.tree.files if SCENARIO.search(p) and shelf.is_stray(p)]
     left_out = {path for path in (*evals, *checks, *scenarios) if covers(discovery.exclude, path)}
     left_out |= {path for path in evals if discovery.include and not covers(discovery.include, path)}
     if left_out:
@@ -41,9 +44,26 @@ def discover(shelf: Shelf, check_dir: str | None = None) -> Suite:
         suite.notes.append(f"Not read, as earlier results: {some(copies, 10)}.")
     _add_evals(suite, shelf, [file for file in shelf.eval_files if file.path not in left_out])
     add_checks(suite, shelf.tree, [path for path in checks if path not in left_out])
-    for path in (encodable(path) for path in scenarios if path not in left_out):
-        suite.cases.append(Case(id=f"unread/{path}", kind="step", file=path, line=1, gap="scenarios are not supported"))
+    scenarios = [path for path in scenarios if path not in left_out]
+    for path in scenarios:
+        add_scenario(suite, shelf, path, is_alone=not scenarios[1:])
     return suite
+
+
+def add_scenario(suite: Suite, shelf: Shelf, file: str, *, is_alone: bool) -> None:
+    folder, settings = posixpath.dirname(posixpath.dirname(file)), shelf.config.stack
+    try:
+        steps = read_scenario(shelf.tree, file, "" if is_alone else encodable(folder), settings)
+        taken = {case.id for case in suite.cases}
+        if clash := next((s for s in steps if s.id in taken or s.id.startswith(("backstop/", "scope:"))), None):
+            raise UserError(f"The id '{clash.id}' is taken", "Rename the step", file, clash.line)
+        try:
+            suite.stacks[file] = read_compose(shelf.tree, settings.compose, folder)
+        except NoResult as gap:
+            steps = [step.model_copy(update={"gap": str(gap)}) for step in steps]
+        suite.cases += steps
+    except UserError as error:
+        suite.problems.append(error.problem)
 
 
 def add_checks(suite: Suite, tree: Tree, files: list[str]) -> None:

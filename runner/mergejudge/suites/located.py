@@ -50,16 +50,20 @@ def is_blank(value: Any) -> bool:
     return value in (None, [], {}) or (isinstance(value, str) and not value.strip())
 
 
-def load(path: Path, shown_as: str) -> Any:
-    """In YAML every value is text, so that 1.10 or no stays as written."""
+def read_text(path: Path, shown_as: str) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise UserError(f"Larger than {MAX_BYTES:,} bytes", "Move long inputs into files", shown_as)
-        text = path.read_text(encoding="utf-8-sig")
+        return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise UserError("Not UTF-8 text", "Save it as UTF-8", shown_as) from None
     except OSError as error:
         raise UserError(f"Cannot be read ({error.strerror})", "Mend the file", shown_as) from None
+
+
+def load(path: Path, shown_as: str) -> Any:
+    """In YAML every value is text, so that 1.10 or no stays as written."""
+    text = read_text(path, shown_as)
     if shown_as.lower().endswith((".yaml", ".yml")):
         return parse_yaml(text, shown_as)
     return _Json(text, shown_as).read(one_a_line=shown_as.lower().endswith(".jsonl"))

@@ -1,0 +1,88 @@
+"""Runs inside the drivers' container: one step's Chromium. Each line on stdin is an action, answered on stdout.
+
+Its folder holds the cookies, as curl keeps them, and what else the chain's last page left.
+"""
+
+from __future__ import annotations
+
+import base64
+import json
+import shutil
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+_COOKIES, _STATE = Path("cookies"), Path("browser.json")
+_HTTP_ONLY = "#HttpOnly_"
+
+
+def _read_cookies() -> list[dict[str, Any]]:
+    rows = (line.split("\t") for line in _COOKIES.read_text().splitlines() if line.count("\t") == 6)
+    return [
+        {"name": name, "value": value, "path": path, "secure": secure == "TRUE", "expires": int(expires) or -1}
+        | {"domain": domain.removeprefix(_HTTP_ONLY), "httpOnly": domain.startswith(_HTTP_ONLY)}
+        for domain, _, path, secure, expires, name, value in rows
+    ]
+
+
+def _save(page: Any) -> None:
+    state = page.context.storage_state()
+    rows = (
+        [_HTTP_ONLY * c["httpOnly"] + c["domain"], str(c["domain"][0] == ".").upper(), c["path"]]
+        + [str(c["secure"]).upper(), str(max(0, int(c["expires"]))), c["name"], c["value"]]
+        for c in state["cookies"]
+    )
+    _COOKIES.write_text("".join("\t".join(row) + "\n" for row in rows))
+    _STATE.write_text(json.dumps({"origins": state["origins"], "url": page.url}))
+
+
+def _act(page: Any, action: str, target: str, text: str, last_url: str) -> None:
+    if action == "open":
+        if not target.startswith(("http://", "https://")):
+            raise ValueError("only an http or https URL can be opened")
+        page.goto(target)
+        return
+    if page.url == "about:blank" and last_url.startswith("http"):
+        page.goto(last_url)
+    if action in ("click", "check", "uncheck", "hover"):
+        getattr(page.locator(target), action)()
+    elif action in ("fill", "select", "press"):
+        getattr(page.locator(target or "body"), "select_option" if action == "select" else action)(text)
+    elif action == "wait":
+        page.locator(target).first.wait_for()
+    elif action not in ("look", "screenshot"):
+        raise ValueError("there is no such action")
+
+
+def main() -> None:
+    from playwright.sync_api import Error, sync_playwright
+
+    state, events = json.loads(_STATE.read_text()) if _STATE.exists() else {}, list[str]()
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        context = browser.new_context(storage_state={"cookies": _read_cookies(), "origins": state.get("origins", [])})
+        context.set_default_timeout(10_000)
+        context.on("response", lambda r: r.ok or events.append(f"HTTP {r.status} from {r.url}"))
+        context.on("weberror", lambda error: events.append(f"Script error: {error.error}"))
+        context.on("dialog", lambda dialog: (events.append(f"Dialog, accepted: {dialog.message}"), dialog.accept()))
+        context.new_page()
+        while (asked := json.loads(sys.stdin.readline() or "null")) is not None:
+            try:
+                _act(context.pages[-1], asked["action"], asked["target"], asked["text"], state.get("url", ""))
+                with suppress(Error):
+                    context.pages[-1].wait_for_timeout(200)  # for a script that the action has started
+                    context.pages[-1].wait_for_load_state("networkidle", timeout=3000)
+            except (Error, ValueError) as error:
+                events.append(f"The action failed: {str(error).partition('Call log')[0].strip()}")
+            page, picture = context.pages[-1], b""
+            with suppress(Error):
+                events += [f"URL: {page.url}", f"Title: {page.title()}", page.locator("html").aria_snapshot()]
+                picture = page.screenshot() if asked["action"] == "screenshot" else b""
+                _save(page)
+            print(json.dumps({"text": "\n".join(events), "picture": base64.b64encode(picture).decode()}), flush=True)
+            events.clear()
+
+
+if __name__ == "__main__":
+    main()

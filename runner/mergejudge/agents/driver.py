@@ -1,0 +1,168 @@
+"""A model carries out one step's intent. What counts is what its tools returned; its own words are thrown away."""
+
+import asyncio
+import base64
+import json
+import shlex
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mergejudge.agents.base import Job, prompt
+from mergejudge.agents.builtin import MAX_COMMAND_BYTES, as_result
+from mergejudge.agents.clients import BROWSER, SHELL, Client
+from mergejudge.agents.talk import Talk
+from mergejudge.config import Config
+from mergejudge.domain import Blocked, NoResult, Observation
+from mergejudge.llm.model import Model, Request, Tool, ToolCall
+from mergejudge.masking import Mask
+from mergejudge.nested import at
+from mergejudge.sandbox.base import Finished, Pipe, Sandbox
+from mergejudge.sandbox.stack import Service, Stack
+from mergejudge.text import encodable, fingerprint, shorten
+
+CALL_TIMEOUT = 60
+MAX_PICTURES = 5
+EARLIER_CHARS = 4_000
+KEEP = Tool("keep", "Keep a value for later steps, exactly as a call held or returned it.", {"name": "", "value": ""})
+_NOT_FOUND = 127
+
+
+@dataclass
+class Seen:
+    observations: list[Observation] = field(default_factory=list)
+    pictures: list[bytes] = field(default_factory=list)
+    values: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def in_short(self) -> str:
+        return "\n\n".join(f"{shorten(o.call, 1000)}\n{shorten(o.returned, 2000)}" for o in self.observations)[
+            -EARLIER_CHARS:
+        ]
+
+
+@dataclass(frozen=True)
+class Errand:
+    id: str
+    intent: str
+    hint: str
+    client: Client
+    earlier: Mapping[str, Seen]  # its chain, in order
+    wanted: Sequence[str]  # names of values
+
+
+@dataclass(frozen=True)
+class Driver:
+    model: Model
+    config: Config
+    mask: Mask
+    stack: Stack
+    services: Sequence[Service]
+    sandbox: Sandbox
+
+    async def carry_out(self, errand: Errand, seen: Seen) -> None:
+        """Fills `seen` as far as it gets. Raises NoResult."""
+        hands = _Hands(self, errand, seen)
+        earlier = {id_: each.in_short for id_, each in list(errand.earlier.items())[-5:]}
+        task = prompt("step", intent=errand.intent, hint=errand.hint, earlier=earlier, wanted=errand.wanted)
+        tools = [errand.client.tool, *[KEEP] * bool(errand.wanted)]
+        request = Request([self.mask(task)], self.mask(prompt("driver", services=self.services)), tools=tools)
+        await hands.take_over()
+        try:
+            talk = Talk(self.model, Job(task, [], None, self.config.sandbox, self.mask), self.config.agent)
+            await talk.run(request, hands.use)
+            await hands.take_a_last_picture()
+        finally:
+            await hands.let_go()
+        found = {name: _in_json(seen, name) for name in errand.wanted}
+        seen.values = {name: value for name, value in found.items() if value} | seen.values
+
+
+class _Hands:
+    def __init__(self, driver: Driver, errand: Errand, seen: Seen) -> None:
+        self._driver, self._errand, self._seen, self._folder = driver, errand, seen, _folder(errand.id)
+        self._browser: tuple[Pipe, AsyncIterator[bytes]] | None = None
+
+    async def take_over(self) -> None:
+        """The cookies and the browser's state of its chain. A later step's come last, and win."""
+        chain = list(map(_folder, self._errand.earlier))[-100:]
+        lines = [f"mkdir -p {self._folder}; cd {self._folder}; : >cookies"]
+        lines += [f"cat {each}/cookies >>cookies; cp {each}/browser.json ." for each in chain]
+        await self._driver.sandbox.run("\n".join(lines), CALL_TIMEOUT)
+
+    async def use(self, call: ToolCall, time_left: float) -> str:
+        client, seen = self._errand.client, self._seen
+        tool = KEEP if call.name == KEEP.name else client.tool
+        given = {name: encodable(call.arguments[name]) for name in tool.parameters}
+        if tool is KEEP:
+            if not given["value"].strip() or not any(given["value"] in o.call + o.returned for o in seen.observations):
+                return "No call of this step held or returned that value."
+            seen.values[given["name"]] = given["value"]
+            return "Kept."
+        if "\0" in (whole := "".join(given.values())) or len(whole.encode()) > MAX_COMMAND_BYTES // 5:
+            return "The call is too long, or holds a NUL."
+        if tool is SHELL and given["service"] not in ("", *(each.name for each in self._driver.services)):
+            return "There is no such service."
+        if tool is BROWSER:
+            returned = await self._browse(given)
+        else:
+            done = await self._run(given, min(CALL_TIMEOUT, time_left))
+            returned = (
+                f"{done.output}\n[{'timed out' if done.exit_code is None else f'exit code {done.exit_code}'}]".strip()
+            )
+        shown = json.dumps({name: value for name, value in given.items() if value}, ensure_ascii=False)
+        seen.observations.append(self._driver.mask(Observation(call=f"{tool.name} {shown}", returned=returned)))
+        return as_result(seen.observations[-1].returned)
+
+    async def take_a_last_picture(self) -> None:
+        if self._browser:
+            await self._browse({"action": "screenshot", "target": "", "text": ""})
+
+    async def let_go(self) -> None:
+        if self._browser:
+            await self._browser[0].send(b"null\n")
+
+    async def _run(self, given: dict[str, str], timeout: float) -> Finished:
+        client, driver = self._errand.client, self._driver
+        if given.get("service"):
+            return await driver.stack.run_in(given["service"], given["command"], timeout)
+        if client.command is None:
+            return await driver.sandbox.run(given["command"], timeout)
+        command = f'export WORKSPACE="$PWD"; cd {self._folder}; exec {shlex.join(client.command(given))}'
+        done = await driver.sandbox.run(command, timeout, given[client.stdin].encode())
+        if done.exit_code == _NOT_FOUND:
+            raise Blocked("a client is missing from the drivers' image", done.output)
+        return done
+
+    async def _browse(self, given: dict[str, str]) -> str:
+        if self._browser is None:
+            script = Path(__file__).with_name("browser.py").read_text(encoding="utf-8")
+            pipe = await self._driver.sandbox.connect(f"cd {self._folder}; exec python3 -I -c {shlex.quote(script)}")
+            self._browser = pipe, pipe.lines(20_000_000)
+        pipe, lines = self._browser
+        await pipe.send(json.dumps(given).encode() + b"\n")
+        try:
+            answer = json.loads(await asyncio.wait_for(anext(lines), 2 * CALL_TIMEOUT))
+        except TimeoutError:
+            raise NoResult("the browser stopped answering") from None
+        except (StopAsyncIteration, ValueError):
+            raise Blocked("the browser could not be started, or has died") from None
+        if (picture := base64.b64decode(answer["picture"])) and picture not in self._seen.pictures:
+            self._seen.pictures = [*self._seen.pictures, picture][-MAX_PICTURES:]
+        return encodable(answer["text"])
+
+
+def _folder(id_: str) -> str:
+    return f'"$TMPDIR"/{fingerprint(id_)}'
+
+
+def _in_json(seen: Seen, name: str) -> str | None:
+    """The field of that name in the last answer that is JSON and has it."""
+    for observation in reversed(seen.observations):
+        with suppress(ValueError, RecursionError):
+            body = observation.returned.rpartition("\r\n\r\n")[2]
+            value = at(json.JSONDecoder().raw_decode(body.strip())[0], *name.removeprefix("body.").split("."))
+            if value is not None:
+                return encodable(value if isinstance(value, str) else json.dumps(value))
+    return None

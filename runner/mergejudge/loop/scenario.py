@@ -1,0 +1,117 @@
+"""A scenario: walk its steps, and confirm on a fresh stack whatever failed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from mergejudge.agents.clients import CLIENTS, drivers_image, own_client
+from mergejudge.agents.driver import Driver
+from mergejudge.domain import Blocked, Case, NoResult, Outcome, Step, StepResult
+from mergejudge.evidence.folder import slug
+from mergejudge.judge.jury import Jury
+from mergejudge.llm.model import Model
+from mergejudge.loop.plan import Plan
+from mergejudge.loop.task import TaskRunner
+from mergejudge.loop.walk import Walk, blocked_step, scenario_step, tails
+from mergejudge.sandbox.base import WORKSPACE, Sandboxes
+from mergejudge.sandbox.stack import Broken, StackSpec
+from mergejudge.suites.scenario import with_prerequisites
+from mergejudge.suites.surfaces import surface_name
+from mergejudge.text import some
+
+Keep = Callable[[Step], None]
+
+
+@dataclass(frozen=True)
+class Scenarios:
+    plan: Plan
+    model: Model  # the drivers'
+    jury: Jury
+    sandboxes: Sandboxes
+    runner: TaskRunner
+
+    async def run(self, keep: Keep) -> None:
+        """One at a time, since a stack is heavy."""
+        steps = [case for case in self.plan.cases if case.action]
+        for file in dict.fromkeys(case.file for case in steps):
+            await self._run([case for case in steps if case.file == file], keep)
+
+    async def _run(self, cases: list[Case], keep: Keep) -> None:
+        failed, again = list[Step](), dict[str, Step]()
+        await self._walk(cases, 1, lambda step: failed.append(step) if step.outcome is Outcome.FAIL else keep(step))
+        if failed:
+            chains = with_prerequisites([step.id for step in failed], cases)
+            await self._walk(chains, 2, lambda step: again.update({step.id: step}))
+        for step in failed:
+            keep(_confirmed(step, again))
+
+    async def _walk(self, cases: Sequence[Case], number: int, keep: Keep) -> None:
+        plan, folder, left = self.plan, self.runner.folder, list(cases)
+        assert plan.repository
+        place, logs = f"scenarios/{slug(cases[0].group or 'main')}/run-{number}", dict[str, str]()
+        compose = plan.repository.suite.stacks.get(cases[0].file or "")
+        own = {surface_name(name): own_client(name, line) for name, line in plan.config.stack.commands.items()}
+        surfaces = {case.action.surface for case in cases if case.action and not case.gap}
+        clients = {name: client for name, client in (CLIENTS | own).items() if name in surfaces}
+        try:
+            if compose is None or not clients:
+                raise NoResult("no step can run")
+            if (
+                lack := self.model.outage
+                or self.jury.outage
+                or (self.model.small and "a local model has no tools to drive with")
+            ):
+                raise Blocked(lack)
+            needs_files = any(not client.packages for client in clients.values())
+            files = {f"{WORKSPACE}/{path}": plan.tree.root / path for path in plan.tree.files if needs_files}
+            spec = StackSpec(
+                compose.services, drivers_image(clients.values(), plan.config), files, plan.config.stack.timeout
+            )
+            async with self.sandboxes.open_stack(spec) as stack:
+                try:
+                    driver = Driver(self.model, plan.config, folder.mask, stack, compose.services, await stack.start())
+                    async for step in Walk(
+                        cases, clients, driver, self.jury, folder, place, self.runner.progress
+                    ).steps():
+                        keep(step)
+                        del left[0]
+                finally:
+                    logs = await stack.logs()
+                    for name, log in logs.items():
+                        folder.write(f"{place}/logs/{name}.log", log)
+        except NoResult as trouble:
+            if trouble.output:
+                folder.write(f"{place}/build.log", trouble.output)
+            if isinstance(trouble, Broken) and compose and compose.unset:
+                trouble = Blocked(f"{trouble}, but nothing sets {some(compose.unset)}", trouble.output)
+            for step in _without_a_stack(
+                left, trouble, StepResult(logs=tails({"the build": trouble.output, **logs}), folder=place)
+            ):
+                keep(step)
+
+
+def _without_a_stack(cases: list[Case], trouble: NoResult, result: StepResult) -> list[Step]:
+    """The first step stands for a product that is broken."""
+    first, steps = next((case for case in cases if not case.gap), None), []
+    for case in cases:
+        if case.gap:
+            steps.append(scenario_step(case, Outcome.GAP, case.gap))
+        elif case is first or first is None or not isinstance(trouble, Broken):
+            steps.append(scenario_step(case, trouble.outcome, str(trouble), result=result if case is first else None))
+        else:
+            steps.append(blocked_step(case, [first.id]))
+    return steps
+
+
+def _confirmed(failed: Step, again: dict[str, Step]) -> Step:
+    if (second := again[failed.id]).outcome is Outcome.FAIL:
+        return second
+    while second.blocked_by and second.blocked_by[0] in again:
+        second = again[second.blocked_by[0]]
+    what = "passed" if second.outcome is Outcome.PASS else f"could not be confirmed ({second.id}: {second.reason})"
+    outcome = Outcome.BLOCKED if second.outcome is Outcome.BLOCKED else Outcome.GAP
+    return failed.model_copy(
+        update={
+            "outcome": outcome,
+            "reason": f"it failed once, and on a fresh stack it {what}. At first: {failed.reason}",
+        }
+    )

@@ -1,0 +1,112 @@
+"""One walk through a scenario's steps, on one fresh stack."""
+
+import re
+import time
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from mergejudge.agents.clients import Client
+from mergejudge.agents.driver import Driver, Errand, Seen
+from mergejudge.domain import Case, Grade, NoResult, Observation, Outcome, Step, StepResult
+from mergejudge.evidence.folder import RunFolder, slug
+from mergejudge.judge.jury import Jury
+from mergejudge.judge.work import StepExhibit
+from mergejudge.loop.task import Progress, step_of
+from mergejudge.suites.scenario import REFERENCE, with_prerequisites
+from mergejudge.suites.skills import join
+from mergejudge.text import shorten, some
+
+LOG_TAIL_CHARS = 2_000
+_OUTCOMES = {"pass": Outcome.PASS, "fail": Outcome.FAIL, "unknown": Outcome.GAP}
+
+
+def scenario_step(case: Case, outcome: Outcome, reason: str, **fields: object) -> Step:
+    assert case.action
+    surface = (
+        "step" if case.action.surface in ("task", "trigger", "check", "backstop", "scope") else case.action.surface
+    )
+    own = {"surface": surface, "after": case.action.after, "trace": case.action.trace}
+    return step_of(case, outcome, reason).model_copy(update=own | fields)
+
+
+def blocked_step(case: Case, by: list[str]) -> Step:
+    return scenario_step(case, Outcome.BLOCKED, f"{some(by)} did not pass", blocked_by=by)
+
+
+def tails(logs: Mapping[str, str]) -> dict[str, str]:
+    return {name: log[-LOG_TAIL_CHARS:] for name, log in logs.items() if log.strip()}
+
+
+@dataclass
+class Walk:
+    cases: Sequence[Case]
+    clients: Mapping[str, Client]
+    driver: Driver
+    jury: Jury
+    folder: RunFolder
+    place: str
+    progress: Progress
+    passed: dict[str, Seen] = field(default_factory=dict)
+
+    async def steps(self) -> AsyncIterator[Step]:
+        for case in self.cases:
+            assert case.action
+            if lacking := [id_ for id_ in case.action.after if id_ not in self.passed]:
+                yield blocked_step(case, lacking)
+            elif case.gap:
+                yield scenario_step(case, Outcome.GAP, case.gap)
+            else:
+                self.progress.started(case.id)
+                yield await self._take(case, self.clients[case.action.surface])
+
+    async def _take(self, case: Case, client: Client) -> Step:
+        seen, started, place = Seen(), time.monotonic(), f"{self.place}/steps/{slug(case.own_id)}"
+        grade, logs = None, {}
+        try:
+            grade = await self._drive_and_judge(case, client, seen, place)
+            outcome, reason = _OUTCOMES[grade.outcome], grade.evidence
+            if outcome is Outcome.GAP:
+                reason = f"it was not shown to be carried out: {reason}"
+            if outcome is Outcome.FAIL:
+                logs = tails(await self.driver.stack.logs())
+                if casualty := await self.driver.stack.casualty():
+                    outcome, reason = Outcome.BLOCKED, casualty
+        except NoResult as trouble:
+            outcome, reason = trouble.outcome, str(trouble)
+        if outcome is Outcome.PASS:
+            self.passed[case.id] = seen
+        self.folder.write(f"{place}/observed.txt", "\n\n".join(f"> {o.call}\n{o.returned}" for o in seen.observations))
+        for number, picture in enumerate(seen.pictures, 1):
+            self.folder.write(f"{place}/screenshot-{number}.png", picture)
+        last = [
+            Observation(call=shorten(o.call, 400), returned=shorten(o.returned, 1000)) for o in seen.observations[-3:]
+        ]
+        result = StepResult(grade=grade, values=seen.values, observed=last, logs=logs, folder=place)
+        return scenario_step(
+            case, outcome, reason, result=result, duration_ms=round((time.monotonic() - started) * 1000)
+        )
+
+    async def _drive_and_judge(self, case: Case, client: Client, seen: Seen, place: str) -> Grade:
+        chain = {each.id: self.passed[each.id] for each in with_prerequisites([case.id], self.cases)[:-1]}
+
+        def value(found: re.Match[str]) -> str:
+            if (known := chain.get(join(case.group, found[1]), Seen()).values.get(found[2])) is None:
+                raise NoResult(f"no earlier step gave a value for {found[0]}")
+            return known
+
+        intent, hint, assertion = (
+            REFERENCE.sub(value, text) for text in (case.prompt, case.expected_output, case.assertions[0].text)
+        )
+        used = (pair for each in self.cases for pair in REFERENCE.findall(each.assertions[0].text))
+        wanted = list(dict.fromkeys(name for id_, name in used if id_ == case.own_id))
+        await self.driver.carry_out(Errand(case.id, intent, hint, client, chain, wanted), seen)
+        if not seen.observations:
+            raise NoResult("the driver ran no tool, so nothing was seen")
+        earlier = {id_: each.in_short for id_, each in list(chain.items())[-5:]}
+        grading = await self.jury.decide(
+            StepExhibit(seen.observations, seen.pictures, earlier), [self.folder.mask(assertion)]
+        )
+        self.folder.write(f"{place}/judge-replies.json", {"schema_version": 1, "replies": grading.replies})
+        if grading.trouble:
+            raise grading.trouble
+        return grading.grades[0]

@@ -1,0 +1,94 @@
+"""An image from a Dockerfile, with a network and no secret, and whose fault it is if that fails."""
+
+import asyncio
+import re
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import docker
+
+from mergejudge.domain import Blocked
+from mergejudge.sandbox.archive import packed
+from mergejudge.sandbox.base import SETUP_TIMEOUT, Capture
+from mergejudge.sandbox.container import engine_call
+from mergejudge.sandbox.stack import Broken, Build
+from mergejudge.text import one_line
+
+_DOCKERFILE = ".mergejudge.Dockerfile"
+_NEEDS_BUILDKIT = re.compile(
+    r"^\s*(RUN|COPY|ADD)\b.*(--(mount|chmod|link|network|parents|exclude|checksum)\b|<<-?['\"]?\w)|\$\{?(BUILD|TARGET)(PLATFORM|ARCH)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_OUTAGE = re.compile(
+    r"Temporary failure|Could not resolve|Name or service not known|Network is unreachable|timed out|i/o timeout"
+    r"|Connection (reset|refused)|EAI_AGAIN|ETIMEDOUT|ECONNRESET|ENOTFOUND|CERTIFICATE_VERIFY_FAILED|No space left"
+    r"|Too Many Requests|Service Unavailable|Bad Gateway|pull access denied|invalid from flag|non-zero code: 137",
+    re.IGNORECASE,
+)
+
+
+class Builder:
+    def __init__(self, api: Any, build: Build, what: str) -> None:
+        self._api, self._build, self._what = api, build, what
+        self._output, self._step, self._abandoned = Capture(), "", threading.Event()
+
+    async def run(self, tag: str, labels: Mapping[str, str]) -> None:
+        """Raises Broken or Blocked."""
+        try:
+            error = await asyncio.wait_for(engine_call(f"build {self._what}", self._run, tag, labels), SETUP_TIMEOUT)
+        except TimeoutError:
+            raise Blocked(f"building {self._what} took more than {SETUP_TIMEOUT} s", self._output.text()) from None
+        finally:
+            self._abandoned.set()
+        if error is None:
+            return
+        output, cause = f"{self._output.text()}\n{error}", one_line(error, 300)
+        if self._step.upper().startswith("FROM"):
+            raise Blocked(f"the image for {self._what} could not be had ({self._step}: {cause})", output)
+        if _NEEDS_BUILDKIT.search(self._build.dockerfile):
+            raise Blocked(f"{self._what} needs BuildKit: build it in an earlier step, and name it as image", output)
+        if outage := _OUTAGE.search(output[-3000:]):
+            raise Blocked(f"{self._what} could not be built here ({outage[0]})", output)
+        raise Broken(f"{self._what} does not build: {cause}", output)
+
+    def _run(self, tag: str, labels: Mapping[str, str]) -> str | None:
+        build = self._build
+        # Each stage is labelled from its start, so that what a failed build leaves can be found.
+        marks = "".join(f"LABEL {name}={value}\n" for name, value in labels.items())
+        dockerfile = re.sub(
+            r"(?im)^[ \t]*FROM\s+(--\S+\s+)?\S+(\s+AS\s+\S+)?[ \t]*\n", rf"\g<0>{marks}", build.dockerfile + "\n"
+        )
+        with packed({**build.context, _DOCKERFILE: dockerfile.encode()}) as context:
+            events = self._api.build(
+                fileobj=context,
+                custom_context=True,
+                dockerfile=_DOCKERFILE,
+                buildargs=dict(build.args),
+                target=build.target,
+                tag=tag,
+                nocache=True,  # a layer that another run shares could be removed under it
+                rm=True,
+                forcerm=True,
+                decode=True,
+                use_config_proxy=False,
+            )
+        try:
+            for event in events:
+                if "error" in event or self._abandoned.is_set():
+                    return str(event.get("error"))
+                self._note(event.get("stream", ""))
+        except docker.errors.APIError as error:
+            if not re.search(r"(?i)dockerfile|target", str(error.explanation)):
+                raise
+            return str(error.explanation)
+        finally:
+            with suppress(Exception):
+                events.close()
+        return None
+
+    def _note(self, line: str) -> None:
+        self._output.add(line.encode(errors="replace"))
+        if step := re.match(r"Step \d+/\d+ : (.*)", line):
+            self._step = step[1]

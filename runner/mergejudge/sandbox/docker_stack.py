@@ -1,0 +1,183 @@
+"""A stack as sibling containers."""
+
+import asyncio
+import shlex
+import time
+import uuid
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
+from typing import Any
+
+import docker
+
+from mergejudge.domain import Blocked
+from mergejudge.sandbox.archive import packed
+from mergejudge.sandbox.base import SHELL, Capture, Finished, Spec, Streams
+from mergejudge.sandbox.container import AGENT_CAPS, LABEL, NO_DNS, Container, engine_call, follow
+from mergejudge.sandbox.stack import Broken, Build, Service, StackSpec
+from mergejudge.sandbox.sweeping import sweep
+from mergejudge.text import one_line
+
+STACK_LABEL = "mergejudge.stack"
+POLL_SECONDS = 0.2
+SETTLING_SECONDS = 1  # for a service that gives no sign
+_SECOND = 10**9
+
+GetImage = Callable[[str | Build, str], Awaitable[str]]  # with what it is for
+
+
+class DockerStack:
+    def __init__(self, api: Any, spec: StackSpec, get_image: GetImage, run_id: str) -> None:
+        self._api, self._spec, self._get_image, self._run_id = api, spec, get_image, run_id
+        self._name = f"mergejudge-{uuid.uuid4().hex[:16]}"
+        self._labels = {LABEL: run_id, STACK_LABEL: self._name}
+        self._containers: dict[str, str] = {}
+        self._exits = AsyncExitStack()
+
+    async def start(self) -> Container:
+        spec = self._spec
+        # Builds come last, so that a missing image is named before the repository is blamed for anything.
+        by_cost = sorted(spec.services, key=lambda service: isinstance(service.image, Build))
+        images = {each.name: await self._get_image(each.image, f"the service {each.name}") for each in by_cost}
+        tools = Spec(await self._get_image(spec.driver, "the drivers' image"), spec.files, heavy=True)
+        # Without an address on the bridge, not even the host can be reached.
+        options = {"com.docker.network.bridge.inhibit_ipv4": "true"}
+        await engine_call(
+            "make a network", self._api.create_network, self._name, internal=True, options=options, labels=self._labels
+        )
+        driver = await self._exits.enter_async_context(Container(self._api, tools, self._run_id, self._name))
+        ready: dict[str, asyncio.Task[None]] = {}
+
+        async def bring_up(service: Service) -> None:
+            for name in service.after:
+                await ready[name]
+            await engine_call(f"start the service {service.name}", self._launch, service, images[service.name])
+            await self._wait_for(service, driver)
+
+        ready |= {service.name: asyncio.ensure_future(bring_up(service)) for service in spec.services}
+        # All get to their end, so that none is half made. One that we lack outranks those that needed it.
+        ends = await asyncio.gather(*ready.values(), return_exceptions=True)
+        if error := min(filter(None, ends), key=lambda each: isinstance(each, Broken), default=None):
+            raise error
+        return driver
+
+    async def close(self) -> None:
+        await self._exits.aclose()
+        with suppress(Blocked):
+            await engine_call("remove the stack", sweep, self._api, f"{STACK_LABEL}={self._name}")
+
+    async def run_in(self, service: str, command: str, timeout: float) -> Finished:
+        def run() -> int | None:
+            return follow(self._api, self._api.exec_create(self._containers[service], [*SHELL, command]), streams)
+
+        streams = Streams()
+        if not (await self._state(service))["Running"]:
+            return Finished(1, "", f"The service {service} is not running.")
+        with suppress(TimeoutError):
+            return streams.finished(await asyncio.wait_for(engine_call("run a command", run), timeout))
+        return streams.finished(None)
+
+    async def casualty(self) -> str | None:
+        for service in (each for each in self._spec.services if each.name in self._containers):
+            state = await self._state(service.name)
+            if state["OOMKilled"] or state["ExitCode"] == 137:
+                return f"the service {service.name} was killed, most likely at the memory cap"
+            if state["ExitCode"] and not service.is_own:
+                return f"the service {service.name} ended with exit code {state['ExitCode']}"
+        return None
+
+    async def logs(self) -> dict[str, str]:
+        def read(container: str) -> str:
+            kept = Capture()
+            for chunk in self._api.logs(container, stream=True, follow=False):
+                kept.add(chunk)
+            return kept.text()
+
+        found = {}
+        for name, container in sorted(self._containers.items()):
+            with suppress(Blocked):
+                found[name] = await engine_call("give a log", read, container)
+        return found
+
+    def _launch(self, service: Service, image: str) -> None:
+        api = self._api
+        shared = {path: f"{self._name}-{name}" for path, name in service.volumes.items()}
+        for name in shared.values():
+            api.create_volume(name, labels=self._labels)
+        endpoint = api.create_endpoint_config(aliases=[service.name, service.host, *service.aliases])
+        self._containers[service.name] = container = api.create_container(
+            image,
+            **service.options,
+            environment=dict(service.env),
+            labels=self._labels,
+            healthcheck={"test": service.health, "interval": _SECOND // 2},
+            use_config_proxy=False,
+            networking_config=api.create_networking_config({self._name: endpoint}),
+            host_config=api.create_host_config(
+                network_mode=self._name,
+                dns=NO_DNS,
+                mounts=[docker.types.Mount(path, name) for path, name in shared.items()],
+                cap_drop=["NET_RAW", "MKNOD"],
+                security_opt=["no-new-privileges"],
+                shm_size="256m",
+                log_config={"type": "json-file", "config": {"max-size": "20m"}},
+                **AGENT_CAPS | {"pids_limit": 4096},
+            ),
+        )["Id"]
+        if service.copies:
+            with packed({path.lstrip("/"): source for path, source in service.copies.items()}) as archive:
+                api.put_archive(container, "/", archive)
+        try:
+            api.start(container)
+        except docker.errors.APIError as error:
+            if "exec: " in str(error.explanation):
+                raise _fault(
+                    service, f"cannot run its command ({str(error.explanation).partition('exec: ')[2]})"
+                ) from None
+            raise
+
+    async def _wait_for(self, service: Service, driver: Container) -> None:
+        """For its health check, else its end if it is a job, else one of its ports."""
+        started, timeout = time.monotonic(), self._spec.timeout
+        while True:
+            details = await engine_call(
+                "report on a service", self._api.inspect_container, self._containers[service.name]
+            )
+            state, waited = details["State"], time.monotonic() - started
+            exposed = [] if service.is_own else list(details["Config"].get("ExposedPorts") or ())
+            ports = list(service.ports) or [int(each.removesuffix("/tcp")) for each in exposed if "/tcp" in each]
+            if not state["Running"]:
+                if state["OOMKilled"]:
+                    raise Blocked(f"the service {service.name} was killed at the memory cap")
+                if state["ExitCode"] or (not service.is_job and (service.ports or state.get("Health"))):
+                    raise _fault(service, f"ended at its start, with exit code {state['ExitCode']}")
+                return
+            if service.is_job:
+                lack = "did not end"
+            elif health := state.get("Health"):
+                said = (health.get("Log") or [{}])[-1].get("Output", "")
+                lack = (
+                    "" if health["Status"] == "healthy" else f"was not healthy ({one_line(said, 200) or 'no output'})"
+                )
+            else:  # a port that is named need not be one that is used
+                is_up = await _is_open(driver, service.name, ports) if ports else waited > SETTLING_SECONDS
+                lack = "" if is_up or waited > timeout else "is not up"
+            if not lack:
+                return
+            if waited > timeout:
+                raise _fault(service, f"{lack} within {timeout:g} s")
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def _state(self, service: str) -> Any:
+        return (await engine_call("report on a service", self._api.inspect_container, self._containers[service]))[
+            "State"
+        ]
+
+
+async def _is_open(driver: Container, host: str, ports: list[int]) -> bool:
+    tries = (f"timeout 1 bash -c {shlex.quote(f': </dev/tcp/{host}/{port}')}" for port in ports[:10])
+    return (await driver.run(" || ".join(tries), 60)).exit_code == 0
+
+
+def _fault(service: Service, what: str) -> Exception:
+    return (Broken if service.is_own else Blocked)(one_line(f"the service {service.name} {what}", 400))

@@ -1,0 +1,71 @@
+"""A product's services, on a network of their own with no way out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from mergejudge.domain import NoResult, Outcome
+
+if TYPE_CHECKING:
+    from mergejudge.sandbox.base import Finished, Sandbox
+
+Files = Mapping[str, Path | bytes]
+
+
+class Broken(NoResult):
+    """The repository's own service does not build or start."""
+
+    outcome = Outcome.FAIL
+
+
+@dataclass(frozen=True, eq=False)
+class Build:
+    dockerfile: str
+    context: Files = field(default_factory=dict)
+    args: Mapping[str, str] = field(default_factory=dict)
+    target: str | None = None
+
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    image: str | Build
+    after: Sequence[str] = ()
+    aliases: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    options: Mapping[str, str | list[str]] = field(default_factory=dict)  # command, entrypoint, user, working_dir
+    health: list[str] | None = None  # the engine's test. None: the image's own
+    ports: Mapping[int, str] = field(default_factory=dict)  # its own -> as the file writes it
+    copies: Files = field(default_factory=dict)  # by absolute path
+    volumes: Mapping[str, str] = field(default_factory=dict)  # path -> the name that services share it under
+    is_job: bool = False  # others wait for its end
+
+    @property
+    def is_own(self) -> bool:
+        return isinstance(self.image, Build) or bool(self.copies)
+
+    @property
+    def host(self) -> str:
+        """Browsers insist on HTTPS for a host that is named like one of these top-level domains."""
+        return f"{self.name}.test" if self.name in ("app", "dev", "page", "search") else self.name
+
+
+@dataclass(frozen=True)
+class StackSpec:
+    services: Sequence[Service]  # each after those that it needs
+    driver: Build
+    files: Files  # the driver's
+    timeout: float  # for each service to be ready
+
+
+class Stack(Protocol):
+    async def start(self) -> "Sandbox":
+        """Returns the driver's container, once every service is ready. Raises Broken or Blocked."""
+
+    async def run_in(self, service: str, command: str, timeout: float) -> "Finished": ...
+
+    async def casualty(self) -> str | None:
+        """What has ended through no proven fault of the repository."""
+
+    async def logs(self) -> dict[str, str]: ...
