@@ -29,7 +29,7 @@ def nothing_left():
 
 @pytest.fixture
 def drive(models):
-    """Scripts the driver and the judge, by words of each step's intent: its calls, and a pattern that must be returned."""
+    """By words of each step's intent: the driver's calls, and then a pattern that the judge must find."""
 
     def script(steps):
         def find(text):

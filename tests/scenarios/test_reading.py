@@ -22,8 +22,10 @@ def compose(repo):
     "content",
     [
         f'{HEADER}c,mysql,Count,"a,b",\na,api,"Log in,\nthen out",,\nb,web,Look,,\n',
-        '\ufeffID;SURFACE; intent ;Depends On\r\na;API-HTTP;"Log in,\nthen out";\r\nb;web-cdp;Look;-\r\nc;DB;Count;a, b\r\n',
-        'Checkout, "v2"\n\n\tsurface\tid\tIntent\tdepends_on\tOwner\t\n\trest\ta\t"Log in,\nthen out"\n\t\t\t\n\tui\tb\tLook\n\tdb\tc\tCount\t"a\nb"\tme',
+        '\ufeffID;SURFACE; intent ;Depends On\r\na;API-HTTP;"Log in,\nthen out";\r\nb;web-cdp;Look;-\r\n'
+        "c;DB;Count;a, b\r\n",
+        'Checkout, "v2"\n\n\tsurface\tid\tIntent\tdepends_on\tOwner\t\n'
+        '\trest\ta\t"Log in,\nthen out"\n\t\t\t\n\tui\tb\tLook\n\tdb\tc\tCount\t"a\nb"\tme',
         'sep=,\nId, Surface, Intent, DependsOn\na, http, "Log in,\nthen out"\nb, UI, Look,,\nc, database, Count, a;b',
     ],
 )

@@ -29,8 +29,10 @@ def _read_cookies() -> list[dict[str, Any]]:
 def _save(page: Any) -> None:
     state = page.context.storage_state()
     rows = (
-        [_HTTP_ONLY * c["httpOnly"] + c["domain"], str(c["domain"][0] == ".").upper(), c["path"]]
-        + [str(c["secure"]).upper(), str(max(0, int(c["expires"]))), c["name"], c["value"]]
+        [
+            *(_HTTP_ONLY * c["httpOnly"] + c["domain"], str(c["domain"][0] == ".").upper(), c["path"]),
+            *(str(c["secure"]).upper(), str(max(0, int(c["expires"]))), c["name"], c["value"]),
+        ]
         for c in state["cookies"]
     )
     _COOKIES.write_text("".join("\t".join(row) + "\n" for row in rows))
@@ -63,9 +65,10 @@ def main() -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         context = browser.new_context(storage_state={"cookies": _read_cookies(), "origins": state.get("origins", [])})
         context.set_default_timeout(10_000)
-        context.on("response", lambda r: r.ok or events.append(f"HTTP {r.status} from {r.url}"))
+        context.on("response", lambda r: events.extend([f"HTTP {r.status} from {r.url}"] * (r.status >= 400)))
         context.on("weberror", lambda error: events.append(f"Script error: {error.error}"))
-        context.on("dialog", lambda dialog: (events.append(f"Dialog, accepted: {dialog.message}"), dialog.accept()))
+        context.on("dialog", lambda dialog: events.append(f"Dialog, accepted: {dialog.message}"))
+        context.on("dialog", lambda dialog: dialog.accept())
         context.new_page()
         while (asked := json.loads(sys.stdin.readline() or "null")) is not None:
             try:

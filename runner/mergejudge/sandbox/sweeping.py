@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -11,15 +11,19 @@ import docker
 
 def sweep(api: Any, label: str) -> None:
     ours = {"filters": {"label": label}}
-    for find, remove in (
-        (lambda: api.containers(all=True, **ours), lambda each: api.remove_container(each, force=True, v=True)),
-        (lambda: api.networks(**ours), lambda each: api.remove_network(each["Id"])),
-        (lambda: api.volumes(**ours)["Volumes"] or (), lambda each: api.remove_volume(each["Name"])),
-        (lambda: api.images(**ours), lambda each: api.remove_image(each["Id"], force=True)),
-    ):
-        for each in find():
-            with suppress(docker.errors.APIError):  # it is going already
-                remove(each)
+    for container in api.containers(all=True, **ours):
+        _remove(api.remove_container, container, force=True, v=True)
+    for network in api.networks(**ours):
+        _remove(api.remove_network, network["Id"])
+    for volume in api.volumes(**ours)["Volumes"] or ():
+        _remove(api.remove_volume, volume["Name"])
+    for image in api.images(**ours):
+        _remove(api.remove_image, image["Id"], force=True)
+
+
+def _remove(call: Callable[..., object], what: object, **options: bool) -> None:
+    with suppress(docker.errors.APIError):  # it is going already
+        call(what, **options)
 
 
 def start_sweeper(environ: Mapping[str, str], label: str) -> "subprocess.Popen[bytes]":

@@ -105,7 +105,9 @@ class _Reader:
             *map(fields.get, ("container_name", "hostname")),
             *(a for n in networks for a in listed(at(n, "aliases"))),
         ]
-        options = {key: _words(fields[key]) for key in ("command", "entrypoint") if key in fields}
+        options: dict[str, str | list[str]] = {
+            key: _words(fields[key]) for key in ("command", "entrypoint") if key in fields
+        }
         copies, volumes = self._mounts(fields)
         return Service(
             name=name,
@@ -143,7 +145,7 @@ class _Reader:
         copies, volumes = dict[str, Path | bytes](), dict[str, str]()
         for mount in listed(fields.get("volumes")):
             parts = [mount.get("source"), mount["target"]] if isinstance(mount, dict) else mount.split(":")
-            source, target = parts[:2] if parts[1:] else (None, None)
+            source, target = parts[:2] if parts[1:] else ("", "")
             if (
                 source
                 and _NAME.fullmatch(source)
