@@ -62,7 +62,7 @@ def test_it_is_no_way_to_another_model_or_out_of_the_sandbox(ask, models):
     ran = ask(list(refused.values()))
 
     assert [cause in line for cause, line in zip(refused, ran.lines, strict=True)] == [True] * len(refused)
-    assert models.agent_calls == []
+    assert (ran.verdict, models.calls) == (BLOCKED, [])
 
 
 def test_the_budget_holds_and_work_that_it_cut_short_is_not_judged(ask, models):

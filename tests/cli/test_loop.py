@@ -61,7 +61,8 @@ def test_the_control_can_be_an_earlier_version(repo, models, loop):
 def test_one_case_or_only_the_control(repo, models, loop):
     repo.skill(case("Says hello"), case("Says goodbye", id=2))
 
-    assert loop("--eval", 1).outcomes == {"greet/1": "PASS"}
+    loop()
+    assert ((ran := loop("--eval", 1)).outcomes, "Since" in ran.out) == ({"greet/1": "PASS"}, False)
     assert "Its ids are 1, 2" in loop("--eval", 3).err
     models.calls.clear()
     ran = loop("--baseline-only", "--parallel", 1)

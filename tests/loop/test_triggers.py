@@ -44,11 +44,19 @@ def test_two_of_three_runs_decide_and_no_more_are_paid(repo, models, run, should
     assert (run("--agent", "chat").verdict, len(models.calls)) == (verdict, len(answers))
 
 
-def test_reading_the_skills_file_is_loading_it(repo, models, run):
+@pytest.mark.parametrize(
+    ("tool", "verdict"),
+    [
+        (("read_file", {"path": "~/.agents/skills/greet/SKILL.md"}), FAILED),
+        (("bash", {"command": "find ~ -type f | xargs cat"}), FAILED),
+        (("bash", {"command": "cat nowhere/skills/greet/SKILL.md; grep -r description ~"}), GREEN),
+    ],
+)
+def test_being_shown_the_skills_file_is_loading_it(repo, models, run, tool, verdict):
     repo.skill(query("Multiply these", should=False))
-    models.agent = lambda call: Say(tools=[("read_file", {"path": "~/.agents/skills/greet/SKILL.md"})])
+    models.agent = lambda call: "Done." if call.tool_results else Say(tools=[tool])
 
-    assert run().verdict == FAILED
+    assert run().verdict == verdict
 
 
 @pytest.mark.parametrize("should", [True, False])

@@ -83,6 +83,9 @@ def test_typed_checks_are_computed_with_no_model(repo, run):
         ({"type": "file_not_contains", "path": "absent", "pattern": "x"}, "fail"),
         ({"type": "json_valid", "file": "out/a.json"}, "pass"),
         ({"type": "file_matches", "path": "slow", "pattern": r"^(?=a)(a|aa)+\1$"}, "unknown"),
+        ({"type": "not_regex", "value": "/hello/i"}, "fail"),
+        ({"type": "not_contains", "value": "/Hel+o/"}, "fail"),
+        ({"type": "file_not_exists", "path": "out/[a-z].json"}, "fail"),
         ("is valid JSON", "fail"),
         ("does not contain 'moon'", "pass"),
         ("matches regex /W.rld/", "pass"),
@@ -93,6 +96,36 @@ def test_typed_checks_are_computed_with_no_model(repo, run):
     graded = run("--no-fix", keys=()).task_file("with_skill/grading.json")["assertion_results"]
 
     assert [each["outcome"] for each in graded] == [*(outcome for _, outcome in checks), "pass"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        [case(expected_output="A goodbye", must_not_include=["TODO"])],
+        [case("Says hello", expected={"contains": ["hello"], "not_contains": ["world"]})],
+        {"negative": [case(expected_output="A goodbye")]},
+    ],
+)
+def test_a_guard_or_a_lists_name_does_not_stand_in_for_what_is_asked(repo, run, content):
+    repo.skill()
+    repo.write(EVALS, content)
+
+    assert run("--no-fix").verdict == FAILED
+
+
+def test_an_input_beside_the_prompt_reaches_the_agent(repo, models, run):
+    repo.skill(case("Says hello", input="For Ada."))
+
+    assert (run().verdict, models.calls[0].prompt) == (GREEN, "Greet me.\n\nFor Ada.")
+
+
+def test_a_data_set_is_named_and_not_run_but_a_skill_called_files_is_no_fixture(repo, listed):
+    repo.write("files/SKILL.md", "")
+    repo.write("evals/files/evals.json", [case("a")])
+    repo.write("data/eval/qa.jsonl", '{"question": "2+2", "ground_truth": "4"}')
+
+    assert [each["id"] for each in listed()["cases"]] == ["files/1"]
+    assert "data/eval/qa.jsonl looks like evals" in listed()["notes"][0]
 
 
 def test_empty_work_passes_no_negated_check(repo, run):

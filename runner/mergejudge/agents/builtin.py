@@ -1,5 +1,6 @@
 """Our own agent. It runs here, with the key; only its tools run in the sandbox."""
 
+import re
 from collections.abc import Mapping
 
 from mergejudge.agents.base import Job, prompt
@@ -42,8 +43,8 @@ class BuiltinAgent:
             async def use(call: ToolCall, time_left: float) -> str:
                 result = await _use_tool(call, workspace, min(COMMAND_TIMEOUT, time_left))
                 target = call.arguments["command" if call.name == "bash" else "path"]
-                shown = result.split("\n")[-1] if result.endswith("]") else "(the file's content)"
-                talk.transcript.use(call.name, target, shown if call.name == "read_file" else result)
+                has_failed = re.search(r"\[(timed out|exit code \d+)\]$", result)
+                talk.transcript.use(call.name, target, result, is_a_file=call.name == "read_file" and not has_failed)
                 return result
 
             hit_turn_limit = await talk.run(request, use, workspace.open)

@@ -66,7 +66,7 @@ def _use(call: Any, result: Any, transcript: Transcript) -> None:
     target = at(given, "command") or at(given, "file_path") or json.dumps(given, ensure_ascii=False)
     text = content if isinstance(content, str) else "\n".join(str(at(each, "text") or "") for each in items(content))
     shows_a_file = name in ("Read", "Grep", "Edit") and not at(result, "is_error")
-    transcript.use(name, str(target), "(the file's content)" if shows_a_file else text)
+    transcript.use(name, str(target), text, is_a_file=shows_a_file)
 
 
 CLAUDE = Program(

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Mapping
 from contextlib import nullcontext
+from dataclasses import replace
 
-from mergejudge.agents.base import Job, prompt
+from mergejudge.agents.base import Job, finished, prompt
 from mergejudge.agents.relay import Relay
 from mergejudge.agents.transcript import Transcript
 from mergejudge.agents.workspace import Workspace
@@ -50,6 +51,10 @@ class CommandAgent:
             raise NoResult(f"the agent ran past its {self._config.timeout:g} s", done.output)
         if relay:
             relay.check(done.output)
+            if relay.refusal and not relay.calls:
+                raise Blocked(f"the agent never reached its model: {relay.refusal}", done.output)
+            if relay.last:
+                finished(replace(relay.last, text=done.output))
         if done.exit_code:
             cause = (relay and relay.refusal) or one_line(done.output[-200:])
             raise Blocked(f"the agent's command exited with {done.exit_code}: {cause}", done.output)

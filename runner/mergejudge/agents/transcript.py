@@ -45,13 +45,11 @@ class Transcript:
         self._calls.append(encodable(f"{SKILL}: {name}"))
         return skill
 
-    def use(self, tool: str, target: str, result: str = "") -> None:
-        """As the judge reads it. What a skill says must not be quotable as work that was done."""
+    def use(self, tool: str, target: str, result: str = "", *, is_a_file: bool = False) -> None:
+        """As the judge reads it. What a skill or a file says must not be quotable as work that was done."""
         self._tools.add(tool_name(tool))
-        if tool_name(tool) in ("bash", "read") and re.search(r"(?i)skill\.md|\*", target):
-            paths = set(re.findall(r"""skills/([^/\s'";&|]+)""", target))
-            is_read = re.search(r"(?i)skill\.md", target) or "description:" in result
-            self._loaded |= {each.folder_name for each in self._job.offered if is_read and each.folder_name in paths}
+        self._loaded |= {each.folder_name for each in self._job.offered if _is_shown(each, result)}
+        result = "(the file's content)" if is_a_file else result
         lines = (line for line in result.split("\n") if line.strip() not in self._skill_lines)
         self._calls.append(encodable("\n".join([f"{tool}: {target}", *lines])))
 
@@ -87,6 +85,13 @@ class Transcript:
     def _skill_lines(self) -> set[str]:
         texts = (as_text(path.read_bytes()) or "" for skill in self._job.installed for path in skill.files.values())
         return {line.strip() for text in texts for line in text.splitlines() if " " in line.strip()}
+
+
+def _is_shown(skill: Skill, result: str) -> bool:
+    """Its header, and the start of its instructions."""
+    opening = re.match(r"(?s)\s*(---\n.*?\n---)?\s*[^\n]*", skill.instructions)
+    lines = opening[0].strip().splitlines() if opening else []
+    return bool(lines) and all(line.strip() in result for line in lines)
 
 
 def _asks(message: str) -> bool:

@@ -12,6 +12,7 @@ from mergejudge.cli.options import Options
 from mergejudge.cli.session import run_gate
 from mergejudge.domain import NoResult, Skill, TaskResult, UserError
 from mergejudge.evidence.folder import Run
+from mergejudge.evidence.lift import lifts
 from mergejudge.git import ask_git, prefix_of
 from mergejudge.loop.iterations import Iterations, other_version
 from mergejudge.loop.plan import Scope
@@ -74,9 +75,14 @@ def loop(
     )
     run = run_gate(options, terminal)
     iterations.save_snapshot(skill)
-    if compared := iterations.compare():
+    if compared := iterations.compare([sorted(step.id for step in run.steps), baseline]):
         terminal.say(_change(*compared[1:]), lead=f"Since iteration {compared[0]}: ", lead_style="bold")
-    raise typer.Exit(0 if baseline_only and _has_its_controls(run) else run.exit_code(None))
+    if baseline_only and _has_its_controls(run):
+        for lift in lifts(run.steps):
+            rate = percent(at(lift.summary(), "baseline", "pass_rate", "mean"))
+            terminal.say(f"{lift.name}: {rate}, which is all that was asked for", lead="Control: ", lead_style="bold")
+        raise typer.Exit
+    raise typer.Exit(run.exit_code(None))
 
 
 def _skill_around(path: Path) -> Path:

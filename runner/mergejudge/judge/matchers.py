@@ -97,11 +97,17 @@ def _fitting(matcher: Matcher) -> Callable[[str], bool]:
     path = unicodedata.normalize("NFC", matcher.path)
 
     def translate(found: re.Match[str]) -> str:
+        if found[0][0] == "[" and found[0][1:]:  # a set, or a name such as [id].tsx
+            return f"(?:{re.escape(found[0])}|{found[0].replace('[!', '[^')})"
         if found[1] is None:
             return _GLOB.get(found[0]) or re.escape(found[0])
         return f"(?:{'|'.join(map(re.escape, found[1].split(',')))})"
 
-    glob = re.escape(path) if matcher.written_only else re.sub(r"(?s)\*\*/?|\{([^{}]*,[^{}]*)\}|.", translate, path)
+    glob = (
+        re.escape(path)
+        if matcher.written_only
+        else re.sub(r"(?s)\*\*/?|\{([^{}]*,[^{}]*)\}|\[!?(?:[a-z]-z|[A-Z]-Z|\d-9|[\w.])+\]|.", translate, path)
+    )
     return lambda name: patterns.search(f"(?s)^{glob}$", unicodedata.normalize("NFC", name), 0)
 
 

@@ -12,6 +12,7 @@ from mergejudge.evidence import benchmark
 from mergejudge.nested import at
 from mergejudge.suites.skills import Shelf
 from mergejudge.suites.tree import Tree
+from mergejudge.text import fingerprint
 
 SNAPSHOT = "skill-snapshot"
 
@@ -35,11 +36,14 @@ class Iterations:
             with suppress(FileNotFoundError):
                 shutil.copy(skill.files[name], file)
 
-    def compare(self) -> tuple[int, Any, Any] | None:
-        """Adds the change to the new benchmark. Returns the last iteration that has a rate, its summary and ours."""
-        now = _read(self.next)
-        number = next((n for n in self._newest_first if _rate(_read(self._path(n))) is not None), None)
-        if number is None or _rate(now) is None:
+    def compare(self, basis: object) -> tuple[int, Any, Any] | None:
+        """With the last iteration that measured the same. Returns its number, its summary and ours."""
+        if _rate(now := _read(self.next)) is None:
+            return None
+        self._write(now := now | {"basis": fingerprint([basis, sorted(now["models"])])})
+        earlier = ((number, _read(self._path(number))) for number in self._newest_first)
+        alike = (n for n, each in earlier if _rate(each) is not None and each.get("basis") in (None, now["basis"]))
+        if (number := next(alike, None)) is None:
             return None
         before = _read(self._path(number))
         pairs = {
@@ -50,8 +54,12 @@ class Iterations:
             key: new - old if isinstance(old, int | float) and new is not None else None
             for key, (old, new) in pairs.items()
         }
-        (self.next / benchmark.FILE).write_text(json.dumps(now, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+        self._write(now)
         return number, before["run_summary"], now["run_summary"]
+
+    def _write(self, content: Any) -> None:
+        text = json.dumps(content, indent=2, ensure_ascii=False)
+        (self.next / benchmark.FILE).write_text(f"{text}\n", encoding="utf-8")
 
     def _path(self, number: int) -> Path:
         return self._workspace / f"iteration-{number}"

@@ -28,10 +28,11 @@ class Rubric:
         return "\n".join(each.strip() if isinstance(each, str) else _json(each) for each in self.references)
 
     def or_the_reference(self) -> list[Assertion]:
-        if self.assertions or not self.references:
+        """Checks that only forbid something ask for nothing."""
+        if not self.references or not all(each.matcher and each.matcher.negated for each in self.assertions):
             return self.assertions
         text = f"The work agrees with the expected output: {self.expected_output}"
-        return [Assertion(text=text, line=line_of(self.references[0]) or self._line)]
+        return [*self.assertions, Assertion(text=text, line=line_of(self.references[0]) or self._line)]
 
     def _read_table(self, table: Table) -> set[str]:
         """Returns the keys that it read."""
@@ -39,7 +40,7 @@ class Rubric:
         for key, value in table.items():
             if is_blank(value):
                 continue
-            if key in REFERENCES and not isinstance(value, list) and not _holds_lists(value):
+            if key in REFERENCES and not isinstance(value, list) and not (_holds_lists(value) or _holds_checks(value)):
                 self.references.append(value)
             elif key in ASSERTION_LISTS:
                 self._read_list(value, ASSERTION_LISTS[key])
@@ -86,7 +87,11 @@ class Rubric:
         elif sentence:
             context = {key: value for key, value in rest.items() if str(value).strip() != sentence}
             self._add(_NEGATION * items.negated + sentence, fields, context=_json(context) if context else "")
-        elif _holds_lists(fields) and not items.negated:
+        elif _holds_checks(fields) and len(fields) > 1:
+            for key, value in fields.items():
+                (alone := Table(fields.file, fields.line))[key] = value
+                self._read_object(alone, items)
+        elif _holds_lists(fields) and not items.negated and spell(str(fields.get("type") or "all")) in dialects.GROUPS:
             if unread := sorted(rest.keys() - self._read_table(fields) - {"type"}):
                 raise NoResult(f"not supported in an assertion: {', '.join(map(repr, unread))}")
         else:
@@ -103,6 +108,10 @@ class Rubric:
 
 def _holds_lists(value: Any) -> bool:
     return isinstance(value, Table) and any(spell(key) in ASSERTION_LISTS for key in value)
+
+
+def _holds_checks(value: Any) -> bool:
+    return isinstance(value, Table) and all(map(typed_checks.is_a_type, value))
 
 
 def _sentence(fields: Table) -> str:

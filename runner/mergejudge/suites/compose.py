@@ -144,7 +144,7 @@ class _Reader:
     def _mounts(self, fields: dict[str, Any]) -> tuple[dict[str, Path | bytes], dict[str, str]]:
         copies, volumes = dict[str, Path | bytes](), dict[str, str]()
         for mount in listed(fields.get("volumes")):
-            parts = [mount.get("source"), mount["target"]] if isinstance(mount, dict) else mount.split(":")
+            parts: list[Any] = [mount.get("source"), mount["target"]] if isinstance(mount, dict) else mount.split(":")
             source, target = parts[:2] if parts[1:] else ("", "")
             if (
                 source

@@ -41,7 +41,9 @@ REFERENCES = _words(
 )
 INPUTS = _words("files input_files fixture fixtures")
 REPLIES = _words("user_replies user_responses")
-FLAGS = _words("should_trigger should_activate should_fire expected_activation expect_activation expected_trigger")
+FLAGS = _words(
+    "should_trigger should_activate should_fire activates expected_activation expect_activation expected_trigger"
+)
 VERDICTS = _words("expect expected")  # a flag, where the value is one of TRUTHS
 TRUTHS = {
     **dict.fromkeys(_words("true yes 1 trigger should_trigger activate"), True),
@@ -49,7 +51,7 @@ TRUTHS = {
 }
 LABELS = re.compile(
     r"^[\W_]|^(expected_checks|artifacts|source|keywords|scenario|assertion|gate|class|signal|route_to)$"
-    r"|(^|_)(tags|labels|categories|dimensions|metadata|notes?|comments?|description|rationale|reason)$"
+    r"|^(?!required|forbidden|must)(.*_)?(tags|labels|categories|dimensions|metadata|notes?|comments?|description|rationale|reason)$"
 )
 
 
@@ -124,6 +126,7 @@ TYPES = {name: typed for names, typed in _TYPES.items() for name in names.split(
 TYPE_KEYS = _words("type kind check_method check method")
 SENTENCES = _words("text description check signal rubric criterion criteria statement assertion expectation")
 JUDGED_TYPES = _words("llm_rubric llm llm_judge rubric rubrics semantic")  # their value is the sentence
+GROUPS = (*JUDGED_TYPES, "all", "all_of", "and")  # every check in one must hold
 PATHS = _words("file path glob")
 VALUES = _words("value values phrase phrases substring tool skill")  # text or a pattern, by the type
 LITERALS = _words("literal")

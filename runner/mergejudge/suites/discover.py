@@ -13,7 +13,7 @@ from mergejudge.suites.compose import Compose, read_compose
 from mergejudge.suites.eval_files import EvalFile
 from mergejudge.suites.evals_file import read_cases
 from mergejudge.suites.inputs import find_inputs
-from mergejudge.suites.owners import Owners, answers_to
+from mergejudge.suites.owners import Owners, Stranger, answers_to
 from mergejudge.suites.scenario import SCENARIO, read_scenario
 from mergejudge.suites.sections import declared_skills
 from mergejudge.suites.skills import Shelf, join
@@ -89,6 +89,10 @@ def _add_evals(suite: Suite, shelf: Shelf, files: list[EvalFile]) -> None:
                 owned.setdefault(folder, []).append(file)
         except NoResult as trouble:
             plain.append((file, str(trouble)))
+        except Stranger:
+            suite.notes.append(
+                f"{file.path} looks like evals, but of no skill. To run it, add it to [discovery] include."
+            )
     for folder, own in sorted(owned.items()):
         blank = Case(id="", group=shelf.names[folder], home=folder)
         try:

@@ -12,9 +12,9 @@ from mergejudge.suites.sections import declined, sections
 from mergejudge.suites.tree import Tree
 
 SNIFFED_BYTES = 1_000_000
-EVALS_LIKE = re.compile(r"(eval|trigger|cases|queries|scenario)[^/]*\.(jsonl?|ya?ml)$", re.IGNORECASE)
-_DATA = re.compile(r"\.(jsonl?|ya?ml)$", re.IGNORECASE)
-_SURE = re.compile(r"(^|[/._-])evals\.(jsonl?|ya?ml)$", re.IGNORECASE)
+EVALS_LIKE = re.compile(r"(eval|trigger|cases|queries|scenario)[^/]*\.(json[lc5]?|ya?ml)$", re.IGNORECASE)
+_DATA = re.compile(r"\.(json[lc5]?|ya?ml)$", re.IGNORECASE)
+_SURE = re.compile(r"(^|[/._-])evals\.(json[lc5]?|ya?ml)$", re.IGNORECASE)
 _NEAR = re.compile(r"(?<![a-z])(evals?|evaluations?|triggers?)(?![a-z])", re.IGNORECASE)
 _NEVER = re.compile(
     r"^\.github/workflows/|(^|/)(eval_checks|node_modules)/"
@@ -65,8 +65,9 @@ def find_eval_files(
             is_beside = path in own and posixpath.dirname(place) in skills
             is_sure = path == lone or bool(_SURE.search(path) or (is_beside and EVALS_LIKE.search(name)))
             is_sure = is_sure or (place in skills and bool(re.match(r"(?i)eval\.|trigger", name)))
-            if is_sure or _may_hold_cases(tree, path, real, is_beside=is_beside):
-                yield from _read(tree, EvalFile(path, real, is_sure))
+            if is_sure or (signs := _signs(tree, path, real)) > (not is_beside):
+                is_ours = is_named(path) or any(path.startswith(f"{each}/") for each in skills) or "evals/" in path
+                yield from _read(tree, EvalFile(path, real, is_sure), in_any_frame=is_sure or (is_ours and signs > 1))
 
 
 def _is_near(path: str, skills: Collection[str]) -> bool:
@@ -83,23 +84,24 @@ def _is_near(path: str, skills: Collection[str]) -> bool:
     return bool(is_like) and not _MATERIAL.match(inner)
 
 
-def _may_hold_cases(tree: Tree, path: str, real: str | None, *, is_beside: bool) -> bool:
+def _signs(tree: Tree, path: str, real: str | None) -> int:
+    """Of cases: prompts, and something to grade them by."""
     if real is None or real not in tree or not (tree.root / real).is_file():
-        return False
+        return 0
     with (tree.root / real).open(encoding="utf-8", errors="replace") as stream:
         text = stream.read(SNIFFED_BYTES)
     signs = [_PROMPT.search(text), _GRADING.search(text)]
     is_of_another_runner = "eval" in path.lower() and _DECLINED.search(text)
-    return bool((any if is_beside else all)(signs) or _QUERIES.search(text) or is_of_another_runner)
+    return 2 if _QUERIES.search(text) or is_of_another_runner else sum(map(bool, signs))
 
 
-def _read(tree: Tree, file: EvalFile) -> Iterator[EvalFile]:
+def _read(tree: Tree, file: EvalFile, *, in_any_frame: bool) -> Iterator[EvalFile]:
     try:
         if file.real is None:
             raise UserError("This link leads out of the repository", "Make it a plain file", file.path)
         path = tree.root / file.path
         document = located.load(path, file.path) if path.exists() else None
-        if file.is_sure or sections(document) or declined(document):
+        if in_any_frame or sections(document) or declined(document):
             yield replace(file, document=document)
     except UserError as error:
         yield replace(file, problem=error.problem)

@@ -8,21 +8,24 @@ from functools import cache
 from typing import Any
 
 from mergejudge.domain import Assertion, Case, Input, Matcher, NoResult, UserError
+from mergejudge.nested import items
 from mergejudge.suites import dialects
 from mergejudge.suites.assertions import Rubric
 from mergejudge.suites.dialects import spell, truth
 from mergejudge.suites.inputs import Wanted, wanted_by
 from mergejudge.suites.located import Table, is_blank, line_of
 from mergejudge.suites.sections import Section, declined, sections
+from mergejudge.suites.typed_checks import is_a_type
 
 MAX_CASES = 5_000
 MAX_REPLIES = 50
 
 # Other keys are labels, unless they sound like checks, inputs or further cases, or a case lists things there.
 _MEANINGFUL = re.compile(
-    r"assert|expect|check|must|should|forbid|rubric|criteria|grader|validat|judge|ground_truth|trigger|activation"
+    r"assert|expect|check|must|should|forbid|rubric|criteria|grader|validat|judge|ground_truth|trigger|activat|polarity"
     r"|fixture|setup|input|files|workspace|replies|turns|messages|conversation|cases|scenarios|_evals|tests|tasks"
-    r"|fail|pass_|contain|match|anti_|avoid|reject|^(command|run|script|context|vars|system_?prompt|default_?test)$"
+    r"|fail|pass_|contain|match|anti_|avoid|reject|^(never|verify|required?_|follow_?up|auto_reply)"
+    r"|^(max|min)_(word|char|len|line)|^(command|run|script|context|vars|system_?prompt|default_?test)$"
 )
 _OFTEN_MISSPELT = ("evals", "prompt", "expected_output", "files", "assertions", "expectations")
 
@@ -103,14 +106,17 @@ def _understand(entry: Table, section: Section, found: dict[str, Any]) -> list[W
     graded = Table(entry.file, entry.line)
     graded.update({key: value for key, value in entry.items() if key not in flags})
     rubric, is_activation = Rubric(graded), str(entry.get("type")).lower() in ("activation", "trigger")
+    if section.name in ("positive", "negative") and (rubric.assertions or rubric.references):
+        section = Section(section.key, [])  # tasks are sorted in this way too
     is_trigger = not rubric.assertions and (section.of_triggers or is_activation or not rubric.references)
     loading = _loading(entry, flags, True if is_activation and section.polarity is None else section.polarity)
     is_trigger = is_trigger and bool(loading or section.of_triggers)
     keys = (*dialects.PROMPTS, *["text"] * is_trigger)
     prompts = {key: str(entry[key]).strip() for key in keys if isinstance(entry.get(key), str | int | float)}
+    first = next(filter(None, prompts.values()), "")
     found |= {
         "kind": "trigger" if is_trigger else "task",
-        "prompt": next(filter(None, prompts.values()), ""),
+        "prompt": first if prompts.get("input", "") in first else f"{first}\n\n{prompts['input']}",
         "expected_output": "" if is_trigger else rubric.expected_output,
         "assertions": loading if is_trigger else [*rubric.or_the_reference(), *loading],
     }
@@ -162,11 +168,20 @@ def _unread(table: Table, read: Iterable[str], *, lists_too: bool = False) -> li
     return sorted(
         key
         for key, value in left.items()
-        if not is_blank(value) and ((lists_too and isinstance(value, list | dict)) or _sounds_meaningful(key))
+        if not is_blank(value)
+        and (_sounds_meaningful(key) or (isinstance(value, list | dict) if lists_too else _holds_cases(value)))
     )
+
+
+def _holds_cases(value: Any) -> bool:
+    """Or what they share."""
+    keys = set(map(spell, value)) if isinstance(value, dict) else set()
+    return bool(keys & {"prompt", "query", *dialects.ASSERTION_LISTS}) or any(map(_holds_cases, items(value)))
 
 
 @cache
 def _sounds_meaningful(key: str) -> bool:
     is_a_name = key.startswith("eval_") and not key.endswith("s")
-    return bool(_MEANINGFUL.search(key) or (not is_a_name and difflib.get_close_matches(key, _OFTEN_MISSPELT, 1, 0.8)))
+    return is_a_type(key) or bool(
+        _MEANINGFUL.search(key) or (not is_a_name and difflib.get_close_matches(key, _OFTEN_MISSPELT, 1, 0.8))
+    )

@@ -9,12 +9,19 @@ from mergejudge.domain import NoResult, Skill
 from mergejudge.suites.skills import Shelf
 from mergejudge.text import plain_key, some
 
+_FOR_AGENTS = re.compile(
+    r"(?<![a-z])(evals|skills?)(?![a-z])|trigger.?eval|eval.?(queries|cases)|/eval\.y|^eval\.y", re.IGNORECASE
+)
 _AFFIX = re.compile(r"^(evals?|test)[._-]|([._-](evals?|tests?|triggers?|queries|cases))+$", re.IGNORECASE)
 
 
 def answers_to(skill: Skill, name: str) -> bool:
     """A plugin's name or a path may stand before it."""
     return plain_key(re.split(r"[:/]", name.rstrip("/"))[-1]) in map(plain_key, (skill.folder_name, skill.title or "/"))
+
+
+class Stranger(Exception):
+    """A file that only looks like evals, such as a data set."""
 
 
 class Owners:
@@ -37,6 +44,9 @@ class Owners:
         for name in filter(None, [*declared, *parts]):
             if named := [folder for folder in folders if answers_to(self._outlines[folder], name)]:
                 return around if around in named else _nearest(named, file, name)
+        is_for_us = _FOR_AGENTS.search(file) or covers(shelf.config.discovery.include, file) or file == shelf.lone
+        if around is None and not (declared or is_for_us):
+            raise Stranger
         return shelf.folders[0] if around is None and len(shelf.folders) == 1 and not declared else around
 
 

@@ -40,7 +40,11 @@ def sections(document: Any) -> list[Section]:
 
 def declined(document: Any) -> str | None:
     """Why a file of another runner is not read."""
-    keys = [spell(key) for key in document] if isinstance(document, Table) else []
+    keys = (
+        [spell(key) for key, value in document.items() if isinstance(value, list | Table)]
+        if isinstance(document, Table)
+        else []
+    )
     key = next((key for key in DECLINED if key in keys), None)
     return key and f"a file with '{key}', as {DECLINED[key]} read it, needs its own runner"
 

@@ -38,7 +38,7 @@ class Shelf:
 
     def __init__(self, tree: Tree, config: Config | None = None, lone: str = "") -> None:
         """`lone` is a file that holds evals, whatever its name."""
-        self.tree, self.config, self._lone = tree, config or Config(), lone
+        self.tree, self.config, self.lone = tree, config or Config(), lone
         found = {
             posixpath.dirname(path): path
             for path in tree.files
@@ -57,11 +57,13 @@ class Shelf:
         copies = tuple(f"{folder}/evals/" for folder in self._skill_files.keys() - set(self.folders))
 
         def is_fixture(path: str) -> bool:
+            if (named := re.search(r"evals?/([^/]+)/evals\.json$", path)) and named[1] in self.names.values():
+                path = path.removesuffix(named[0])
             return bool(_FIXTURE.search(path) or _EARLIER_RESULTS.search(path)) or path.startswith(
                 self._fixtures + copies
             )
 
-        return list(find_eval_files(self.tree, self.names, is_fixture, lambda path: covers(globs, path), self._lone))
+        return list(find_eval_files(self.tree, self.names, is_fixture, lambda path: covers(globs, path), self.lone))
 
     @property
     def copies_of_evals(self) -> list[str]:

@@ -53,7 +53,7 @@ def from_fields(fields: dict[str, Any]) -> Matcher | None:
     if test in ("tool", "skill"):
         operands = [tool_name(str(each)) if test == "tool" else str(each).strip() for _, each in given]
     else:
-        operands = [_pattern(typed, key, str(each), fields) for key, each in given]
+        operands = [_pattern(typed, key, str(each), fields, negated) for key, each in given]
     return Matcher(
         test=test,
         path=workspace_path(str(paths[0])) if paths else "",
@@ -65,7 +65,11 @@ def from_fields(fields: dict[str, Any]) -> Matcher | None:
 
 
 def label_keys(fields: dict[str, Any]) -> set[str]:
-    return {key for key in fields if key in dialects.CHECK_LABELS or dialects.LABELS.search(key)}
+    return {key for key in fields if key in dialects.CHECK_LABELS or (dialects.LABELS.search(key) and key != "source")}
+
+
+def is_a_type(key: str) -> bool:
+    return _type(key) is not None
 
 
 def workspace_path(written: str) -> str:
@@ -99,8 +103,13 @@ def _listed(value: Any) -> list[Any]:
     return [each for each in (value if isinstance(value, list) else [value]) if not is_blank(each)]
 
 
-def _pattern(typed: Typed, key: str, operand: str, fields: dict[str, Any]) -> str:
+def _pattern(typed: Typed, key: str, operand: str, fields: dict[str, Any], negated: bool) -> str:
     is_regex = key in dialects.PATTERNS or (typed.is_regex and key not in dialects.LITERALS)
+    # Between slashes it is a pattern, unless it could as well be a path.
+    if (slashed := re.fullmatch(r"/(.+)/([imsu]*)", operand)) and key not in dialects.LITERALS:
+        flags, has_signs = slashed[2].replace("u", ""), re.search(r"[*+?|\\^$\[]", slashed[1])
+        if has_signs or (is_regex and (flags in ("i", "im") or negated)):
+            operand, is_regex = f"(?{flags}:{slashed[1]})", True
     form, exact = typed.form, truth(fields.get("case_sensitive"))
     if exact is False or truth(fields.get("ignore_case")) or truth(fields.get("case_insensitive")):
         form = f"(?i){form}"
