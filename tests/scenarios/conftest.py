@@ -44,7 +44,7 @@ def drive(models):
 
         def judge(call):
             found = re.search(find(call.assertions[0])[-1], call.work, re.DOTALL)
-            return results(("pass", found[0][:60]) if found else ("fail", None))
+            return results(("pass", found[0].splitlines()[0]) if found else ("fail", None))
 
         models.agent, models.judge = driver, judge
 

@@ -12,7 +12,21 @@ WRONG_USAGE = 2
 # Each with its module and function. Only the one that is called is imported.
 COMMANDS = {
     name: {"list": ("listing", "list_cases")}.get(name, (name, name))
-    for name in ("init", "run", "loop", "list", "merge", "author", "verdict", "demo", "fetch", "publish", "accept")
+    for name in (
+        "init",
+        "run",
+        "loop",
+        "list",
+        "merge",
+        "report",
+        "calibrate",
+        "author",
+        "verdict",
+        "demo",
+        "fetch",
+        "publish",
+        "accept",
+    )
 }
 
 

@@ -75,6 +75,7 @@ SandboxOption = Annotated[SandboxKind, Option(help="local runs agents and tests 
 MaxFixAttemptsOption = Annotated[
     int | None, Option(metavar="N", min=0, max=20, help="Attempts after the first. [default: 3]")
 ]
+ConcurrencyOption = Annotated[int, Option(metavar="N", min=1, max=256, help="Model calls, and containers, at once.")]
 CacheOption = Annotated[bool, Option(help="Reuse results whose inputs are unchanged.")]
 MaxCostOption = Annotated[
     float | None, Option(metavar="USD", parser=checked(_dollars), help="Spend no more than this.")

@@ -35,7 +35,7 @@ def loop(
         str | None, Option(metavar="AGENT[:MODEL],...", help="pi, claude, codex or our own kinds.")
     ] = None,
     judge_model: flags.JudgeModelOption = None,
-    parallel: Annotated[int, Option(metavar="N", min=1, max=256, help="Model calls, and containers, at once.")] = 8,
+    parallel: flags.ConcurrencyOption = 8,
     timeout: Annotated[
         float | None, Option(metavar="TIME", parser=flags.checked(skill_eval.seconds), help="For an agent, as in 10m.")
     ] = None,

@@ -43,7 +43,7 @@ def run(
     fix: Annotated[bool, Option(help="Retry a failed case with the judge's critique.")] = True,
     max_fix_attempts: flags.MaxFixAttemptsOption = None,
     repair: Annotated[bool | None, Option(help="Offer a proven patch for what fails. [default: on]")] = None,
-    concurrency: Annotated[int, Option(metavar="N", min=1, max=256, help="Model calls, and containers, at once.")] = 8,
+    concurrency: flags.ConcurrencyOption = 8,
     cache: flags.CacheOption = True,
     cache_dir: Annotated[
         Path | None, Option(metavar="DIR", file_okay=False, help="[default: mergejudge in the user's cache folder]")

@@ -8,7 +8,7 @@ from mergejudge.evidence.activation import Activation
 from mergejudge.evidence.folder import Run
 from mergejudge.evidence.intervals import MIN_CASES
 from mergejudge.evidence.lift import Lift
-from mergejudge.evidence.manifest import RUBRIC_CHANGED, Gap, Manifest
+from mergejudge.evidence.manifest import RUBRIC_CHANGED, Gap, Manifest, Spend
 from mergejudge.evidence.repair import PATCH_FILE, Patch
 from mergejudge.text import count, one_line, some
 
@@ -122,17 +122,18 @@ def dollars(amount: float) -> str:
     return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:.2f}"
 
 
-def spend_line(manifest: Manifest) -> str:
-    tokens, calls = sum(each.usage.total for each in manifest.spend), sum(each.calls for each in manifest.spend)
-    known = sum(each.cost_usd or 0 for each in manifest.spend)
-    cost = dollars(known)
-    if unpriced := [each.model for each in manifest.spend if each.cost_usd is None]:
+def cost_line(spend: Sequence[Spend]) -> str:
+    tokens, calls = sum(each.usage.total for each in spend), sum(each.calls for each in spend)
+    cost = dollars(known := sum(each.cost_usd or 0 for each in spend))
+    if unpriced := [each.model for each in spend if each.cost_usd is None]:
         cost = f"{f'at least {cost}' if known else 'unknown'} (no price for {', '.join(unpriced)})"
-    if manifest.setting.agent == "command":
-        cost += ", without the command agent's own use"
+    return f"{count(tokens, 'token')} in {count(calls, 'model call')}, cost {cost}"
+
+
+def spend_line(manifest: Manifest) -> str:
+    unseen = ", without the command agent's own use" if manifest.setting.agent == "command" else ""
     kept = f"; {count(manifest.cache_hits, 'result')} from the cache" if manifest.cache_hits else ""
-    used = f"{count(tokens, 'token')} in {count(calls, 'model call')}"
-    return f"{used}, cost {cost}, {manifest.duration_ms / 1000:.0f} s{kept}"
+    return f"{cost_line(manifest.spend)}{unseen}, {manifest.duration_ms / 1000:.0f} s{kept}"
 
 
 def next_steps(run: Run) -> list[str]:

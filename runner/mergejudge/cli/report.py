@@ -1,0 +1,23 @@
+"""mergejudge report"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mergejudge.domain import UserError
+from mergejudge.evidence.folder import read_run
+from mergejudge.report import html
+from mergejudge.report.terminal import Terminal
+
+
+def report(
+    folder: Annotated[Path, Argument(metavar="DIR", exists=True, file_okay=False, help="A run folder.")],
+    out: Annotated[Path | None, Option(metavar="FILE", dir_okay=False, help="[default: report.html in DIR]")] = None,
+) -> None:
+    """Render a run folder as one HTML file that needs no network."""
+    file = out or folder / "report.html"
+    if not out and file.is_symlink():
+        raise UserError("This is a link", "Name another file with --out", str(file))
+    file.write_text(html.render(read_run(folder), folder), encoding="utf-8", errors="replace")
+    Terminal().say(str(file), lead="Report: ")
