@@ -1,6 +1,7 @@
 """Measures a judge on items derived from LLMBar: python benchmarks/judge.py LLMBAR_FOLDER MODEL [PAIRS_A_FILE]
 
-Its authors labelled which of two answers follows an instruction. That the one should pass and the other fail is our derivation.
+Its authors labelled which of two answers follows an instruction. That the one should pass and the other fail is our
+derivation.
 """
 
 import json

@@ -12,7 +12,7 @@ from hypothesis import settings
 from tests.fakes.github import FakeGitHub
 from tests.fakes.models import FakeModels
 from tests.launcher import launch
-from tests.support import IMAGE, SHARED, Ran, Repo, clean_env, inherited
+from tests.support import CHROMIUM, IMAGE, SHARED, Ran, Repo, clean_env, inherited
 
 # A developer's own keys and endpoints must not reach an SDK that a test opens in this process.
 for name in inherited("ANTHROPIC_", "OPENAI_", "GITHUB_"):
@@ -35,6 +35,8 @@ def _lacking(need):
         return "the local model is a 3.4 GB download: set MERGEJUDGE_TEST_MODEL=1"
     if need == "act" and not (shutil.which("act") and shutil.which("actionlint")):
         return "nektos/act or actionlint is not on the PATH"
+    if need == "browser" and not CHROMIUM:
+        return "Chromium is not on the PATH"
     return None
 
 

@@ -7,7 +7,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-COMMANDS = [f"mergejudge.cli.{name}" for name in ("app", "run", "loop", "listing", "accept", "init", "fetch", "merge")]
+COMMANDS = [
+    f"mergejudge.cli.{name}"
+    for name in ("app", "run", "loop", "calibrate", "listing", "accept", "init", "fetch", "merge")
+]
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(["httpx2", "httpcore2", "genai_prices", "github", "docker", "pytest", *COMMANDS])
 

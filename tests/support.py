@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -15,6 +16,7 @@ import yaml
 PROJECT = Path(__file__).parent.parent
 SHARED = PROJECT.parent / "shared"
 IMAGE = os.environ.get("MERGEJUDGE_TEST_IMAGE", "python:3.13-slim")
+CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 COMMAND = [sys.executable, "-m", "mergejudge"]
 
 

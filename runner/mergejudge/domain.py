@@ -296,6 +296,7 @@ class Attempt(Value):
     blocked: bool = False
     hit_turn_limit: bool = False
     excerpt: str = ""
+    folder: str = ""  # in the run folder
     tokens: int = 0
     duration_ms: int = 0
 
@@ -354,6 +355,7 @@ class TaskResult(Value):
     kind: Literal["task"] = "task"
     skill: str
     player: str = ""
+    folder: str = ""
     attempts: list[Attempt]  # the trial that stands for all, and its retries
     best: int  # index into attempts
     stop: Stop
@@ -386,6 +388,7 @@ class TriggerResult(Value):
     skill: str
     player: str = ""
     expected: bool
+    folder: str = ""
     fired: bool | None  # in most runs of the first trial
     grade: Grade
     trials: Trials | None = None
@@ -443,6 +446,7 @@ class BackstopResult(Value):
     tests: Tally | None = None
     places: dict[str, Place] = {}  # of the failing tests that could be found
     output_tail: str = ""
+    log: str = ""  # the whole, in the run folder
 
 
 class Step(Value):

@@ -7,6 +7,14 @@ import re
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
+_SIGNATURES = {
+    b"\x89PNG\r\n": "image/png",
+    b"\xff\xd8\xff": "image/jpeg",
+    **dict.fromkeys((b"GIF87a", b"GIF89a"), "image/gif"),
+    b"%PDF-": "application/pdf",
+}
+
+
 def encodable(text: str) -> str:
     """JSON escapes and file names can hold lone surrogates, which no UTF-8 writer accepts."""
     return text.encode(errors="replace").decode()
@@ -15,6 +23,13 @@ def encodable(text: str) -> str:
 def as_text(content: bytes) -> str | None:
     """The content as text, or None for a binary file."""
     return None if b"\0" in content else content.decode("utf-8-sig", errors="replace")
+
+
+def media_type(content: bytes) -> str | None:
+    """That of a picture or a PDF."""
+    if content[:4] + content[8:12] == b"RIFFWEBP":
+        return "image/webp"
+    return next((kind for signature, kind in _SIGNATURES.items() if content.startswith(signature)), None)
 
 
 def printable(text: str) -> str:

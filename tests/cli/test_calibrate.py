@@ -84,4 +84,5 @@ def test_controls_name_the_assertions_that_pass_worthless_work_apart_from_those_
     }
     assert (ran.code, len(found["only_forbid"]), found["assertions"]) == (1, 2, 7)
     repo.skill(case("Says hello"))
-    assert ((ran := calibrate("--controls", repo.path)).code, "0 of 1 assertion passed" in ran.out) == (0, True)
+    ran = calibrate("--controls", repo.path)
+    assert (ran.code, "0 of 1 assertion passed" in ran.out) == (0, True)

@@ -9,7 +9,7 @@ from typer import Argument
 from mergejudge.cli import flags
 from mergejudge.evidence.folder import RunFolder
 from mergejudge.loop import merging
-from mergejudge.report.markdown import render
+from mergejudge.report.files import write_reports
 from mergejudge.report.terminal import Terminal
 
 
@@ -23,7 +23,7 @@ def merge(
     pieces = merging.run_folders(shards)  # before ours exists, which may lie among them
     folder = RunFolder(out, terminal.mask)
     run = merging.merge(pieces, folder)
-    folder.write("summary.md", render(run))
+    write_reports(folder, run)
     terminal.show(run)
     terminal.say(str(folder.path), lead="Run folder: ")
     raise typer.Exit(run.exit_code(fail_on))

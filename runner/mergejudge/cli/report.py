@@ -16,7 +16,7 @@ def report(
     out: Annotated[Path | None, Option(metavar="FILE", dir_okay=False, help="[default: report.html in DIR]")] = None,
 ) -> None:
     """Render a run folder as one HTML file that needs no network."""
-    file = out or folder / "report.html"
+    file = out or folder / html.FILE
     if not out and file.is_symlink():
         raise UserError("This is a link", "Name another file with --out", str(file))
     file.write_text(html.render(read_run(folder), folder), encoding="utf-8", errors="replace")

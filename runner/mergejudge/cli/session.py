@@ -28,7 +28,7 @@ from mergejudge.loop.proof import faults_of
 from mergejudge.loop.repair import Repairer
 from mergejudge.loop.sealing import Extras, seal
 from mergejudge.loop.task import TaskRunner
-from mergejudge.report.markdown import render
+from mergejudge.report.files import write_reports
 from mergejudge.report.terminal import Terminal
 from mergejudge.sandbox.base import Sandboxes
 from mergejudge.suites.tree import Tree
@@ -39,7 +39,7 @@ def run_gate(options: Options, terminal: Terminal) -> Run:
     terminal.mask = mask_for(os.environ, options.pass_env)
     session = _Session(options, terminal)
     run = session.run()
-    session.folder.write("summary.md", render(run))
+    write_reports(session.folder, run)
     terminal.say()
     terminal.show(run)
     terminal.say(str(session.folder.path), lead="Run folder: ")

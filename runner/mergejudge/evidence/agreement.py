@@ -20,7 +20,7 @@ class Share(Value):
         return cls(count=count, of=of, rate=count / of if of else None, interval=interval)
 
     def __str__(self) -> str:
-        if self.interval is None:
+        if self.interval is None or self.rate is None:
             return "n/a, with no such example"
         return "{} of {}, {:.0%} ({:.0%} to {:.0%})".format(self.count, self.of, self.rate, *self.interval)
 

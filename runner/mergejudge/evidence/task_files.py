@@ -9,6 +9,8 @@ from typing import Any
 from mergejudge.domain import Attempt, Case, Stop, TaskResult, TriggerResult, Work
 from mergejudge.evidence.folder import RunFolder, slug
 
+CASE_FILE = "eval_metadata.json"
+
 
 class Arm(StrEnum):
     SKILL = "with_skill"
@@ -21,14 +23,22 @@ class TaskFiles:
         self.case_id, self.trials = case.id, trials
         self._folder, self._model = folder, slug(case.player) if case.player else re.sub(r"[^\w.]+", "-", agent)[:100]
         self._id, self._is_one_of_several = case.own_id, bool(case.player)
-        self._base = f"{folder.place_of(case.group)}/eval-{slug(self._id)}"
+        self.base = f"{folder.place_of(case.group)}/eval-{slug(self._id)}"
 
     def shown_number(self, arm: Arm, trial: int) -> int | None:
         """The only planned trial needs no number."""
         return trial if self.trials > 1 or trial > 1 or arm is Arm.BASE else None
 
-    def save_attempt(self, attempt: Attempt, work: Work, judge_replies: Sequence[str], arm: Arm, trial: int) -> None:
-        place = self._place(arm, trial) + (f"/fix-{attempt.number}" if attempt.number > 1 else "")
+    def place_of(self, arm: Arm, trial: int, attempt: int) -> str:
+        return self._place(arm, trial) + (f"/fix-{attempt}" if attempt > 1 else "")
+
+    def save_case(self, case: Case) -> None:
+        asked = {"prompt": case.prompt, "expected_output": case.expected_output}
+        assertions = [each.text for each in case.assertions]
+        self._folder.write(f"{self.base}/{CASE_FILE}", {"eval_id": self._eval_id, **asked, "assertions": assertions})
+
+    def save_attempt(self, attempt: Attempt, work: Work, judge_replies: Sequence[str]) -> None:
+        place = attempt.folder
         (self._folder.path / place / "outputs").mkdir(parents=True, exist_ok=True)
         for name, content in work.files.items():
             # Names that differ only in case cannot both exist on every disk; grading used them from memory.
@@ -60,7 +70,7 @@ class TaskFiles:
 
     def save_activation(self, result: TriggerResult) -> None:
         found = {"expected": result.expected, "would_activate": result.fired, "reason": result.grade.evidence}
-        place = f"{self._base}/{self._model}" if self._is_one_of_several else self._base
+        place = f"{self.base}/{self._model}" if self._is_one_of_several else self.base
         self._folder.write(f"{place}/activation.json", {"eval_id": self._eval_id, **found})
 
     @property
@@ -75,7 +85,7 @@ class TaskFiles:
 
     def _place(self, arm: Arm, trial: int) -> str:
         levels = f"/{self._model}/trial-{trial}" if self._is_one_of_several or self.shown_number(arm, trial) else ""
-        return f"{self._base}{levels}/{arm}"
+        return f"{self.base}{levels}/{arm}"
 
 
 def _grading(attempt: Attempt) -> dict[str, Any]:

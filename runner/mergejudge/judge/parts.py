@@ -8,18 +8,12 @@ from dataclasses import dataclass
 from mergejudge.judge.office import office_text
 from mergejudge.llm.model import Attachment
 from mergejudge.masking import Mask
-from mergejudge.text import as_text, encodable
+from mergejudge.text import as_text, encodable, media_type
 
 PAGE_CHARS = 40_000
 MAX_ATTACHMENTS = 20
 MAX_IMAGE_BYTES = 3_700_000  # 5 MB in base64, which every provider takes
 MAX_ATTACHED_BYTES = 20_000_000
-_SIGNATURES = {
-    b"\x89PNG\r\n": "image/png",
-    b"\xff\xd8\xff": "image/jpeg",
-    **dict.fromkeys((b"GIF87a", b"GIF89a"), "image/gif"),
-    b"%PDF-": "application/pdf",
-}
 
 
 @dataclass
@@ -32,7 +26,7 @@ class Part:
     @classmethod
     def of(cls, name: str, content: bytes, mask: Mask) -> "Part":
         name = encodable(name)
-        if _media_type(content):
+        if media_type(content):
             return cls(name, None, content)
         return cls(name, mask(office_text(name, content) or as_text(content)))
 
@@ -57,7 +51,7 @@ def show_what_fits(parts: list[Part], room: int) -> None:
 def attach_what_fits(parts: Iterable[Part]) -> list[Attachment]:
     attachments, room = list[Attachment](), MAX_ATTACHED_BYTES
     for part in parts:
-        kind = _media_type(part.media)
+        kind = media_type(part.media)
         fits = len(part.media) <= min(room, room if kind == "application/pdf" else MAX_IMAGE_BYTES)
         if kind and fits and len(attachments) < MAX_ATTACHMENTS:
             part.shown, room = True, room - len(part.media)
@@ -68,9 +62,3 @@ def attach_what_fits(parts: Iterable[Part]) -> list[Attachment]:
 def fence_for(parts: Iterable[Part]) -> str:
     """The work cannot hold its own digest, so it cannot close the fence."""
     return hashlib.sha256("\0".join(f"{part.name}\0{part.text}" for part in parts).encode()).hexdigest()[:16]
-
-
-def _media_type(content: bytes) -> str | None:
-    if content[:4] + content[8:12] == b"RIFFWEBP":
-        return "image/webp"
-    return next((kind for signature, kind in _SIGNATURES.items() if content.startswith(signature)), None)

@@ -65,10 +65,10 @@ async def run_backstop(backstop: Backstop, tree: Tree, sandboxes: Sandboxes, fol
                 outcome, reason = _judge_exit(exit_code, tests, output)
     except NoResult as trouble:
         outcome, reason, output = trouble.outcome, str(trouble), folder.mask(trouble.output) or output
-    folder.write(f"backstop/{slug(backstop.name)}/output.log", output)
+    folder.write(log := f"backstop/{slug(backstop.name)}/output.log", output)
     tail = output if len(output) <= TAIL_CHARS else output[-TAIL_CHARS:].split("\n", 1)[-1]
     result = BackstopResult(
-        command=backstop.run, image=backstop.image, exit_code=exit_code, tests=tests, output_tail=tail
+        command=backstop.run, image=backstop.image, exit_code=exit_code, tests=tests, output_tail=tail, log=log
     )
     return _step(backstop.name, outcome, reason, result, tree)
 

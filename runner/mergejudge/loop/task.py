@@ -67,6 +67,7 @@ class TaskRunner:
     async def run(self, case: Case, plan: Plan, turn: Turn) -> Step:
         assert plan.repository
         files = TaskFiles(self.folder, case, self.agents[case.player].name, plan.gate.trials)
+        files.save_case(case)
         head = _Side(self, case, plan.repository, files, Arm.SKILL)
         async with asyncio.TaskGroup() as group:
             # The control runs beside the skill, unless a budget makes it wait for all else.
@@ -80,6 +81,7 @@ class TaskRunner:
         task = TaskResult(
             skill=case.group,
             player=case.player,
+            folder=files.base,
             attempts=attempts,
             best=retry.best(attempts),
             stop=stop,
@@ -182,9 +184,10 @@ class _Side:
             blocked=isinstance(grading.trouble, Blocked),
             hit_turn_limit=work.hit_turn_limit,
             excerpt=shorten(work.said.strip(), EXCERPT_CHARS),
+            folder=self.files.place_of(self._arm, trial, number),
             tokens=work.tokens,
             duration_ms=work.duration_ms,
         )
-        self.files.save_attempt(attempt, work, grading.replies, self._arm, trial)
+        self.files.save_attempt(attempt, work, grading.replies)
         runner.progress.attempted(self.files.case_id, attempt, self._arm, self.files.shown_number(self._arm, trial))
         return attempt, work

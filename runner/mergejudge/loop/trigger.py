@@ -32,6 +32,7 @@ async def run_trigger(runner: TaskRunner, case: Case, plan: Plan, turn: Turn) ->
         skill=case.group,
         player=case.player,
         expected=expected,
+        folder=files.place_of(Arm.SKILL, settled.shown + 1, 1),
         fired=first.all_passed == expected if first.graded else None,
         grade=settled.attempt.grades[0],
         trials=settled.record,

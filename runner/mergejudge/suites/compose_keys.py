@@ -17,7 +17,7 @@ BUILD = "context dockerfile dockerfile_inline args target  tags labels cache_fro
 VOLUME = "name labels"
 NETWORK = "name labels driver internal attachable ipam enable_ipv6"
 SECRET = "file content  name"
-_HARMLESS = ("false", "no", "local", "bridge", "default", "no-new-privileges", "no-new-privileges:true")
+_HARMLESS = ("false", "no", "local", "bridge", "no-new-privileges", "no-new-privileges:true")
 _WHY = {
     "privileged": "privileged mode",
     **dict.fromkeys(("network_mode", "network", "pid", "ipc", "uts", "userns_mode", "cgroup"), "a host namespace"),

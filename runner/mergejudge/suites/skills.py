@@ -21,6 +21,7 @@ MAX_BYTES = 200_000_000  # for a skill, and for a case's inputs
 # Ours and other runners'. They hold assertions, and skills that agents wrote.
 _EARLIER_RESULTS = re.compile(r"(^|/)(([^/]*workspace|skills/[^/]+)/iteration-\d+/|qa/semantic-eval-[^/]*$)")
 _FIXTURE = re.compile(r"(^|/)evals?/(.*/)?(files|fixtures?|inputs|outputs|results|workspace)/")
+_REPORT = re.compile(r"(summary\.md|report\.html|junit\.xml)$")
 _RUN_LOG = "qa/semantic-eval-run.log"
 
 
@@ -112,7 +113,7 @@ class Shelf:
 
     def is_rubric(self, real: str) -> bool:
         """Not even a case that names it may have it as an input."""
-        is_report = real.endswith("summary.md") and f"{real.removesuffix('summary.md')}{_RUN_LOG}" in self.tree
+        is_report = _REPORT.search(real) is not None and join(posixpath.dirname(real), _RUN_LOG) in self.tree
         return self._rubrics.get(real, False) or bool(_EARLIER_RESULTS.search(real)) or is_report
 
     def holds_assertions(self, real: str) -> bool:

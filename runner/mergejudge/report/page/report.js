@@ -1,0 +1,52 @@
+"use strict";
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const [failures, find, save, shown] = ["failures", "find", "save", "shown"].map((id) => document.getElementById(id));
+
+function filter() {
+  const steps = all(".step"), words = find.value.toLowerCase();
+  for (const step of steps) {
+    const isFine = failures.checked && step.dataset.label === "passed";
+    step.hidden = isFine || !step.dataset.words.toLowerCase().includes(words);
+  }
+  shown.textContent = `${steps.filter((step) => !step.hidden).length} of ${steps.length}`;
+}
+
+// In the form that `mergejudge calibrate` reads, with the other label than the judge gave.
+function example(box) {
+  const [grade, panel, step] = ["li", ".panel", ".step"].map((selector) => box.closest(selector));
+  const text = (within, selector) => within.querySelector(selector)?.textContent ?? "";
+  const parts = all(".work figure", panel).map((figure) => [figure.dataset.name, text(figure, "pre")]);
+  const files = parts.filter(([name]) => name.startsWith("files/")).map(([name, content]) => [name.slice(6), content]);
+  return {
+    id: `${step.dataset.id} ${panel.querySelector("h3").firstChild.data.trim()} ${all("li", panel).indexOf(grade) + 1}`,
+    task: text(step, ".task"),
+    expected_output: text(step, ".expected"),
+    reply: new Map(parts).get("reply") ?? "",
+    tool_calls: new Map(parts).get("tool calls") ?? "",
+    files: Object.fromEntries(files),
+    assertion: text(grade, ".assertion"),
+    label: grade.dataset.outcome === "pass" ? "fail" : "pass",
+    ...(panel.querySelector("[data-partial]") && { note: "The page held only a part of this work." }),
+  };
+}
+
+function download() {
+  const content = JSON.stringify(all(".wrong:checked").map(example), null, 2);
+  const href = URL.createObjectURL(new Blob([content], { type: "application/json" }));
+  Object.assign(document.createElement("a"), { href, download: "calibration.json" }).click();
+}
+
+if (save) {
+  filter();
+  failures.addEventListener("input", filter);
+  find.addEventListener("input", filter);
+  save.addEventListener("click", download);
+  document.addEventListener("change", () => {
+    const marked = all(".wrong:checked").length;
+    save.disabled = !marked;
+    save.textContent = `Save ${marked} marked grade${marked === 1 ? "" : "s"}`;
+  });
+  document.addEventListener("click", ({ target }) => {
+    if (target.matches(".quote")) document.querySelector(`mark[data-quote="${target.dataset.quote}"]`)?.focus();
+  });
+}

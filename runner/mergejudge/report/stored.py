@@ -1,0 +1,68 @@
+"""The files of a run folder, as far as one page can hold them. The folder may be anyone's, so no path leads out of it."""
+
+import base64
+import json
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mergejudge.evidence.task_files import CASE_FILE
+from mergejudge.text import as_text, count, encodable, media_type
+
+MAX_TEXT_BYTES = 200_000
+MAX_PICTURE_BYTES = 4_000_000
+MAX_FILES = 30  # of one attempt
+MAX_PAGE_BYTES = 50_000_000
+
+
+@dataclass(frozen=True)
+class Stored:
+    name: str
+    text: str = ""
+    picture: str = ""  # a data URL
+    lack: str = ""  # what is not shown
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self._root, self._room = os.path.realpath(root), MAX_PAGE_BYTES
+
+    def work(self, folder: str) -> list[Stored]:
+        found = [self.file(f"{folder}/reply.md", "reply"), *self.under(f"{folder}/outputs", "files/")]
+        return [each for each in (*found, self.file(f"{folder}/tool-calls.txt", "tool calls")) if each]
+
+    def case(self, folder: str) -> dict[str, Any]:
+        with suppress(ValueError, TypeError, RecursionError):
+            return dict(json.loads(stored.text if (stored := self.file(f"{folder}/{CASE_FILE}")) else ""))
+        return {}
+
+    def under(self, folder: str, prefix: str = "", skipping: str = "\0") -> list[Stored]:
+        top = self._inside(folder)
+        paths = sorted(Path(place, name) for place, _, names in (os.walk(top) if top else ()) for name in names)
+        names = [path.relative_to(top or "").as_posix() for path in paths if not path.name.endswith(skipping)]
+        found = [each for name in names[:MAX_FILES] if (each := self.file(f"{folder}/{name}", prefix + name))]
+        more = Stored("…", lack=f"{count(len(names) - MAX_FILES, 'more file')} in the run folder.")
+        return [*found, more] if names[MAX_FILES:] else found
+
+    def file(self, path: str, name: str = "") -> Stored | None:
+        name = encodable(name or path)
+        if (file := self._inside(path)) is None or not os.path.isfile(file):  # noqa: PTH113
+            return None
+        if self._room <= 0:
+            return Stored(name, lack="This page is full. The file is in the run folder.")
+        with file.open("rb") as stream:
+            content, size = stream.read(MAX_PICTURE_BYTES), os.fstat(stream.fileno()).st_size
+        if (kind := media_type(content) or "").startswith("image/") and size <= MAX_PICTURE_BYTES:
+            self._room -= size
+            return Stored(name, picture=f"data:{kind};base64,{base64.b64encode(content).decode()}")
+        if kind or (text := as_text(content[:MAX_TEXT_BYTES])) is None:
+            return Stored(name, lack=f"Not text: {count(size, 'byte')}, in the run folder.")
+        self._room -= len(text)
+        lack = f"{count(size - MAX_TEXT_BYTES, 'more byte')} in the run folder." if size > MAX_TEXT_BYTES else ""
+        return Stored(name, text, lack=lack) if size or name != "reply" else None
+
+    def _inside(self, path: str) -> Path | None:
+        real = os.path.realpath(f"{self._root}/{path}") if "\0" not in path else ""
+        return Path(real) if real.startswith(f"{self._root}/") else None
