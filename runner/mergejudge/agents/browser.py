@@ -63,7 +63,8 @@ def main() -> None:
     state, events = json.loads(_STATE.read_text()) if _STATE.exists() else {}, list[str]()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        context = browser.new_context(storage_state={"cookies": _read_cookies(), "origins": state.get("origins", [])})
+        stored: Any = {"cookies": _read_cookies(), "origins": state.get("origins", [])}
+        context = browser.new_context(storage_state=stored)
         context.set_default_timeout(10_000)
         context.on("response", lambda r: events.extend([f"HTTP {r.status} from {r.url}"] * (r.status >= 400)))
         context.on("weberror", lambda error: events.append(f"Script error: {error.error}"))

@@ -1,4 +1,4 @@
-"""The files of a run folder, as far as one page can hold them. The folder may be anyone's, so no path leads out of it."""
+"""The files of a run folder, as far as one page can hold them. No path leads out of it."""
 
 import base64
 import json
