@@ -15,11 +15,11 @@ _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(["httpx2", "httpcore2", "genai_prices", "github", "docker", "pytest", *COMMANDS])
 
 
-def launch(args, env, cwd, timeout):
-    """Returns the exit code, stdout and stderr."""
+def launch(args, env, cwd, timeout, prepare=int):
+    """Returns the exit code, stdout and stderr. `prepare` is called in the fork."""
     with tempfile.TemporaryDirectory() as folder:
         streams = [Path(folder, name) for name in ("stdout", "stderr")]
-        process = _forks.Process(target=_main, args=(args, env, cwd, streams))
+        process = _forks.Process(target=_main, args=(args, env, cwd, streams, prepare))
         process.start()
         process.join(timeout)
         if process.exitcode is None:
@@ -28,11 +28,12 @@ def launch(args, env, cwd, timeout):
         return process.exitcode, *(stream.read_text(encoding="utf-8") for stream in streams)
 
 
-def _main(args, env, cwd, streams):
+def _main(args, env, cwd, streams, prepare):
     for number, stream in enumerate(streams, 1):
         os.dup2(os.open(stream, os.O_WRONLY | os.O_CREAT), number)
     os.environ.clear()
     os.environ.update(env)
     os.chdir(cwd)
     sys.argv = ["mergejudge", *args]
+    prepare()
     runpy.run_module("mergejudge", run_name="__main__")

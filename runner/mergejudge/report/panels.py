@@ -67,4 +67,5 @@ def _changes(before: Sequence[Stored], after: Sequence[Stored]) -> list[str]:
     )
     if max(len(old), len(new)) > MAX_DIFF_LINES:
         return [f" More than {MAX_DIFF_LINES:,} lines, so they were not compared."]
-    return list(difflib.unified_diff(old, new, lineterm="", n=1))[3:] or [" Nothing."]
+    lines = list(difflib.unified_diff(old, new, lineterm="", n=1))[3:]
+    return ["…" if line.startswith("@@") else line for line in lines] or [" Nothing."]

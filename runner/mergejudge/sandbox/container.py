@@ -43,6 +43,8 @@ APT_CONFIG = b'APT::Sandbox::User "root"; Dir::Cache "/tmp"; Dir::Cache::archive
 
 NO_DNS = ["127.0.0.1"]  # else an older engine asks outside for names, even on an internal network
 
+CALL_TIMEOUT = 900  # the SDK has no limit of its own on an answer that is streamed
+
 T = TypeVar("T")
 
 

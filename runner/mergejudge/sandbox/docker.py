@@ -1,7 +1,6 @@
 """Sandboxes as sibling containers: the engine, its images, and the limit on containers."""
 
 import asyncio
-import subprocess
 import uuid
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -16,8 +15,9 @@ from mergejudge.sandbox.building import Builder
 from mergejudge.sandbox.container import LABEL, Container, engine_call
 from mergejudge.sandbox.docker_stack import DockerStack
 from mergejudge.sandbox.stack import Broken, Build, StackSpec
-from mergejudge.sandbox.sweeping import start_sweeper, sweep
+from mergejudge.sandbox.sweeping import Sweeper
 from mergejudge.text import fingerprint
+from mergejudge.threads import in_thread
 
 
 class DockerSandboxes:
@@ -32,13 +32,13 @@ class DockerSandboxes:
         self._api: asyncio.Task[Any] | None = None
         self._images: dict[tuple[str, str | None], asyncio.Task[str]] = {}
         self._builds: dict[Build, str] = {}
-        self._sweeper: subprocess.Popen[bytes] | None = None
-        self._built: list[str] = []
+        self._sweeper: Sweeper | None = None
         self._removals: set[asyncio.Task[None]] = set()
 
     @asynccontextmanager
     async def open(self, spec: Spec) -> AsyncIterator[Container]:
         image = await self._image(spec.image, spec.setup)
+        self._start_sweeper()
         async with AsyncExitStack() as stack:
             if not spec.heavy:
                 await stack.enter_async_context(self._slots)
@@ -56,7 +56,7 @@ class DockerSandboxes:
             return await (self._tools(image, what) if image is spec.driver else self._product(image, what))
 
         stack = DockerStack(await self._engine(), spec, get_image, self._run_id)
-        self._sweeper = self._sweeper or start_sweeper(self._environ, f"{LABEL}={self._run_id}")
+        self._start_sweeper()
         try:
             yield stack
         finally:
@@ -70,15 +70,11 @@ class DockerSandboxes:
             task.cancel()
         await asyncio.gather(*self._images.values(), return_exceptions=True)
         await asyncio.gather(*self._removals, return_exceptions=True)
-        while self._built:
-            with suppress(Blocked):
-                api = await self._engine()
-                await engine_call("remove an image", api.remove_image, self._built.pop(), force=True)
         if self._sweeper:
-            with suppress(Blocked):  # then it has a try of its own
-                await engine_call("remove the stack", sweep, await self._engine(), f"{LABEL}={self._run_id}")
-                self._sweeper.kill()
-                self._sweeper.communicate()
+            await in_thread(self._sweeper.finish)
+
+    def _start_sweeper(self) -> None:
+        self._sweeper = self._sweeper or Sweeper(self._environ, f"{LABEL}={self._run_id}")
 
     async def _product(self, build: Build, what: str) -> str:
         if build not in self._builds:
@@ -130,5 +126,4 @@ class DockerSandboxes:
                 raise Blocked(f"the sandbox's {fault}", finished.output)
             api, labels = await self._engine(), {"Labels": {LABEL: self._run_id}}
             image = await engine_call("save the set-up", api.commit, container.name, conf=labels)
-        self._built.append(image["Id"])
         return str(image["Id"])

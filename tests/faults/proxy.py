@@ -1,0 +1,87 @@
+"""Stands between the runner and one HTTP server, counts its calls, and spoils the chosen ones."""
+
+import re
+import socket
+import threading
+from contextlib import suppress
+
+_REQUEST = re.compile(rb"(GET|POST|PUT|PATCH|DELETE|HEAD) /\S* HTTP/1")
+GARBAGE = [b"{}", b"[]", b"null", b'{"Id": 1, "content": 2, "ExitCode": "x"}', b"<html>", b"\xff\x00\x01\x02" * 9]
+
+
+class Proxy:
+    def __init__(self, upstream, fault, kill):
+        """`upstream` is a port on loopback, or the path of a socket."""
+        self.calls, self.sent, self.lifted = 0, bytearray(), threading.Event()
+        self._upstream, self._fault, self._kill, self._lock = upstream, fault, kill, threading.Lock()
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.port = self._listener.getsockname()[1]
+        _start(self._accept)
+
+    def close(self):
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+
+    def _accept(self):
+        while True:
+            _start(self._forward, self._listener.accept()[0])
+
+    def _forward(self, client):
+        is_tcp = isinstance(self._upstream, int)
+        server, spoilt = socket.socket(socket.AF_INET if is_tcp else socket.AF_UNIX), threading.Event()
+        server.connect(("127.0.0.1", self._upstream) if is_tcp else self._upstream)
+        _start(self._answer, server, client, spoilt)
+        try:
+            while data := client.recv(1 << 16):
+                self.sent += data[:2000]
+                if _REQUEST.match(data) and self._is_chosen():
+                    if self._fault.kind == "kill":
+                        self._kill()
+                    elif self._fault.takes_effect:
+                        spoilt.set()
+                    else:
+                        return self._spoil(client, b"")
+                server.sendall(data)
+        finally:
+            _end(server, client)
+
+    def _is_chosen(self):
+        with self._lock:
+            self.calls += 1
+            return self._fault and not self.lifted.is_set() and self._fault.hits(self.calls)
+
+    def _answer(self, server, client, spoilt):
+        try:
+            while data := server.recv(1 << 16):
+                if spoilt.is_set():
+                    return self._spoil(client, data)
+                client.sendall(data)
+        finally:
+            _end(client)
+
+    def _spoil(self, client, answer):
+        fault = self._fault
+        if fault.kind in ("error", "garbage"):
+            status = [500, 503, 429, 404][fault.variant % 4] if fault.kind == "error" else 200
+            body = GARBAGE[fault.variant % len(GARBAGE)]
+            head = f"HTTP/1.1 {status} X\r\nRetry-After: 0\r\nContent-Length: {len(body)}\r\nConnection: close\r\n\r\n"
+            client.sendall(head.encode() + body)
+        else:
+            head, gap, body = answer.partition(b"\r\n\r\n")
+            client.sendall(head + gap + body[: len(body) // 2])
+            if fault.kind == "hang":
+                self.lifted.wait()
+
+
+def _start(function, *args):
+    def run():
+        with suppress(OSError):
+            function(*args)
+
+    threading.Thread(target=run, daemon=True).start()
+
+
+def _end(*sockets):
+    for each in sockets:
+        with suppress(OSError):
+            each.shutdown(socket.SHUT_RDWR)
