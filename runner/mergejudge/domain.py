@@ -96,6 +96,17 @@ class UserError(Exception):
         super().__init__(str(self.problem))
 
 
+def disk_fault(error: BaseException) -> Problem | None:
+    if isinstance(error, BaseExceptionGroup):
+        return next(filter(None, map(disk_fault, error.exceptions)), None)
+    mend = "This is no fault of the change: see to the disk, then run again"
+    return (
+        Problem(cause=f"A file could not be read or written ({error})", mend=mend)
+        if isinstance(error, OSError)
+        else None
+    )
+
+
 class NoResult(Exception):
     """Something gave no result, through no proven fault of the work. Never a pass, never a failure."""
 

@@ -45,6 +45,7 @@ def test_a_sheet_as_people_save_it_gives_the_same_steps_in_the_same_order(repo, 
         (f"{HEADER}a,api,Go,a", 2, "in a cycle"),
         (f"{HEADER}a,api,Go\nb,api,Go\nc,api,Go,a,b", 4, "spills over"),
         ("Id,Surface,Intent,DependsOn\na,api,Go\nb,api,Go\nc,api,Go,a,b", 4, "more cells than the header"),
+        ("Id;Surface;Intent;DependsOn;Expected\na;api;Go\nb;api;Go\nc;api;Go;a;b", 4, "spills over"),
         (f"{HEADER}a,api,Go\na,api,Go", 3, "used on line 2 too"),
         (f'{HEADER}a,api,"Go\nb,api,Go', 2, "Not valid CSV"),
         (f"{HEADER}a,api,", 2, "no Intent"),
@@ -97,6 +98,20 @@ def test_what_reaches_outside_is_refused_by_name(repo, listed, service, top, nam
     [step] = listed()["cases"]
 
     assert (named in step["gap"], step["gap"].startswith("docker-compose.yml:")) == (True, True), step["gap"]
+
+
+def test_an_expected_count_is_no_spilt_id(repo, listed):
+    repo.write(CSV, "Id,Surface,Intent,DependsOn,Expected Results\n1,api,Add,,\n2,api,Add,,\n3,redis,Count,1,2")
+
+    assert listed()["cases"][2]["assertions"][0]["text"] == "Count (Expected: 2)"
+
+
+def test_a_released_image_in_place_of_the_build_moves_the_bar(repo, run):
+    repo.write("docker-compose.yml", "services: {web: {build: .}}")
+    base = repo.commit()
+    repo.write("docker-compose.yml", "services: {web: {image: 'shop:1'}}")
+
+    assert "runs less of the repository" in run("--base", base).reason
 
 
 def test_what_is_harmless_is_let_through(repo, listed):

@@ -18,6 +18,15 @@ SERVER = {
 }
 
 
+COOKIES = """
+from wsgiref.simple_server import make_server
+def app(request, start):
+    start("200 OK", [("Set-Cookie", "sid=1" + "; Max-Age=0" * (request["PATH_INFO"] != "/in"))])
+    return [f"sent {request.get('HTTP_COOKIE')}".encode()]
+make_server("", 80, app).serve_forever()
+"""
+
+
 def shell(command, service=""):
     return "shell", {"command": command, "service": service}
 
@@ -59,11 +68,13 @@ def test_a_job_ends_before_its_dependant_starts_and_they_share_a_volume(stack, d
     ("dockerfile", "more", "verdict", "shown"),
     [
         ("RUN echo no such module; false", {}, FAILED, "no such module"),
-        ("RUNN true", {}, FAILED, "does not build"),
+        ("RUNN true", {"environment": ["DEBUG"]}, FAILED, "does not build"),
         ("CMD echo bad setting; exit 3", {}, FAILED, "bad setting"),
+        ("CMD sleep 600", {"expose": [80]}, FAILED, "opened none of its ports"),
+        ("CMD echo example.org: Temporary failure in name resolution; false", {}, BLOCKED, "needs a network"),
         ('CMD ["nowhere"]', {}, FAILED, "cannot run its command"),
         ("HEALTHCHECK CMD false\nCMD sleep 600", {}, FAILED, "was not healthy"),
-        ("CMD exit 3", {"environment": {"KEY": "${PAID_KEY}"}}, BLOCKED, "nothing sets PAID_KEY"),
+        ("CMD exit 3", {"environment": {"KEY": "${PAID_KEY}"}}, BLOCKED, "lacked the variable PAID_KEY"),
         ("RUN echo Temporary failure in name resolution; false", {}, BLOCKED, "could not be built here"),
         ("RUN --mount=type=cache,target=/c true", {}, BLOCKED, "needs BuildKit"),
         ("FROM {registry}/none", {}, BLOCKED, "could not be had"),
@@ -84,7 +95,7 @@ def test_a_step_needs_a_tool_a_real_quote_and_real_values(stack, drive, models):
     rows = "idle,cli,Rest,\nquiet,cli,Boast,\nkeeper,cli,Invent,\nuser,cli,Use ${keeper.result.token},\n"
     rows += "lost,cli,Wander,\nphone,ios,Tap,\nlast,cli,Rest,phone"
     steps = {"Rest": ["."], "Boast": [shell("true # all is well"), "."], "Wander": [shell("true"), "."]}
-    drive(steps | {"Invent": [shell("echo real"), ("keep", {"name": "token", "value": "made up"}), "real"]})
+    drive(steps | {"Invent": [shell("echo real"), ("keep", {"name": "token", "value": "rea"}), "real"]})
     verdicts, judge = {"Boast": ("pass", "all is well"), "Wander": ("unknown", None)}, models.judge
     models.judge = lambda call: results(verdicts[name]) if (name := call.assertions[0]) in verdicts else judge(call)
 
@@ -92,6 +103,32 @@ def test_a_step_needs_a_tool_a_real_quote_and_real_values(stack, drive, models):
 
     gaps = dict.fromkeys(("idle", "quiet", "user", "lost", "phone"), GAP[1])
     assert ran.outcomes == gaps | {"keeper": "PASS", "last": BLOCKED[1]}, ran.out
+
+
+def test_a_service_that_crashes_fails_the_step_whatever_that_saw(stack, drive):
+    worker = {
+        "image": IMAGE,
+        "command": "sh -c 'until [ -e /go ]; do sleep 0.1; done; exit 4'",
+        "volumes": ["./site:/site"],
+    }
+    drive({"Look": [shell("touch /go", "worker"), shell("sleep 1; echo fine"), "fine"]})
+
+    ran = stack(worker=worker)
+
+    assert (ran.verdict, ran.steps["one"]["reason"]) == (FAILED, "the service worker ended with exit code 4")
+
+
+def test_a_cookie_that_a_step_drops_is_gone_for_the_next(stack, drive, repo):
+    repo.write("site/app.py", COOKIES)
+    calls = {
+        path: ("http", {"method": "GET", "url": f"http://web/{path}", "headers": "", "body": ""})
+        for path in ("in", "out", "me")
+    }
+    drive({"Enter": [calls["in"], "200"], "Leave": [calls["out"], "sent sid=1"], "Ask": [calls["me"], "sent None"]})
+
+    ran = stack('a,api,Enter,\nb,api,Leave,a\nc,api,Ask,"a,b"', web=SERVER | {"command": "python3 /site/app.py"})
+
+    assert ran.verdict == GREEN, ran.out
 
 
 def test_a_failure_that_a_fresh_stack_does_not_repeat_is_no_bug(stack, drive, models):

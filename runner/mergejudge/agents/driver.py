@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import json
+import re
 import shlex
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import suppress
@@ -49,6 +50,7 @@ class Errand:
     hint: str
     client: Client
     earlier: Mapping[str, Seen]  # its chain, in order
+    parents: Sequence[str]  # the ends of that chain
     wanted: Sequence[str]  # names of values
 
 
@@ -85,8 +87,8 @@ class _Hands:
         self._browser: tuple[Pipe, AsyncIterator[bytes]] | None = None
 
     async def take_over(self) -> None:
-        """The cookies and the browser's state of its chain. A later step's come last, and win."""
-        chain = list(map(_folder, self._errand.earlier))[-100:]
+        """The cookies and the browser's state, as its chain left them. A later step's come last, and win."""
+        chain = list(map(_folder, self._errand.parents))
         lines = [f"mkdir -p {self._folder}; cd {self._folder}; : >cookies"]
         lines += [f"cat {each}/cookies >>cookies; cp {each}/browser.json ." for each in chain]
         await self._driver.sandbox.run("\n".join(lines), CALL_TIMEOUT)
@@ -96,7 +98,8 @@ class _Hands:
         tool = KEEP if call.name == KEEP.name else client.tool
         given = {name: encodable(call.arguments[name]) for name in tool.parameters}
         if tool is KEEP:
-            if not given["value"].strip() or not any(given["value"] in o.call + o.returned for o in seen.observations):
+            whole_word = re.compile(rf"(?<![\w.]){re.escape(given['value'])}(?!\.?\w)", re.ASCII)
+            if not given["value"].strip() or not any(whole_word.search(o.call + o.returned) for o in seen.observations):
                 return "No call of this step held or returned that value."
             seen.values[given["name"]] = given["value"]
             return "Kept."

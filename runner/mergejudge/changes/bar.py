@@ -16,6 +16,7 @@ from mergejudge.config import FILE_NAME
 from mergejudge.domain import UserError
 from mergejudge.evidence.manifest import RUBRIC_CHANGED, Gap
 from mergejudge.git import NO_CONFIG, GitError, ask_git, commit_of, git, prefix_of
+from mergejudge.sandbox.stack import Build
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.tree import Tree
 from mergejudge.text import one_line
@@ -53,7 +54,7 @@ def compare(head: Repository, base_ref: str, workflow: str | None, scratch: Path
 
 
 def moves(base: Repository, head: Repository) -> Iterator[Gap]:
-    for find in (case_changes, _check_helpers, _judge_notes, _configuration, runner_changes, test_changes):
+    for find in (case_changes, _check_helpers, _judge_notes, _services, _configuration, runner_changes, test_changes):
         yield from find(base, head)
 
 
@@ -89,6 +90,22 @@ def _judge_notes(base: Repository, head: Repository) -> Iterator[Gap]:
         for path in side.tree.files:
             if posixpath.basename(path) == "feedback.json" and posixpath.dirname(path) in homes:
                 yield from file_change(base.tree, head.tree, path, f"{path}, with notes for the judge,")
+
+
+def _services(base: Repository, head: Repository) -> Iterator[Gap]:
+    """A scenario proves nothing about code that its stack no longer runs."""
+    for file in base.suite.stacks.keys() & head.suite.stacks.keys():
+        before, after = (
+            {
+                f"{each.name}: {'built' if isinstance(each.image, Build) else 'with files'}"
+                for each in side.suite.stacks[file]
+                if each.is_own
+            }
+            for side in (base, head)
+        )
+        if before - after:
+            what = f"the stack of {file} runs less of the repository"
+            yield change(file, what, "\n".join(sorted(before)), "\n".join(sorted(after)))
 
 
 def _submodules(base: Repository) -> dict[str, str]:

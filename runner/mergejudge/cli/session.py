@@ -12,7 +12,7 @@ from mergejudge.cli.clients import Models, make_agent, mask_for, open_sandboxes,
 from mergejudge.cli.interruption import Interruption
 from mergejudge.cli.options import Options
 from mergejudge.config import AgentKind
-from mergejudge.domain import FromPull, Healed, Outcome, Problem, UserError
+from mergejudge.domain import FromPull, Healed, Outcome, Problem, UserError, disk_fault
 from mergejudge.evidence.cache import Cache
 from mergejudge.evidence.folder import Run, RunFolder
 from mergejudge.evidence.manifest import Setting, now
@@ -86,7 +86,9 @@ class _Session:
             raise
         except KeyboardInterrupt:
             return self._seal(Problem(cause="The run was interrupted", mend="Run it again"))
-        except Exception:
+        except Exception as error:
+            if fault := disk_fault(error):
+                return self._seal(fault)
             self.folder.write("crash.txt", traceback.format_exc())
             return self._seal(
                 Problem(cause="mergejudge itself failed, not the change", mend="Report crash.txt from the run folder")

@@ -16,7 +16,6 @@ from mergejudge.sandbox.base import WORKSPACE, Sandboxes
 from mergejudge.sandbox.stack import Broken, StackSpec
 from mergejudge.suites.scenario import with_prerequisites
 from mergejudge.suites.surfaces import surface_name
-from mergejudge.text import some
 
 Keep = Callable[[Step], None]
 
@@ -48,12 +47,12 @@ class Scenarios:
         plan, folder, left = self.plan, self.runner.folder, list(cases)
         assert plan.repository
         place, logs = f"scenarios/{slug(cases[0].group or 'main')}/run-{number}", dict[str, str]()
-        compose = plan.repository.suite.stacks.get(cases[0].file or "")
+        services = plan.repository.suite.stacks.get(cases[0].file or "")
         own = {surface_name(name): own_client(name, line) for name, line in plan.config.stack.commands.items()}
         surfaces = {case.action.surface for case in cases if case.action and not case.gap}
         clients = {name: client for name, client in (CLIENTS | own).items() if name in surfaces}
         try:
-            if compose is None or not clients:
+            if services is None or not clients:
                 raise NoResult("no step can run")
             if (
                 lack := self.model.outage
@@ -63,12 +62,10 @@ class Scenarios:
                 raise Blocked(lack)
             needs_files = any(not client.packages for client in clients.values())
             files = {f"{WORKSPACE}/{path}": plan.tree.root / path for path in plan.tree.files if needs_files}
-            spec = StackSpec(
-                compose.services, drivers_image(clients.values(), plan.config), files, plan.config.stack.timeout
-            )
+            spec = StackSpec(services, drivers_image(clients.values(), plan.config), files, plan.config.stack.timeout)
             async with self.sandboxes.open_stack(spec) as stack:
                 try:
-                    driver = Driver(self.model, plan.config, folder.mask, stack, compose.services, await stack.start())
+                    driver = Driver(self.model, plan.config, folder.mask, stack, services, await stack.start())
                     async for step in Walk(
                         cases, clients, driver, self.jury, folder, place, self.runner.progress
                     ).steps():
@@ -81,8 +78,6 @@ class Scenarios:
         except NoResult as trouble:
             if trouble.output:
                 folder.write(f"{place}/build.log", trouble.output)
-            if isinstance(trouble, Broken) and compose and compose.unset:
-                trouble = Blocked(f"{trouble}, but nothing sets {some(compose.unset)}", trouble.output)
             for step in _without_a_stack(
                 left, trouble, StepResult(logs=tails({"the build": trouble.output, **logs}), folder=place)
             ):

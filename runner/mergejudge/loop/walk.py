@@ -67,10 +67,10 @@ class Walk:
             outcome, reason = _OUTCOMES[grade.outcome], grade.evidence
             if outcome is Outcome.GAP:
                 reason = f"it was not shown to be carried out: {reason}"
-            if outcome is Outcome.FAIL:
-                logs = tails(await self.driver.stack.logs())
-                if casualty := await self.driver.stack.casualty():
-                    outcome, reason = Outcome.BLOCKED, casualty
+            casualty = await self.driver.stack.casualty()
+            if casualty and (outcome is Outcome.FAIL or casualty.outcome is Outcome.FAIL):
+                outcome, reason = casualty.outcome, str(casualty)
+            logs = tails(await self.driver.stack.logs()) if outcome is Outcome.FAIL else {}
         except NoResult as trouble:
             outcome, reason = trouble.outcome, str(trouble)
         if outcome is Outcome.PASS:
@@ -87,7 +87,9 @@ class Walk:
         )
 
     async def _drive_and_judge(self, case: Case, client: Client, seen: Seen, place: str) -> Grade:
-        chain = {each.id: self.passed[each.id] for each in with_prerequisites([case.id], self.cases)[:-1]}
+        before = with_prerequisites([case.id], self.cases)[:-1]
+        chain = {each.id: self.passed[each.id] for each in before}
+        inner = {id_ for each in before if each.action for id_ in each.action.after}
 
         def value(found: re.Match[str]) -> str:
             if (known := chain.get(join(case.group, found[1]), Seen()).values.get(found[2])) is None:
@@ -99,7 +101,9 @@ class Walk:
         )
         used = (pair for each in self.cases for pair in REFERENCE.findall(each.assertions[0].text))
         wanted = list(dict.fromkeys(name for id_, name in used if id_ == case.own_id))
-        await self.driver.carry_out(Errand(case.id, intent, hint, client, chain, wanted), seen)
+        await self.driver.carry_out(
+            Errand(case.id, intent, hint, client, chain, [id_ for id_ in chain if id_ not in inner], wanted), seen
+        )
         if not seen.observations:
             raise NoResult("the driver ran no tool, so nothing was seen")
         earlier = {id_: each.in_short for id_, each in list(chain.items())[-5:]}

@@ -1,6 +1,5 @@
 """An image from a Dockerfile, with a network and no secret, and whose fault it is if that fails."""
 
-import asyncio
 import re
 import threading
 from collections.abc import Mapping
@@ -11,14 +10,14 @@ import docker
 
 from mergejudge.domain import Blocked
 from mergejudge.sandbox.archive import packed
-from mergejudge.sandbox.base import SETUP_TIMEOUT, Capture
+from mergejudge.sandbox.base import Capture
 from mergejudge.sandbox.container import engine_call
 from mergejudge.sandbox.stack import Broken, Build
-from mergejudge.text import one_line
+from mergejudge.text import one_line, some
 
 _DOCKERFILE = ".mergejudge.Dockerfile"
 _NEEDS_BUILDKIT = re.compile(
-    r"^\s*(RUN|COPY|ADD)\b.*(--(mount|chmod|link|network|parents|exclude|checksum)\b|<<-?['\"]?\w)|\$\{?(BUILD|TARGET)(PLATFORM|ARCH)",
+    r"^\s*(RUN|COPY|ADD)(\s+--(from|chown)=\S+)*\s+(--(?!from|chown)|<<)|\$\{?(BUILD|TARGET)(PLATFORM|ARCH)",
     re.IGNORECASE | re.MULTILINE,
 )
 _OUTAGE = re.compile(
@@ -36,10 +35,12 @@ class Builder:
 
     async def run(self, tag: str, labels: Mapping[str, str]) -> None:
         """Raises Broken or Blocked."""
+        if not self._build.dockerfile:
+            raise Broken(f"{self._what} has no Dockerfile")
         try:
-            error = await asyncio.wait_for(engine_call(f"build {self._what}", self._run, tag, labels), SETUP_TIMEOUT)
-        except TimeoutError:
-            raise Blocked(f"building {self._what} took more than {SETUP_TIMEOUT} s", self._output.text()) from None
+            error = await engine_call(f"build {self._what}", self._run, tag, labels)
+        except Blocked as trouble:
+            raise Blocked(str(trouble), self._output.text()) from None
         finally:
             self._abandoned.set()
         if error is None:
@@ -51,6 +52,8 @@ class Builder:
             raise Blocked(f"{self._what} needs BuildKit: build it in an earlier step, and name it as image", output)
         if outage := _OUTAGE.search(output[-3000:]):
             raise Blocked(f"{self._what} could not be built here ({outage[0]})", output)
+        if self._build.lacks:
+            raise Blocked(f"{self._what} does not build, but it lacked {some(list(self._build.lacks))}", output)
         raise Broken(f"{self._what} does not build: {cause}", output)
 
     def _run(self, tag: str, labels: Mapping[str, str]) -> str | None:

@@ -1,18 +1,19 @@
 """One container, from its start to its removal."""
 
 import asyncio
-import tarfile
+import shlex
 import uuid
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import docker
-import urllib3
 from docker.utils.socket import STDOUT, SocketError, frames_iter
 
-from mergejudge.domain import Blocked
+from mergejudge.domain import Blocked, NoResult
 from mergejudge.sandbox.archive import packed, unpack
 from mergejudge.sandbox.base import (
     HOME,
@@ -50,8 +51,17 @@ T = TypeVar("T")
 
 async def engine_call(purpose: str, call: Callable[..., T], *args: object, **options: object) -> T:
     try:
-        return await in_thread(lambda: call(*args, **options))
-    except (docker.errors.DockerException, urllib3.exceptions.HTTPError, tarfile.TarError, OSError) as error:
+        return await asyncio.wait_for(_unbounded(purpose, partial(call, *args, **options)), CALL_TIMEOUT)
+    except TimeoutError:
+        raise Blocked(f"the Docker engine did not {purpose} within {CALL_TIMEOUT} s") from None
+
+
+async def _unbounded(purpose: str, call: Callable[[], T]) -> T:
+    try:
+        return await in_thread(call)
+    except NoResult:
+        raise
+    except Exception as error:  # on a garbled answer the SDK raises whatever comes of it
         cause = getattr(error, "explanation", None) or error
         raise Blocked(f"the Docker engine could not {purpose} ({one_line(str(cause), 200)})") from None
 
@@ -61,8 +71,8 @@ def follow(api: Any, process: Any, streams: Streams) -> int | None:
     for out, err in api.exec_start(process, stream=True, demux=True):
         streams.stdout.add(out or b"")
         streams.stderr.add(err or b"")
-    code: int | None = api.exec_inspect(process)["ExitCode"]
-    return code
+    code = api.exec_inspect(process)["ExitCode"]
+    return code if isinstance(code, int) else None
 
 
 class Container:
@@ -97,21 +107,37 @@ class Container:
         if stdin:
             await self._put({"stdin": stdin})
             command = f"exec <{ROOT}/stdin\n{command}"
-        streams = Streams()
-        running = asyncio.ensure_future(engine_call("run a command", self._exec, command, streams))
+        # The engine cannot say that a stream was cut short, so each gets an end of our own.
+        end = f"<{uuid.uuid4().hex}>"
+        wrapped = f"({shlex.join([*SHELL, command])} 2>&3) 3>&2 2>/dev/null; code=$?; printf '{end}'; printf '{end}' >&2; exit $code"
+        process, streams = await engine_call("run a command", self._create, wrapped), Streams()
+        running = asyncio.ensure_future(_unbounded("run a command", partial(follow, self._api, process, streams)))
+
+        def so_far(code: int | None) -> Finished:
+            done = streams.finished(code)
+            return replace(done, stdout=done.stdout.replace(end, ""), stderr=done.stderr.replace(end, ""))
+
         try:
             if not (await asyncio.wait([running], timeout=timeout))[0]:
-                await self._end_processes(running)
-                return streams.finished(None)
-            code = running.result()
+                if (
+                    not await engine_call("run a command", self._is_running, process)
+                    and not (await asyncio.wait([running], timeout=1))[0]
+                ):
+                    raise Blocked("the Docker engine did not return a command's result")
+                if not running.done():
+                    await self._end_processes(running)
+                    return so_far(None)
+            code, done = running.result(), streams.finished(None)
             # A container's death looks like a signal to the command.
             if code is None or (code >= 126 and not await self._alive()):
                 raise Blocked("the container died")
+            if code < 126 and not (end in done.stdout and end in done.stderr):
+                raise Blocked("the Docker engine cut a command's output short")
         except Blocked as error:
-            raise Blocked(str(error), streams.finished(None).output) from None
+            raise Blocked(str(error), so_far(None).output) from None
         finally:
             running.cancel()
-        return streams.finished(code)
+        return so_far(code)
 
     async def connect(self, command: str) -> Pipe:
         def start() -> Any:
@@ -131,7 +157,9 @@ class Container:
             try:
                 chunks, _ = self._api.get_archive(self.name, f"{ROOT}/{path}")
             except docker.errors.NotFound:
-                self._api.top(self.name)  # raises if it is the container that is missing
+                # An empty answer would fail the work, so the container must say so itself.
+                if self._exec(f"test -e {shlex.quote(f'{ROOT}/{path}')} || exit 3", Streams()) != 3:
+                    raise
                 return Collected()
             return unpack(chunks, max_bytes, known)
 
@@ -190,6 +218,9 @@ class Container:
 
     def _exec(self, command: str, streams: Streams) -> int | None:
         return follow(self._api, self._create(command), streams)
+
+    def _is_running(self, process: Any) -> bool:
+        return self._api.exec_inspect(process)["Running"] is True
 
     async def _alive(self) -> bool:
         with suppress(Blocked):

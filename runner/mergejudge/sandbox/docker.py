@@ -125,5 +125,4 @@ class DockerSandboxes:
             if fault := setup_fault(finished):
                 raise Blocked(f"the sandbox's {fault}", finished.output)
             api, labels = await self._engine(), {"Labels": {LABEL: self._run_id}}
-            image = await engine_call("save the set-up", api.commit, container.name, conf=labels)
-        return str(image["Id"])
+            return await engine_call("save the set-up", lambda: str(api.commit(container.name, conf=labels)["Id"]))

@@ -1,6 +1,7 @@
 """A stack as sibling containers."""
 
 import asyncio
+import re
 import shlex
 import time
 import uuid
@@ -10,18 +11,22 @@ from typing import Any
 
 import docker
 
-from mergejudge.domain import Blocked
+from mergejudge.domain import Blocked, NoResult
 from mergejudge.sandbox.archive import packed
 from mergejudge.sandbox.base import SHELL, Capture, Finished, Spec, Streams
 from mergejudge.sandbox.container import AGENT_CAPS, LABEL, NO_DNS, Container, engine_call, follow
 from mergejudge.sandbox.stack import Broken, Build, Service, StackSpec
 from mergejudge.sandbox.sweeping import sweep
-from mergejudge.text import one_line
+from mergejudge.text import one_line, some
 
 STACK_LABEL = "mergejudge.stack"
 POLL_SECONDS = 0.2
 SETTLING_SECONDS = 1  # for a service that gives no sign
+EXPOSED_SECONDS = 30
 _SECOND = 10**9
+_SEEKS_THE_INTERNET = re.compile(
+    r"(?m)^(?=.*(\w\.(org|com|io|net)\b|/simple/)).*(name resolution|EAI_AGAIN|ENOTFOUND|resolv|UnknownHost|lookup)"
+)
 
 GetImage = Callable[[str | Build, str], Awaitable[str]]  # with what it is for
 
@@ -71,20 +76,15 @@ class DockerStack:
             return follow(self._api, self._api.exec_create(self._containers[service], [*SHELL, command]), streams)
 
         streams = Streams()
-        if not (await self._state(service))["Running"]:
+        if not (await self._inspect(service))["State"]["Running"]:
             return Finished(1, "", f"The service {service} is not running.")
         with suppress(TimeoutError):
             return streams.finished(await asyncio.wait_for(engine_call("run a command", run), timeout))
         return streams.finished(None)
 
-    async def casualty(self) -> str | None:
-        for service in (each for each in self._spec.services if each.name in self._containers):
-            state = await self._state(service.name)
-            if state["OOMKilled"] or state["ExitCode"] == 137:
-                return f"the service {service.name} was killed, most likely at the memory cap"
-            if state["ExitCode"] and not service.is_own:
-                return f"the service {service.name} ended with exit code {state['ExitCode']}"
-        return None
+    async def casualty(self) -> NoResult | None:
+        found = [await self._crash(each, (await self._inspect(each.name))["State"]) for each in self._spec.services]
+        return min(filter(None, found), key=lambda each: isinstance(each, Broken), default=None)
 
     async def logs(self) -> dict[str, str]:
         def read(container: str) -> str:
@@ -137,47 +137,57 @@ class DockerStack:
             raise
 
     async def _wait_for(self, service: Service, driver: Container) -> None:
-        """For its health check, else its end if it is a job, else one of its ports."""
         started, timeout = time.monotonic(), self._spec.timeout
-        while True:
-            details = await engine_call(
-                "report on a service", self._api.inspect_container, self._containers[service.name]
-            )
-            state, waited = details["State"], time.monotonic() - started
-            exposed = [] if service.is_own else list(details["Config"].get("ExposedPorts") or ())
-            ports = list(service.ports) or [int(each.removesuffix("/tcp")) for each in exposed if "/tcp" in each]
-            if not state["Running"]:
-                if state["OOMKilled"]:
-                    raise Blocked(f"the service {service.name} was killed at the memory cap")
-                if state["ExitCode"] or (not service.is_job and (service.ports or state.get("Health"))):
-                    raise _fault(service, f"ended at its start, with exit code {state['ExitCode']}")
-                return
-            if service.is_job:
-                lack = "did not end"
-            elif health := state.get("Health"):
-                said = (health.get("Log") or [{}])[-1].get("Output", "")
-                lack = (
-                    "" if health["Status"] == "healthy" else f"was not healthy ({one_line(said, 200) or 'no output'})"
-                )
-            else:  # a port that is named need not be one that is used
-                is_up = await _is_open(driver, service.name, ports) if ports else waited > SETTLING_SECONDS
-                lack = "" if is_up or waited > timeout else "is not up"
-            if not lack:
-                return
+        while lack := await self._lack(service, driver, waited := time.monotonic() - started):
             if waited > timeout:
                 raise _fault(service, f"{lack} within {timeout:g} s")
             await asyncio.sleep(POLL_SECONDS)
 
-    async def _state(self, service: str) -> Any:
-        return (await engine_call("report on a service", self._api.inspect_container, self._containers[service]))[
-            "State"
+    async def _lack(self, service: Service, driver: Container, waited: float) -> str | None:
+        """It is ready by its end if it is a job, else by its health check, else by one of its ports."""
+        state = (details := await self._inspect(service.name))["State"]
+        if crash := await self._crash(service, state):
+            raise crash
+        if not state["Running"] and not service.is_job and (service.ports or state.get("Health")):
+            raise _fault(service, "ended at its start")
+        if service.is_job or not state["Running"]:
+            return "did not end" if state["Running"] else None
+        if health := state.get("Health"):
+            said = one_line((health.get("Log") or [{}])[-1].get("Output", ""), 200)
+            return None if health["Status"] == "healthy" else f"was not healthy ({said or 'no output'})"
+        if service.ports:
+            return None if await _is_open(driver, service.name, list(service.ports)) else "opened none of its ports"
+        # A worker may be built from a server's Dockerfile, so a port that only the image names need not open.
+        exposed = [
+            int(port.removesuffix("/tcp")) for port in details["Config"].get("ExposedPorts") or () if "/tcp" in port
         ]
+        patience = min(self._spec.timeout, EXPOSED_SECONDS if exposed else SETTLING_SECONDS)
+        return None if waited > patience or await _is_open(driver, service.name, exposed) else "is not up"
+
+    async def _crash(self, service: Service, state: Any) -> NoResult | None:
+        if state["OOMKilled"] or state["ExitCode"] == 137:
+            return Blocked(f"the service {service.name} was killed, most likely at the memory cap")
+        if not state["ExitCode"]:
+            return None
+        if _SEEKS_THE_INTERNET.search((await self.logs()).get(service.name, "")[-5000:]):
+            return Blocked(f"the service {service.name} needs a network, and has none: install things in its build")
+        return _fault(service, f"ended with exit code {state['ExitCode']}")
+
+    async def _inspect(self, service: str) -> Any:
+        def inspect() -> Any:
+            details = self._api.inspect_container(self._containers[service])
+            return {"Config": details["Config"], "State": details["State"]}
+
+        return await engine_call("report on a service", inspect)
 
 
 async def _is_open(driver: Container, host: str, ports: list[int]) -> bool:
     tries = (f"timeout 1 bash -c {shlex.quote(f': </dev/tcp/{host}/{port}')}" for port in ports[:10])
-    return (await driver.run(" || ".join(tries), 60)).exit_code == 0
+    return bool(ports) and (await driver.run(" || ".join(tries), 60)).exit_code == 0
 
 
-def _fault(service: Service, what: str) -> Exception:
-    return (Broken if service.is_own else Blocked)(one_line(f"the service {service.name} {what}", 400))
+def _fault(service: Service, what: str) -> NoResult:
+    excuse = f", but it lacked {some(list(service.lacks))}" if service.lacks else ""
+    return (Broken if service.is_own and not excuse else Blocked)(
+        one_line(f"the service {service.name} {what}{excuse}", 400)
+    )

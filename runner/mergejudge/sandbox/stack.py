@@ -25,6 +25,7 @@ class Build:
     context: Files = field(default_factory=dict)
     args: Mapping[str, str] = field(default_factory=dict)
     target: str | None = None
+    lacks: Sequence[str] = ()  # what it names, and does not get here
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Service:
     copies: Files = field(default_factory=dict)  # by absolute path
     volumes: Mapping[str, str] = field(default_factory=dict)  # path -> the name that services share it under
     is_job: bool = False  # others wait for its end
+    lacks: Sequence[str] = ()
 
     @property
     def is_own(self) -> bool:
@@ -65,7 +67,7 @@ class Stack(Protocol):
 
     async def run_in(self, service: str, command: str, timeout: float) -> "Finished": ...
 
-    async def casualty(self) -> str | None:
-        """What has ended through no proven fault of the repository."""
+    async def casualty(self) -> NoResult | None:
+        """About a service that has crashed since."""
 
     async def logs(self) -> dict[str, str]: ...

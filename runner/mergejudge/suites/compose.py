@@ -1,9 +1,10 @@
 """The repository's Compose file -> services."""
 
+import os.path
 import posixpath
 import re
 import shlex
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -25,13 +26,7 @@ MAX_SERVICES = 30
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,100}", re.ASCII)
 
 
-@dataclass(frozen=True)
-class Compose:
-    services: list[Service]
-    unset: list[str]  # variables that it uses, and nothing sets
-
-
-def read_compose(tree: Tree, named: str | None, near: str) -> Compose:
+def read_compose(tree: Tree, named: str | None, near: str) -> list[Service]:
     """Raises NoResult for what is missing or refused, and UserError for what cannot be parsed."""
     paths = [named] if named else [join(folder, name) for folder in (near, "") for name in NAMES]
     if (file := next((path for path in paths if path in tree), None)) is None:
@@ -41,7 +36,7 @@ def read_compose(tree: Tree, named: str | None, near: str) -> Compose:
         return reader.read()
     except NoResult as trouble:
         raise NoResult(f"{file}:{reader.line}: {trouble}") from None
-    except (TypeError, ValueError, AttributeError, LookupError) as error:
+    except (TypeError, ValueError, AttributeError, LookupError, re.error) as error:
         raise NoResult(
             f"{file}:{reader.line}: a value here does not have the form that Compose gives it ({error})"
         ) from None
@@ -53,8 +48,9 @@ class _Reader:
         self._tree, self._file, self._folder = tree, file, posixpath.dirname(file)
         self._variables = Variables({"PWD": "."})
         self._top: dict[str, Any] = {}
+        self._lacks = set[str]()  # of the service at hand
 
-    def read(self) -> Compose:
+    def read(self) -> list[Service]:
         self._variables.values |= self._variables.read(self._tree.text(join(self._folder, ".env")))
         self._top = top = allow(load(self._tree.root / self._file, self._file), keys.TOP, "the file")
         for kind, allowed in (("volumes", keys.VOLUME), ("networks", keys.NETWORK)):
@@ -70,9 +66,9 @@ class _Reader:
                 raise NoResult(f"there is no service {name}")
             if name not in found:
                 self.line = line_of(written[name]) or 1
-                found[name] = self._service(name, self._variables.fill(written[name]))
+                found[name] = self._service(name, written[name])
                 wanted += found[name].after
-        return Compose(self._joined(found, written), sorted(self._variables.unset))
+        return self._joined(found, written)
 
     def _joined(self, found: dict[str, Service], written: dict[str, Any]) -> list[Service]:
         """With what services say about each other."""
@@ -81,15 +77,17 @@ class _Reader:
         except CycleError as error:
             raise NoResult(f"these services depend on each other in a cycle: {', '.join(error.args[1][1:])}") from None
         built = {
-            self._variables.fill(written[n].get("image")): s.image
+            _tagged(self._variables.fill(written[n].get("image"))): s.image
             for n, s in found.items()
             if isinstance(s.image, Build)
         }
-        links = [link.partition(":") for name in found for link in listed(written[name].get("links"))]
+        links = [
+            link.partition(":") for name in found for link in listed(self._variables.fill(written[name].get("links")))
+        ]
         return [
             replace(
                 each,
-                image=built.get(each.image, each.image),
+                image=built.get(_tagged(each.image), each.image),
                 aliases=[*each.aliases, *(alias for name, _, alias in links if name == each.name and alias)],
                 is_job=any("completed" in str(at(written[n], "depends_on", each.name, "condition")) for n in found),
             )
@@ -97,7 +95,8 @@ class _Reader:
         ]
 
     def _service(self, name: str, entry: Any) -> Service:
-        fields = allow(entry, keys.SERVICE, f"the service {name}")
+        self._lacks = self._variables.unset = set()
+        fields = allow(self._variables.fill(entry), keys.SERVICE, f"the service {name}")
         if not _NAME.fullmatch(name) or not (fields.get("build") or fields.get("image")):
             raise NoResult(f"the service {name} needs a plain name, and an image or a build")
         networks = fields["networks"].values() if isinstance(fields.get("networks"), dict) else ()
@@ -111,7 +110,7 @@ class _Reader:
         copies, volumes = self._mounts(fields)
         return Service(
             name=name,
-            image=self._build(fields["build"], name) if "build" in fields else str(fields["image"]),
+            image=self._build(entry["build"], name) if "build" in fields else str(fields["image"]),
             after=[
                 *map(str, listed(_names(fields.get("depends_on")))),
                 *(e.partition(":")[0] for e in listed(fields.get("links"))),
@@ -126,20 +125,31 @@ class _Reader:
             ports=_ports([*listed(fields.get("ports")), *listed(fields.get("expose"))]),
             copies=copies,
             volumes=volumes,
+            lacks=sorted(self._lacks),
         )
 
     def _build(self, entry: Any, name: str) -> Build:
         from docker.utils.build import PatternMatcher
 
+        lacks = self._variables.unset = set()
+        entry = self._variables.fill(entry)
         fields = allow({"context": entry} if isinstance(entry, str) else entry, keys.BUILD, f"the build of {name}")
         context = self._inside(fields.get("context", "."), "the build context")
         dockerfile = self._inside(fields.get("dockerfile", "Dockerfile"), "the Dockerfile", context)
         ignore = self._tree.text(f"{dockerfile}.dockerignore") or self._tree.text(join(context, ".dockerignore"))
         ignored = PatternMatcher([line.strip() for line in ignore.splitlines() if line.strip()[:1] not in ("", "#")])
-        if not (text := fields.get("dockerfile_inline") or self._tree.text(dockerfile)):
-            raise NoResult(f"the Dockerfile {dockerfile} is missing")
+        text = fields.get("dockerfile_inline") or self._tree.text(dockerfile)
         files = {path: source for path, source in self._files(context).items() if not ignored.matches(path)}
-        return Build(text, files, self._pairs(fields.get("args")), fields.get("target"))
+        args, self._variables.unset = self._pairs(fields.get("args")), self._lacks
+        sources = (
+            word for line in re.findall(r"(?im)^(?:COPY|ADD) +(?!--from)(.*) \S+", text) for word in line.split()
+        )
+        lacks |= {f"{word}, which git ignores" for word in sources if self._is_ignored(join(context, word))}
+        return Build(text, files, args, fields.get("target"), sorted(lacks))
+
+    def _is_ignored(self, path: str) -> bool:
+        real = self._tree.real(path)
+        return real is not None and os.path.lexists(self._tree.root / real) and not self._tree.under(real)
 
     def _mounts(self, fields: dict[str, Any]) -> tuple[dict[str, Path | bytes], dict[str, str]]:
         copies, volumes = dict[str, Path | bytes](), dict[str, str]()
@@ -154,10 +164,9 @@ class _Reader:
             ):
                 volumes[target] = source
             elif source:
-                copies |= {
-                    join(target.rstrip("/"), name): file
-                    for name, file in self._files(self._inside(source, "the mount")).items()
-                }
+                files = self._files(self._inside(source, "the mount"))
+                copies |= {join(target.rstrip("/"), name): file for name, file in files.items()}
+                self._lacks |= set() if files else {f"the mount {source}, which is missing or ignored by git"}
         for kind, folder in (("secrets", "/run/secrets"), ("configs", "/")):
             for use in listed(fields.get(kind)):
                 name = use["source"] if isinstance(use, dict) else use
@@ -180,7 +189,7 @@ class _Reader:
             entry.items() if isinstance(entry, dict) else ([*each.split("=", 1), None][:2] for each in listed(entry))
         )
         values = {str(name): self._variables.values.get(str(name)) if value is None else value for name, value in pairs}
-        self._variables.unset |= {name for name, value in values.items() if value is None}
+        self._variables.unset |= {f"the variable {name}" for name, value in values.items() if value is None}
         return {name: str(value) for name, value in values.items() if value is not None}
 
     def _file_at(self, written: str) -> Path:
@@ -198,6 +207,10 @@ class _Reader:
         if re.match(r"[/~]|[^/]*[:@]", written) or (real := self._tree.real(path)) is None:
             raise NoResult(f"{what} {written} is refused: it lies outside the checkout")
         return real
+
+
+def _tagged(image: object) -> str:
+    return str(image).removesuffix(":latest")
 
 
 def _names(entry: Any) -> Any:

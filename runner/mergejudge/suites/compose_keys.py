@@ -12,15 +12,18 @@ SERVICE = (
     " container_name networks links ports expose profiles secrets configs"
     "  restart labels annotations logging deploy develop tty stdin_open init platform pull_policy stop_signal"
     " stop_grace_period mem_limit mem_reservation memswap_limit cpus shm_size ulimits tmpfs read_only cap_drop attach"
+    " pids_limit cpu_shares domainname extra_hosts dns"
 )
 BUILD = "context dockerfile dockerfile_inline args target  tags labels cache_from cache_to no_cache pull platforms"
 VOLUME = "name labels"
 NETWORK = "name labels driver internal attachable ipam enable_ipv6"
 SECRET = "file content  name"
-_HARMLESS = ("false", "no", "local", "bridge", "no-new-privileges", "no-new-privileges:true")
+_HARMLESS = ("false", "no", "local", "bridge", "no-new-privileges", "no-new-privileges:true", "no-new-privileges=true")
 _WHY = {
     "privileged": "privileged mode",
-    **dict.fromkeys(("network_mode", "network", "pid", "ipc", "uts", "userns_mode", "cgroup"), "a host namespace"),
+    **dict.fromkeys(
+        ("network_mode", "network", "pid", "ipc", "uts", "userns_mode", "cgroup"), "a namespace that is not its own"
+    ),
     **dict.fromkeys(("devices", "device_cgroup_rules", "gpus"), "a device"),
     "cap_add": "an added capability",
     **dict.fromkeys(("driver_opts", "volumes_from", "external"), "something outside the checkout"),

@@ -7,9 +7,10 @@ from functools import partial
 
 from mergejudge.config import FILE_NAME, covers
 from mergejudge.domain import Case, NoResult, Problem, UserError
+from mergejudge.sandbox.stack import Service
 from mergejudge.suites import feedback
 from mergejudge.suites.checks import check_files, read_check
-from mergejudge.suites.compose import Compose, read_compose
+from mergejudge.suites.compose import read_compose
 from mergejudge.suites.eval_files import EvalFile
 from mergejudge.suites.evals_file import read_cases
 from mergejudge.suites.inputs import find_inputs
@@ -29,7 +30,7 @@ class Suite:
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     homes: dict[str, str] = field(default_factory=dict)  # eval file -> its skill's folder, or itself
-    stacks: dict[str, Compose] = field(default_factory=dict)  # by scenario file
+    stacks: dict[str, list[Service]] = field(default_factory=dict)  # by scenario file
 
 
 def discover(shelf: Shelf, check_dir: str | None = None) -> Suite:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,7 +17,6 @@ _REQUIRED = ("id", "surface", "intent")
 _COLUMNS = {
     **{name: name for name in _REQUIRED},
     **dict.fromkeys(("dependson", "depends", "dependencies"), "after"),
-    **dict.fromkeys(("expectedhint", "expected", "expectedresult"), "hint"),
     "stepid": "id",
 }
 _QUOTE_IT = 'Put a cell that holds a comma in quotes, as in "login,seed"'
@@ -54,18 +54,22 @@ def read_rows(path: Path, file: str) -> list[Row]:
         if empty := [name.title() for name in _REQUIRED if not fields.get(name)]:
             raise UserError(f"This step has no {empty[0]}", "Fill it in, or remove the row", file, line)
         rows.append(Row(line, **fields))
-    if "after" in columns and delimiter == ",":
-        ids, beside = {row.id for row in rows}, columns.index("after") + 1
-        for row, (_, cells) in zip(rows, records, strict=True):
-            if row.after and (spilt := ids.intersection(cells[beside : beside + 1]) - {row.id}):
-                raise UserError(
-                    f"DependsOn spills over: '{min(spilt)}' is in the next column", _QUOTE_IT, file, row.line
-                )
+    ids, beside = {row.id for row in rows}, columns.index("after") + 1 if "after" in columns else 0
+    for row, (_, cells) in zip(rows, records, strict=True):
+        # A number there may well be a count that is expected.
+        spilt = "".join(cells[beside : beside + 1]) if row.after and delimiter != "\t" else ""
+        if (
+            spilt in ids
+            and spilt not in (row.id, *re.split(r"\s*[,;]\s*", row.after))
+            and (cells[len(header) :] or not spilt.isdecimal())
+        ):
+            raise UserError(f"DependsOn spills over: '{spilt}' is in the next column", _QUOTE_IT, file, row.line)
     return rows
 
 
 def _column(name: str) -> str | None:
-    return "trace" if "trace" in (key := squeezed(name)) and "csv" in key else _COLUMNS.get(key)
+    key = squeezed(name)
+    return "hint" if key.startswith("expect") else "trace" if "trace" in key and "csv" in key else _COLUMNS.get(key)
 
 
 def _fit(cells: list[str]) -> int:

@@ -6,9 +6,9 @@ from typing import Any
 
 from mergejudge.domain import NoResult
 
-_INNERMOST = re.compile(r"\$(\w+)|\$\{(\w+)(?:(:?)([-+?])([^{}$]*))?\}")
+_INNERMOST = re.compile(r"\$([A-Za-z_]\w*)|\$\{(\w+)(?:(:?)([-+?])((?:[^{}$]|\{[^{}$]*\})*))?\}")
 _ASSIGNMENT = re.compile(
-    r"""^[ \t]*(?:export )?([\w.-]+)[ \t]*=[ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(.*))""", re.MULTILINE
+    r"""^[ \t]*(?:export )?([\w.-]+)[ \t]*[=:][ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(.*))""", re.MULTILINE
 )
 _DOLLAR = "\0"  # while it must not be read as a variable
 MAX_CHARS = 100_000
@@ -22,7 +22,10 @@ class Variables:
         """An env file."""
         found: dict[str, str] = {}
         for name, double, single, bare in _ASSIGNMENT.findall(text):
-            written = double.replace("\\n", "\n").replace('\\"', '"') or re.split(r"\s#", bare)[0].strip()
+            written = (
+                double.replace("\\n", "\n").replace('\\"', '"').replace("\\$", "$$")
+                or re.split(r"\s#", bare)[0].strip()
+            )
             found[name] = single or self._fill(written, {**found, **self.values})
         return found
 
@@ -41,7 +44,7 @@ class Variables:
             if not is_set and sign == "?":
                 raise NoResult(f"it needs the variable {name}, and none of the runner's is passed in")
             if not is_set and not sign:
-                self.unset.add(name)
+                self.unset.add(f"the variable {name}")
             value = (other if is_set else "") if sign == "+" else values[name] if is_set else other or ""
             return value.replace("$", _DOLLAR)
 
