@@ -46,6 +46,10 @@ NO_DNS = ["127.0.0.1"]  # else an older engine asks outside for names, even on a
 
 CALL_TIMEOUT = 900  # the SDK has no limit of its own on an answer that is streamed
 
+# The engine cannot say that a stream was cut short, so each gets an end of our own.
+_END = f"<{uuid.uuid4().hex}>"
+_MARKING_SHELL = [*SHELL[:2], f'({SHELL[2]}); code=$?; printf "{_END}"; printf "{_END}" >&2; exit $code']
+
 T = TypeVar("T")
 
 
@@ -73,6 +77,10 @@ def follow(api: Any, process: Any, streams: Streams) -> int | None:
         streams.stderr.add(err or b"")
     code = api.exec_inspect(process)["ExitCode"]
     return code if isinstance(code, int) else None
+
+
+def _unmarked(done: Finished) -> Finished:
+    return replace(done, stdout=done.stdout.replace(_END, ""), stderr=done.stderr.replace(_END, ""))
 
 
 class Container:
@@ -107,37 +115,23 @@ class Container:
         if stdin:
             await self._put({"stdin": stdin})
             command = f"exec <{ROOT}/stdin\n{command}"
-        # The engine cannot say that a stream was cut short, so each gets an end of our own.
-        end = f"<{uuid.uuid4().hex}>"
-        wrapped = f"({shlex.join([*SHELL, command])} 2>&3) 3>&2 2>/dev/null; code=$?; printf '{end}'; printf '{end}' >&2; exit $code"
-        process, streams = await engine_call("run a command", self._create, wrapped), Streams()
+        process, streams = await engine_call("run a command", self._create, command, shell=_MARKING_SHELL), Streams()
         running = asyncio.ensure_future(_unbounded("run a command", partial(follow, self._api, process, streams)))
-
-        def so_far(code: int | None) -> Finished:
-            done = streams.finished(code)
-            return replace(done, stdout=done.stdout.replace(end, ""), stderr=done.stderr.replace(end, ""))
-
         try:
-            if not (await asyncio.wait([running], timeout=timeout))[0]:
-                if (
-                    not await engine_call("run a command", self._is_running, process)
-                    and not (await asyncio.wait([running], timeout=1))[0]
-                ):
-                    raise Blocked("the Docker engine did not return a command's result")
-                if not running.done():
-                    await self._end_processes(running)
-                    return so_far(None)
-            code, done = running.result(), streams.finished(None)
+            if await self._overruns(running, process, timeout):
+                await self._end_processes(running)
+                return _unmarked(streams.finished(None))
+            done = streams.finished(code := running.result())
             # A container's death looks like a signal to the command.
             if code is None or (code >= 126 and not await self._alive()):
                 raise Blocked("the container died")
-            if code < 126 and not (end in done.stdout and end in done.stderr):
+            if code < 126 and not (_END in done.stdout and _END in done.stderr):
                 raise Blocked("the Docker engine cut a command's output short")
         except Blocked as error:
-            raise Blocked(str(error), so_far(None).output) from None
+            raise Blocked(str(error), _unmarked(streams.finished(None)).output) from None
         finally:
             running.cancel()
-        return so_far(code)
+        return _unmarked(done)
 
     async def connect(self, command: str) -> Pipe:
         def start() -> Any:
@@ -204,7 +198,7 @@ class Container:
 
         await engine_call("fill a container", put)
 
-    def _create(self, command: str, *, stdin: bool = False) -> Any:
+    def _create(self, command: str, *, stdin: bool = False, shell: list[str] = SHELL) -> Any:
         env = {
             **self._spec.env,
             "HOME": f"{ROOT}/{HOME}",
@@ -214,13 +208,20 @@ class Container:
             "TAR_OPTIONS": "--no-same-owner",
         }
         folder = f"{ROOT}/{WORKSPACE}"
-        return self._api.exec_create(self.name, [*SHELL, command], stdin=stdin, environment=env, workdir=folder)
+        return self._api.exec_create(self.name, [*shell, command], stdin=stdin, environment=env, workdir=folder)
 
     def _exec(self, command: str, streams: Streams) -> int | None:
         return follow(self._api, self._create(command), streams)
 
-    def _is_running(self, process: Any) -> bool:
-        return self._api.exec_inspect(process)["Running"] is True
+    async def _overruns(self, running: "asyncio.Future[int | None]", process: Any, timeout: float) -> bool:
+        """A slow command is the work's fault, and a silent engine is not."""
+        if (await asyncio.wait([running], timeout=timeout))[0]:
+            return False
+        if await engine_call("run a command", lambda: self._api.exec_inspect(process)["Running"] is True):
+            return True
+        if (await asyncio.wait([running], timeout=3))[0]:
+            return False
+        raise Blocked("the Docker engine did not return a command's result")
 
     async def _alive(self) -> bool:
         with suppress(Blocked):
