@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 PIN := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header pyproject.toml
 
-.PHONY: demo test lint bench pin schema picture
+.PHONY: demo test lint bench faults pin schema picture
 
 demo: .venv/demo-ready
 	$(BIN)/mergejudge demo $(ARGS)
@@ -21,6 +21,9 @@ bench: .venv/dev-ready .venv-rivals/ready
 	$(BIN)/python -m compileall -q -j0 runner .venv .venv-rivals >/dev/null || true # as an install leaves them
 	$(BIN)/python benchmarks/noise.py
 	$(BIN)/python benchmarks/speed.py .venv-rivals/bin/python $(ARGS)
+
+faults: .venv/dev-ready
+	$(BIN)/python -m tests.faults.campaign 1 1000
 
 pin: .venv/dev-ready
 	$(PIN) --group build --extra local --group dev --output-file requirements/dev.txt

@@ -71,8 +71,8 @@ def github():
 
 @pytest.fixture
 def cli(home):
-    def call(*args, env=None, timeout=240):
-        ran = Ran(*launch([*map(str, args)], clean_env(home) | (env or {}), home, timeout))
+    def call(*args, env=None, timeout=240, cwd=home):
+        ran = Ran(*launch([*map(str, args)], clean_env(home) | (env or {}), cwd, timeout))
         assert "Traceback" not in (ran.out + ran.err).replace("| Traceback", "a tested script's own"), ran.err
         return ran
 

@@ -37,3 +37,33 @@ jobs:
         env:
           MERGEJUDGE_TEST_IMAGE: mergejudge-tests
           MERGEJUDGE_TEST_MODEL: "1"
+
+  # The base's action judges the change, so that a change cannot be its own judge.
+  mergejudge:
+    needs: checks
+    if: always()
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: read
+      checks: write # for the report
+      pull-requests: write # for the comment
+      statuses: write # for the gate's status
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          path: change
+          persist-credentials: false
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          path: gate
+          ref: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.sha }}
+          persist-credentials: false
+      - uses: ./gate
+        with:
+          path: change
+          anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+          openai-api-key: ${{ secrets.OPENAI_API_KEY }}
+          backstop-result: ${{ needs.checks.result }}
+          max-cost: 2
+          self-accept: true

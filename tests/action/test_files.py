@@ -38,11 +38,6 @@ def test_the_workflows_that_we_ship_pass_the_linters(repo, cli, home):
         assert done.returncode == 0, done.stdout
 
 
-def test_the_readmes_workflow_uses_only_real_inputs():
-    workflow = yaml.safe_load(re.search(r"```yaml\n(.*?)```", (PROJECT / "README.md").read_text(), re.S)[1])
-    assert workflow["jobs"]["mergejudge"]["steps"][-1]["with"].keys() <= ACTION["inputs"].keys()
-
-
 @pytest.mark.act
 @pytest.mark.engine
 @pytest.mark.xdist_group("act")

@@ -172,17 +172,15 @@ class _Session:
         task_jury = cast.task_jury(models) if has_tasks else jury
         self._memory = memory = Memory(self._cache, sandboxes, self._passed, self._terminal.mask)
         tasks = TaskRunner(
-            *(
-                agents,
-                task_jury,
-                memory,
-                self.folder,
-                self._terminal,
-                options.baseline,
-                budget,
-                options.healed,
-                lacking,
-            ),
+            agents=agents,
+            judge=task_jury,
+            memory=memory,
+            folder=self.folder,
+            progress=self._terminal,
+            baseline=options.baseline,
+            budget=budget,
+            healed=options.healed,
+            lacking=lacking,
             control_skill=options.control_skill,
             controls_only=options.controls_only,
         )

@@ -5,6 +5,7 @@ from typing import Any
 from mergejudge.domain import Usage
 from mergejudge.llm.model import Attachment, Ending, Message, Reply, Request, ToolCall, ToolResults
 
+_ENDINGS: dict[str, Ending] = {"end_turn": "done", "stop_sequence": "done", "tool_use": "done", "refusal": "refused"}
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 
 
@@ -60,13 +61,7 @@ def reply(message: Any) -> Reply:
 
 
 def stop_of(reason: str) -> Ending:
-    return (
-        "done"
-        if reason in ("end_turn", "stop_sequence", "tool_use")
-        else "refused"
-        if reason == "refusal"
-        else "cut off"
-    )
+    return _ENDINGS.get(reason, "cut off")
 
 
 def usage(counts: Any) -> Usage:

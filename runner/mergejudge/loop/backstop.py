@@ -46,16 +46,17 @@ class TeamJob:
     name: str = "workflow-job"
 
 
-async def run_backstop(backstop: Backstop, tree: Tree, sandboxes: Sandboxes, folder: RunFolder) -> Step:
+async def run_backstop(backstop: Backstop, shelf: Shelf, sandboxes: Sandboxes, folder: RunFolder) -> Step:
     def is_stale_report(path: str) -> bool:
         return path.endswith(".xml") and f"{path}/".startswith(f"{backstop.junit}/")
 
+    tree = shelf.tree
     files = {f"{WORKSPACE}/{path}": tree.root / path for path in tree.files if not is_stale_report(path)}
     output, exit_code, tests = "", None, None
     try:
         async with sandboxes.open(Spec(backstop.image or "", files, network=True, heavy=True)) as sandbox:
             await set_up(sandbox, backstop.setup)
-            script = f"{_pytest_options(backstop, tree)}\n{backstop.run}"
+            script = f"{_pytest_options(backstop, shelf)}\n{backstop.run}"
             done = await sandbox.run(strict(script), backstop.timeout)
             output, exit_code = folder.mask(done.output), done.exit_code
             if exit_code is None:
@@ -95,9 +96,9 @@ def adopt_job(job: TeamJob, tree: Tree) -> Step:
     return _step(job.name, outcome, reason, BackstopResult(tests=tests), tree)
 
 
-def _pytest_options(backstop: Backstop, tree: Tree) -> str:
+def _pytest_options(backstop: Backstop, shelf: Shelf) -> str:
     """Tests among a skill's eval inputs are material for the agent, and often fail on purpose."""
-    folders = sorted(Shelf(tree).evals_folders)
+    folders, tree = sorted(shelf.evals_folders), shelf.tree
     fixtures = [folder for folder in folders if any(name.endswith(".py") for name, _ in tree.under(folder))]
     ignored = shlex.quote(shlex.join(f"--ignore={folder}" for folder in fixtures))
     report = "" if backstop.junit else " --junitxml=$TMPDIR/junit.xml"

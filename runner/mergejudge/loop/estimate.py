@@ -34,18 +34,14 @@ class Estimate(Value):
 def estimate(
     plan: Plan, players: Mapping[str, tuple[AgentKind, str]], judges: Sequence[str], prices: Prices, *, baseline: bool
 ) -> Estimate:
-    talks = [
-        talk
-        for case in plan.cases
-        if not case.gap and not case.is_scripted
-        for talk in (
-            _of_check(case, plan, judges)
-            if case.check
-            else _of_step(case, next(iter(players.values()))[1], judges)
-            if case.action
-            else _of_task(case, *players[case.player], judges, baseline)
-        )
-    ]
+    def conversations(case: Case) -> Iterator[Conversation]:
+        if case.check:
+            return _of_check(case, plan, judges)
+        if case.action:
+            return _of_step(case, next(iter(players.values()))[1], judges)
+        return _of_task(case, *players[case.player], judges, baseline)
+
+    talks = [talk for case in plan.cases if not (case.gap or case.is_scripted) for talk in conversations(case)]
     calls = {model: [call for name, each in talks if name == model for call in each] for model in dict(talks)}
     costs, trials = [prices.cost(model, each) for model, each in calls.items()], plan.gate.trials
     return Estimate(
@@ -64,15 +60,9 @@ def _of_task(case: Case, kind: AgentKind, agent: str, judges: Sequence[str], bas
     given += PROGRAM_PROMPT_TOKENS * CHARS_A_TOKEN * (kind in (AgentKind.CLAUDE, AgentKind.CODEX))
     turns = (1 if kind is AgentKind.CHAT else TOOL_TURNS) + len(case.replies)
     if case.kind == "trigger":
-        offer, is_negative = (
-            sum(len(each.description) for each in case.offered),
-            case.assertions[0].matcher and case.assertions[0].matcher.negated,
-        )
-        yield from (
-            [_talk(agent, offer + given, turns if is_negative else 1, TURN_TOKENS)]
-            * DECIDING
-            * (kind is not AgentKind.COMMAND)
-        )
+        offer, matcher = sum(len(each.description) for each in case.offered), case.assertions[0].matcher
+        run = _talk(agent, offer + given, turns if matcher and matcher.negated else 1, TURN_TOKENS)
+        yield from [] if kind is AgentKind.COMMAND else [run] * DECIDING
         return
     for skill in (case.skill.instructions, *[""] * baseline) if case.skill else [""]:
         if kind is not AgentKind.COMMAND:

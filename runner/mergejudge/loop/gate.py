@@ -45,7 +45,8 @@ class Gate:
             self.keep(adopt_job(plan.team_job, plan.tree))
         async with asyncio.TaskGroup() as group:
             for backstop in plan.backstops:
-                run = partial(run_backstop, backstop, plan.tree, self.sandboxes, folder)
+                assert plan.repository
+                run = partial(run_backstop, backstop, plan.repository.shelf, self.sandboxes, folder)
                 group.create_task(self._record(f"backstop/{backstop.name}", run))
             if scripted:
                 group.create_task(run_scripts(scripted, plan, self.sandboxes, folder.mask, self.keep))

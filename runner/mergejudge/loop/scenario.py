@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from mergejudge.agents.clients import CLIENTS, drivers_image, own_client
+from mergejudge.agents.clients import CLIENTS, Client, drivers_image, own_client
 from mergejudge.agents.driver import Driver
 from mergejudge.domain import Blocked, Case, NoResult, Outcome, Step, StepResult
 from mergejudge.evidence.folder import slug
@@ -44,31 +44,16 @@ class Scenarios:
             keep(_confirmed(step, again))
 
     async def _walk(self, cases: Sequence[Case], number: int, keep: Keep) -> None:
-        plan, folder, left = self.plan, self.runner.folder, list(cases)
-        assert plan.repository
-        place, logs = f"scenarios/{slug(cases[0].group or 'main')}/run-{number}", dict[str, str]()
-        services = plan.repository.suite.stacks.get(cases[0].file or "")
-        own = {surface_name(name): own_client(name, line) for name, line in plan.config.stack.commands.items()}
-        surfaces = {case.action.surface for case in cases if case.action and not case.gap}
-        clients = {name: client for name, client in (CLIENTS | own).items() if name in surfaces}
+        folder, left, logs = self.runner.folder, list(cases), dict[str, str]()
+        place, clients = f"scenarios/{slug(cases[0].group or 'main')}/run-{number}", self._clients(cases)
         try:
-            if services is None or not clients:
-                raise NoResult("no step can run")
-            if (
-                lack := self.model.outage
-                or self.jury.outage
-                or (self.model.small and "a local model has no tools to drive with")
-            ):
-                raise Blocked(lack)
-            needs_files = any(not client.packages for client in clients.values())
-            files = {f"{WORKSPACE}/{path}": plan.tree.root / path for path in plan.tree.files if needs_files}
-            spec = StackSpec(services, drivers_image(clients.values(), plan.config), files, plan.config.stack.timeout)
-            async with self.sandboxes.open_stack(spec) as stack:
+            async with self.sandboxes.open_stack(spec := self._spec(cases[0].file or "", clients)) as stack:
                 try:
-                    driver = Driver(self.model, plan.config, folder.mask, stack, services, await stack.start())
-                    async for step in Walk(
-                        cases, clients, driver, self.jury, folder, place, self.runner.progress
-                    ).steps():
+                    driver = Driver(
+                        self.model, self.plan.config, folder.mask, stack, spec.services, await stack.start()
+                    )
+                    walk = Walk(cases, clients, driver, self.jury, folder, place, self.runner.progress)
+                    async for step in walk.steps():
                         keep(step)
                         del left[0]
                 finally:
@@ -78,13 +63,29 @@ class Scenarios:
         except NoResult as trouble:
             if trouble.output:
                 folder.write(f"{place}/build.log", trouble.output)
-            for step in _without_a_stack(
-                left, trouble, StepResult(logs=tails({"the build": trouble.output, **logs}), folder=place)
-            ):
+            result = StepResult(logs=tails({"the build": trouble.output, **logs}), folder=place)
+            for step in _without_a_stack(left, trouble, result if result.logs else None):
                 keep(step)
 
+    def _clients(self, cases: Sequence[Case]) -> dict[str, Client]:
+        own = {surface_name(name): own_client(name, line) for name, line in self.plan.config.stack.commands.items()}
+        surfaces = {case.action.surface for case in cases if case.action and not case.gap}
+        return {name: client for name, client in (CLIENTS | own).items() if name in surfaces}
 
-def _without_a_stack(cases: list[Case], trouble: NoResult, result: StepResult) -> list[Step]:
+    def _spec(self, file: str, clients: dict[str, Client]) -> StackSpec:
+        """Raises NoResult where a stack would be of no use."""
+        plan, tree = self.plan, self.plan.tree
+        if not (plan.repository and clients):
+            raise NoResult("no step can run")
+        if lack := self.model.outage or self.jury.outage or (self.model.small and "a local model cannot drive"):
+            raise Blocked(lack)
+        runs_commands = any(not client.packages for client in clients.values())
+        files = {f"{WORKSPACE}/{path}": tree.root / path for path in tree.files if runs_commands}
+        tools = drivers_image(clients.values(), plan.config)
+        return StackSpec(plan.repository.suite.stacks[file], tools, files, plan.config.stack.timeout)
+
+
+def _without_a_stack(cases: list[Case], trouble: NoResult, result: StepResult | None) -> list[Step]:
     """The first step stands for a product that is broken."""
     first, steps = next((case for case in cases if not case.gap), None), []
     for case in cases:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from difflib import SequenceMatcher
 from functools import cache
 
-from mergejudge.domain import Attempt, BackstopResult, Case, Healed, Outcome, Problem, Step, TaskResult
+from mergejudge.domain import BackstopResult, Case, Healed, Outcome, Problem, Step
 from mergejudge.evidence import benchmark
 from mergejudge.evidence.folder import Run, RunFolder
 from mergejudge.evidence.goal import Derived
@@ -140,8 +140,7 @@ def _head_lines(tree: Tree, head: str, steps: Sequence[Step], gaps: Sequence[Gap
 
 def _places(step: Step) -> list[tuple[str | None, int | None]]:
     cited = step.result.places.values() if isinstance(step.result, BackstopResult) else ()
-    attempts = step.result.attempts if isinstance(step.result, TaskResult) else [Attempt(grades=step.first_grades)]
-    failures = [grade for attempt in attempts for grade in attempt.failures]
+    failures = [grade for grade in step.telling_grades if grade.outcome == "fail"]
     lines = [grade.line for grade in failures] + ([] if step.outcome is Outcome.PASS else [step.line])
     places = [*cited, *(grade.place for grade in failures if grade.place)]
     return [*((step.file, line) for line in lines), *((place.file, place.line) for place in places)]

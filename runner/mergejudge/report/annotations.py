@@ -6,12 +6,8 @@ from collections.abc import Iterator
 from mergejudge.domain import (
     Annotation,
     BackstopResult,
-    CheckResult,
     Outcome,
     Step,
-    StepResult,
-    TaskResult,
-    TriggerResult,
 )
 from mergejudge.evidence.folder import Run
 from mergejudge.report import wording
@@ -50,13 +46,11 @@ def _of_step(step: Step) -> Iterator[_Found]:
     if isinstance(result, BackstopResult):
         yield from ((at.file, at.line, True, title, f"{name} failed.") for name, at in result.places.items())
         yield from [(step.file, step.line, True, title, step.reason)] if failed else ()
-    elif isinstance(result, CheckResult) and failed:
-        cited = result.grade.place
-        yield cited.file if cited else step.file, cited.line if cited else step.line, True, title, step.reason
-    elif isinstance(result, TriggerResult | StepResult) and failed:
-        yield step.file, step.line, True, title, step.reason
-    elif isinstance(result, TaskResult) and (failed or result.healed):
-        for grade in result.attempts[0 if result.healed else result.best].failures:
-            yield step.file, grade.line or step.line, failed, title, grade.evidence or grade.text
+    elif failed or step.healed:
+        failures = [grade for grade in step.telling_grades if grade.outcome == "fail"]
+        yield from [] if failures else [(step.file, step.line, failed, title, step.reason)]
+        for grade in failures:
+            file, line = (grade.place.file, grade.place.line) if grade.place else (step.file, grade.line or step.line)
+            yield file, line, failed, title, (grade.evidence or grade.text) if step.kind == "task" else step.reason
     elif step.outcome in (Outcome.GAP, Outcome.TOLERATED):  # a blocked case is not the fault of any line
         yield step.file, step.line, False, title, step.reason

@@ -41,4 +41,4 @@ def _add(suite: Element, name: str, kind: str, fault: str | None, reason: str, d
 def _details(step: Step) -> str:
     if isinstance(step.result, BackstopResult):
         return step.result.output_tail
-    return "\n".join(f"{grade.outcome}: {grade.text}\n  {grade.evidence}" for grade in step.first_grades)
+    return "\n".join(f"{grade.outcome}: {grade.text}\n  {grade.evidence}" for grade in step.telling_grades)

@@ -1,0 +1,61 @@
+"""The types that every layer shares."""
+
+from mergejudge.domain.base import Colour, FailOn, FromPull, Healed, Label, Outcome, Place, Value
+from mergejudge.domain.cases import Action, Assertion, Case, Check, Input, Kind, Matcher, MatcherTest, Skill
+from mergejudge.domain.results import (
+    Annotation,
+    BackstopResult,
+    CheckResult,
+    Observation,
+    Step,
+    StepResult,
+    Stop,
+    Tally,
+    TaskResult,
+    Trials,
+    TriggerResult,
+)
+from mergejudge.domain.trouble import Blocked, NoResult, Problem, UserError, disk_fault
+from mergejudge.domain.work import Attempt, Exchange, Grade, Mark, Usage, Work
+
+__all__ = [
+    "Action",
+    "Annotation",
+    "Assertion",
+    "Attempt",
+    "BackstopResult",
+    "Blocked",
+    "Case",
+    "Check",
+    "CheckResult",
+    "Colour",
+    "Exchange",
+    "FailOn",
+    "FromPull",
+    "Grade",
+    "Healed",
+    "Input",
+    "Kind",
+    "Label",
+    "Mark",
+    "Matcher",
+    "MatcherTest",
+    "NoResult",
+    "Observation",
+    "Outcome",
+    "Place",
+    "Problem",
+    "Skill",
+    "Step",
+    "StepResult",
+    "Stop",
+    "Tally",
+    "TaskResult",
+    "Trials",
+    "TriggerResult",
+    "Usage",
+    "UserError",
+    "Value",
+    "Work",
+    "disk_fault",
+]

@@ -1,0 +1,70 @@
+"""The base of all values, and the words that verdicts and flags use."""
+
+from enum import StrEnum
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Value(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        ser_json_bytes="base64",
+        val_json_bytes="base64",
+        defer_build=True,
+    )
+
+
+class Colour(StrEnum):
+    GREEN = "GREEN"
+    YELLOW = "YELLOW"
+    RED = "RED"
+
+
+class Outcome(StrEnum):
+    PASS = "PASS"
+    FAIL = "FAIL"
+    BLOCKED = "BLOCKED_DEPENDENCY"
+    GAP = "CONTEXT_GAP"
+    TOLERATED = "TOLERATED"
+
+    @property
+    def counts_as_passed(self) -> bool:
+        return self in (Outcome.PASS, Outcome.TOLERATED)
+
+
+class Label(StrEnum):
+    """What further trials showed about a failure."""
+
+    REGRESSION = "regression"
+    NEW = "new and failing"
+    PRE_EXISTING = "pre-existing"
+    FLAKY = "flaky"
+
+
+class Healed(StrEnum):
+    """What a case that passed only after a critique counts as."""
+
+    YELLOW = "yellow"
+    GREEN = "green"
+    RED = "red"
+
+
+class FromPull(StrEnum):
+    """What checks that are derived from a pull request's description may do."""
+
+    OFF = "off"
+    ADVISE = "advise"
+    GATE = "gate"
+
+
+class FailOn(StrEnum):
+    YELLOW = "yellow"
+    RED = "red"
+    NEVER = "never"
+
+
+class Place(Value):
+    file: str
+    line: int
