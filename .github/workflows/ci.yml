@@ -59,7 +59,7 @@ jobs:
           path: gate
           ref: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.sha }}
           persist-credentials: false
-      - uses: ./gate
+      - uses: ./gate # zizmor: ignore[self-repository] that would be the change itself
         with:
           path: change
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
