@@ -165,7 +165,7 @@ class FakeModels(Server):
         if self.silent:
             self.closing.wait()
         path = path.removesuffix("?beta=true")
-        require(method == "POST" and path in WIRES, "Not found", 404)
+        require(method == "POST" and path in WIRES and body, "Not found", 404)
         if "chat" in path and body.get("tools") and body["model"].startswith("gpt-6"):
             return Response(400, {"error": {"message": "To use function tools, use /v1/responses."}})
         read, write = WIRES[path]

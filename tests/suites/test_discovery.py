@@ -38,6 +38,8 @@ def test_a_repository_that_is_one_skill_runs(repo, run):
     repo.skill(case("Says hello"), at=".")
     repo.commit()
     assert run().outcomes == {"repo/1": "PASS"}
+    repo.write("SKILL.md", "---\nname: greet\ndescription: Greets.\n---\n")
+    assert run().outcomes == {"greet/1": "PASS"}
 
 
 def test_an_earlier_run_folder_is_neither_searched_nor_shown_to_agents(repo, run, cli):

@@ -46,7 +46,8 @@ class Options:
     untrusted: bool = False
 
     def notes(self, plan: Plan) -> list[str]:
-        scope, gate, is_regression = self.scope, plan.gate, plan.gate.mode == "regression"
+        scope, gate = self.scope, plan.gate
+        is_regression = gate.mode == "regression" and any(not (c.action or c.is_scripted) for c in plan.cases)
         caps = [f"${self.max_cost or 0:g}"] * (self.max_cost is not None)
         caps += [f"{self.max_tokens or 0:,} tokens"] * (self.max_tokens is not None)
         notes = {

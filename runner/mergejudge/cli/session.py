@@ -28,6 +28,7 @@ from mergejudge.loop.proof import faults_of
 from mergejudge.loop.repair import Repairer
 from mergejudge.loop.sealing import Extras, seal
 from mergejudge.loop.task import TaskRunner
+from mergejudge.report import html
 from mergejudge.report.files import write_reports
 from mergejudge.report.terminal import Terminal
 from mergejudge.sandbox.base import Sandboxes
@@ -43,6 +44,7 @@ def run_gate(options: Options, terminal: Terminal) -> Run:
     terminal.say()
     terminal.show(run)
     terminal.say(str(session.folder.path), lead="Run folder: ")
+    terminal.say((session.folder.path.resolve() / html.FILE).as_uri(), lead="Report: ")
     return run
 
 

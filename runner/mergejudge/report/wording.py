@@ -27,7 +27,7 @@ _ADVICE = {
     ("failed", "trigger"): "Reword the skill's description, or correct a query that is wrong.",
     ("healed", ""): "Put what the critique said into the skill: its users get no critique.",
     ("blocked", ""): "Supply what the blocked cases lacked, then run again. This is not a fault in the change.",
-    ("blocked", "backstop"): "Get the tests running, or spell them out as a [[backstop]] in mergejudge.toml.",
+    ("blocked", "backstop"): "Give the tests what they lacked. Their image and set-up are a [[backstop]] setting.",
     ("gap", ""): "Mend the cases with a gap, or set them aside with [[waive]] in mergejudge.toml.",
     ("gap", "backstop"): "Make the tests run and be counted, or vouch for their command as a [[backstop]].",
 }

@@ -9,7 +9,6 @@ import jinja2
 from mergejudge.config import FILE_NAME
 from mergejudge.git import ask_git
 from mergejudge.suites.backstops import detect_backstops
-from mergejudge.suites.checks import check_files
 from mergejudge.suites.discover import discover
 from mergejudge.suites.skills import Shelf, join
 from mergejudge.suites.tree import Tree
@@ -22,23 +21,23 @@ class Starter:
     def __init__(self, path: Path, action: str) -> None:
         self.tree = Tree(Path(ask_git(path, "rev-parse", "--show-toplevel") or path))
         self._shelf, self._action = Shelf(self.tree), action
-        self._homes = set(discover(self._shelf).homes.values())
+        self._homes = set((suite := discover(self._shelf)).homes.values())
         self._bare = [folder for folder in self._shelf.folders if folder not in self._homes]
         around = [folder for folder in self._shelf.folders if path.resolve().is_relative_to(self.tree.root / folder)]
         self._skill = around[-1] if around and around[-1] in self._bare else None
+        self._has_evals = self._skill is not None or bool(suite.cases or suite.problems)
 
     def files(self) -> dict[str, str | None]:
         """None for a file that does the job already, under another name."""
         repository, _, ref = self._action.partition("@")
         workflows = (path for path in self.tree.files if path.startswith(".github/workflows/"))
         gate = next((path for path in workflows if re.search(r"uses: .*mergejudge", self.tree.text(path))), None)
-        has_evals = self._skill is not None or self._homes or check_files(self._shelf, None)
         workflow = _render(
             "workflow.yml",
             action=self._action,
             branch=self._branch(),
             alone=self._has_one_author(),
-            has_evals=has_evals,
+            has_evals=self._has_evals,
         )
         files = {
             gate or WORKFLOW: None if gate else workflow,
@@ -54,7 +53,8 @@ class Starter:
             "Replace the starter cases with real requests, and with what a good answer must hold.": self._skill
             is not None,
             f"Give {some(others)} evals: run mergejudge init in each.": bool(others),
-            "See what would run: mergejudge list": True,
+            "There are no evals yet. To state what must hold: mergejudge author --goal TEXT": not self._has_evals,
+            "See what would run: mergejudge list. Run it, with Docker and a key: mergejudge run": True,
             "Add the secret ANTHROPIC_API_KEY or OPENAI_API_KEY to the repository.": True,
             "Open a pull request. It sets the bar, so it is YELLOW until a maintainer accepts it.": True,
             "Require the check mergejudge, and protect .github/workflows/ with CODEOWNERS or a ruleset.": True,

@@ -138,9 +138,14 @@ class Shelf:
             first.setdefault((self.tree.real(file), self.tree.real(evals) if evals in self.tree else None), folder)
         return sorted(first.values())
 
+    def _name_of_the_root(self) -> str:
+        """Its folder has another name in each checkout."""
+        name = read_header(self.tree.text(self._skill_files[""])).get("name", "")
+        return name if re.fullmatch(r"\w[\w.-]{0,63}", name) else self.tree.root.name
+
     def _names(self) -> dict[str, str]:
         """Of several folders with one name, the only one with evals keeps it. The others go by their paths."""
-        short = {folder: posixpath.basename(folder) or self.tree.root.name for folder in self.folders}
+        short = {folder: posixpath.basename(folder) or self._name_of_the_root() for folder in self.folders}
         tested = {folder for folder in self.folders if (self.tree.root / folder / "evals").exists()}
         everywhere, among_tested = Counter(short.values()), Counter(short[folder] for folder in tested)
         return {
