@@ -1,6 +1,7 @@
 """What a scenario's step can be carried out on."""
 
 import re
+import unicodedata
 
 _ALIASES = {
     "api": "http rest apihttp",
@@ -20,7 +21,7 @@ DRIVEN = _ALIASES.keys() - {"ios", "android"}
 
 def squeezed(written: str) -> str:
     """As Forge compares headers and surfaces."""
-    return re.sub(r"[\W_]", "", written.lower())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", written).lower())
 
 
 def surface_name(written: str) -> str:
