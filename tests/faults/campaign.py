@@ -29,6 +29,7 @@ from tests.launcher import launch
 from tests.support import IMAGE, Repo, case, clean_env
 
 TARGETS = {"model": 35, "disk": 30, "github": 20, "docker": 15}
+QUICK_SEEDS = 30  # these start no stack, since they run beside the tests that count stacks
 WORLDS = ("green", "failing case", "failing test", "healed")
 ENGINE = os.environ.get("DOCKER_HOST", "unix:///var/run/docker.sock").removeprefix("unix://")
 
@@ -127,10 +128,9 @@ def _reference(world, target):
 
 
 def try_seed(seed):
-    """Returns the fault, what came of it, and the promises that it broke."""
     dice = random.Random(seed)
     [target] = dice.choices(list(TARGETS), list(TARGETS.values()))
-    world = dice.choice([*WORLDS, *["scenario"] * (target == "docker")])
+    world = dice.choice([*WORLDS, *["scenario"] * (target == "docker" and seed > QUICK_SEEDS)])
     clean = _reference(world, target)
     fault = Fault(
         target,
@@ -140,6 +140,12 @@ def try_seed(seed):
         dice.random() < 0.5,
         dice.randrange(60),
     )
+    return try_fault(world, fault)
+
+
+def try_fault(world, fault):
+    """Returns the fault, what came of it, and the promises that it broke."""
+    clean = _reference(world, target := fault.target)
     with tempfile.TemporaryDirectory() as folder:
         ran = _play(scratch := Path(folder), world, target, fault)
         log = "".join(each.read_text(errors="replace") for each in scratch.glob("run/qa/*.log"))
@@ -163,7 +169,13 @@ def try_seed(seed):
         "a second comment": ran.comments > 1,
     }
     is_same = (ran.code, ran.verdict.codes) == (clean.code, clean.verdict.codes)
-    result = "killed" if ran.code < 0 else "as without it" if is_same else ran.verdict.colour if ran.code else "opened"
+    result = (
+        "killed"
+        if ran.code < 0
+        else "as without it"
+        if is_same
+        else f"{ran.verdict.colour} {min(ran.verdict.codes, default=ran.code)}"
+    )
     return f"{world}, {fault}", target, result, {name: why for name, why in broken.items() if why}
 
 

@@ -22,6 +22,7 @@ class Fault:
     lasts: bool  # from that call on
     takes_effect: bool  # the call reaches the server, and only its answer is spoilt
     variant: int
+    about: bytes = b""  # only requests that start like this
 
     def hits(self, call):
         return call == self.call or (self.lasts and call > self.call)

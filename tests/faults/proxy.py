@@ -34,7 +34,7 @@ class Proxy:
         try:
             while data := client.recv(1 << 16):
                 self.sent += data[:2000]
-                if _REQUEST.match(data) and self._is_chosen():
+                if _REQUEST.match(data) and self._is_chosen(data):
                     if self._fault.kind == "kill":
                         self._kill()
                     elif self._fault.takes_effect:
@@ -45,10 +45,11 @@ class Proxy:
         finally:
             _end(server, client)
 
-    def _is_chosen(self):
+    def _is_chosen(self, request):
         with self._lock:
             self.calls += 1
-            return self._fault and not self.lifted.is_set() and self._fault.hits(self.calls)
+            fault = None if self.lifted.is_set() else self._fault
+            return fault and fault.hits(self.calls) and re.match(fault.about, request)
 
     def _answer(self, server, client, spoilt):
         try:
