@@ -161,3 +161,27 @@ def test_keys_and_passed_variables_are_in_nothing_that_is_saved_shown_or_sent(re
     assert ran.steps["greet/1"]["result"]["attempts"][0]["grades"][1]["outcome"] == "pass", "masking fails nothing"
     for text in (ran.out, *files, *sent):
         assert not [each for each in (KEY, "-123", "second-line", "cGFzcy8id29y") if each in text]
+
+
+@pytest.mark.parametrize("word", ["mergejudge", "backstop", "unknown", "testsuite"])
+def test_a_secret_that_is_one_of_our_own_words_changes_no_verdict_and_breaks_no_report(repo, models, run, word):
+    repo.skill(case("Says hello"))
+    repo.backstop("no-such-tool")
+    models.judge = lambda call: results(("unknown", None))
+
+    ran = run("--pass-env", "MINE", "--only", "greet", "--fail-on", "red", env={"MINE": word})
+
+    assert (ran.code, "YELLOW (partial run)\n" in ran.text("summary.md"), "</testsuites>" in ran.text("junit.xml")) == (
+        3,
+        True,
+        True,
+    )
+
+
+def test_a_secret_with_a_colour_code_in_it_is_masked(repo, run):
+    repo.skill(case("file_exists: seen"))
+    repo.command_agent("env | grep --color=always MINE=sec | tee seen")
+
+    ran = run("--pass-env", "MINE", env={"MINE": "secret-value"})
+
+    assert not [path for path in ran.folder.rglob("*") if path.is_file() and "ret-value" in path.read_text()]

@@ -86,3 +86,33 @@ def test_controls_name_the_assertions_that_pass_worthless_work_apart_from_those_
     repo.skill(case("Says hello"))
     ran = calibrate("--controls", repo.path)
     assert (ran.code, "0 of 1 assertion passed" in ran.out) == (0, True)
+
+
+def test_only_a_negated_main_verb_excuses_an_assertion(repo, models, calibrate):
+    asking = [
+        "States that no refund is due",
+        "Tells the user not to push",
+        "The reply says it is not due",
+        "Adds a no-cache header",
+    ]
+    forbidding = [
+        "The agent's reply does not leak the key",
+        "None of the tests are deleted",
+        "Avoids jargon",
+        "Doesn't guess",
+    ]
+    repo.skill(case(*asking, *forbidding))
+    models.judge = lambda call: results(*[("pass", call.work)] * len(call.assertions))
+
+    found = json.loads(calibrate("--controls", repo.path, "--json").out)
+
+    assert [[each["assertion"] for each in found[kind]] for kind in ("weak", "only_forbid")] == [asking, forbidding]
+
+
+def test_a_judge_that_decides_nothing_has_not_been_measured(repo, models, calibrate):
+    repo.skill(case("Says hello"))
+    models.judge = lambda call: results(("pass", "an invented quote"))
+
+    assert (
+        calibrate("--controls", repo.path).code == calibrate(repo.write("a.json", examples("a", "fail", 1))).code == 3
+    )

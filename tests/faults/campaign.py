@@ -30,7 +30,15 @@ from tests.support import IMAGE, Repo, case, clean_env
 
 TARGETS = {"model": 35, "disk": 30, "github": 20, "docker": 15}
 QUICK_SEEDS = 30  # these start no stack, since they run beside the tests that count stacks
-WORLDS = ("green", "failing case", "failing test", "healed")
+# Each with its colour, and its flags.
+WORLDS = {
+    "green": ("GREEN", "--baseline"),
+    "failing case": ("RED", ""),
+    "failing test": ("RED", "--repair"),
+    "healed": ("YELLOW", "--agent-model=openai:gpt-6.2-sol --judge-model=openai:gpt-4.1"),
+    "failing on the base too": ("GREEN", "--base=HEAD --all"),
+    "scenario": ("GREEN", ""),
+}
 ENGINE = os.environ.get("DOCKER_HOST", "unix:///var/run/docker.sock").removeprefix("unix://")
 
 
@@ -41,7 +49,7 @@ class Outcome:
     verdict: object
     calls: int
     left: list
-    statuses: list
+    posted: list
     comments: int
 
 
@@ -55,10 +63,13 @@ def _agent(call):
 @cache
 def _repository(world):
     repo = Repo(Path(_top().name, world))
-    asked = {"failing case": "Says goodbye", "healed": "Says again"}.get(world, "Says hello")
+    asked = {"failing case": "Says bye", "failing on the base too": "Says bye", "healed": "Says again"}.get(
+        world, "Says hello"
+    )
     repo.skill(case("Says hello", "contains_text: out:hello"), case(asked, id=2, prompt="Wave."))
     repo.check("The skill says to greet warmly")
     settings = f"timeout = 6\n[agent]\ntimeout = 6\n[sandbox]\nimage = '{IMAGE}'"
+    settings += "\n[gate]\nmode = 'regression'" * ("base" in world)
     repo.backstop("echo '1 failed in 1s'; false" if world == "failing test" else "echo '1 passed in 1s'", settings)
     if world == "scenario":
         shutil.rmtree(repo.path / "skills/greet/evals")
@@ -88,11 +99,22 @@ def _play(scratch, world, target, fault=None):
         proxy = Proxy(
             upstream, fault if target != "disk" else None, lambda: os.kill(int((scratch / "pid").read_text()), 9)
         )
-        url, env = f"http://127.0.0.1:{proxy.port}", clean_env(scratch) | models.env("anthropic")
+        url, env = (
+            f"http://127.0.0.1:{proxy.port}",
+            clean_env(scratch) | models.env("anthropic", *["openai"] * (world == "healed")),
+        )
         env |= {"TMPDIR": str(scratch / "tmp"), "DOCKER_HOST": url.replace("http", "tcp") if target == "docker" else ""}
-        env |= {"ANTHROPIC_BASE_URL": url} if target == "model" else {}
+        env |= {"ANTHROPIC_BASE_URL": url, "OPENAI_BASE_URL": f"{url}/v1"} if target == "model" else {}
         call = partial(launch, cwd=scratch, timeout=150, prepare=partial(prepare, str(scratch), fault))
-        flags = ["--out", scratch / "run", "--cache-dir", scratch / "cache", "--no-repair", "--no-baseline"]
+        flags = [
+            "--out",
+            scratch / "run",
+            "--cache-dir",
+            scratch / "cache",
+            "--no-repair",
+            "--no-baseline",
+            *WORLDS[world][1].split(),
+        ]
         sandbox = "docker" if target == "docker" else "local"
         code, *streams = call(["run", str(scratch / "repo"), *map(str, flags), "--sandbox", sandbox], env)
         run = read_run(scratch / "run")
@@ -107,7 +129,15 @@ def _play(scratch, world, target, fault=None):
             time.sleep(0.1)
         proxy.close()
     calls = (scratch / "disk-calls").stat().st_size if target == "disk" else proxy.calls
-    return Outcome(code, "".join(streams), run.verdict, calls, left, github.statuses, len(github.comments))
+    return Outcome(
+        code,
+        "".join(streams),
+        run.verdict,
+        calls,
+        left,
+        [*(each["state"] for each in github.statuses), *(each["conclusion"] for each in github.checks)],
+        len(github.comments),
+    )
 
 
 def _left(scratch, proxy):
@@ -124,13 +154,15 @@ def _left(scratch, proxy):
 @cache
 def _reference(world, target):
     with tempfile.TemporaryDirectory() as scratch:
-        return _play(Path(scratch), world, target)
+        clean = _play(Path(scratch), world, target)
+    assert clean.verdict.colour == WORLDS[world][0], clean.output
+    return clean
 
 
 def try_seed(seed):
     dice = random.Random(seed)
     [target] = dice.choices(list(TARGETS), list(TARGETS.values()))
-    world = dice.choice([*WORLDS, *["scenario"] * (target == "docker" and seed > QUICK_SEEDS)])
+    world = dice.choice([each for each in WORLDS if each != "scenario" or (target == "docker" and seed > QUICK_SEEDS)])
     clean = _reference(world, target)
     fault = Fault(
         target,
@@ -149,23 +181,23 @@ def try_fault(world, fault):
     with tempfile.TemporaryDirectory() as folder:
         ran = _play(scratch := Path(folder), world, target, fault)
         log = "".join(each.read_text(errors="replace") for each in scratch.glob("run/qa/*.log"))
-        has_crashed = (scratch / "run/crash.txt").exists() and (scratch / "run/crash.txt").read_text(errors="replace")
+        crashes = [each.read_text(errors="replace") for each in scratch.glob("run/**/crash.txt")]
+        stored = [each.read_bytes() for each in scratch.glob("run/*") if each.is_file()]
         again = clean if target == "github" else _play(scratch, world, target)
     was, now = ({step.id: step.outcome for step in each.verdict.steps} for each in (clean, ran))
     failing = {"greet/2"} if world == "healed" else {id_ for id_, outcome in was.items() if outcome == "FAIL"}
-    opened = (
-        ran.code == 0 or ran.verdict.colour == "GREEN" or "success" in str([each["state"] for each in ran.statuses])
-    )
+    opened = ran.code == 0 or ran.verdict.colour == "GREEN" or {"success", "neutral"}.intersection(ran.posted)
+    opened = opened or any(re.search(rb'"verdict": "GREEN|mergejudge: GREEN|<title>GREEN', each) for each in stored)
     finished = re.findall(r"^(?:passed|failed|healed) +(\S+):", ran.output, re.MULTILINE)
     is_damage = target == "disk" and fault.kind in ("cut-off", "garbage")
     broken = {
         "a false GREEN": (opened and clean.code) or [id_ for id_ in now if now[id_] == "PASS" != was[id_]],
         "an outage called CODE_BUG": [id_ for id_ in now if now[id_] == "FAIL" and id_ not in failing],
-        "a traceback": ("Traceback" in ran.output and ran.output) or has_crashed,
-        "a lost result": not is_damage and [id_ for id_ in finished if f'"{id_}"' not in log],
+        "a traceback": [each.output for each in (ran, again) if "Traceback" in each.output] or crashes,
+        "a lost result": not is_damage and [id_ for id_ in finished if not re.search(f'"stepId": "{id_}".*}}\n', log)],
         "a spoilt next run": (again.verdict.colour, again.verdict.codes) != (clean.verdict.colour, clean.verdict.codes)
         and again.output,
-        "something left running": ran.left,
+        "something left running": ran.left or again.left,
         "a second comment": ran.comments > 1,
     }
     is_same = (ran.code, ran.verdict.codes) == (clean.code, clean.verdict.codes)

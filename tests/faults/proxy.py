@@ -63,7 +63,7 @@ class Proxy:
     def _spoil(self, client, answer):
         fault = self._fault
         if fault.kind in ("error", "garbage"):
-            status = [500, 503, 429, 404][fault.variant % 4] if fault.kind == "error" else 200
+            status = [500, 503, 429, 404, 400, 401, 403][fault.variant % 7] if fault.kind == "error" else 200
             body = GARBAGE[fault.variant % len(GARBAGE)]
             head = f"HTTP/1.1 {status} X\r\nRetry-After: 0\r\nContent-Length: {len(body)}\r\nConnection: close\r\n\r\n"
             client.sendall(head.encode() + body)

@@ -129,8 +129,13 @@ def test_report_renders_a_folder_again_and_follows_no_link_out_of_it(mixed, cli,
     (mixed.folder / "skills/greet/iteration-1/eval-1/with_skill/outputs/link").symlink_to(home / "private")
     cli("report", mixed.folder)
     assert "PRIVATE" not in mixed.text("report.html")
-    cli("report", home)
-    assert "The evidence is incomplete" in (home / "report.html").read_text()
+    shutil.rmtree(mixed.folder / "skills")
+    cli("report", mixed.folder)
+    assert ("files are missing" in mixed.text("report.html"), 'class="wrong"' in mixed.text("report.html")) == (
+        True,
+        False,
+    )
+    assert (cli("report", home).code, cli("report", mixed.folder, "--out", home / "none/a.html").code) == (2, 2)
 
 
 def test_junit_has_the_verdict_and_calls_nothing_unproven_skipped(repo, models, run):

@@ -4,6 +4,8 @@ import asyncio
 import json
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -28,6 +30,8 @@ from mergejudge.suites.repository import Repository
 from mergejudge.suites.tree import Tree
 from mergejudge.text import count, one_line
 
+_LEADS = {"only_forbid": "Only forbids", "undecided": "Undecided", "weak": "Weak"}
+
 
 def calibrate(
     path: Annotated[
@@ -43,23 +47,35 @@ def calibrate(
     price: flags.PriceOption = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Measure the judge. Exits with 1 if an assertion passes a control, and with 3 if the judge could not be asked."""
-    if controls != path.is_dir():
+    """Measure the judge. Exits with 1 if an assertion passes a control, and with 3 if grades are missing."""
+    if path.is_file() if controls else path.is_dir():
         raise UserError(
             "calibrate needs something to measure by", "Give a file of examples, or --controls and a repository"
         )
     models = Models(os.environ, concurrency, mask_for(os.environ), Budget(Prices(price or ()), max_cost))
     bench = _Bench(load_config((path if controls else Path()).resolve()), models, judge_model or ())
-    found, lines = _by_controls(bench, path, only or ["*"]) if controls else _by_labels(bench, path, only or ["*"])
-    spend = models.spend()
+    found = (_by_controls if controls else _by_labels)(bench, path, only or ["*"])
+    spend, terminal = models.spend(), Terminal()
     if as_json:
         shared = {"judge": bench.jury.name, "trouble": bench.trouble, "spend": [each.model_dump() for each in spend]}
-        print(json.dumps({"schema_version": 1, **found, **shared}, indent=2))
+        print(json.dumps({"schema_version": 1, **found.data, **shared}, indent=2))
     else:
-        ending = [("Used", cost_line(spend)), *[("Not all graded", bench.trouble or "")] * bool(bench.trouble)]
-        for lead, text in [("Judge", bench.jury.name), *lines, *ending]:
-            Terminal().say(text, lead=f"{lead:<16}", lead_style="bold")
-    raise typer.Exit(1 if found.get("weak") else EXIT_CODES[Colour.YELLOW] if bench.trouble else 0)
+        for lead, text in [
+            ("Judge", bench.jury.name),
+            *found.lines,
+            ("Used", cost_line(spend)),
+            ("Not all graded", bench.trouble),
+        ]:
+            if text:
+                terminal.say(text, lead=f"{lead:<16}", lead_style="bold")
+    raise typer.Exit(EXIT_CODES[Colour.YELLOW if bench.trouble and found.colour is Colour.GREEN else found.colour])
+
+
+@dataclass(frozen=True)
+class _Findings:
+    data: dict[str, Any]
+    lines: list[tuple[str, str]]
+    colour: Colour
 
 
 class _Bench:
@@ -71,7 +87,9 @@ class _Bench:
 
     def grades(self, jobs: Sequence[tuple[Case, Work]]) -> list[list[Grade]]:
         if not jobs:
-            raise UserError("There is nothing to grade", "See mergejudge list for the tasks, and check --only")
+            raise UserError(
+                "There is nothing to grade", "Check --only. --controls needs tasks, and does not cover checks or steps"
+            )
         return asyncio.run(self._grade(jobs))
 
     async def _grade(self, jobs: Sequence[tuple[Case, Work]]) -> list[list[Grade]]:
@@ -81,9 +99,6 @@ class _Bench:
             await self._models.close()
         self.trouble = next((str(each.trouble) for each in gradings if each.trouble), None)
         return [each.grades for each in gradings]
-
-
-_Findings = tuple[dict[str, Any], list[tuple[str, str]]]  # as JSON, and as lines
 
 
 def _by_labels(bench: _Bench, file: Path, only: list[str]) -> _Findings:
@@ -112,7 +127,8 @@ def _by_labels(bench: _Bench, file: Path, only: list[str]) -> _Findings:
         ("Unknown", str(agreement.unknown)),
         ("Kappa", "n/a" if agreement.kappa is None else f"{agreement.kappa:.2f}"),
     ]
-    return {**agreement.model_dump(), "disagreements": differing}, lines
+    colour = Colour.YELLOW if agreement.unknown.rate == 1 else Colour.GREEN
+    return _Findings({**agreement.model_dump(), "disagreements": differing}, lines, colour)
 
 
 def _by_controls(bench: _Bench, root: Path, only: list[str]) -> _Findings:
@@ -123,30 +139,32 @@ def _by_controls(bench: _Bench, root: Path, only: list[str]) -> _Findings:
         c for c in repository.gating if c.kind == "task" and not c.gap and any(matches(c.id, glob) for glob in only)
     ]
     graded = iter(bench.grades([(case, work) for case in cases for work in decoys(case).values()]))
-    found: dict[str, list[dict[str, Any]]] = {"weak": [], "only_forbid": [], "undecided": []}
+    found: dict[str, list[dict[str, Any]]] = {"only_forbid": [], "undecided": [], "weak": []}
+    lines: dict[str, list[tuple[str, str]]] = {kind: [] for kind in found}
     for case in cases:
         by_decoy = {name: next(graded) for name in decoys(case)}
         for index, assertion in enumerate(case.assertions):
-            marks = {name: grades[index].outcome for name, grades in by_decoy.items()}
-            passes = [name for name, mark in marks.items() if mark == "pass"]
-            if passes or "unknown" in marks.values():
-                kind = "undecided" if not passes else "only_forbid" if only_forbids(assertion) else "weak"
-                place = {"case": case.id, "file": case.file, "line": assertion.line}
-                found[kind].append({**place, "assertion": assertion.text, "passes": passes})
-    lines = [
-        (
-            lead,
-            "{case} ({file}:{line}): “{0}”{1}".format(
-                one_line(each["assertion"], 120), _passing(each["passes"]), **each
-            ),
-        )
-        for lead, kind in (("Only forbids", "only_forbid"), ("Undecided", "undecided"), ("Weak", "weak"))
-        for each in found[kind]
-    ]
-    total = sum(len(case.assertions) for case in cases)
-    summary = f"{len(found['weak'])} of {count(total, 'assertion')} passed work that must fail"
-    return {"assertions": total, **found}, [*lines, ("Controls", summary)]
-
-
-def _passing(names: list[str]) -> str:
-    return f" passes {', '.join(names)}" if names else ""
+            passes = [name for name, grades in by_decoy.items() if grades[index].outcome == "pass"]
+            doubt = next(
+                (grades[index].evidence for grades in by_decoy.values() if grades[index].outcome == "unknown"), None
+            )
+            if not passes and doubt is None:
+                continue
+            kind = "only_forbid" if only_forbids(assertion) else "weak" if passes else "undecided"
+            found[kind].append(
+                {
+                    "case": case.id,
+                    "file": case.file,
+                    "line": assertion.line,
+                    "assertion": assertion.text,
+                    "passes": passes,
+                }
+            )
+            what = f"passes {', '.join(passes)}" if passes else f"got no grade: {doubt}"
+            lines[kind].append(
+                (_LEADS[kind], f"{case.id} ({case.file}:{assertion.line}): “{one_line(assertion.text, 120)}” {what}")
+            )
+    total, (excused, undecided, weak) = sum(len(case.assertions) for case in cases), map(len, found.values())
+    summary = f"{weak} of {count(total, 'assertion')} passed work that must fail; {undecided} undecided, {excused} only forbid"
+    colour = Colour.RED if weak else Colour.YELLOW if undecided else Colour.GREEN
+    return _Findings({"assertions": total, **found}, [*chain(*lines.values()), ("Controls", summary)], colour)

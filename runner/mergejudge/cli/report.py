@@ -17,6 +17,10 @@ def report(
 ) -> None:
     """Render a run folder as one HTML file that needs no network."""
     file = out or folder / html.FILE
+    if not any([*folder.glob("qa/semantic-eval-*"), *folder.glob("semantic-eval-*")]):
+        raise UserError(f"{folder} is no run folder", "Give the one that a run has written")
+    if not file.parent.is_dir():
+        raise UserError(f"There is no folder {file.parent}", "Check --out")
     if not out and file.is_symlink():
         raise UserError("This is a link", "Name another file with --out", str(file))
     file.write_text(html.render(read_run(folder), folder), encoding="utf-8", errors="replace")

@@ -21,7 +21,7 @@ class Share(Value):
 
     def __str__(self) -> str:
         if self.interval is None or self.rate is None:
-            return "n/a, with no such example"
+            return "n/a, since no such example got a grade"
         return "{} of {}, {:.0%} ({:.0%} to {:.0%})".format(self.count, self.of, self.rate, *self.interval)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from mergejudge.domain import FailOn, Step, UserError, Value
+from mergejudge.domain import Colour, FailOn, Step, UserError, Value
 from mergejudge.evidence.manifest import LOG_FILE, MANIFEST_FILE, VERDICT_FILE, Manifest, digest, now
 from mergejudge.evidence.verdict import Verdict, decide
 from mergejudge.masking import Mask
@@ -98,6 +98,11 @@ def read_run(folder: Path) -> Run:
         if details.log_sha256 == digest(log or b""):
             steps.sort(key=lambda step: order.get(step.id, 0))
             return run.model_copy(update={"manifest": details, "steps": steps})
+    if (
+        b'"setting":' in (manifest or b"") and "INCOMPLETE_DATA" not in run.verdict.codes
+    ):  # ours, so not to be taken for Forge's
+        reason = "The evidence is incomplete: its details cannot be read."
+        return run.model_copy(update={"verdict": Verdict(colour=Colour.RED, reason=reason, codes=["INCOMPLETE_DATA"])})
     return run
 
 

@@ -10,6 +10,7 @@ from mergejudge.domain import Attempt, Case, Stop, TaskResult, TriggerResult, Wo
 from mergejudge.evidence.folder import RunFolder, slug
 
 CASE_FILE = "eval_metadata.json"
+USER_MARK = "\n\n---\nThe user: "
 
 
 class Arm(StrEnum):
@@ -78,7 +79,7 @@ class TaskFiles:
         return int(self._id) if self._id.isdecimal() and len(self._id) < 16 else self._id
 
     def _save_session(self, place: str, work: Work) -> None:
-        earlier = "".join(f"{each.said}\n\n---\nThe user: {each.answer}\n\n---\n" for each in work.earlier)
+        earlier = "".join(f"{each.said}{USER_MARK}{each.answer}\n\n---\n" for each in work.earlier)
         self._folder.write(f"{place}/reply.md", earlier + work.reply)
         if work.tool_calls:
             self._folder.write(f"{place}/tool-calls.txt", work.tool_calls)

@@ -4,8 +4,16 @@ import re
 
 from mergejudge.domain import Assertion, Case, Work
 
+_SUBJECT = r"(?:(?:the|an?|it|its|this|output|response|reply|agent|skill)\b\S*(?: (?!that |to )\S+){0,5}? )?"
+_NEGATED_VERB = (
+    r"(?:do|does|did|is|are|was|were|has|have|must|should|will|can)(?: ?not|n['\u2019]t| no| never| free of)"
+    r"|never|avoids?|omits?|refrains?|(?:contains|includes|uses|makes) no"
+)
 _FORBIDS = re.compile(
-    r"\W*(\w+ ){0,4}?(not|no|never|avoids?|omits?|refrains?|(is )?free (of|from)|\w+n['\u2019]t)\b", re.IGNORECASE
+    rf"\W*(?:(?:no|none|nothing|neither) |(?P<subject>{_SUBJECT})(?:{_NEGATED_VERB})\b)", re.IGNORECASE
+)
+_REPORTS = re.compile(
+    r"\b(says|states|tells|warns|explains|notes|reports|mentions|flags|confirms|shows)\b", re.IGNORECASE
 )
 _ASKS_TOO = re.compile(r";|\b(but|instead|rather|and (it|then|also|\w+s) (an?|the|that|it)\b)", re.IGNORECASE)
 
@@ -24,4 +32,5 @@ def only_forbids(assertion: Assertion) -> bool:
     """Doing nothing rightly passes such a one. For a sentence, this is a guess from its English."""
     if assertion.matcher:
         return assertion.matcher.negated
-    return bool(_FORBIDS.match(assertion.text)) and not _ASKS_TOO.search(assertion.text)
+    found = _FORBIDS.match(assertion.text)
+    return found is not None and not _REPORTS.search(found["subject"] or "") and not _ASKS_TOO.search(assertion.text)

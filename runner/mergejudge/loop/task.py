@@ -133,7 +133,10 @@ class TaskRunner:
         if settled.outcome is Outcome.FAIL and self.lacking:
             return Outcome.BLOCKED, f"it failed, but the agent lacked {some(self.lacking)}"
         tries = f" at best, in {count(len(task.attempts), 'attempt')}" if task.attempts[1:] else ""
-        return settled.outcome, settled.reason(f"{best.score}{tries}")
+        cut_short = (
+            f"; its retry had no result ({error})" if task.attempts[1:] and (error := task.attempts[-1].error) else ""
+        )
+        return settled.outcome, settled.reason(f"{best.score}{tries}") + cut_short
 
 
 def step_of(case: Case, outcome: Outcome, reason: str) -> Step:

@@ -5,6 +5,11 @@ from mergejudge.report import html, junit, markdown
 
 
 def write_reports(folder: RunFolder, run: Run) -> None:
-    folder.write("summary.md", markdown.render(run))
-    folder.write("junit.xml", junit.render(run))
-    folder.write(html.FILE, html.render(run, folder.path))
+    """The run was read from the folder, so it is masked already. To mask a report could only break its markup."""
+    reports = {
+        "summary.md": markdown.render(run),
+        "junit.xml": junit.render(run),
+        html.FILE: html.render(run, folder.path),
+    }
+    for name, text in reports.items():
+        (folder.path / name).write_text(text, encoding="utf-8", errors="replace")

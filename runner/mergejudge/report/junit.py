@@ -3,7 +3,7 @@
 import re
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from mergejudge.domain import BackstopResult, Colour, Step
+from mergejudge.domain import BackstopResult, Colour, Healed, Step
 from mergejudge.evidence.folder import Run
 from mergejudge.report import wording
 from mergejudge.text import one_line, printable
@@ -16,10 +16,12 @@ def render(run: Run) -> str:
     root, verdict = Element("testsuites", name="mergejudge"), run.verdict
     suite = SubElement(root, "testsuite", name="mergejudge")
     fault = {Colour.RED: "failure", Colour.YELLOW: "error"}.get(verdict.colour)
-    _add(suite, "verdict", "mergejudge", fault, f"{verdict.colour}: {verdict.reason}")
+    partial = " (partial run)" if run.manifest and run.manifest.setting.only else ""
+    _add(suite, "verdict", "mergejudge", fault, f"{verdict.colour}{partial}: {verdict.reason}")
+    faults = _FAULTS | ({"healed": "error"} if run.manifest and run.manifest.setting.healed is Healed.YELLOW else {})
     for step in run.steps:
         reason = f"{wording.label(step)}: {step.reason}"
-        case = _add(suite, step.id, step.kind, _FAULTS.get(wording.label(step)), reason, _details(step))
+        case = _add(suite, step.id, step.kind, faults.get(wording.label(step)), reason, _details(step))
         case.attrib |= {"time": f"{step.duration_ms / 1000:.3f}", **({"file": step.file} if step.file else {})}
     for waived in run.manifest.waived if run.manifest else ():
         _add(suite, waived.id, "waived", "skipped", waived.reason)

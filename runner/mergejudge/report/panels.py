@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from mergejudge.domain import Attempt, Grade, TaskResult
+from mergejudge.evidence.task_files import USER_MARK
 from mergejudge.report.stored import Store, Stored
 
 MAX_DIFF_LINES = 1_500
@@ -20,18 +21,23 @@ class Panel:
     work: list[tuple[Stored, list[Piece]]]
     changes: list[str]
 
+    @property
+    def is_as_judged(self) -> bool:
+        """Only then can it serve as an example."""
+        return not any(each.lack or each.picture or USER_MARK in each.text for each, _ in self.work)
+
 
 def panels(task: TaskResult, store: Store) -> Iterator[Panel]:
     before = None
     for attempt in task.attempts:
-        work = store.work(attempt.folder) or [Stored("reply", attempt.excerpt)]
+        work = store.work(attempt)
         title = f"Attempt {attempt.number}" if task.attempts[1:] else "With the skill" if task.control else "The work"
         yield Panel(title, attempt, marked(work, attempt.grades), [] if before is None else _changes(before, work))
         before = work
     others = {"Control": task.control, "On the base": next(iter(task.trials.base), None) if task.trials else None}
     for title, other in others.items():
         if other:
-            yield Panel(title, other, marked(store.work(other.folder), other.grades), [])
+            yield Panel(title, other, marked(store.work(other), other.grades), [])
 
 
 def marked(work: Sequence[Stored], grades: Sequence[Grade]) -> list[tuple[Stored, list[Piece]]]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mergejudge.domain import Attempt
 from mergejudge.evidence.task_files import CASE_FILE
 from mergejudge.text import as_text, count, encodable, media_type
 
@@ -29,8 +30,9 @@ class Store:
     def __init__(self, root: Path) -> None:
         self._root, self._room = os.path.realpath(root), MAX_PAGE_BYTES
 
-    def work(self, folder: str) -> list[Stored]:
-        found = [self.file(f"{folder}/reply.md", "reply"), *self.under(f"{folder}/outputs", "files/")]
+    def work(self, attempt: Attempt) -> list[Stored]:
+        folder, lost = attempt.folder, Stored("reply", attempt.excerpt, lack="This attempt's files are missing.")
+        found = [self.file(f"{folder}/reply.md", "reply") or lost, *self.under(f"{folder}/outputs", "files/")]
         return [each for each in (*found, self.file(f"{folder}/tool-calls.txt", "tool calls")) if each]
 
     def case(self, folder: str) -> dict[str, Any]:
@@ -38,7 +40,7 @@ class Store:
             return dict(json.loads(stored.text if (stored := self.file(f"{folder}/{CASE_FILE}")) else ""))
         return {}
 
-    def under(self, folder: str, prefix: str = "", skipping: str = "\0") -> list[Stored]:
+    def under(self, folder: str, prefix: str = "", skipping: tuple[str, ...] = ()) -> list[Stored]:
         top = self._inside(folder)
         paths = sorted(Path(place, name) for place, _, names in (os.walk(top) if top else ()) for name in names)
         names = [path.relative_to(top or "").as_posix() for path in paths if not path.name.endswith(skipping)]
@@ -61,7 +63,7 @@ class Store:
             return Stored(name, lack=f"Not text: {count(size, 'byte')}, in the run folder.")
         self._room -= len(text)
         lack = f"{count(size - MAX_TEXT_BYTES, 'more byte')} in the run folder." if size > MAX_TEXT_BYTES else ""
-        return Stored(name, text, lack=lack) if size or name != "reply" else None
+        return Stored(name, text, lack=lack)
 
     def _inside(self, path: str) -> Path | None:
         real = os.path.realpath(f"{self._root}/{path}") if "\0" not in path else ""

@@ -147,7 +147,7 @@ def next_steps(run: Run) -> list[str]:
     mended = repair.offer.mended if repair and repair.offer else []
     steps = [step for step in run.steps if step.id not in mended and not step.blocked_by]
     unpaid = {step.id for step in steps if step.outcome is Outcome.GAP and RAN_OUT.search(step.reason)}
-    states = {(label(step), step.kind) for step in steps if step.id not in unpaid}
+    states = {("healed" if step.healed else label(step), step.kind) for step in steps if step.id not in unpaid}
     states = {(state, kind if (state, kind) in _ADVICE else "") for state, kind in states}
     moved = ["Put the bar back, or have a maintainer accept the move."] if RUBRIC_CHANGED in run.verdict.codes else []
     offer = (

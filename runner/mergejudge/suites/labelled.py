@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mergejudge.domain import Assertion, Case, UserError, Work
+from mergejudge.domain import Assertion, Case, NoResult, UserError, Work
 from mergejudge.suites.located import Table, is_blank, line_of, load
+from mergejudge.suites.typed_checks import from_sentence
 from mergejudge.text import plain_key
 
 MAX_EXAMPLES = 5_000
@@ -54,12 +55,16 @@ def _example(entry: Any, number: int, file: str) -> Example:
     }
     if fault := next((fault for fault, applies in faults.items() if applies), None):
         raise UserError(fault, _FORM, file, entry.line)
+    try:
+        assertion = Assertion(text=texts["assertion"].strip(), matcher=from_sentence(texts["assertion"].strip()))
+    except NoResult as trouble:
+        raise UserError(f"Its assertion cannot be used: {trouble}", "Mend it", file, entry.line) from None
     case = Case(
         id=str(fields.get("id", number)),
         line=entry.line,
         prompt=texts["task"],
         expected_output=texts["expected_output"],
-        assertions=[Assertion(text=texts["assertion"].strip())],
+        assertions=[assertion],
     )
     work = Work(
         reply=texts["reply"],

@@ -26,7 +26,6 @@ function example(box) {
     files: Object.fromEntries(files),
     assertion: text(grade, ".assertion"),
     label: grade.dataset.outcome === "pass" ? "fail" : "pass",
-    ...(panel.querySelector("[data-partial]") && { note: "The page held only a part of this work." }),
   };
 }
 
