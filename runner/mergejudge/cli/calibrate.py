@@ -165,6 +165,7 @@ def _by_controls(bench: _Bench, root: Path, only: list[str]) -> _Findings:
                 (_LEADS[kind], f"{case.id} ({case.file}:{assertion.line}): “{one_line(assertion.text, 120)}” {what}")
             )
     total, (excused, undecided, weak) = sum(len(case.assertions) for case in cases), map(len, found.values())
-    summary = f"{weak} of {count(total, 'assertion')} passed work that must fail; {undecided} undecided, {excused} only forbid"
+    summary = f"{weak} of {count(total, 'assertion')} passed work that must fail"
+    summary += f"; {undecided} undecided, {excused} only forbid"
     colour = Colour.RED if weak else Colour.YELLOW if undecided else Colour.GREEN
     return _Findings({"assertions": total, **found}, [*chain(*lines.values()), ("Controls", summary)], colour)
