@@ -19,7 +19,7 @@ from mergejudge.evidence.manifest import Setting, now
 from mergejudge.evidence.repair import Repair
 from mergejudge.judge.jury import Jury
 from mergejudge.llm.budget import Budget
-from mergejudge.llm.prices import Prices
+from mergejudge.llm.prices import Prices, load_table
 from mergejudge.loop.from_pull import check_goal
 from mergejudge.loop.gate import Gate
 from mergejudge.loop.memory import Memory
@@ -29,11 +29,12 @@ from mergejudge.loop.repair import Repairer
 from mergejudge.loop.sealing import Extras, seal
 from mergejudge.loop.task import TaskRunner
 from mergejudge.report import html
-from mergejudge.report.files import write_reports
+from mergejudge.report.files import compile_templates, write_reports
 from mergejudge.report.terminal import Terminal
 from mergejudge.sandbox.base import Sandboxes
 from mergejudge.suites.tree import Tree
 from mergejudge.text import count
+from mergejudge.threads import in_thread
 
 
 def run_gate(options: Options, terminal: Terminal) -> Run:
@@ -46,6 +47,13 @@ def run_gate(options: Options, terminal: Terminal) -> Run:
     terminal.say(str(session.folder.path), lead="Run folder: ")
     terminal.say((session.folder.path.resolve() / html.FILE).as_uri(), lead="Report: ")
     return run
+
+
+async def _warm_up() -> None:
+    """A run that lasts a second is waiting for something, and has time to load what its end needs."""
+    await asyncio.sleep(1)
+    await in_thread(compile_templates)
+    await in_thread(load_table)
 
 
 class _Session:
@@ -118,11 +126,13 @@ class _Session:
         gate = self._open_gate(cast, sandboxes)
         who = "".join(f"; {role}: {name}" for role, name in self._setting if role in ("agent", "judge") and name)
         terminal.say(f"{count(len(plan.cases), 'case')}, {count(len(plan.backstop_ids), 'backstop')}{who}", "bold")
+        warming = asyncio.create_task(_warm_up())
         with terminal.watching(len(plan.ids)):
             try:
                 await self._run_gate(gate)
                 self._extras.repair = await self._repair(cast, gate)
             finally:
+                warming.cancel()
                 await sandboxes.close()
                 await self._models.close()
 

@@ -37,9 +37,9 @@ class RunFolder:
         self.steps.append(step)
 
     def write(self, name: str, content: bytes | str | dict[str, Any]) -> None:
-        target = self.path / name
-        if not target.resolve().is_relative_to(self.path.resolve()):
+        if name.startswith("/") or ".." in name.split("/"):  # the folder began empty, and gets no links
             raise ValueError(f"{name} lies outside the run folder")
+        target = self.path / name
         target.parent.mkdir(parents=True, exist_ok=True)
         text = _json(self.mask(content)) if isinstance(content, dict) else self.mask(content)
         target.write_bytes(encodable(text).encode() if isinstance(text, str) else text)
@@ -98,9 +98,8 @@ def read_run(folder: Path) -> Run:
         if details.log_sha256 == digest(log or b""):
             steps.sort(key=lambda step: order.get(step.id, 0))
             return run.model_copy(update={"manifest": details, "steps": steps})
-    if (
-        b'"setting":' in (manifest or b"") and "INCOMPLETE_DATA" not in run.verdict.codes
-    ):  # ours, so not to be taken for Forge's
+    is_ours = b'"setting":' in (manifest or b"")  # Forge's has none
+    if is_ours and "INCOMPLETE_DATA" not in run.verdict.codes:
         reason = "The evidence is incomplete: its details cannot be read."
         return run.model_copy(update={"verdict": Verdict(colour=Colour.RED, reason=reason, codes=["INCOMPLETE_DATA"])})
     return run

@@ -35,6 +35,12 @@ class Price:
         return (fresh * self.input + cached + usage.output_tokens * self.output) / 1e6
 
 
+def load_table() -> None:
+    import genai_prices
+
+    genai_prices.data_snapshot.get_snapshot()
+
+
 class Prices:
     def __init__(self, given: Iterable[Price] = ()) -> None:
         self._given = {price.model: price for price in given}
