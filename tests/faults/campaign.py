@@ -218,7 +218,7 @@ def main(first, last):
         results[target, str(result)] += 1
         faults += bool(broken)
         if broken:
-            print(seed, what, broken, flush=True)
+            print(seed, what, str(broken)[:2000], flush=True)
     print(*(f"{target}, {result}: {runs}" for (target, result), runs in sorted(results.items())), sep="\n")
     sys.exit(f"{faults} runs broke a promise" if faults else 0)
 

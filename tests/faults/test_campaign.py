@@ -21,3 +21,9 @@ def test_an_engine_that_loses_a_commands_output_or_files_fails_no_work(kind, abo
     *_, result, broken = try_fault("green", Fault("docker", kind, 1, True, True, 3, about))
 
     assert (result, broken) == ("YELLOW BLOCKED_DEPENDENCY", {})
+
+
+def test_a_temporary_folder_that_cannot_be_removed_gives_no_traceback():
+    what, *_, broken = try_fault("failing on the base too", Fault("disk", "error", 91, True, True, 2))
+
+    assert broken == {}, what

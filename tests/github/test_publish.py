@@ -163,11 +163,11 @@ def test_a_failure_to_post_neither_changes_nor_hides_the_verdict(run, publish, g
     assert ("statuses: write" in published.out) == (status == 403)
 
 
-@pytest.mark.parametrize("takes_effect", [True, False])
-def test_a_502_doubles_neither_comment_nor_check_nor_annotation(models, run, publish, github, takes_effect):
+@pytest.mark.parametrize(("status", "takes_effect"), [(502, True), (502, False), (429, True)])
+def test_a_retry_doubles_neither_comment_nor_check_nor_annotation(models, run, publish, github, status, takes_effect):
     models.agent = lambda call: "hello"
     for part in ("comments", "check-runs"):
-        github.fail("POST", part, 502, takes_effect=takes_effect)
+        github.fail("POST", part, status, headers={"retry-after": "1"}, takes_effect=takes_effect)
     assert "Warning" not in publish(run()).out
     assert (len(github.ours), [len(check["annotations"]) for check in github.checks]) == (1, [1])
 

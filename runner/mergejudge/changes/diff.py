@@ -2,7 +2,6 @@
 
 import filecmp
 import os
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Self
 
 from mergejudge.git import NO_CONFIG, git
 from mergejudge.sandbox.archive import mode_of
+from mergejudge.scratch import scratch_folder
 from mergejudge.suites.tree import Tree, content_id
 
 
@@ -51,14 +51,14 @@ def contents(tree: Tree, paths: set[str]) -> dict[str, Content]:
 
 
 def patch_of(before: Mapping[str, Content], after: Mapping[str, Content], *options: str) -> bytes:
-    with tempfile.TemporaryDirectory(prefix="mergejudge-diff-") as scratch:
+    with scratch_folder("diff") as scratch:
         for side, files in (("a", before), ("b", after)):
             Path(scratch, side).mkdir()
             for path, content in files.items():
                 (file := Path(scratch, side, path)).parent.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(content.data)
                 file.chmod(content.mode)
-        env = {**NO_CONFIG, "GIT_CEILING_DIRECTORIES": str(Path(scratch).parent)}
+        env = {**NO_CONFIG, "GIT_CEILING_DIRECTORIES": str(scratch.parent)}
         command = [
             "-c",
             "core.quotePath=false",
@@ -70,7 +70,7 @@ def patch_of(before: Mapping[str, Content], after: Mapping[str, Content], *optio
             "a",
             "b",
         ]
-        git(Path(scratch), *command, env=env, worst_code=1)
+        git(scratch, *command, env=env, worst_code=1)
         return Path(scratch, "patch").read_bytes()
 
 

@@ -22,6 +22,11 @@ class ApiError(Exception):
         self.status, self.passing = status, passing
 
 
+class _RateLimited(Exception):
+    def __init__(self, wait: float) -> None:
+        self.wait = wait
+
+
 class Api:
     def __init__(self, url: str, repository: str, token: str) -> None:
         from github import Auth, Github
@@ -65,39 +70,42 @@ class Api:
 
     def retrying(self, work: Callable[[], T]) -> T:
         """A write that failed may have been made all the same, so `work` meets fresh lists on each try."""
-        for tries in count(1):
+        failures = 0
+        while True:
             try:
                 return work()
+            except _RateLimited as limit:
+                if self._waited + limit.wait > MAX_WAIT:
+                    self._given_up = ApiError(f"the rate limit lasts another {limit.wait:.0f} s")
+                    raise self._given_up from None
+                self._waited += limit.wait
+                time.sleep(limit.wait)
             except ApiError as error:
-                if not error.passing or tries == TRIES:
+                failures += 1
+                if not error.passing or failures == TRIES:
                     failure = ApiError(str(error), error.status)
                     self._given_up = failure if not error.status else None  # silence is waited for once
                     raise failure from None
-                self.forget()
-                time.sleep(tries)
-        raise AssertionError
+                time.sleep(failures)
+            self.forget()
 
     def send(self, method: str, path: str, body: object = None, query: Mapping[str, object] | None = None) -> Any:
-        """One request, below the repository unless the path starts with a slash."""
+        """One request, for `retrying`. It goes below the repository unless the path starts with a slash."""
         from github import GithubException
 
+        if self._given_up:
+            raise self._given_up
         url = path if path.startswith("/") else f"/repos/{self._repository}/{path}"
-        while not self._given_up:
-            try:
-                return self._requester.requestJsonAndCheck(method, url, dict(query or {}), input=body)[1]
-            except GithubException as error:
-                said = error.data.get("message", "") if isinstance(error.data, dict) else ""
-                message = f"HTTP {error.status} {one_line(str(said), 200)}".rstrip(" .")
-                if (wait := _rate_limit_wait(error.status, message, error.headers or {})) is None:
-                    raise ApiError(message, error.status, passing=error.status >= 500) from None
-                if self._waited + wait > MAX_WAIT:
-                    self._given_up = ApiError(f"the rate limit lasts another {wait:.0f} s")
-                else:
-                    self._waited += wait
-                    time.sleep(wait)
-            except (OSError, ValueError, AssertionError, RuntimeError) as error:  # the network, or a garbled answer
-                raise ApiError(f"no answer from GitHub ({type(error).__name__})", passing=True) from None
-        raise self._given_up
+        try:
+            return self._requester.requestJsonAndCheck(method, url, dict(query or {}), input=body)[1]
+        except GithubException as error:
+            said = error.data.get("message", "") if isinstance(error.data, dict) else ""
+            message = f"HTTP {error.status} {one_line(str(said), 200)}".rstrip(" .")
+            if (wait := _rate_limit_wait(error.status, message, error.headers or {})) is not None:
+                raise _RateLimited(wait) from None
+            raise ApiError(message, error.status, passing=error.status >= 500) from None
+        except (OSError, ValueError, AssertionError, RuntimeError) as error:  # the network, or a garbled answer
+            raise ApiError(f"no answer from GitHub ({type(error).__name__})", passing=True) from None
 
 
 def _rate_limit_wait(status: int, message: str, headers: Mapping[str, str]) -> float | None:

@@ -1,6 +1,7 @@
 """Starts a pull request's gate again, since only its own job satisfies a required check."""
 
 import time
+from functools import partial
 from urllib.parse import quote
 
 from mergejudge.github.api import Api, ApiError
@@ -19,7 +20,7 @@ def rerun(api: Api, workflow_file: str, head: str) -> str:
         if newest["conclusion"] == "success":
             return "The gate's job has passed."
         if newest["status"] == "completed":
-            api.send("POST", f"actions/runs/{newest['id']}/rerun-failed-jobs")
+            api.retrying(partial(api.send, "POST", f"actions/runs/{newest['id']}/rerun-failed-jobs"))
             return "The gate's job was started again."
         time.sleep(pause)
     raise ApiError("the workflow is still running")

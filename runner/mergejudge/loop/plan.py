@@ -1,6 +1,5 @@
 """What a run will do, settled before anything is spent."""
 
-import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ from mergejudge.domain import Case, FromPull, Outcome, Problem, Step, UserError
 from mergejudge.evidence.manifest import Gap, Waived
 from mergejudge.evidence.shards import EMPTY_SHARD, Part, deal
 from mergejudge.loop.backstop import TeamJob
+from mergejudge.scratch import scratch_folder
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.scenario import with_prerequisites
 from mergejudge.suites.tree import Tree
@@ -109,7 +109,7 @@ def make_plan(root: Path, scope: Scope = Scope()) -> Plan:
         return _of_one_skill(plan, repository, scope.skill)
     if scope.base:
         is_read = scope.from_pull is not FromPull.OFF or any(case.check for case in plan.cases)
-        scratch = Path(plan.scratch.enter_context(tempfile.TemporaryDirectory(prefix="mergejudge-base-")))
+        scratch = plan.scratch.enter_context(scratch_folder("base"))
         compared = compare(repository, scope.base, scope.workflow, scratch, with_diff=is_read)
         plan.gaps += compared.moves
         plan.diff, plan.own_checks, plan.base = compared.diff, set(compared.new_checks), compared.base

@@ -1,12 +1,10 @@
 """Repair: an agent edits a scratch copy, and a patch that is proven is offered. Nothing here changes the verdict."""
 
 import re
-import tempfile
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 from mergejudge.agents.base import Agent, Job, prompt
 from mergejudge.changes.protection import Protection
@@ -34,6 +32,7 @@ from mergejudge.loop.gate import Gate
 from mergejudge.loop.patch import Edit
 from mergejudge.loop.plan import Plan
 from mergejudge.loop.proof import faults_of, prove
+from mergejudge.scratch import scratch_folder
 from mergejudge.suites.repository import Repository
 from mergejudge.text import one_line, shorten, some
 from mergejudge.threads import in_thread
@@ -145,9 +144,9 @@ class Repairer:
         self._folder.write(f"{place}/tried.diff", content)
         if flaw := self._out_of_bounds(work, edit, content):
             return refused(flaw)
-        with tempfile.TemporaryDirectory(prefix="mergejudge-patched-") as scratch:
+        with scratch_folder("patched") as scratch:
             try:
-                patched = await in_thread(lambda: Repository(edit.applied(content, Path(scratch))))
+                patched = await in_thread(lambda: Repository(edit.applied(content, scratch)))
             except GitError as error:
                 return refused(f"it does not apply ({one_line(str(error), 200)})")
             if weakened := self._protection.weakened(patched, edit.paths):

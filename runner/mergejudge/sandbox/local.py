@@ -35,6 +35,7 @@ from mergejudge.sandbox.base import (
     strict,
 )
 from mergejudge.sandbox.stack import StackSpec
+from mergejudge.scratch import scratch_folder
 from mergejudge.threads import in_thread
 
 INHERITED = (
@@ -55,8 +56,8 @@ class LocalSandboxes:
     @asynccontextmanager
     async def open(self, spec: Spec) -> AsyncIterator["LocalSandbox"]:
         async with nullcontext() if spec.heavy else self._slots:
-            with tempfile.TemporaryDirectory(prefix="mergejudge-", ignore_cleanup_errors=True) as root:
-                sandbox = LocalSandbox(Path(root).resolve(), spec, self._inherited)
+            with scratch_folder("sandbox") as root:
+                sandbox = LocalSandbox(root.resolve(), spec, self._inherited)
                 try:
                     await sandbox.start()
                     yield sandbox

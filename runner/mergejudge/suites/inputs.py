@@ -1,15 +1,17 @@
 """The files that a case starts with: from the repository, or written in the case itself."""
 
+import atexit
 import hashlib
 import posixpath
-import tempfile
 import unicodedata
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from mergejudge.domain import Input, NoResult
+from mergejudge.scratch import scratch_folder
 from mergejudge.suites.dialects import INPUTS, truth
 from mergejudge.suites.located import Table, is_blank
 from mergejudge.suites.skills import Shelf, check_size, join
@@ -92,12 +94,12 @@ def _find(shelf: Shelf, folder: str | None, file: str, wanted: Wanted) -> list[I
 
 
 def _stored(content: str) -> Path:
-    file = Path(_store().name, hashlib.sha256(content.encode()).hexdigest())
+    file = _store() / hashlib.sha256(content.encode()).hexdigest()
     file.write_bytes(content.encode())
     return file
 
 
 @cache
-def _store() -> "tempfile.TemporaryDirectory[str]":
-    """It goes when the process ends."""
-    return tempfile.TemporaryDirectory(prefix="mergejudge-inputs-")
+def _store() -> Path:
+    atexit.register((until_exit := ExitStack()).close)
+    return until_exit.enter_context(scratch_folder("inputs"))
