@@ -23,7 +23,14 @@ def test_an_engine_that_loses_a_commands_output_or_files_fails_no_work(kind, abo
     assert (result, broken) == ("YELLOW BLOCKED_DEPENDENCY", {})
 
 
-def test_a_temporary_folder_that_cannot_be_removed_gives_no_traceback():
-    what, *_, broken = try_fault("failing on the base too", Fault("disk", "error", 91, True, True, 2))
+@pytest.mark.parametrize(
+    ("world", "fault"),
+    [
+        pytest.param("failing on the base too", Fault("disk", "error", 91, True, True, 2), id="in-the-clean-up"),
+        pytest.param("failing test", Fault("disk", "error", 240, False, True, 0), id="in-a-repair"),
+    ],
+)
+def test_a_disk_that_fails_late_gives_no_traceback(world, fault):
+    what, *_, broken = try_fault(world, fault)
 
     assert broken == {}, what

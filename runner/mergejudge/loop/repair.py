@@ -22,6 +22,7 @@ from mergejudge.domain import (
     TaskResult,
     TriggerResult,
     Work,
+    disk_fault,
 )
 from mergejudge.evidence.folder import RunFolder
 from mergejudge.evidence.repair import PATCH_FILE, Patch, Repair
@@ -75,9 +76,12 @@ class Repairer:
             stop = await self._loop(tries, budget)
         except NoResult as trouble:
             stop = str(trouble)
-        except Exception:
-            self._folder.write("repair/crash.txt", traceback.format_exc())
-            stop = "mergejudge itself failed; see repair/crash.txt"
+        except Exception as error:
+            if fault := disk_fault(error):
+                stop = fault.cause[0].lower() + fault.cause[1:]
+            else:
+                self._folder.write("repair/crash.txt", traceback.format_exc())
+                stop = "mergejudge itself failed; see repair/crash.txt"
         sound = [index for index, each in enumerate(tries) if each.edit and not each.patch.flaw]
         best = max(sound, key=lambda index: len(tries[index].patch.mended), default=None)
         if edit := (None if best is None else tries[best].edit):
