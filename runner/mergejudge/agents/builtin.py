@@ -66,7 +66,11 @@ async def _use_tool(call: ToolCall, workspace: Workspace, timeout: float) -> str
     output = as_result(done.output)
     if done.exit_code == 0:
         return output or "Done."
-    return f"{output}\n[{'timed out' if done.exit_code is None else f'exit code {done.exit_code}'}]".strip()
+    return with_ending(output, done.exit_code)
+
+
+def with_ending(output: str, exit_code: int | None) -> str:
+    return f"{output}\n[{'timed out' if exit_code is None else f'exit code {exit_code}'}]".strip()
 
 
 def as_result(output: str) -> str:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mergejudge.agents.base import Job, prompt
-from mergejudge.agents.builtin import MAX_COMMAND_BYTES, as_result
+from mergejudge.agents.builtin import MAX_COMMAND_BYTES, as_result, with_ending
 from mergejudge.agents.clients import BROWSER, SHELL, Client
 from mergejudge.agents.talk import Talk
 from mergejudge.config import Config
@@ -49,7 +49,7 @@ class Errand:
     intent: str
     hint: str
     client: Client
-    earlier: Mapping[str, Seen]  # its chain, in order
+    earlier: Mapping[str, str]  # the last steps of its chain, in short
     parents: Sequence[str]  # the ends of that chain
     wanted: Sequence[str]  # names of values
 
@@ -66,8 +66,7 @@ class Driver:
     async def carry_out(self, errand: Errand, seen: Seen) -> None:
         """Fills `seen` as far as it gets. Raises NoResult."""
         hands = _Hands(self, errand, seen)
-        earlier = {id_: each.in_short for id_, each in list(errand.earlier.items())[-5:]}
-        task = prompt("step", intent=errand.intent, hint=errand.hint, earlier=earlier, wanted=errand.wanted)
+        task = prompt("step", intent=errand.intent, hint=errand.hint, earlier=errand.earlier, wanted=errand.wanted)
         tools = [errand.client.tool, *[KEEP] * bool(errand.wanted)]
         request = Request([self.mask(task)], self.mask(prompt("driver", services=self.services)), tools=tools)
         await hands.take_over()
@@ -111,9 +110,7 @@ class _Hands:
             returned = await self._browse(given)
         else:
             done = await self._run(given, min(CALL_TIMEOUT, time_left))
-            returned = (
-                f"{done.output}\n[{'timed out' if done.exit_code is None else f'exit code {done.exit_code}'}]".strip()
-            )
+            returned = with_ending(done.output, done.exit_code)
         shown = json.dumps({name: value for name, value in given.items() if value}, ensure_ascii=False)
         seen.observations.append(self._driver.mask(Observation(call=f"{tool.name} {shown}", returned=returned)))
         return as_result(seen.observations[-1].returned)

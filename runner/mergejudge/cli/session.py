@@ -109,7 +109,7 @@ class _Session:
 
     def _seal(self, cut_short: Problem | None) -> Run:
         if cut_short and self._is_repairing:  # the verdict was settled, and stays
-            self._extras.repair, cut_short = Repair(stop=cut_short.cause[0].lower() + cut_short.cause[1:]), None
+            self._extras.repair, cut_short = Repair(stop=cut_short.clause), None
         self._extras.cache_hits = self._memory.hits if self._memory else 0
         self._extras.notes += filter(None, [self._cache.fault])
         self._extras.shard = self._options.shard(self._plan, self._cast())

@@ -80,6 +80,9 @@ class Observation(Value):
     call: str  # the driver's doing
     returned: str  # the product's
 
+    def __str__(self) -> str:
+        return f"> {self.call}\n{self.returned}"
+
 
 class StepResult(Value):
     kind: Literal["step"] = "step"
@@ -167,6 +170,10 @@ class Step(Value):
         if isinstance(self.result, TaskResult) and not self.result.healed:
             return self.result.attempts[self.result.best].grades
         return self.first_grades
+
+    @property
+    def failures(self) -> list[Grade]:
+        return [grade for grade in self.telling_grades if grade.outcome == "fail"]
 
     @property
     def first_grades(self) -> list[Grade]:

@@ -15,6 +15,11 @@ class Problem(Value):
     def message(self) -> str:
         return f"{self.cause}. {self.mend}."
 
+    @property
+    def clause(self) -> str:
+        """The cause, to stand inside a sentence."""
+        return self.cause[0].lower() + self.cause[1:]
+
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line) if part)
         return f"{place}: {self.message}" if place else self.message

@@ -67,6 +67,10 @@ class Run(Value):
     manifest: Manifest | None = None
     steps: list[Step] = []
 
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.manifest and self.manifest.setting.only)
+
     def fail_on(self, flag: FailOn | None) -> FailOn:
         return flag or (self.manifest.setting.fail_on if self.manifest else FailOn.YELLOW)
 

@@ -78,7 +78,7 @@ class Repairer:
             stop = str(trouble)
         except Exception as error:
             if fault := disk_fault(error):
-                stop = fault.cause[0].lower() + fault.cause[1:]
+                stop = fault.clause
             else:
                 self._folder.write("repair/crash.txt", traceback.format_exc())
                 stop = "mergejudge itself failed; see repair/crash.txt"
@@ -200,7 +200,7 @@ class Repairer:
                 continue
             said = " ".join(retry.critique(Attempt(grades=step.first_grades)))
             if isinstance(step.result, StepResult):
-                seen = [f"> {each.call}\n{each.returned}" for each in step.result.observed]
+                seen = map(str, step.result.observed)
                 logs = [f"The end of the log of {name}:\n{log}" for name, log in step.result.logs.items()]
                 points.append(
                     "\n".join([f"{step.id} failed against the running product: {said or step.reason}", *seen, *logs])

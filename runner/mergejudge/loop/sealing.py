@@ -140,7 +140,6 @@ def _head_lines(tree: Tree, head: str, steps: Sequence[Step], gaps: Sequence[Gap
 
 def _places(step: Step) -> list[tuple[str | None, int | None]]:
     cited = step.result.places.values() if isinstance(step.result, BackstopResult) else ()
-    failures = [grade for grade in step.telling_grades if grade.outcome == "fail"]
-    lines = [grade.line for grade in failures] + ([] if step.outcome is Outcome.PASS else [step.line])
-    places = [*cited, *(grade.place for grade in failures if grade.place)]
+    lines = [grade.line for grade in step.failures] + ([] if step.outcome is Outcome.PASS else [step.line])
+    places = [*cited, *(grade.place for grade in step.failures if grade.place)]
     return [*((step.file, line) for line in lines), *((place.file, place.line) for place in places)]

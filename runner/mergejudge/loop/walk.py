@@ -4,10 +4,11 @@ import re
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import get_args
 
 from mergejudge.agents.clients import Client
 from mergejudge.agents.driver import Driver, Errand, Seen
-from mergejudge.domain import Case, Grade, NoResult, Observation, Outcome, Step, StepResult
+from mergejudge.domain import Case, Grade, Kind, NoResult, Observation, Outcome, Step, StepResult
 from mergejudge.evidence.folder import RunFolder, slug
 from mergejudge.judge.jury import Jury
 from mergejudge.judge.work import StepExhibit
@@ -22,9 +23,7 @@ _OUTCOMES = {"pass": Outcome.PASS, "fail": Outcome.FAIL, "unknown": Outcome.GAP}
 
 def scenario_step(case: Case, outcome: Outcome, reason: str, **fields: object) -> Step:
     assert case.action
-    surface = (
-        "step" if case.action.surface in ("task", "trigger", "check", "backstop", "scope") else case.action.surface
-    )
+    surface = "step" if case.action.surface in get_args(Kind) else case.action.surface
     own = {"surface": surface, "after": case.action.after, "trace": case.action.trace}
     return step_of(case, outcome, reason).model_copy(update=own | fields)
 
@@ -75,7 +74,7 @@ class Walk:
             outcome, reason = trouble.outcome, str(trouble)
         if outcome is Outcome.PASS:
             self.passed[case.id] = seen
-        self.folder.write(f"{place}/observed.txt", "\n\n".join(f"> {o.call}\n{o.returned}" for o in seen.observations))
+        self.folder.write(f"{place}/observed.txt", "\n\n".join(map(str, seen.observations)))
         for number, picture in enumerate(seen.pictures, 1):
             self.folder.write(f"{place}/screenshot-{number}.png", picture)
         last = [
@@ -101,12 +100,12 @@ class Walk:
         )
         used = (pair for each in self.cases for pair in REFERENCE.findall(each.assertions[0].text))
         wanted = list(dict.fromkeys(name for id_, name in used if id_ == case.own_id))
+        earlier = {id_: each.in_short for id_, each in list(chain.items())[-5:]}
         await self.driver.carry_out(
-            Errand(case.id, intent, hint, client, chain, [id_ for id_ in chain if id_ not in inner], wanted), seen
+            Errand(case.id, intent, hint, client, earlier, [id_ for id_ in chain if id_ not in inner], wanted), seen
         )
         if not seen.observations:
             raise NoResult("the driver ran no tool, so nothing was seen")
-        earlier = {id_: each.in_short for id_, each in list(chain.items())[-5:]}
         grading = await self.jury.decide(
             StepExhibit(seen.observations, seen.pictures, earlier), [self.folder.mask(assertion)]
         )

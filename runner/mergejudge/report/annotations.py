@@ -3,12 +3,7 @@
 import posixpath
 from collections.abc import Iterator
 
-from mergejudge.domain import (
-    Annotation,
-    BackstopResult,
-    Outcome,
-    Step,
-)
+from mergejudge.domain import Annotation, BackstopResult, Outcome, Step
 from mergejudge.evidence.folder import Run
 from mergejudge.report import wording
 from mergejudge.text import one_line
@@ -47,9 +42,8 @@ def _of_step(step: Step) -> Iterator[_Found]:
         yield from ((at.file, at.line, True, title, f"{name} failed.") for name, at in result.places.items())
         yield from [(step.file, step.line, True, title, step.reason)] if failed else ()
     elif failed or step.healed:
-        failures = [grade for grade in step.telling_grades if grade.outcome == "fail"]
-        yield from [] if failures else [(step.file, step.line, failed, title, step.reason)]
-        for grade in failures:
+        yield from [] if step.failures else [(step.file, step.line, failed, title, step.reason)]
+        for grade in step.failures:
             file, line = (grade.place.file, grade.place.line) if grade.place else (step.file, grade.line or step.line)
             yield file, line, failed, title, (grade.evidence or grade.text) if step.kind == "task" else step.reason
     elif step.outcome in (Outcome.GAP, Outcome.TOLERATED):  # a blocked case is not the fault of any line

@@ -16,7 +16,7 @@ def render(run: Run) -> str:
     root, verdict = Element("testsuites", name="mergejudge"), run.verdict
     suite = SubElement(root, "testsuite", name="mergejudge")
     fault = {Colour.RED: "failure", Colour.YELLOW: "error"}.get(verdict.colour)
-    partial = " (partial run)" if run.manifest and run.manifest.setting.only else ""
+    partial = " (partial run)" if run.is_partial else ""
     _add(suite, "verdict", "mergejudge", fault, f"{verdict.colour}{partial}: {verdict.reason}")
     faults = _FAULTS | ({"healed": "error"} if run.manifest and run.manifest.setting.healed is Healed.YELLOW else {})
     for step in run.steps:
