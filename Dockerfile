@@ -12,7 +12,7 @@ COPY requirements/${REQUIREMENTS}.txt /src/requirements.txt
 RUN python3 -m venv /opt/mergejudge \
  && /opt/mergejudge/bin/pip install --quiet --no-cache-dir --require-hashes --requirement /src/requirements.txt
 
-COPY pyproject.toml README.md /src/
+COPY pyproject.toml README.md LICENSE /src/
 COPY examples /src/examples
 COPY runner /src/runner
 RUN /opt/mergejudge/bin/pip install --quiet --no-cache-dir --no-deps --no-build-isolation /src

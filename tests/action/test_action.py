@@ -26,7 +26,7 @@ SAVE_OUTPUTS = {
     "env": {"OUTPUTS": "${{ toJSON(steps.gate.outputs) }}"},
     "run": 'echo "$OUTPUTS" > "$RESULTS/outputs.json"',
 }
-PARTS = [".dockerignore", "action", "action.yml", "Dockerfile", "README.md", "examples", "pyproject.toml"]
+PARTS = [".dockerignore", "action", "action.yml", "Dockerfile", "LICENSE", "README.md", "examples", "pyproject.toml"]
 PARTS += ["requirements", "runner"]
 pytestmark = [pytest.mark.act, pytest.mark.engine, pytest.mark.xdist_group("act")]
 
