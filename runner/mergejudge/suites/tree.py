@@ -22,8 +22,10 @@ MAX_LINKED_FILES = 200_000
 class Tree:
     """What git tracks or would add: ignored files, a .env among them, reach no sandbox."""
 
-    def __init__(self, root: Path, files: Iterable[str] | None = None) -> None:
+    def __init__(self, root: Path, files: Iterable[str] | None = None, source: Path | None = None) -> None:
+        """`source` is the user's own folder, where `root` is a copy. Questions to git go there."""
         self.root = root.resolve()
+        self.source = source or self.root
         self.files = sorted(set(_list_files(self.root) if files is None else files))
         self._files = set(self.files)
 
