@@ -13,6 +13,7 @@ from mergejudge.suites.dialects import truth
 from mergejudge.suites.eval_files import EVALS_LIKE, EvalFile, find_eval_files
 from mergejudge.suites.header import read_header
 from mergejudge.suites.links import linked_files
+from mergejudge.suites.located import read_text
 from mergejudge.suites.tools import outside_tools
 from mergejudge.suites.tree import Tree
 from mergejudge.text import one_line
@@ -109,6 +110,8 @@ class Shelf:
             if self.is_stray(real) and not is_graded_by:
                 files[name] = self.tree.root / real
         check_size(files.values(), "the skill")
+        if own := files.get(posixpath.basename(self._skill_files[folder])):
+            read_text(own, self._skill_files[folder])  # refuses what would reach the model garbled
         return self.outline(folder).model_copy(update={"files": files})
 
     def is_rubric(self, real: str) -> bool:
