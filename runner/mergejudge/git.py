@@ -1,13 +1,17 @@
 """The git program, for checkouts that may belong to another user."""
 
 import os
+import re
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
 TIMEOUT = 600
 # For a repository of our own making: no filter, hook or credential helper of the machine's.
-NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_TERMINAL_PROMPT": "0"}
+NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+# A hook's other GIT_ variables name the caller's repository and index, and would send our commands there.
+_INHERITED = re.compile(r"(?!GIT_)|GIT_(SSL_|SSH|ASKPASS|EXEC_PATH|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|ALTERNATE_OBJECT_)")
+_SETTINGS = ("safe.directory=*", "core.fsmonitor=false", f"core.hooksPath={os.devnull}", "maintenance.auto=false")
 
 
 class GitError(Exception):
@@ -15,11 +19,11 @@ class GitError(Exception):
 
 
 def git(folder: Path, *args: str, env: Mapping[str, str] | None = None, worst_code: int = 0) -> str:
-    command = ["git", "-c", "safe.directory=*", "-c", "core.fsmonitor=false", "-C", str(folder), *args]
+    command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), "-C", str(folder), *args]
+    inherited = {name: value for name, value in os.environ.items() if _INHERITED.match(name)}
+    env = {**inherited, "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
     try:
-        done = subprocess.run(
-            command, capture_output=True, stdin=subprocess.DEVNULL, env=env and {**os.environ, **env}, timeout=TIMEOUT
-        )
+        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, env=env, timeout=TIMEOUT)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise GitError(str(error)) from None
     if not 0 <= done.returncode <= worst_code:

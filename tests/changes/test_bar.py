@@ -6,6 +6,8 @@ import shutil
 import pytest
 
 from mergejudge.loop.plan import Scope, make_plan
+from mergejudge.scratch import scratch_folder
+from mergejudge.suites.tree import Tree
 from tests.support import FAILED, GREEN, MOVED, case
 
 EVALS = "skills/greet/evals/evals.json"
@@ -68,7 +70,8 @@ def base(repo):
 
 
 def moves(repo, base, root="."):
-    gaps = make_plan(repo.path / root, Scope(base=base, workflow=".github/workflows/own.yml")).gaps
+    with scratch_folder("base") as scratch:
+        gaps = make_plan(Tree(repo.path / root), Scope(base=base, workflow=".github/workflows/own.yml"), scratch).gaps
     return [f"{gap.reason} -{' '.join(gap.before)} +{' '.join(gap.after)}" for gap in gaps if gap.code == MOVED[1]]
 
 
@@ -296,6 +299,11 @@ def test_a_submodule_with_skills_cannot_move_unseen(repo):
     assert moves(repo, base) == []
     inner.skill(FIRST)
     inner.commit()
+    assert "the case greet/2 was removed" in moves(repo, base)[0]
+    inner.git("checkout", "-q", "--orphan", "shallow")  # the base's commit is no longer at hand
+    inner.commit()
+    for command in ("branch -qD main", "reflog expire --expire=now --all", "gc -q --prune=now"):
+        inner.git(*command.split())
     assert "the submodule vendor" in moves(repo, base)[0]
 
 

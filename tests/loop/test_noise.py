@@ -164,9 +164,14 @@ def test_a_regression_is_not_excused_as_healed(models, compared):
     assert compared(case("Says hello"), flags=("--healed", "green")).verdict == FAILED
 
 
-@pytest.mark.parametrize(("filter_", "verdict"), [("lfs", GREEN), ("crypt", GAP)])
-def test_an_old_failure_is_not_the_authors_where_the_base_cannot_be_run(repo, run, filter_, verdict):
+@pytest.mark.parametrize(("edited", "verdict"), [("notes.txt", GREEN), ("logo.psd", GAP)])
+def test_an_old_failure_is_not_the_authors_where_git_filters_files(repo, run, edited, verdict):
     repo.check("There is a salutation")
-    repo.write(".gitattributes", f"*.psd filter={filter_}")
+    repo.write(".gitattributes", "*.psd filter=crypt")
+    repo.write("logo.psd", "old")
     repo.configure(REGRESSION)
-    assert run("--base", repo.commit()).verdict == verdict
+    base = repo.commit()
+    repo.git("config", "filter.crypt.smudge", "a-program-that-is-missing")
+    repo.git("config", "filter.crypt.required", "true")
+    repo.write(edited, "new")
+    assert run("--base", base).verdict == verdict

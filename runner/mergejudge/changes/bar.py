@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mergejudge.changes.base import Base
@@ -15,7 +15,7 @@ from mergejudge.changes.tests import test_changes
 from mergejudge.config import FILE_NAME
 from mergejudge.domain import UserError
 from mergejudge.evidence.manifest import RUBRIC_CHANGED, Gap
-from mergejudge.git import NO_CONFIG, GitError, ask_git, commit_of, git, prefix_of
+from mergejudge.git import GitError, commit_of
 from mergejudge.sandbox.stack import Build
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.tree import Tree
@@ -35,39 +35,25 @@ class Comparison:
 def compare(head: Repository, base_ref: str, workflow: str | None, scratch: Path, *, with_diff: bool) -> Comparison:
     """`workflow` is the file that started the run, which counts even if it does not name us."""
     try:
-        top = Path(git(head.tree.root, "rev-parse", "--show-toplevel"))
-        commit = _check_out(top, base_ref, base_top := scratch / top.name)
-        (root := base_top / prefix_of(head.tree.root)).mkdir(parents=True, exist_ok=True)
-        base = Repository(Tree(root), head.check_dir)
-    except (GitError, UserError, OSError) as error:
+        base = Base.check_out(head, base_ref, scratch)
+    except (GitError, UserError) as error:
         reason = f"the base {base_ref} cannot be read, so nothing was compared ({one_line(str(error), 200)})"
         return Comparison([Gap(code=RUBRIC_CHANGED, reason=reason, fingerprint=head.tree.digest())])
-    submodules = _submodules(base)
-    tops = (base.tree, head.tree) if root == base_top else (Tree(base_top), Tree(top))
-    workflows = list(_workflows(*tops, head.tree.root, workflow))
-    found = [*moves(base, head), *_submodule_changes(submodules, head), *workflows]
-    inside = tuple(f"{path}/" for path in submodules)
+    before = base.repository
+    head_top = head.tree if head.tree.source == base.top.source else Tree(base.top.source)
+    workflows = list(_workflows(base.top, head_top, head.tree.source, workflow))
+    found = [*moves(before, head), *_submodule_changes(base.missing_submodules, head), *workflows]
+    inside = tuple(f"{path}/" for path in base.missing_submodules)
     gaps = {gap.fingerprint: gap for gap in found if not (gap.file or "").startswith(inside)}
-    hidden = {*base.check_paths, *head.check_paths, *(path for path in head.tree.files if path.startswith(inside))}
-    diff = Diff.between(base.tree, head.tree, hidden) if with_diff else None
-    return Comparison(list(gaps.values()), diff, new_checks(base, head), Base(base, commit, inside, bool(workflows)))
+    hidden = {*before.check_paths, *head.check_paths, *(path for path in head.tree.files if path.startswith(inside))}
+    diff = Diff.between(before.tree, head.tree, hidden) if with_diff else None
+    base = replace(base, has_other_workflow=bool(workflows))
+    return Comparison(list(gaps.values()), diff, new_checks(before, head), base)
 
 
 def moves(base: Repository, head: Repository) -> Iterator[Gap]:
     for find in (case_changes, _check_helpers, _judge_notes, _services, _configuration, runner_changes, test_changes):
         yield from find(base, head)
-
-
-def _check_out(top: Path, ref: str, into: Path) -> str:
-    """Into a repository of its own that borrows the objects, so that the user's is only read. Returns the commit."""
-    if (tip := commit_of(top, ref)) is None:
-        raise GitError("there is no such commit here")
-    commit = ask_git(top, "merge-base", tip, "HEAD") or tip
-    objects = top / git(top, "rev-parse", "--git-path", "objects")
-    git(into.parent, "init", "--quiet", "--template=", str(into), env=NO_CONFIG)
-    (into / ".git/objects/info/alternates").write_text(f"{objects}\n")
-    git(into, "read-tree", "-u", "--reset", commit, env=NO_CONFIG)
-    return commit
 
 
 def _check_helpers(base: Repository, head: Repository) -> Iterator[Gap]:
@@ -108,16 +94,11 @@ def _services(base: Repository, head: Repository) -> Iterator[Gap]:
             yield change(file, what, "\n".join(sorted(before)), "\n".join(sorted(after)))
 
 
-def _submodules(base: Repository) -> dict[str, str]:
-    entries = git(base.tree.root, "ls-files", "--stage", "-z")
-    return {path: commit for commit, path in re.findall(r"(?:^|\0)160000 (\w+) 0\t([^\0]*)", entries)}
-
-
 def _submodule_changes(submodules: dict[str, str], head: Repository) -> Iterator[Gap]:
     """The base's copy is not at hand, so one with skills in it cannot be compared case by case."""
     for path, before in submodules.items():
         has_skills = any(f"{folder}/".startswith(f"{path}/") for folder in head.shelf.folders)
-        if has_skills and (after := commit_of(head.tree.root / path) or "") != before:
+        if has_skills and (after := commit_of(head.tree.source / path) or "") != before:
             yield change(path, f"the submodule {path}, which holds skills, changed", before, after)
 
 
@@ -144,4 +125,4 @@ def _workflows(base: Tree, head: Tree, root: Path, own: str | None) -> Iterator[
         gates |= {path for path in texts if path in used or posixpath.dirname(path) in used}
     for path in sorted(gates):
         for gap in file_change(base, head, path, f"the gate's workflow {path}"):
-            yield gap.model_copy(update={"file": posixpath.relpath(head.root / path, root)})
+            yield gap.model_copy(update={"file": posixpath.relpath(head.source / path, root)})

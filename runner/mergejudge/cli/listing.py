@@ -21,6 +21,7 @@ from mergejudge.loop.plan import Plan, Scope, make_plan
 from mergejudge.masking import Mask
 from mergejudge.report.terminal import Terminal
 from mergejudge.report.wording import dollars
+from mergejudge.scratch import scratch_folder
 from mergejudge.suites.checks import in_eval_checks
 from mergejudge.suites.discover import Suite, add_checks, add_scenario
 from mergejudge.suites.repository import Repository
@@ -49,8 +50,9 @@ def list_cases(
     players = [Player(agent, model) for model in agent_model or ()] or [Player(agent)]
     scope = Scope(only or (), tag or (), check_dir, base=base, everything=everything, trials=trials, shard=shard)
     scope = replace(scope, players=list(filter(None, labelled(players))))
-    plan = make_plan(path, scope) if path.is_dir() else _plan_for_file(path.resolve(), scope)
-    plan.scratch.close()
+    with scratch_folder("base") as scratch:
+        path = path.resolve()
+        plan = make_plan(Tree(path), scope, scratch) if path.is_dir() else _plan_for_file(path, scope, scratch)
     cast = Cast.choose(plan.config, Models(os.environ, 1, Mask()), players, judge_model or ())
     expected = _estimate(plan, cast, Prices(price or ()), baseline=baseline)
     if as_json:
@@ -71,9 +73,9 @@ def _estimate(plan: Plan, cast: Cast, prices: Prices, *, baseline: bool) -> Esti
     return estimate(plan, players, judges, prices, baseline=baseline)
 
 
-def _plan_for_file(file: Path, scope: Scope) -> Plan:
+def _plan_for_file(file: Path, scope: Scope, scratch: Path) -> Plan:
     if file.name == FILE_NAME:
-        return make_plan(file.parent, scope)
+        return make_plan(Tree(file.parent), scope, scratch)
     near = file.parent.parent if file.parent.name in ("evals", "qa") else file.parent
     top = ask_git(near, "rev-parse", "--show-toplevel") if ask_git(near, "ls-files", "--", str(file)) else None
     tree = Tree(Path(top) if top else Path.cwd() if near.is_relative_to(Path.cwd()) else near)

@@ -11,7 +11,6 @@ from mergejudge.domain import FailOn, Healed, Skill
 from mergejudge.evidence.cache import MAX_BYTES
 from mergejudge.evidence.goal import Goal
 from mergejudge.evidence.shards import Shard
-from mergejudge.git import ask_git, commit_of
 from mergejudge.llm.prices import Price
 from mergejudge.loop.plan import Plan, Scope
 from mergejudge.text import fingerprint
@@ -70,15 +69,15 @@ class Options:
     def shard(self, plan: Plan, cast: Cast) -> Shard | None:
         if (part := self.scope.shard) is None:
             return None
-        root, repository, scope = plan.tree.root, plan.repository, self.scope
+        repository, scope = plan.repository, self.scope
         skills = (
             [repository.footprints.of(folder) for folder in sorted(repository.footprints.names)] if repository else []
         )
         checks = [case.check.digest for case in repository.suite.cases if case.check] if repository else []
         agreed = {
             "the number of shards": part.count,
-            "the commit": commit_of(root),
-            "the files": [ask_git(root, "diff", "--no-ext-diff", "HEAD"), skills, checks, plan.config.model_dump()],
+            "the commit": plan.tree.commit,
+            "the files": [plan.tree.commit and plan.tree.digest(), skills, checks, plan.config.model_dump()],
             "the base": plan.base.commit if plan.base else scope.base,
             "the steps": [plan.of_all_shards, scope.filters, scope.from_pull],
             "the models": [cast.players, cast.judges],

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import traceback
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
 
@@ -32,6 +33,8 @@ from mergejudge.report import html
 from mergejudge.report.files import compile_templates, write_reports
 from mergejudge.report.terminal import Terminal
 from mergejudge.sandbox.base import Sandboxes
+from mergejudge.scratch import scratch_folder
+from mergejudge.suites.snapshot import take_snapshot
 from mergejudge.suites.tree import Tree
 from mergejudge.text import count
 from mergejudge.threads import in_thread
@@ -69,6 +72,7 @@ class _Session:
         self._plan = Plan(Tree(options.path, files=()))
         self._extras = Extras(now("milliseconds"), derived=options.goal.earlier if options.goal else None)
         self._is_repairing = False
+        self._scratch = ExitStack()
         has_local_model = "local" in map(
             provider_of, (*(each.model or "" for each in options.players), *options.judge_models)
         )
@@ -89,7 +93,7 @@ class _Session:
         try:
             with Interruption() as interruption:
                 scope = replace(self._options.scope, players=list(filter(None, labelled(self._options.players))))
-                self._plan = make_plan(self._options.path, scope)
+                self._plan = make_plan(self._snapshot(), scope, self._scratch.enter_context(scratch_folder("base")))
                 interruption.run(self._run())
             return self._seal(None)
         except UserError:
@@ -104,8 +108,13 @@ class _Session:
                 Problem(cause="mergejudge itself failed, not the change", mend="Report crash.txt from the run folder")
             )
         finally:
-            self._plan.scratch.close()
+            self._scratch.close()
             self._cache.prune()
+
+    def _snapshot(self) -> Tree:
+        scratch = self._scratch.enter_context(scratch_folder("head"))
+        is_job = os.environ.get("GITHUB_ACTIONS") == "true"
+        return take_snapshot(self._options.path, scratch, is_job=is_job, check_dir=self._options.scope.check_dir)
 
     def _seal(self, cut_short: Problem | None) -> Run:
         if cut_short and self._is_repairing:  # the verdict was settled, and stays

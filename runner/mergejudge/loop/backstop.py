@@ -87,7 +87,7 @@ def adopt_job(job: TeamJob, tree: Tree) -> Step:
         if job.result in ("cancelled", "skipped"):
             raise Blocked(f"the job with the tests was {job.result}")
         if job.junit:
-            tests = _tally(_reports_at(tree.root, job.junit), job.junit)
+            tests = _tally(_reports_at(tree.source, job.junit), job.junit)
         outcome, reason = _conclude(job.result == "success", tests, "the job with the tests")
     except NoResult as trouble:
         outcome, reason = trouble.outcome, str(trouble)

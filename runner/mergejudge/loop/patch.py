@@ -28,14 +28,14 @@ class Edit:
         """What the repository ignores is a by-product, and no part of it."""
         new = [path for path in work.files if path not in tree]
         batches = (new[at : at + 100] for at in range(0, len(new), 100))
-        listed = (ask_git(tree.root, "-c", "core.quotePath=false", "check-ignore", "--", *each) for each in batches)
+        listed = (ask_git(tree.source, "-c", "core.quotePath=false", "check-ignore", "--", *each) for each in batches)
         ignored = {path for lines in listed for path in (lines or "").split("\n")}
         after = {
             path: Content(data, 0o755 if path in work.executable else 0o644)
             for path, data in work.files.items()
             if path not in ignored
         }
-        return cls(tree, prefix_of(tree.root), contents(tree, {*after, *work.deleted}), after)
+        return cls(tree, prefix_of(tree.source), contents(tree, {*after, *work.deleted}), after)
 
     @property
     def paths(self) -> set[str]:
@@ -55,7 +55,8 @@ class Edit:
         (file := scratch / f"{root.name}.patch").write_bytes(patch)
         env = {**NO_CONFIG, "GIT_CEILING_DIRECTORIES": str(scratch)}
         git(root, "apply", "--whitespace=nowarn", f"-p{1 + self.prefix.count('/')}", str(file), env=env)
-        return Tree(root, (set(self.tree.files) - self.before.keys()) | self.after.keys())
+        files = (set(self.tree.files) - self.before.keys()) | self.after.keys()
+        return Tree(root, files, self.tree.source, commit=self.tree.commit, untracked=self.tree.untracked)
 
     def suggestions(self) -> list[Suggestion]:
         """Empty unless they amount to the whole patch."""

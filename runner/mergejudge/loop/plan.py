@@ -1,7 +1,6 @@
 """What a run will do, settled before anything is spent."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from mergejudge.domain import Case, FromPull, Outcome, Problem, Step, UserError
 from mergejudge.evidence.manifest import Gap, Waived
 from mergejudge.evidence.shards import EMPTY_SHARD, Part, deal
 from mergejudge.loop.backstop import TeamJob
-from mergejudge.scratch import scratch_folder
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.scenario import with_prerequisites
 from mergejudge.suites.tree import Tree
@@ -66,7 +64,6 @@ class Plan:
     findings: list[Step] = field(default_factory=list)  # steps that the plan itself settles
     of_all_shards: list[str] = field(default_factory=list)
     players: Sequence[str] = ()
-    scratch: ExitStack = field(default_factory=ExitStack)  # holds the base's copy
 
     @property
     def config(self) -> Config:
@@ -92,8 +89,9 @@ class Plan:
         ]
 
 
-def make_plan(root: Path, scope: Scope = Scope()) -> Plan:
-    tree, team_job = Tree(root), scope.team_job
+def make_plan(tree: Tree, scope: Scope, scratch: Path) -> Plan:
+    """The base is copied into `scratch`."""
+    team_job = scope.team_job
     try:
         repository = Repository(tree, scope.check_dir)
     except UserError as error:  # with no settings, neither the cases nor the tests can be run as meant
@@ -109,7 +107,6 @@ def make_plan(root: Path, scope: Scope = Scope()) -> Plan:
         return _of_one_skill(plan, repository, scope.skill)
     if scope.base:
         is_read = scope.from_pull is not FromPull.OFF or any(case.check for case in plan.cases)
-        scratch = plan.scratch.enter_context(scratch_folder("base"))
         compared = compare(repository, scope.base, scope.workflow, scratch, with_diff=is_read)
         plan.gaps += compared.moves
         plan.diff, plan.own_checks, plan.base = compared.diff, set(compared.new_checks), compared.base

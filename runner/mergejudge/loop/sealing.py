@@ -42,7 +42,8 @@ class Extras:
 def seal(
     folder: RunFolder, plan: Plan, setting: Setting, spend: Sequence[Spend], extras: Extras, cut_short: Problem | None
 ) -> Run:
-    steps, root = folder.steps, plan.tree.root
+    steps, root = folder.steps, plan.tree.source
+    commit = plan.tree.commit or commit_of(root)  # a run may end before it has its snapshot
     subjects = _Subjects(plan)
     gaps = plan.gaps + [
         Gap(code=HEALED, step=step.id, reason="passed only after a critique", fingerprint=subjects.of(step))
@@ -51,7 +52,7 @@ def seal(
     ]
     if steps and plan.own_checks and plan.own_checks.issuperset(plan.whole_ids):
         gaps.append(Gap(code=Outcome.GAP, reason=_ONLY_OWN, fingerprint=subjects.of(steps[0])))
-    outcome, parents = overall(steps, gaps), parents_of(root)
+    outcome, parents = overall(steps, gaps), parents_of(root, commit or "HEAD")
     acceptable = outcome == "yellow" and not cut_short
     unproven = [step for step in steps if acceptable and not step.outcome.counts_as_passed]
     manifest = Manifest(
@@ -59,7 +60,7 @@ def seal(
         started_at=extras.started_at,
         recorded_at=now(),
         outcome=outcome,
-        commit=commit_of(root),
+        commit=commit,
         parents=parents,
         prefix=prefix_of(root),
         head_lines=_head_lines(plan.tree, parents[1], [*steps, *extras.advice], gaps)
@@ -130,7 +131,7 @@ def _head_lines(tree: Tree, head: str, steps: Sequence[Step], gaps: Sequence[Gap
             named.setdefault(file, set()).add(line)
     found = {}
     for file, lines in named.items():
-        merged, own = tree.text(file).splitlines(), ask_git(tree.root, "cat-file", "blob", f"{head}:./{file}")
+        merged, own = tree.text(file).splitlines(), ask_git(tree.source, "cat-file", "blob", f"{head}:./{file}")
         if own is not None and merged != own.splitlines() and len(merged) <= MAX_MAPPED_LINES:
             blocks = SequenceMatcher(None, merged, own.splitlines()).get_matching_blocks()
             moved = {at + n + 1: to + n + 1 for at, to, size in blocks for n in range(size)}

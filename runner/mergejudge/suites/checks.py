@@ -35,7 +35,7 @@ def check_files(shelf: Shelf, check_dir: str | None) -> list[str]:
     tree = shelf.tree
     if check_dir is None:
         found = [path for path in tree.files if in_eval_checks(path) and not _NOT_SEARCHED.search(path)]
-        found = [path for path in found if not shelf.in_evals(path)]
+        found = [path for path in found if not (shelf.in_evals(path) or tree.is_in_a_run_folder(path))]
     elif (folder := tree.real(check_dir)) is None:
         raise UserError(f"--check-dir {check_dir} lies outside the repository", "Name a folder inside it")
     else:
@@ -75,7 +75,7 @@ def _definition(tree: Tree, file: str, fields: dict[str, Any]) -> tuple[Check, s
     if kind == "task_based":
         return Check(targets=targets, command=(command := _command(tree, fields))), command
     if kind != "deterministic":
-        if ignored := [path for path in targets if (tree.root / path).exists() and not tree.under(path)]:
+        if ignored := [path for path in targets if tree.ignored_in_source(path)]:
             raise NoResult(f"git ignores the target {ignored[0]}, so the judge cannot see it")
         return Check(targets=targets), _text(fields, "instructions")
     if ("script" in fields) == ("script_path" in fields):

@@ -1,6 +1,5 @@
 """The repository's Compose file -> services."""
 
-import os.path
 import posixpath
 import re
 import shlex
@@ -149,7 +148,7 @@ class _Reader:
 
     def _is_ignored(self, path: str) -> bool:
         real = self._tree.real(path)
-        return real is not None and os.path.lexists(self._tree.root / real) and not self._tree.under(real)
+        return real is not None and self._tree.ignored_in_source(real)
 
     def _mounts(self, fields: dict[str, Any]) -> tuple[dict[str, Path | bytes], dict[str, str]]:
         copies, volumes = dict[str, Path | bytes](), dict[str, str]()

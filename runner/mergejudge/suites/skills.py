@@ -11,6 +11,7 @@ from mergejudge.config import Config, covers
 from mergejudge.domain import NoResult, Skill
 from mergejudge.suites.dialects import truth
 from mergejudge.suites.eval_files import EVALS_LIKE, EvalFile, find_eval_files
+from mergejudge.suites.files import RUN_LOG
 from mergejudge.suites.header import read_header
 from mergejudge.suites.links import linked_files
 from mergejudge.suites.located import read_text
@@ -23,7 +24,6 @@ MAX_BYTES = 200_000_000  # for a skill, and for a case's inputs
 _EARLIER_RESULTS = re.compile(r"(^|/)(([^/]*workspace|skills/[^/]+)/iteration-\d+/|qa/semantic-eval-[^/]*$)")
 _FIXTURE = re.compile(r"(^|/)evals?/(.*/)?(files|fixtures?|inputs|outputs|results|workspace)/")
 _REPORT = re.compile(r"(summary\.md|report\.html|junit\.xml)$")
-_RUN_LOG = "qa/semantic-eval-run.log"
 
 
 def join(*parts: str) -> str:
@@ -116,7 +116,7 @@ class Shelf:
 
     def is_rubric(self, real: str) -> bool:
         """Not even a case that names it may have it as an input."""
-        is_report = _REPORT.search(real) is not None and join(posixpath.dirname(real), _RUN_LOG) in self.tree
+        is_report = _REPORT.search(real) is not None and join(posixpath.dirname(real), RUN_LOG) in self.tree
         return self._rubrics.get(real, False) or bool(_EARLIER_RESULTS.search(real)) or is_report
 
     def holds_assertions(self, real: str) -> bool:

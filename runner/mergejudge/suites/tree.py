@@ -5,16 +5,14 @@ import os
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
 from mergejudge.domain import UserError
-from mergejudge.git import ask_git
+from mergejudge.suites.files import RUN_MANIFEST, ignore_rules, is_run_folder, list_files
 from mergejudge.text import fingerprint
 
-_NEVER_SOURCE = frozenset({".git", "node_modules", ".venv", "venv", ".tox", "__pycache__"})
 _LFS_POINTER = re.compile(rb"version \S+/spec/v1\noid sha256:([0-9a-f]{64})\nsize \d+\n\Z")
 MAX_LINKED_FILES = 200_000
 
@@ -22,12 +20,39 @@ MAX_LINKED_FILES = 200_000
 class Tree:
     """What git tracks or would add: ignored files, a .env among them, reach no sandbox."""
 
-    def __init__(self, root: Path, files: Iterable[str] | None = None, source: Path | None = None) -> None:
-        """`source` is the user's own folder, where `root` is a copy. Questions to git go there."""
+    def __init__(
+        self,
+        root: Path,
+        files: Iterable[str] | None = None,
+        source: Path | None = None,
+        *,
+        commit: str | None = None,
+        untracked: Iterable[str] = (),
+    ) -> None:
+        """`source` is the user's own folder, where `root` is a copy taken at `commit`. Questions to git go there."""
         self.root = root.resolve()
         self.source = source or self.root
-        self.files = sorted(set(_list_files(self.root) if files is None else files))
-        self._files = set(self.files)
+        self.commit = commit
+        if files is None:
+            tracked, untracked = list_files(self.root)
+            files = [*tracked, *untracked]
+        self._files = set(files)
+        self.files = sorted(self._files)
+        self.untracked = frozenset(untracked)
+
+    @cached_property
+    def run_folders(self) -> list[str]:
+        """Results of ours that were committed. They hold copies of skills, checks and tests."""
+        manifests = (path for path in self.files if path.endswith(f"/{RUN_MANIFEST}") and self.real(path) == path)
+        folders = (path.removesuffix(f"/{RUN_MANIFEST}") for path in manifests)
+        return [folder for folder in folders if is_run_folder(self.root / folder)]
+
+    def is_in_a_run_folder(self, path: str) -> bool:
+        return any(path.startswith(f"{folder}/") for folder in self.run_folders)
+
+    def ignored_in_source(self, path: str) -> bool:
+        """Whether the user's folder has something at this real path that the gate may not read."""
+        return os.path.lexists(self.source / path) and not self.under(path)
 
     def __contains__(self, path: str) -> bool:
         return self.real(path) in self._files
@@ -57,15 +82,12 @@ class Tree:
 
     def ignores(self) -> Callable[[str], bool]:
         """By the root's .gitignore alone, so that it is quick and needs no git."""
-        try:
-            return GitIgnoreSpec.from_lines(self.text(".gitignore").splitlines()).match_file
-        except ValueError:
-            return lambda _: False
+        return ignore_rules(self.text(".gitignore").splitlines()).match_file
 
     def digest(self) -> str:
         """Of all that is committed. What a job adds, such as a report, differs in every run."""
-        tracked = ask_git(self.root, "ls-files", "-z", "--recurse-submodules")
-        paths = [(name, self.root / name) for name in (tracked.split("\0") if tracked else self.files)]
+        tracked = [name for name in self.files if name not in self.untracked]
+        paths = [(name, self.root / name) for name in tracked or self.files]
         return fingerprint([(name, str(p.readlink()) if p.is_symlink() else content_id(p)) for name, p in paths])
 
     def _walk(self, real: str | None, name: str, above: tuple[str, ...]) -> Iterator[tuple[str, str | None]]:
@@ -95,29 +117,5 @@ def content_id(file: Path) -> str:
         return ""
 
 
-def is_lfs_pointer(file: Path) -> bool:
-    return file.stat().st_size < 200 and _LFS_POINTER.match(file.read_bytes()) is not None
-
-
 def _holds(folder: str | None, path: str) -> bool:
     return folder is not None and (folder == "" or path.startswith(f"{folder}/"))
-
-
-def _list_files(root: Path) -> Iterator[str]:
-    ignored = ask_git(root, "check-ignore", "--quiet", str(root)) is not None and not (root / ".git").exists()
-    listing = None if ignored else ask_git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    for name in _walk_plain(root) if listing is None else filter(None, listing.split("\0")):
-        path = root / name
-        if path.is_symlink() or path.is_file():
-            yield name
-        elif (path / ".git").exists() and path != root:  # a submodule
-            yield from (f"{name.rstrip('/')}/{inner}" for inner in _list_files(path))
-
-
-def _walk_plain(root: Path) -> Iterator[str]:
-    for folder, folders, files in os.walk(root):
-        if "CACHEDIR.TAG" in files:
-            folders[:] = files[:] = []
-        folders[:] = [name for name in folders if name not in _NEVER_SOURCE]
-        links = [name for name in folders if Path(folder, name).is_symlink()]
-        yield from (Path(folder, name).relative_to(root).as_posix() for name in (*files, *links) if name != ".git")
