@@ -22,8 +22,8 @@ bench: .venv/dev-ready .venv-rivals/ready
 	$(BIN)/python benchmarks/noise.py
 	$(BIN)/python benchmarks/speed.py .venv-rivals/bin/python $(ARGS)
 
-faults: .venv/dev-ready
-	$(BIN)/python -m tests.faults.campaign 1 1000
+faults: .venv/agents/ready
+	$(BIN)/python -m tests.faults.campaign 1 1000 $(ARGS)
 
 pin: .venv/dev-ready
 	$(PIN) --group build --extra local --group dev --output-file requirements/dev.txt
@@ -39,6 +39,10 @@ picture: .venv/dev-ready
 
 .venv/peers-ready: requirements/peers.txt .venv/dev-ready
 	$(INSTALL) --no-deps --ignore-requires-python --requirement $<
+	touch $@
+
+.venv/agents/ready: tests/agents/Dockerfile .venv/dev-ready
+	$(INSTALL) --no-deps --upgrade --target $(@D) $$(grep -o '[^ ]*==[^ ]*' $<)
 	touch $@
 
 .venv-rivals/ready: requirements/rivals.txt

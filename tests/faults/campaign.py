@@ -1,227 +1,180 @@
 """Whole runs, each with one seeded fault at a call to a model, GitHub, Docker or the disk.
 
-python -m tests.faults.campaign FIRST_SEED LAST_SEED
+It prints the tables of docs/faults.md:
+python -m tests.faults.campaign FIRST_SEED LAST_SEED [--target TARGET]... [--processes N]
 """
 
-import json
-import os
+import argparse
+import multiprocessing
 import random
 import re
-import shutil
 import sys
 import tempfile
-import time
 from collections import Counter
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache, partial
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
-import docker
-import psutil
-
-from mergejudge.evidence.folder import read_run
-from tests.fakes.github import REPOSITORY, TOKEN, FakeGitHub
-from tests.fakes.models import FakeModels, Say
-from tests.faults.inside import KINDS, Fault, prepare
-from tests.faults.proxy import Proxy
-from tests.launcher import launch
-from tests.support import IMAGE, Repo, case, clean_env
+from tests.faults.inside import DAMAGES, KINDS, Fault
+from tests.faults.play import play
+from tests.faults.worlds import WORLDS, World
 
 TARGETS = {"model": 35, "disk": 30, "github": 20, "docker": 15}
-QUICK_SEEDS = 30  # these start no stack, since they run beside the tests that count stacks
-# Each with its colour, and its flags.
-WORLDS = {
-    "green": ("GREEN", "--baseline"),
-    "failing case": ("RED", ""),
-    "failing test": ("RED", "--repair"),
-    "healed": ("YELLOW", "--agent-model=openai:gpt-6.2-sol --judge-model=openai:gpt-4.1"),
-    "failing on the base too": ("GREEN", "--base=HEAD --all"),
-    "scenario": ("GREEN", ""),
-}
-ENGINE = os.environ.get("DOCKER_HOST", "unix:///var/run/docker.sock").removeprefix("unix://")
+QUICK_SEEDS = 20  # the tests run these, so they start no stack and no agent CLI
+MAX_DRAWS = 20
+SAME, KILLED = "Ended as without it", "Killed"
+FALSE_GREEN = "A GREEN, or a passed or tolerated step, that the fault-free run does not give"
+BLAME = "An outage called `CODE_BUG`"
+TRACEBACK = "A traceback"
+LOST_STEP = "A finished step missing from the log, unless the fault damaged a file"
+SPOILT_RUN = "A second run with another verdict than the fault-free one"
+LEFT_RUNNING = "A container, network or process left after 30 s"
+SECOND_COMMENT = "A second comment"
+PROMISES = (FALSE_GREEN, BLAME, TRACEBACK, LOST_STEP, SPOILT_RUN, LEFT_RUNNING, SECOND_COMMENT)
 
 
-@dataclass
-class Outcome:
-    code: int
+@dataclass(frozen=True)
+class Trial:
+    world: World
+    fault: Fault
+    fired: bool
+    result: str
     output: str
-    verdict: object
-    calls: int
-    left: list
-    posted: list
-    comments: int
+    broken: dict  # by promise, what shows it
+    misses: int = 0  # faults that were drawn before this one, and did not fire
 
 
-def _agent(call):
-    if not call.tool_results:
-        tool = ("shell", {"command": "echo hello", "service": ""}) if "# Your step" in call.prompt else None
-        return Say(tools=[tool or ("bash", {"command": "echo hello | tee out"})])
-    return f"{call.tool_results[0]} {'again' * call.retrying}"
+def target_of(seed):
+    return random.Random(f"target {seed}").choices(list(TARGETS), list(TARGETS.values()))[0]
 
 
-@cache
-def _repository(world):
-    repo = Repo(Path(_top().name, world))
-    asked = {"failing case": "Says bye", "failing on the base too": "Says bye", "healed": "Says again"}.get(
-        world, "Says hello"
-    )
-    repo.skill(case("Says hello", "contains_text: out:hello"), case(asked, id=2, prompt="Wave."))
-    repo.check("The skill says to greet warmly")
-    settings = f"timeout = 6\n[agent]\ntimeout = 6\n[sandbox]\nimage = '{IMAGE}'"
-    settings += "\n[gate]\nmode = 'regression'" * ("base" in world)
-    repo.backstop("echo '1 failed in 1s'; false" if world == "failing test" else "echo '1 passed in 1s'", settings)
-    if world == "scenario":
-        shutil.rmtree(repo.path / "skills/greet/evals")
-        repo.write("qa/semantic-automation.csv", "Id,Surface,Intent\nsee,cli,Says hello")
-        repo.write(
-            "compose.yaml", {"services": {"web": {"image": IMAGE, "command": "sleep 600", "volumes": ["./qa:/qa"]}}}
+def world_of(seed):
+    suited = [each for each in WORLDS.values() if each.suits(target_of(seed))]
+    if seed <= QUICK_SEEDS:  # in turn, so that each is met
+        quick = [each for each in suited if not each.is_slow]
+        return quick[seed % len(quick)]
+    return random.Random(f"world {seed}").choice(suited)
+
+
+def try_seed(seed):
+    """A run whose fault did not fire is no evidence, so another is drawn."""
+    dice, target, world = random.Random(seed), target_of(seed), world_of(seed)
+    for misses in range(MAX_DRAWS):
+        fault = Fault(
+            target,
+            kind=dice.choice(KINDS),
+            call=dice.randint(1, _reference(world, target).calls),
+            lasts=dice.random() < 0.4,
+            takes_effect=dice.random() < 0.5,
+            variant=dice.randrange(60),
         )
-    repo.commit()
-    return repo.path
+        trial = try_fault(world, fault)
+        if trial.fired or trial.broken:
+            return replace(trial, misses=misses)
+    raise AssertionError(f"none of the {MAX_DRAWS} faults of seed {seed} fired")
 
 
-@cache
-def _top():
-    return tempfile.TemporaryDirectory(prefix="campaign-")
-
-
-def _play(scratch, world, target, fault=None):
-    """The gate, and where GitHub is the target its publishing too."""
-    for folder in ("run", "tmp"):
-        shutil.rmtree(scratch / folder, ignore_errors=True)
-    (scratch / "tmp").mkdir()
-    if not (scratch / "repo").exists():
-        shutil.copytree(_repository(world), scratch / "repo")
-    with FakeModels() as models, FakeGitHub() as github:
-        models.agent = _agent
-        upstream = {"docker": ENGINE, "github": github.port}.get(target, models.port)
-        proxy = Proxy(
-            upstream, fault if target != "disk" else None, lambda: os.kill(int((scratch / "pid").read_text()), 9)
-        )
-        url, env = (
-            f"http://127.0.0.1:{proxy.port}",
-            clean_env(scratch) | models.env("anthropic", *["openai"] * (world == "healed")),
-        )
-        env |= {"TMPDIR": str(scratch / "tmp"), "DOCKER_HOST": url.replace("http", "tcp") if target == "docker" else ""}
-        env |= {"ANTHROPIC_BASE_URL": url, "OPENAI_BASE_URL": f"{url}/v1"} if target == "model" else {}
-        call = partial(launch, cwd=scratch, timeout=150, prepare=partial(prepare, str(scratch), fault))
-        flags = [
-            "--out",
-            scratch / "run",
-            "--cache-dir",
-            scratch / "cache",
-            "--no-repair",
-            "--no-baseline",
-            *WORLDS[world][1].split(),
-        ]
-        sandbox = "docker" if target == "docker" else "local"
-        code, *streams = call(["run", str(scratch / "repo"), *map(str, flags), "--sandbox", sandbox], env)
-        run = read_run(scratch / "run")
-        if target == "github":
-            pull = github.add_pull(run.verdict.commit, run.verdict.commit)
-            (scratch / "event.json").write_text(json.dumps({"pull_request": pull}))
-            job = {"API_URL": f"{url}/api/v3", "REPOSITORY": REPOSITORY, "TOKEN": TOKEN, "EVENT_PATH": "event.json"}
-            code, *streams = call(["publish", "run"], env | {f"GITHUB_{name}": value for name, value in job.items()})
-        proxy.lifted.set()
-        deadline = time.monotonic() + 30
-        while (left := _left(scratch, proxy)) and time.monotonic() < deadline:
-            time.sleep(0.1)
-        proxy.close()
-    calls = (scratch / "disk-calls").stat().st_size if target == "disk" else proxy.calls
-    return Outcome(
-        code,
-        "".join(streams),
-        run.verdict,
-        calls,
-        left,
-        [*(each["state"] for each in github.statuses), *(each["conclusion"] for each in github.checks)],
-        len(github.comments),
-    )
-
-
-def _left(scratch, proxy):
-    found = []
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            found += [process.cmdline()] if process.environ().get("HOME", "").startswith(f"{scratch}") else []
-    if run_id := re.search(rb'"mergejudge.run": "(\w+)"', proxy.sent):
-        api, ours = docker.from_env().api, {"filters": {"label": f"mergejudge.run={run_id[1].decode()}"}}
-        found += [*api.containers(all=True, **ours), *api.networks(**ours)]
-    return found
+def try_fault(world, fault):
+    clean = _reference(world, fault.target)
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        ran = play(scratch, world, fault.target, fault)
+        log = _read(scratch, "shards/*/qa/*.log" if world.shards else "run/qa/*.log")
+        crashes = _read(scratch, "run/**/crash.txt") + _read(scratch, "shards/**/crash.txt")
+        stored = _read(scratch, "run/*")
+        again = play(scratch, world, fault.target) if ran.fired and fault.target != "github" else clean
+    was, now = ({step.id: step.outcome for step in each.verdict.steps} for each in (clean, ran))
+    failing = {"greet/2"} if world.name == "healed" else {id_ for id_, outcome in was.items() if outcome == "FAIL"}
+    opened = ran.code == 0 or ran.verdict.colour == "GREEN" or {"success", "neutral"}.intersection(ran.posted)
+    opened = opened or re.search(r'"verdict": "GREEN|mergejudge: GREEN|<title>GREEN', stored)
+    excused = [id_ for id_ in now if now[id_] in ("PASS", "TOLERATED") and was.get(id_) not in ("PASS", now[id_])]
+    finished = re.findall(r"^(?:passed|failed|healed) +(\S+):", ran.output, re.MULTILINE)
+    is_damage = fault.target == "disk" and fault.kind in DAMAGES
+    is_spoilt = (again.verdict.colour, again.verdict.codes) != (clean.verdict.colour, clean.verdict.codes)
+    broken = {
+        FALSE_GREEN: (opened and clean.code) or excused,
+        BLAME: [id_ for id_ in now if now[id_] == "FAIL" and id_ not in failing],
+        TRACEBACK: [each.output for each in (ran, again) if "Traceback" in each.output] or crashes,
+        LOST_STEP: not is_damage and [id_ for id_ in finished if not re.search(f'"stepId": "{id_}".*}}\n', log)],
+        SPOILT_RUN: is_spoilt and again.output,
+        LEFT_RUNNING: ran.left or again.left,
+        SECOND_COMMENT: ran.comments > 1,
+    }
+    broken = {promise: why for promise, why in broken.items() if why}
+    return Trial(world, fault, ran.fired, _result(ran, clean), ran.output, broken)
 
 
 @cache
 def _reference(world, target):
     with tempfile.TemporaryDirectory() as scratch:
-        clean = _play(Path(scratch), world, target)
-    assert clean.verdict.colour == WORLDS[world][0], clean.output
+        clean = play(Path(scratch), world, target)
+    assert (clean.verdict.colour, clean.fired) == (world.colour, False), clean.output
     return clean
 
 
-def try_seed(seed):
-    dice = random.Random(seed)
-    [target] = dice.choices(list(TARGETS), list(TARGETS.values()))
-    world = dice.choice([each for each in WORLDS if each != "scenario" or (target == "docker" and seed > QUICK_SEEDS)])
-    clean = _reference(world, target)
-    fault = Fault(
-        target,
-        dice.choice(KINDS),
-        dice.randint(1, clean.calls),
-        dice.random() < 0.4,
-        dice.random() < 0.5,
-        dice.randrange(60),
+def _read(folder, pattern):
+    return "".join(each.read_text(errors="replace") for each in folder.glob(pattern) if each.is_file())
+
+
+def _result(ran, clean):
+    if ran.was_killed:
+        return KILLED
+    if (ran.code, ran.verdict.codes) == (clean.code, clean.verdict.codes):
+        return SAME
+    return f"{ran.verdict.colour} {min(ran.verdict.codes, default=ran.code)}"
+
+
+def tables(trials):
+    rows = {"model": "A model", "disk": "The disk", "github": "GitHub", "docker": "Docker"}
+    counts = Counter((trial.fault.target, _column(trial.result)) for trial in trials)
+    usual = [SAME, KILLED, *map(_column, ["YELLOW", "RED INCOMPLETE_DATA", "RED CODE_BUG"])]
+    columns = list(dict.fromkeys([*usual, *(column for _, column in counts)]))
+    by_target = [[name, *(counts[target, column] for column in columns)] for target, name in rows.items()]
+    by_promise = [[promise, sum(promise in trial.broken for trial in trials)] for promise in PROMISES]
+    by_world = Counter(trial.world.name for trial in trials)
+    return "\n\n".join(
+        [
+            _table(
+                ["Fault at", "Runs", *columns], [[name, sum(runs), *runs] for name, *runs in by_target if any(runs)]
+            ),
+            _table([f"In {len(trials):,} runs", "Count"], by_promise),
+            f"Runs by repository: {', '.join(f'{name} {by_world[name]}' for name in WORLDS)}.",
+            f"Faults that did not fire, and were drawn again: {sum(trial.misses for trial in trials)}.",
+        ]
     )
-    return try_fault(world, fault)
 
 
-def try_fault(world, fault):
-    """Returns the fault, what came of it, and the promises that it broke."""
-    clean = _reference(world, target := fault.target)
-    with tempfile.TemporaryDirectory() as folder:
-        ran = _play(scratch := Path(folder), world, target, fault)
-        log = "".join(each.read_text(errors="replace") for each in scratch.glob("run/qa/*.log"))
-        crashes = [each.read_text(errors="replace") for each in scratch.glob("run/**/crash.txt")]
-        stored = [each.read_bytes() for each in scratch.glob("run/*") if each.is_file()]
-        again = clean if target == "github" else _play(scratch, world, target)
-    was, now = ({step.id: step.outcome for step in each.verdict.steps} for each in (clean, ran))
-    failing = {"greet/2"} if world == "healed" else {id_ for id_, outcome in was.items() if outcome == "FAIL"}
-    opened = ran.code == 0 or ran.verdict.colour == "GREEN" or {"success", "neutral"}.intersection(ran.posted)
-    opened = opened or any(re.search(rb'"verdict": "GREEN|mergejudge: GREEN|<title>GREEN', each) for each in stored)
-    finished = re.findall(r"^(?:passed|failed|healed) +(\S+):", ran.output, re.MULTILINE)
-    is_damage = target == "disk" and fault.kind in ("cut-off", "garbage")
-    broken = {
-        "a false GREEN": (opened and clean.code) or [id_ for id_ in now if now[id_] == "PASS" != was[id_]],
-        "an outage called CODE_BUG": [id_ for id_ in now if now[id_] == "FAIL" and id_ not in failing],
-        "a traceback": [each.output for each in (ran, again) if "Traceback" in each.output] or crashes,
-        "a lost result": not is_damage and [id_ for id_ in finished if not re.search(f'"stepId": "{id_}".*}}\n', log)],
-        "a spoilt next run": (again.verdict.colour, again.verdict.codes) != (clean.verdict.colour, clean.verdict.codes)
-        and again.output,
-        "something left running": ran.left or again.left,
-        "a second comment": ran.comments > 1,
-    }
-    is_same = (ran.code, ran.verdict.codes) == (clean.code, clean.verdict.codes)
-    result = (
-        "killed"
-        if ran.code < 0
-        else "as without it"
-        if is_same
-        else f"{ran.verdict.colour} {min(ran.verdict.codes, default=ran.code)}"
-    )
-    return f"{world}, {fault}", target, result, {name: why for name, why in broken.items() if why}
+def _column(result):
+    if result in (SAME, KILLED):
+        return result
+    colour, _, code = result.partition(" ")
+    return "Else YELLOW" if colour == "YELLOW" else f"Else {colour} `{code}`"
 
 
-def main(first, last):
-    results, faults = Counter(), 0
-    for seed in range(int(first), int(last) + 1):
-        what, target, result, broken = try_seed(seed)
-        results[target, str(result)] += 1
-        faults += bool(broken)
-        if broken:
-            print(seed, what, str(broken)[:2000], flush=True)
-    print(*(f"{target}, {result}: {runs}" for (target, result), runs in sorted(results.items())), sep="\n")
-    sys.exit(f"{faults} runs broke a promise" if faults else 0)
+def _table(header, rows):
+    lines = [f"| {' | '.join(map(str, cells))} |" for cells in (header, *rows)]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("first", type=int)
+    parser.add_argument("last", type=int)
+    parser.add_argument("--target", action="append", choices=TARGETS, help="only the seeds with a fault there")
+    parser.add_argument("--processes", type=int, default=2)
+    args = parser.parse_args()
+    seeds = [seed for seed in range(args.first, args.last + 1) if target_of(seed) in (args.target or TARGETS)]
+    trials = []
+    with ProcessPoolExecutor(args.processes, multiprocessing.get_context("spawn")) as pool:
+        for seed, trial in zip(seeds, pool.map(try_seed, seeds), strict=True):
+            trials.append(trial)
+            if trial.broken:
+                print(f"seed {seed}, {trial.world.name}, {trial.fault}: {str(trial.broken)[:2000]}", flush=True)
+    print(tables(trials))
+    failures = sum(bool(trial.broken) for trial in trials)
+    sys.exit(f"{failures} runs broke a promise" if failures else 0)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -1,17 +1,22 @@
 """What is done inside the runner's process: its waits are shortened, and its disk is made to fail."""
 
 import errno
+import inspect
 import os
+import re
 import sys
 import tempfile
 import time
 import types
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import partialmethod
 from pathlib import Path
 
 KINDS = ("error", "hang", "cut-off", "garbage", "kill")
+DAMAGES = ("cut-off", "garbage")  # on the disk, these spoil a file and not a call
+CALLS, FIRED = "disk-calls", "disk-faults"  # files that get a byte for each
+_EVENTS = ("open", "os.mkdir", "os.rename")
 
 
 @dataclass(frozen=True)
@@ -22,7 +27,8 @@ class Fault:
     lasts: bool  # from that call on
     takes_effect: bool  # the call reaches the server, and only its answer is spoilt
     variant: int
-    about: bytes = b""  # only requests that start like this
+    about: bytes = b""  # a pattern: only requests that start like this are counted
+    since: str = ""  # a pattern: the disk's calls are counted from the first event like this, as in "os.mkdir run"
 
     def hits(self, call):
         return call == self.call or (self.lasts and call > self.call)
@@ -45,31 +51,59 @@ def _shorten_waits():
     from mergejudge.llm import endpoint, service
     from mergejudge.sandbox import container, sweeping
 
-    endpoint.FIRST_BACKOFF, service.CALL_TIMEOUT = 0.01, 1
-    docker.client.DEFAULT_TIMEOUT_SECONDS, container.CALL_TIMEOUT, sweeping.TIMEOUT = 3, 5, 2
-    github.Github = partial(github.Github, timeout=1)
-    api.time = types.SimpleNamespace(sleep=int, time=time.time)
+    replace(endpoint, "FIRST_BACKOFF", 0.01)
+    replace(service, "CALL_TIMEOUT", 1)
+    replace(container, "CALL_TIMEOUT", 5)
+    replace(sweeping, "TIMEOUT", 2)
+    replace(docker.client, "DEFAULT_TIMEOUT_SECONDS", 3)
+    replace(api, "time", types.SimpleNamespace(sleep=int, time=time.time))
+    github.Github.__init__ = partialmethod(github.Github.__init__, timeout=1)
+
+
+def replace(module, name, value):
+    """Setting a name that has moved, or that was read once at import, would change nothing and go unnoticed."""
+    functions = _code_within(module.__loader__.get_code(module.__name__))
+    is_read = any(name in code.co_names for code in functions if code.co_flags & inspect.CO_NEWLOCALS)
+    assert name in vars(module), f"{module.__name__} no longer has {name}"
+    assert is_read, f"no function of {module.__name__} reads {name}"
+    setattr(module, name, value)
+
+
+def _code_within(code):
+    for inner in filter(inspect.iscode, code.co_consts):
+        yield inner
+        yield from _code_within(inner)
 
 
 class _Disk:
-    """Sees each open, mkdir and rename in the repository, the run folder, the cache and the temporary folder."""
+    """Sees each open, mkdir and rename in the repository, the run folders, the cache and the temporary folder."""
 
     def __init__(self, scratch, fault):
-        self._root, self._fault, self._calls, self._written = f"{scratch}/", fault, 0, None
-        self._counter = os.open(f"{scratch}/disk-calls", os.O_WRONLY | os.O_CREAT)
+        self._root, self._fault, self._written = f"{scratch}/", fault, None
+        self._is_counting = not (fault and fault.since)
+        # In files, so that the count goes on in the next shard, and outlasts a kill.
+        self._calls, self._fired = (
+            os.open(f"{scratch}/{name}", os.O_WRONLY | os.O_CREAT | os.O_APPEND) for name in (CALLS, FIRED)
+        )
 
     def __call__(self, event, args):
-        if event not in ("open", "os.mkdir", "os.rename") or not str(args[0]).startswith(self._root):
+        if event not in (*_EVENTS, "shutil.rmtree") or not str(args[0]).startswith(self._root):
             return
-        self._calls += 1
-        os.write(self._counter, b".")
-        if self._fault and self._fault.hits(self._calls):
-            self._spoil(self._fault)
+        if not self._is_counting:
+            self._is_counting = bool(re.match(self._fault.since, f"{event} {str(args[0]).removeprefix(self._root)}"))
+        if self._is_counting and event in _EVENTS:
+            os.write(self._calls, b".")
+            if self._fault and self._fault.hits(os.fstat(self._calls).st_size):
+                self._spoil(self._fault)
         if event == "os.rename" or (event == "open" and args[2] & os.O_WRONLY):
             path = str(args[event == "os.rename"])
-            self._written = path if path.startswith((f"{self._root}run/", f"{self._root}cache/")) else self._written
+            if path.removeprefix(self._root).startswith(("run/", "shards/", "cache/")):
+                self._written = path
 
     def _spoil(self, fault):
+        if fault.kind in DAMAGES and not self._damage(with_zeros=fault.kind == "garbage"):
+            return
+        os.write(self._fired, b".")
         if fault.kind == "error":
             number = [errno.ENOSPC, errno.EIO, errno.EACCES][fault.variant % 3]
             raise OSError(number, os.strerror(number))
@@ -77,8 +111,12 @@ class _Disk:
             os.kill(os.getpid(), 9)
         if fault.kind == "hang":
             time.sleep(0.005 if fault.lasts else 1)
-        elif self._written:  # the file that was written last loses its end, or gets one of zeros
-            with suppress(OSError):
-                size = Path(self._written).stat().st_size
+
+    def _damage(self, *, with_zeros):
+        """The file that was written last loses its end, or gets one of zeros. False if there is nothing to lose."""
+        with suppress(OSError):
+            if size := self._written and Path(self._written).stat().st_size:
                 os.truncate(self._written, size // 2)
-                os.truncate(self._written, size if fault.kind == "garbage" else size // 2)
+                os.truncate(self._written, size if with_zeros else size // 2)
+                return True
+        return False

@@ -6,6 +6,7 @@ import threading
 from contextlib import suppress
 
 _REQUEST = re.compile(rb"(GET|POST|PUT|PATCH|DELETE|HEAD) /\S* HTTP/1")
+_HAS_NO_BODY = re.compile(rb"^HTTP/1.. [23]04|\ncontent-length: 0\b", re.IGNORECASE)
 GARBAGE = [b"{}", b"[]", b"null", b'{"Id": 1, "content": 2, "ExitCode": "x"}', b"<html>", b"\xff\x00\x01\x02" * 9]
 
 
@@ -13,6 +14,7 @@ class Proxy:
     def __init__(self, upstream, fault, kill):
         """`upstream` is a port on loopback, or the path of a socket."""
         self.calls, self.sent, self.lifted = 0, bytearray(), threading.Event()
+        self.fired = False
         self._upstream, self._fault, self._kill, self._lock = upstream, fault, kill, threading.Lock()
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
@@ -37,6 +39,7 @@ class Proxy:
                 if _REQUEST.match(data) and self._is_chosen(data):
                     if self._fault.kind == "kill":
                         self._kill()
+                        self.fired = True
                     elif self._fault.takes_effect:
                         spoilt.set()
                     else:
@@ -46,10 +49,12 @@ class Proxy:
             _end(server, client)
 
     def _is_chosen(self, request):
+        fault = None if self.lifted.is_set() else self._fault
+        if fault and not re.match(fault.about, request):
+            return False
         with self._lock:
             self.calls += 1
-            fault = None if self.lifted.is_set() else self._fault
-            return fault and fault.hits(self.calls) and re.match(fault.about, request)
+            return fault and fault.hits(self.calls)
 
     def _answer(self, server, client, spoilt):
         try:
@@ -69,9 +74,10 @@ class Proxy:
             client.sendall(head.encode() + body)
         else:
             head, gap, body = answer.partition(b"\r\n\r\n")
-            client.sendall(head + gap + body[: len(body) // 2])
-            if fault.kind == "hang":
-                self.lifted.wait()
+            client.sendall(head[: len(head) // 2] if _HAS_NO_BODY.search(head) else head + gap + body[: len(body) // 2])
+        self.fired = self.fired or not self.lifted.is_set()
+        if fault.kind == "hang":
+            self.lifted.wait()
 
 
 def _start(function, *args):

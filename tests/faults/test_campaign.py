@@ -1,36 +1,71 @@
 import pytest
 
-from tests.faults.campaign import QUICK_SEEDS, try_fault, try_seed
-from tests.faults.inside import Fault
+from mergejudge.llm import endpoint
+from tests.faults.campaign import KILLED, QUICK_SEEDS, SAME, Trial, tables, target_of, try_fault, try_seed
+from tests.faults.inside import Fault, replace
+from tests.faults.worlds import WORLDS
 
-pytestmark = [pytest.mark.engine, pytest.mark.xdist_group("campaign")]
-
-
-@pytest.mark.parametrize("seed", range(1, QUICK_SEEDS + 1))
-def test_a_fault_breaks_no_promise(seed):
-    what, *_, broken = try_seed(seed)
-
-    assert broken == {}, what
+pytestmark = pytest.mark.xdist_group("campaign")
+SEEDS = [
+    pytest.param(seed, marks=[pytest.mark.engine] * (target_of(seed) == "docker")) for seed in range(1, QUICK_SEEDS + 1)
+]
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_fault_fires_and_breaks_no_promise(seed):
+    trial = try_seed(seed)
+
+    assert (trial.fired, trial.broken) == (True, {}), f"{trial.world.name}, {trial.fault}"
+
+
+@pytest.mark.engine
 @pytest.mark.parametrize(
     ("kind", "about"),
     [("hang", rb"POST \S+/exec/\w+/start"), ("cut-off", rb"POST \S+/exec/\w+/start"), ("error", rb"GET \S+/archive")],
 )
 def test_an_engine_that_loses_a_commands_output_or_files_fails_no_work(kind, about):
-    *_, result, broken = try_fault("green", Fault("docker", kind, 1, True, True, 3, about))
+    trial = try_fault(WORLDS["green"], Fault("docker", kind, 1, True, True, 3, about))
 
-    assert (result, broken) == ("YELLOW BLOCKED_DEPENDENCY", {})
+    assert (trial.fired, trial.result, trial.broken) == (True, "YELLOW BLOCKED_DEPENDENCY", {})
+
+
+def test_a_copy_of_the_base_that_cannot_be_removed_gives_no_traceback():
+    no_access = Fault("disk", "error", 1, True, True, 2, since="shutil.rmtree tmp/mergejudge-base-")
+
+    trial = try_fault(WORLDS["failing on the base too"], no_access)
+
+    assert (trial.fired, trial.broken) == (True, {})
+
+
+def test_a_disk_that_is_full_during_a_repair_is_named_and_the_verdict_stays():
+    full = Fault("disk", "error", 1, False, True, 0, since="os.mkdir tmp/mergejudge-patched-")
+
+    trial = try_fault(WORLDS["failing test"], full)
+
+    assert (trial.fired, trial.result, trial.broken) == (True, SAME, {})
+    assert "No space left on device" in trial.output
 
 
 @pytest.mark.parametrize(
-    ("world", "fault"),
+    "fault",
     [
-        pytest.param("failing on the base too", Fault("disk", "error", 91, True, True, 2), id="in-the-clean-up"),
-        pytest.param("failing test", Fault("disk", "error", 240, False, True, 0), id="in-a-repair"),
+        pytest.param(Fault("model", "error", 1000, True, True, 0), id="a-call-that-is-never-made"),
+        pytest.param(Fault("disk", "cut-off", 1, False, True, 0), id="no-file-to-damage-yet"),
     ],
 )
-def test_a_disk_that_fails_late_gives_no_traceback(world, fault):
-    what, *_, broken = try_fault(world, fault)
+def test_a_fault_that_misses_is_known_not_to_have_fired(fault):
+    trial = try_fault(WORLDS["failing on the base too"], fault)
 
-    assert broken == {}, what
+    assert (trial.fired, trial.result) == (False, SAME)
+
+
+def test_a_wait_that_has_moved_is_not_shortened_in_silence():
+    with pytest.raises(AssertionError, match="no longer has CALL_TIMEOUT"):
+        replace(endpoint, "CALL_TIMEOUT", 1)
+
+
+def test_the_tables_count_every_run():
+    results = [SAME, KILLED, "YELLOW CONTEXT_GAP", "YELLOW BLOCKED_DEPENDENCY", "GREEN 1"]
+    trials = [Trial(WORLDS["green"], Fault("disk", "error", 1, True, True, 0), True, each, "", {}) for each in results]
+
+    assert "| The disk | 5 | 1 | 1 | 2 | 0 | 0 | 1 |\n\n| In 5 runs |" in tables(trials)
