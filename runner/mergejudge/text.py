@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 
-_TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 _SIGNATURES = {
@@ -33,7 +33,7 @@ def media_type(content: bytes) -> str | None:
 
 
 def printable(text: str) -> str:
-    return _TERMINAL_CODES.sub("", encodable(text))
+    return TERMINAL_CODES.sub("", encodable(text))
 
 
 def one_line(text: str, limit: int = 2000) -> str:

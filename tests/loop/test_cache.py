@@ -159,13 +159,19 @@ def test_a_cache_that_cannot_be_written_changes_no_verdict(repo, run, home):
 
 def test_no_secret_is_stored_and_matchers_still_see_it(repo, paid, entries, home):
     repo.skill(case("contains_text: seen:dummy-secret"))
-    repo.command_agent(f"echo $DEPLOY_KEY {KEY} > seen")
+    repo.command_agent("echo $DEPLOY_KEY > seen")
     verdicts = [
         paid("--pass-env", "DEPLOY_KEY", env={"DEPLOY_KEY": key})[0] for key in ["dummy-secret"] * 2 + ["another"]
     ]
     assert verdicts == [GREEN, GREEN, FAILED]
     stored = b"".join(Cache(home / ".cache/mergejudge").get(entry.name) for entry in entries())
     assert (b'"seen"' in stored, b"ZHVtbXktc2VjcmV0" in stored) == (True, False)
+
+
+def test_work_that_holds_a_key_is_not_stored(repo, paid, entries):
+    repo.skill(case("file_exists: seen"))
+    repo.command_agent(f"echo {KEY} > seen")
+    assert (paid()[0], entries()) == (GREEN, [])
 
 
 def test_the_least_recently_used_go_first(tmp_path):

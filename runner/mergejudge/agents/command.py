@@ -39,14 +39,15 @@ class CommandAgent:
                 while True:  # a program keeps no memory, so each run is told all that came before
                     told = prompt("history", brief=job.brief(), earlier=transcript.earlier)
                     script = f"{relay.exports if relay else ''}\n{strict(self._config.command or '')}"
-                    done = await workspace.run(script, self._config.timeout, f"{told}\n".encode())
-                    transcript.say(self._reply(done, relay))
+                    done = await workspace.run_unmasked(script, self._config.timeout, f"{told}\n".encode())
+                    self._check(workspace.masked(done), relay)
+                    transcript.say(done.stdout)  # computed assertions read it as it is
                     if transcript.answer() is None:
                         break
             transcript.tokens = relay.tokens if relay else 0
             return transcript.into(await workspace.changes())
 
-    def _reply(self, done: Finished, relay: Relay | None) -> str:
+    def _check(self, done: Finished, relay: Relay | None) -> None:
         if done.exit_code is None:
             raise NoResult(f"the agent ran past its {self._config.timeout:g} s", done.output)
         if relay:
@@ -62,4 +63,3 @@ class CommandAgent:
             raise Blocked(f"the agent reported its own failure: {one_line(said, 200)}", done.output)
         if done.cut:
             raise NoResult(f"the agent's reply is longer than {MAX_OUTPUT:,} bytes", done.output)
-        return done.stdout

@@ -106,7 +106,8 @@ class _Session:
             return (
                 f"{name} failed: {self._relay.refusal or (is_silent and done.stderr[-300:]) or error or done.exit_code}"
             )
-        return f"{name} answered without its model: {self._transcript.so_far[-200:]}" if is_silent else None
+        said = self._job.mask(self._transcript.so_far)
+        return f"{name} answered without its model: {said[-200:]}" if is_silent else None
 
     def _script(self) -> str:
         job, workspace, program = self._job, self._workspace, self._program
@@ -136,7 +137,7 @@ class _Session:
 
     async def _events(self) -> list[Any]:
         found = await (await self._workspace.open()).collect(f"{TMP}/{_EVENTS}", MAX_OUTPUT_BYTES)
-        return list(_objects(self._job.mask(found.files.get(".", b""))))
+        return list(_objects(found.files.get(".", b"")))
 
 
 def _objects(lines: bytes) -> Iterator[Any]:

@@ -45,10 +45,15 @@ class Workspace:
         return self._sandbox
 
     async def run(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
+        return self.masked(await self.run_unmasked(command, timeout, stdin))
+
+    def masked(self, done: Finished) -> Finished:
+        return replace(done, stdout=self._job.mask(done.stdout), stderr=self._job.mask(done.stderr))
+
+    async def run_unmasked(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
         if skill := self._job.skill:
             command = f"export MERGEJUDGE_SKILL_DIR={shell_path(f'~/{self.skills}/{skill.folder_name}')}; {command}"
-        done = await (await self.open()).run(command, timeout, stdin)
-        return replace(done, stdout=self._job.mask(done.stdout), stderr=self._job.mask(done.stderr))
+        return await (await self.open()).run(command, timeout, stdin)
 
     async def changes(self) -> Work:
         if self._sandbox is None:

@@ -49,9 +49,9 @@ def provider_of(model: str) -> str:
 
 
 def mask_for(environ: Mapping[str, str], passed: Iterable[str] = ()) -> Mask:
-    names = [*chain(*KEY_VARIABLES.values()), "HF_TOKEN", "GITHUB_TOKEN", "MERGEJUDGE_CACHE_SECRET", *passed]
+    names = [*chain(*KEY_VARIABLES.values()), "HF_TOKEN", "GITHUB_TOKEN", "MERGEJUDGE_CACHE_SECRET"]
     headers = [value for provider in KEY_VARIABLES for value in _custom_headers(environ, provider).values()]
-    return Mask([*(environ.get(name, "") for name in names), *headers])
+    return Mask([*(environ.get(name, "") for name in names), *headers], [environ.get(name, "") for name in passed])
 
 
 def _custom_headers(environ: Mapping[str, str], provider: str) -> dict[str, str]:

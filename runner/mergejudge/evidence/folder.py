@@ -12,8 +12,8 @@ from pydantic import ValidationError
 from mergejudge.domain import Colour, FailOn, Step, UserError, Value
 from mergejudge.evidence.manifest import LOG_FILE, MANIFEST_FILE, VERDICT_FILE, Manifest, digest, now
 from mergejudge.evidence.verdict import Verdict, decide
-from mergejudge.masking import Mask
-from mergejudge.text import encodable
+from mergejudge.masking import WITHHELD, Mask
+from mergejudge.text import encodable, some
 
 
 class RunFolder:
@@ -21,6 +21,7 @@ class RunFolder:
         self.mask, self._is_one_skills = mask, is_one_skills
         self.path = path = path or Path(tempfile.mkdtemp(prefix="mergejudge-run-"))
         self.steps: list[Step] = []
+        self._withheld: list[str] = []
         try:
             path.mkdir(parents=True, exist_ok=True)
             if any(path.iterdir()):
@@ -42,7 +43,10 @@ class RunFolder:
         target = self.path / name
         target.parent.mkdir(parents=True, exist_ok=True)
         text = _json(self.mask(content)) if isinstance(content, dict) else self.mask(content)
-        target.write_bytes(encodable(text).encode() if isinstance(text, str) else text)
+        if text == WITHHELD:
+            self._withheld.append(name)
+        else:
+            target.write_bytes(encodable(text).encode() if isinstance(text, str) else text)
 
     def place_of(self, skill: str) -> str:
         return "." if self._is_one_skills else f"skills/{slug(skill)}/iteration-1"
@@ -51,11 +55,16 @@ class RunFolder:
         return digest((self.path / LOG_FILE).read_bytes())
 
     def seal(self, manifest: Manifest) -> "Run":
+        if self._withheld:
+            names = some(sorted(self._withheld), 10)
+            note = f"Withheld from the run folder, since they may hold a secret that cannot be masked: {names}."
+            setting = manifest.setting.model_copy(update={"notes": [*manifest.setting.notes, note]})
+            manifest = manifest.model_copy(update={"setting": setting})
         # A passed variable may hold a commit's id, which must stay readable.
         masked = self.mask(manifest).model_copy(update={"commit": manifest.commit, "parents": manifest.parents})
         (self.path / MANIFEST_FILE).write_text(_json(masked.model_dump()), encoding="utf-8")
         run = read_run(self.path)
-        self.write(VERDICT_FILE, run.verdict_file())
+        (self.path / VERDICT_FILE).write_text(_json(run.verdict_file()), encoding="utf-8")
         return run
 
 

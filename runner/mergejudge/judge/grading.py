@@ -27,5 +27,5 @@ async def grade(case: Case, work: Work, decide: Decide, mask: Mask) -> Grading:
             found = Grade(text="", outcome=outcome, evidence=evidence, computed=True, is_about_loading=is_about_loading)
         else:
             found = Grade(text="", outcome="fail", evidence=EMPTY) if work.empty else decided[mask(each.asked)]
-        grading.grades.append(found.model_copy(update={"text": mask(each.text), "line": each.line}))
+        grading.grades.append(mask(found).model_copy(update={"text": mask(each.text), "line": each.line}))
     return grading

@@ -27,7 +27,7 @@ class Part:
     def of(cls, name: str, content: bytes, mask: Mask) -> "Part":
         name = encodable(name)
         if media_type(content):
-            return cls(name, None, content)
+            return cls(name, None, b"" if mask.withholds(content) else content)
         return cls(name, mask(office_text(name, content) or as_text(content)))
 
     @property

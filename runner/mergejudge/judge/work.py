@@ -51,11 +51,12 @@ class Parts:
 
 class WorkExhibit(Parts):
     def __init__(self, case: Case, work: Work, mask: Mask) -> None:
+        files = sorted(work.files.items())  # as they are: an office file is masked once its text is read
         self.prompt, self.expected_output, work = mask(case.prompt), mask(case.expected_output), mask(work)
         self.notes, self.answers = mask(case.notes), [each.answer for each in work.earlier]
         replies = [*(each.said for each in work.earlier), work.reply]
         parts = [Part(f"reply-{n}" if self.answers else "reply", text) for n, text in enumerate(replies, 1)]
-        parts += [Part.of(f"files/{_label(name)}", content, mask) for name, content in sorted(work.files.items())]
+        parts += [Part.of(f"files/{_label(mask(name))}", content, mask) for name, content in files]
         remarks = [f"{_label(path)} was deleted" for path in work.deleted]
         remarks += [f"{_label(path)} exists, and is {why}" for path, why in work.left_out.items()]
         remarks += [f"{_label(path)}/ is a new folder" for path in sorted(work.folders)]

@@ -107,7 +107,7 @@ class Endpoint:
                     self._throttle.recover()
                     self.calls.append(reply.usage)
                     seconds = reply.seconds or time.monotonic() - started
-                    return replace(reply, text=self._mask(encodable(reply.text)), seconds=seconds)
+                    return replace(reply, text=self._mask.except_words(encodable(reply.text)), seconds=seconds)
         raise Blocked(reason)
 
     def _back_off(self, failure: CallFailed, reason: str, started: float, round_: int) -> None:

@@ -16,7 +16,7 @@ from mergejudge.judge.author import derive
 from mergejudge.judge.jury import Grading, Jury
 from mergejudge.judge.voter import Exhibit, Look
 from mergejudge.llm.model import Model
-from mergejudge.masking import Mask
+from mergejudge.masking import Mask, Placeholders
 from mergejudge.sandbox.archive import mode_of
 from mergejudge.sandbox.base import Sandboxes
 from mergejudge.text import fingerprint
@@ -48,7 +48,7 @@ class Memory:
         self.hits = 0
         self._store, self._sandboxes, self._passed, self._mask = store, sandboxes, dict(passed), mask
         # Matchers read the work as it was, and no secret may be stored.
-        self._hide, self._restore = Mask(passed.values()).reversible()
+        self._placeholders = Placeholders(passed.values())
         self._state = cache(_state)
 
     async def work(self, agent: Agent, job: Job, sample: object, obstacle: str | None = None) -> Work:
@@ -57,13 +57,13 @@ class Memory:
         kept = self._recall(key, Work)
         if kept and (not kept.image or kept.image == await self._sandboxes.identify(job.sandbox.image)):
             self.hits += 1
-            return self._restore(kept)
+            return self._placeholders.restore(kept)
         if obstacle:
             raise Blocked(obstacle)
         started = time.monotonic()
         work = (await agent.attempt(job)).model_copy(update={"duration_ms": round((time.monotonic() - started) * 1000)})
         if not work.empty or work.tool_calls:  # silence is as likely an outage
-            self._keep(key, self._hide(work))
+            self._keep_work(key, work)
         return work
 
     async def decide(self, jury: Jury, sample: object, exhibit: Exhibit, assertions: Sequence[str]) -> Grading:
@@ -116,6 +116,13 @@ class Memory:
         with suppress(ValueError):
             return kind.model_validate_json(content) if key and (content := self._store.get(key)) else None
         return None
+
+    def _keep_work(self, key: str | None, work: Work) -> None:
+        """Not if a secret is left in it, as in an archive: masked, it might be graded otherwise."""
+        if key:
+            hidden = self._placeholders.hide(work)
+            if self._mask(hidden) == hidden and self._placeholders.restore(hidden) == work:
+                self._store.put(key, hidden.model_dump_json().encode())
 
     def _keep(self, key: str | None, value: Value) -> None:
         if key:

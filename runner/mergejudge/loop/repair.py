@@ -39,6 +39,7 @@ from mergejudge.text import one_line, shorten, some
 from mergejudge.threads import in_thread
 
 MAX_PATCH_BYTES = 150_000  # what a judge reads at once
+_BINARY_HUNK = re.compile(rb"(?m)^GIT binary patch\n(?:(?!diff --git ).*\n)*+")  # compressed, so no mask sees into it
 SHOWN_CHARS = 8_000
 MAX_FAULTS = 20
 GENERAL = (
@@ -143,9 +144,10 @@ class Repairer:
             )
 
         content, place = await in_thread(edit.patch), f"repair/patch-{patch.number}"
-        text = self._folder.mask(content.decode(errors="replace"))
+        readable = _BINARY_HUNK.sub(b"Binary files differ\n", content)
+        text = self._folder.mask(readable.decode(errors="replace"))
         patch = patch.model_copy(update={"patch": shorten(text, SHOWN_CHARS)})
-        self._folder.write(f"{place}/tried.diff", content)
+        self._folder.write(f"{place}/tried.diff", readable)
         if flaw := self._out_of_bounds(work, edit, content):
             return refused(flaw)
         with scratch_folder("patched") as scratch:

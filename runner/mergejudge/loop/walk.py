@@ -33,7 +33,9 @@ def blocked_step(case: Case, by: list[str]) -> Step:
 
 
 def tails(logs: Mapping[str, str]) -> dict[str, str]:
-    return {name: log[-LOG_TAIL_CHARS:] for name, log in logs.items() if log.strip()}
+    """The cut is marked, so that the mask finds a secret that it went through."""
+    ends = {name: log if len(log) <= LOG_TAIL_CHARS else f"…{log[-LOG_TAIL_CHARS:]}" for name, log in logs.items()}
+    return {name: end for name, end in ends.items() if end.strip()}
 
 
 @dataclass
