@@ -48,7 +48,7 @@ def simulate(base: Sequence[float], head: Sequence[float], mode: Literal["strict
 
     results = asyncio.run(outcomes())
     return Rates(
-        blocked=sum(not all(each.counts_as_passed for each in pull) for pull in results) / pulls,
+        blocked=sum(not all(each.opens_the_gate for each in pull) for pull in results) / pulls,
         caught=sum(pull[0] is Outcome.FAIL for pull in results) / pulls,
         cost=runs / pulls / len(head),
     )

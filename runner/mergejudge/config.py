@@ -103,10 +103,14 @@ class JudgeConfig(Table):
 
 
 class FixConfig(Table):
-    """Retries and patches. max_attempts counts those after the first; a patch may not touch the protect globs."""
+    """Retries and patches. max_attempts counts those after the first; a patch may not touch the protect globs.
+
+    agent = "command" has your own agent write the patches, if it can edit code.
+    """
 
     max_attempts: int = Field(default=3, ge=0, le=20)
     repair: bool = True
+    agent: Literal["builtin", "command"] = "builtin"
     protect: list[Glob] = []
 
 

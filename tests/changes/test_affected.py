@@ -91,7 +91,9 @@ def test_a_problem_that_the_change_does_not_affect_is_a_warning(repo, run, base)
     repo.write("skills/greet/scripts/a.py", "2")
     ran = run("--base", broken)
     assert (ran.verdict, "Warning, not from this change: skills/other/evals/evals.json" in ran.out) == (GREEN, True)
-    repo.write("skills/other/SKILL.md", "Edited.")
+    repo.write("skills/other/notes.md", "Edited.")
+    assert run("--base", broken).verdict == GAP
+    repo.write("skills/other/evals/evals.json", "[")
     assert run("--base", broken).verdict == INCOMPLETE
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from mergejudge.cli.demo import LOCAL_MODEL
-from tests.support import SHARED, inherited
+from tests.support import FAILED, GAP, SHARED, inherited
 
 pytestmark = [pytest.mark.model, pytest.mark.xdist_group("model")]
 HUB = {"HF_HOME": os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface")), **inherited("HF_HUB_")}
@@ -24,3 +24,4 @@ def test_a_public_skill_runs_unchanged_to_a_verdict(run):
     skill = SHARED / "corpus/whole-skills/darkrishabh__agent-skills-eval"
     ran = run("--agent-model", LOCAL_MODEL, "--no-fix", path=skill, keys=(), env=HUB, timeout=900)
     assert ran.outcomes["basic-skill/top-revenue-month"] in ("PASS", "FAIL")
+    assert ran.verdict in (FAILED, GAP), "a local judge's pass proves nothing"

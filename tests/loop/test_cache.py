@@ -157,9 +157,10 @@ def test_a_cache_that_cannot_be_written_changes_no_verdict(repo, run, home):
     assert (ran.verdict, "The cache could not be written" in ran.out) == (GREEN, True)
 
 
-def test_no_secret_is_stored_and_matchers_still_see_it(repo, paid, entries, home):
+def test_no_secret_is_stored_and_matchers_still_see_it(repo, models, paid, entries, home):
     repo.skill(case("contains_text: seen:dummy-secret"))
-    repo.command_agent("echo $DEPLOY_KEY > seen")
+    write = Say(tools=[("bash", {"command": "echo $DEPLOY_KEY > seen"})])
+    models.agent = lambda call: "Done." if call.tool_results else write
     verdicts = [
         paid("--pass-env", "DEPLOY_KEY", env={"DEPLOY_KEY": key})[0] for key in ["dummy-secret"] * 2 + ["another"]
     ]
@@ -230,6 +231,17 @@ def test_a_dependency_among_the_evals_is_in_the_key(repo, paid):
     for content in "12":
         repo.write("skills/greet/evals/mock.txt", content)
         assert paid()[1] == 1
+
+
+@pytest.mark.parametrize("agent", ["command", "builtin"])
+def test_work_that_may_rest_on_a_service_is_not_reused(repo, models, paid, tmp_path, agent):
+    service = tmp_path / "service"
+    repo.skill(case("Says hello"))
+    repo.configure(f"[agent]\ncommand = 'cat {service}'" if agent == "command" else "[sandbox]\nnetwork = true")
+    ask = Say(tools=[("bash", {"command": f"cat {service}"})])
+    models.agent = lambda call: call.tool_results[0] if call.tool_results else ask
+    verdicts = [service.write_text(answer) and paid("--no-fix")[0] for answer in ("hello", "503", "hello")]
+    assert verdicts == [GREEN, FAILED, GREEN]
 
 
 def test_a_models_silence_is_not_kept(repo, models, paid):

@@ -68,10 +68,11 @@ def test_a_failure_is_labelled_and_the_base_runs_only_where_the_head_failed(mode
     assert [on_base(call) for call in models.agent_calls if call.prompt == "sound"] == [False]
 
 
-def test_what_is_tolerated_is_green_counted_in_the_headline_and_not_retried(models, compared):
-    models.agent = lambda call: "no"
-    ran = compared(case("Says hello"), flags=())
-    assert (ran.verdict, ran.reason) == (GREEN, "1 of 1 step passed (1 tolerated).")
+def test_what_is_tolerated_is_green_never_called_passed_and_not_retried(models, compared):
+    models.agent = lambda call: "hello"
+    ran = compared(case("Says goodbye"), case("Says hello", id=2, prompt="Wave."), flags=())
+    assert (ran.verdict, ran.reason.partition(",")[0]) == (GREEN, "1 of 2 steps passed. 1 tolerated")
+    assert (ran.json("qa/semantic-eval-manifest.json")["passed"], ran.text("junit.xml").count("<skipped")) == (1, 1)
     assert not any(call.retrying for call in models.agent_calls)
     assert ran.json("goal_check.json")["goal_met"] is False
 

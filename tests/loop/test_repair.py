@@ -194,11 +194,20 @@ def test_a_patch_that_mends_one_case_and_breaks_another_is_not_offered(repo, mod
     assert (ran.verdict, offered(ran), repair(ran)["patches"][0]["flaw"]) == (HEALED, False, "it breaks greet/2")
 
 
-def test_a_command_agent_repairs_too_and_odd_files_come_through(repo, run):
+def test_a_command_agent_that_is_no_coding_agent_is_not_asked_for_a_patch(repo, models, run, tmp_path):
+    repo.write("state.txt", "bad")
+    repo.command_agent(f"cat >{tmp_path}/asked", "[[backstop]]\nrun = 'grep good state.txt'")
+    models.agent = does("echo good >state.txt")
+    assert ("+good" in run("--repair").text("fix.patch"), (tmp_path / "asked").exists()) == (True, False)
+
+
+def test_a_command_agent_repairs_when_asked_and_odd_files_come_through(repo, run):
     repo.write("ö a.txt", "one\r\nbad")
     repo.write("old.txt", "x")
     script = "sed -i s/bad/good/ ö*; rm old.txt; mkdir -p new; echo hi > new/run; chmod +x new/run"
-    repo.command_agent(script, "[[backstop]]\nrun = 'grep good ö* && test -x new/run && test ! -e old.txt'")
+    repo.command_agent(
+        script, "[fix]\nagent = 'command'\n[[backstop]]\nrun = 'grep good ö* && test -x new/run && test ! -e old.txt'"
+    )
     repo.commit()
     repo.git("apply", run("--repair").folder / "fix.patch")
     assert (run().verdict, (repo.path / "ö a.txt").read_bytes()) == (GREEN, b"one\r\ngood")

@@ -175,3 +175,19 @@ def test_nothing_outlives_a_run_that_is_ended(stack, drive, repo, models, home, 
         process.send_signal(number)
 
     assert wait_until(lambda: not nothing_left())
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict", "shown"),
+    [
+        ("RUN true", "RUN echo the migration timed out; false", FAILED, "It starts on the base"),
+        ("RUN false", "RUN false", BLOCKED, "does not start either"),
+    ],
+)
+def test_the_base_tells_whose_fault_a_stack_is(stack, repo, run, before, after, verdict, shown):
+    stack(web={"build": "."}, dry=True)
+    repo.write("Dockerfile", f"FROM {IMAGE}\n{before}\nCMD sleep 600")
+    base = repo.commit()
+    repo.write("Dockerfile", f"FROM {IMAGE}\n{after}\nCMD sleep 600")
+    ran = run("--base", base, sandbox="docker", timeout=600)
+    assert (ran.verdict, shown in ran.steps["one"]["reason"]) == (verdict, True)

@@ -10,7 +10,7 @@ from mergejudge.agents.relay import Relay
 from mergejudge.agents.transcript import Transcript
 from mergejudge.agents.workspace import Workspace
 from mergejudge.config import AgentConfig
-from mergejudge.domain import Blocked, NoResult, Work
+from mergejudge.domain import Blocked, NoResult, Unexplained, Work
 from mergejudge.llm.model import Model
 from mergejudge.sandbox.base import MAX_OUTPUT, Finished, Sandboxes, strict
 from mergejudge.text import one_line
@@ -53,12 +53,12 @@ class CommandAgent:
         if relay:
             relay.check(done.output)
             if relay.refusal and not relay.calls:
-                raise Blocked(f"the agent never reached its model: {relay.refusal}", done.output)
+                raise Unexplained(f"the agent never reached its model: {relay.refusal}", done.output)
             if relay.last:
                 finished(replace(relay.last, text=done.output))
         if done.exit_code:
             cause = (relay and relay.refusal) or one_line(done.output[-200:])
-            raise Blocked(f"the agent's command exited with {done.exit_code}: {cause}", done.output)
+            raise Unexplained(f"the agent's command exited with {done.exit_code}: {cause}", done.output)
         if _OWN_FAILURE.fullmatch(said := done.stdout.strip() or done.stderr.strip()):
             raise Blocked(f"the agent reported its own failure: {one_line(said, 200)}", done.output)
         if done.cut:

@@ -12,6 +12,7 @@ from mergejudge.changes.change import as_lines, change, file_change
 from mergejudge.changes.diff import Diff
 from mergejudge.changes.runners import runner_changes
 from mergejudge.changes.tests import test_changes
+from mergejudge.changes.workflow_inputs import literal_inputs
 from mergejudge.config import FILE_NAME
 from mergejudge.domain import UserError
 from mergejudge.evidence.manifest import RUBRIC_CHANGED, Gap
@@ -47,7 +48,9 @@ def compare(head: Repository, base_ref: str, workflow: str | None, scratch: Path
     gaps = {gap.fingerprint: gap for gap in found if not (gap.file or "").startswith(inside)}
     hidden = {*before.check_paths, *head.check_paths, *(path for path in head.tree.files if path.startswith(inside))}
     diff = Diff.between(before.tree, head.tree, hidden) if with_diff else None
-    base = replace(base, has_other_workflow=bool(workflows))
+    base = replace(
+        base, has_other_workflow=bool(workflows), replaced_inputs=_replaced_inputs(base.top, head_top, workflow)
+    )
     return Comparison(list(gaps.values()), diff, new_checks(before, head), base)
 
 
@@ -113,6 +116,14 @@ def _configuration(base: Repository, head: Repository) -> Iterator[Gap]:
 
     if (before := settings(base)) != (after := settings(head)):
         yield change(FILE_NAME, f"{FILE_NAME} changed", before, after, line=1 if FILE_NAME in head.tree else None)
+
+
+def _replaced_inputs(base: Tree, head: Tree, workflow: str | None) -> dict[str, str]:
+    before, after = (literal_inputs(tree.text(workflow)) if workflow else None for tree in (base, head))
+    if before is None or after is None:
+        return {}
+    values = {name: before.get(name, "") for name in {*before, *after} if before.get(name, "") != after.get(name, "")}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def _workflows(base: Tree, head: Tree, root: Path, own: str | None) -> Iterator[Gap]:

@@ -1,6 +1,6 @@
 """The base branch: a copy of its files, and which cases can be run there as they were."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import NoReturn, Self
@@ -21,6 +21,7 @@ class Base:
     missing_submodules: dict[str, str]  # each with the commit that is not at hand
     missing_files: frozenset[str]  # changed ones that git filters, so that we have only what it stores
     has_other_workflow: bool = False  # which may name other models
+    replaced_inputs: dict[str, str] = field(default_factory=dict)  # the base's values of those that the change edits
 
     @classmethod
     def check_out(cls, head: Repository, ref: str, scratch: Path) -> Self:

@@ -14,7 +14,7 @@ from mergejudge.text import some
 class Reach:
     def __init__(self, base: Base, head: Repository) -> None:
         self._base, self._head = base, head
-        self._why = cache(self._find_why)
+        self._own_change = cache(self._find_own_change)
 
     def spares(self, case: Case) -> str | None:
         """The name under which a case is skipped, if it is. A check or a scenario can depend on any file."""
@@ -23,15 +23,29 @@ class Reach:
     def affected(self, cases: Iterable[Case]) -> dict[str, str]:
         return {case.group: why for case in cases if case.home is not None and (why := self._why(case.home))}
 
-    def predates(self, problem: Problem) -> bool:
-        home = self._head.suite.homes.get(problem.file or "")
-        is_old = problem in self._base.repository.suite.problems and self._is_unchanged(problem.file)
-        return is_old and (home is None or not self._why(home))
+    def only_the_workflow_affects(self, case: Case) -> bool:
+        return case.home is not None and self._base.has_other_workflow and not self._own_change(case.home)
 
-    def _find_why(self, home: str) -> str | None:
+    def is_edited(self, folder: str) -> bool:
+        before, after = (
+            {name: content_id(tree.root / real) for name, real in tree.under(folder) if real}
+            for tree in (self._base.repository.tree, self._head.tree)
+        )
+        return before != after
+
+    def predates(self, problem: Problem) -> bool:
+        return problem in self._base.repository.suite.problems and self._is_unchanged(problem.file)
+
+    def is_out_of_reach(self, problem: Problem) -> bool:
+        """Whether it hides only cases that the change cannot affect. Any change can break a check."""
+        home = self._head.suite.homes.get(problem.file or "")
+        return home is not None and not self._why(home)
+
+    def _why(self, home: str) -> str | None:
+        return self._own_change(home) or ("the gate's workflow changed" if self._base.has_other_workflow else None)
+
+    def _find_own_change(self, home: str) -> str | None:
         base, head = self._base.repository.footprints, self._head.footprints
-        if self._base.has_other_workflow:
-            return "the gate's workflow changed"
         if home not in base.names:
             return "it is new"
         changed = differences(base.of(home), head.of(home))

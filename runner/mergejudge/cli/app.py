@@ -60,7 +60,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal's narrow encoding must not end a run
     app = _app("".join(sys.argv[1:2]))
-    from mergejudge.domain import UserError, disk_fault
+    from mergejudge.domain import UserError, system_fault
     from mergejudge.report.terminal import Terminal
 
     try:
@@ -69,5 +69,5 @@ def main() -> None:
         Terminal(errors=True).say(str(error), lead="Error: ", lead_style="bold red")
         sys.exit(WRONG_USAGE)
     except OSError as error:
-        Terminal(errors=True).say(str(disk_fault(error)), lead="Error: ", lead_style="bold red")
+        Terminal(errors=True).say(str(system_fault(error) or error), lead="Error: ", lead_style="bold red")
         sys.exit(1)

@@ -1,10 +1,10 @@
 """Which models play the agent and the judges, and what a report must say about that choice."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from mergejudge.cli.clients import DEFAULT_MODELS, PROGRAMS, Models, provider_of
-from mergejudge.config import FILE_NAME, AgentKind, Config
+from mergejudge.config import FILE_NAME, AgentKind, Config, check_model
 from mergejudge.domain import UserError
 from mergejudge.judge.jury import Jury
 from mergejudge.llm.family import bare_name, family
@@ -19,6 +19,19 @@ class Player:
 
     kind: AgentKind | None = None
     model: str | None = None
+
+
+def with_inputs(players: Sequence[Player], inputs: Mapping[str, str]) -> list[Player]:
+    """As the action's inputs agent and agent-model would have made them. Raises ValueError."""
+    found = list(dict.fromkeys(players)) or [Player()]
+    if "agent" in inputs:
+        found = [replace(each, kind=AgentKind(inputs["agent"]) if inputs["agent"] else None) for each in found]
+    if "agent-model" in inputs:
+        before = [check_model(line.strip()) for line in inputs["agent-model"].splitlines() if line.strip()]
+        # A model that the change adds is compared with the base's first.
+        first = next(iter(before), None)
+        found = [each if each.model in before else replace(each, model=first) for each in found]
+    return found
 
 
 def labelled(asked: Sequence[Player]) -> dict[str, Player]:

@@ -8,12 +8,12 @@ from dataclasses import replace
 from functools import cached_property
 
 from mergejudge.agents.base import Agent
-from mergejudge.cli.casting import Cast, labelled
+from mergejudge.cli.casting import Cast, labelled, with_inputs
 from mergejudge.cli.clients import Models, make_agent, mask_for, open_sandboxes, provider_of
 from mergejudge.cli.interruption import Interruption
 from mergejudge.cli.options import Options
-from mergejudge.config import AgentKind
-from mergejudge.domain import FromPull, Healed, Outcome, Problem, UserError, disk_fault
+from mergejudge.config import AgentKind, Config
+from mergejudge.domain import FromPull, Healed, Outcome, Problem, UserError, system_fault
 from mergejudge.evidence.cache import Cache
 from mergejudge.evidence.folder import Run, RunFolder
 from mergejudge.evidence.manifest import Setting, now
@@ -36,7 +36,7 @@ from mergejudge.sandbox.base import Sandboxes
 from mergejudge.scratch import scratch_folder
 from mergejudge.suites.snapshot import take_snapshot
 from mergejudge.suites.tree import Tree
-from mergejudge.text import count
+from mergejudge.text import count, one_line
 from mergejudge.threads import in_thread
 
 
@@ -101,12 +101,11 @@ class _Session:
         except KeyboardInterrupt:
             return self._seal(Problem(cause="The run was interrupted", mend="Run it again"))
         except Exception as error:
-            if fault := disk_fault(error):
+            if fault := system_fault(error):
                 return self._seal(fault)
             self.folder.write("crash.txt", traceback.format_exc())
-            return self._seal(
-                Problem(cause="mergejudge itself failed, not the change", mend="Report crash.txt from the run folder")
-            )
+            cause = f"mergejudge itself failed, not the change ({one_line(str(error), 200)})"
+            return self._seal(Problem(cause=cause, mend="Report crash.txt from the run folder"))
         finally:
             self._scratch.close()
             self._cache.prune()
@@ -169,7 +168,7 @@ class _Session:
             or bool(options.goal and not options.goal.skipped)
         )
         players = cast.players if any(case.is_an_agents for case in runnable) else {}
-        agents = {label: self._agent(*player, sandboxes) for label, player in players.items()}
+        agents = {label: self._agent(*player, plan.config, sandboxes) for label, player in players.items()}
         jury = cast.jury(models) if is_judged else Jury([models.open(None)])
         driver = models.open((cast.agents[0] or models.default()) if has_steps else None)
         names = [agent.name for agent in agents.values() if agent.identity]
@@ -180,7 +179,6 @@ class _Session:
             "A local model has no tools, so it ran as the chat agent.": any(
                 kind is AgentKind.BUILTIN and provider_of(model or "") == "local" for kind, model in players.values()
             ),
-            "The judge is a small local model, and errs often.": any(judge.small for judge in jury.models),
         }
         chosen = {
             "agent": ", ".join([*names, *[f"a driver on {driver.name}"] * bool(driver.identity)]) or None,
@@ -194,6 +192,7 @@ class _Session:
         self._memory = memory = Memory(self._cache, sandboxes, self._passed, self._terminal.mask)
         tasks = TaskRunner(
             agents=agents,
+            base_agents=self._base_agents(agents, sandboxes),
             judge=task_jury,
             memory=memory,
             folder=self.folder,
@@ -207,9 +206,22 @@ class _Session:
         )
         return Gate(tasks, jury, driver, sandboxes, options.concurrency, models.budget.is_set)
 
-    def _agent(self, kind: AgentKind, model: str | None, sandboxes: Sandboxes) -> Agent:
-        config = self._plan.config.agent
-        config = config.model_copy(update={"timeout": self._options.timeout or config.timeout})
+    def _base_agents(self, agents: dict[str, Agent], sandboxes: Sandboxes) -> dict[str, Agent]:
+        """A change of agent or model is compared with the base as it was."""
+        base = self._plan.base
+        if base is None or not (base.replaced_inputs or base.repository.config.agent != self._plan.config.agent):
+            return agents
+        config, found = base.repository.config, {}
+        try:
+            for label, player in zip(agents, with_inputs(self._options.players, base.replaced_inputs), strict=False):
+                [chosen] = Cast.choose(config, self._models, [player], ()).players.values()
+                found[label] = self._agent(*chosen, config, sandboxes)
+        except (UserError, ValueError):  # the flags ask for what only the head configures
+            return agents
+        return found
+
+    def _agent(self, kind: AgentKind, model: str | None, settings: Config, sandboxes: Sandboxes) -> Agent:
+        config = settings.agent.model_copy(update={"timeout": self._options.timeout or settings.agent.timeout})
         return make_agent(kind, model, config, self._models, sandboxes, self._passed)
 
     async def _repair(self, cast: Cast, gate: Gate) -> Repair | None:
@@ -232,12 +244,14 @@ class _Session:
         if plan.team_job:
             return Repair(stop="no patch can be proven, since the tests run in a job of your own")
         kind, name = next(iter(cast.players.values()))
-        is_command, jury = kind is AgentKind.COMMAND, cast.jury(self._models)
-        model = self._models.open(None if is_command else name)
+        # A command agent may be the very application under test, and no coding agent.
+        is_command = kind is AgentKind.COMMAND and plan.config.fix.agent == "command"
+        name = name if is_command else name or self._models.default()
+        jury, model = cast.jury(self._models), self._models.open(None if is_command else name)
         if why := jury.outage or (
             not is_command and (model.outage or (model.small and "a local model cannot edit files"))
         ):
             return Repair(stop=why)
-        agent = self._agent(kind if is_command else AgentKind.BUILTIN, name, gate.sandboxes)
+        agent = self._agent(kind if is_command else AgentKind.BUILTIN, name, plan.config, gate.sandboxes)
         self._terminal.started("repair")
         return await Repairer(replace(gate, jury=jury), plan, agent).run(gate.tasks.budget)

@@ -15,7 +15,7 @@ from mergejudge.domain.results import (
     Trials,
     TriggerResult,
 )
-from mergejudge.domain.trouble import Blocked, NoResult, Problem, UserError, disk_fault
+from mergejudge.domain.trouble import Blocked, NoResult, Problem, Unexplained, UserError, system_fault
 from mergejudge.domain.work import Attempt, Exchange, Grade, Mark, Usage, Work
 
 __all__ = [
@@ -53,9 +53,10 @@ __all__ = [
     "TaskResult",
     "Trials",
     "TriggerResult",
+    "Unexplained",
     "Usage",
     "UserError",
     "Value",
     "Work",
-    "disk_fault",
+    "system_fault",
 ]

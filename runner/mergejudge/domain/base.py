@@ -30,7 +30,7 @@ class Outcome(StrEnum):
     TOLERATED = "TOLERATED"
 
     @property
-    def counts_as_passed(self) -> bool:
+    def opens_the_gate(self) -> bool:
         return self in (Outcome.PASS, Outcome.TOLERATED)
 
 

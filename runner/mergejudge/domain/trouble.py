@@ -1,6 +1,17 @@
 """What can go wrong: a user's mistake, or no result."""
 
+import errno
+
 from mergejudge.domain.base import Outcome, Value
+
+_SYSTEM_FAULTS: dict[tuple[int, ...], tuple[str, str]] = {
+    (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EROFS): ("A file could not be read or written", "check the disk"),
+    (errno.EACCES, errno.EPERM): ("Access to a file was denied", "check its owner and permissions"),
+    (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN): (
+        "The machine ran out of open files, processes or memory",
+        "raise its limit or lower the concurrency",
+    ),
+}
 
 
 class Problem(Value):
@@ -31,15 +42,14 @@ class UserError(Exception):
         super().__init__(str(self.problem))
 
 
-def disk_fault(error: BaseException) -> Problem | None:
+def system_fault(error: BaseException) -> Problem | None:
+    """None unless the machine is at fault. Any other OSError is a bug of ours."""
     if isinstance(error, BaseExceptionGroup):
-        return next(filter(None, map(disk_fault, error.exceptions)), None)
-    mend = "This is no fault of the change: see to the disk, then run again"
-    return (
-        Problem(cause=f"A file could not be read or written ({error})", mend=mend)
-        if isinstance(error, OSError)
-        else None
-    )
+        return next(filter(None, map(system_fault, error.exceptions)), None)
+    for numbers, (cause, fix) in _SYSTEM_FAULTS.items():
+        if isinstance(error, OSError) and error.errno in numbers:
+            return Problem(cause=f"{cause} ({error})", mend=f"This is no fault of the change: {fix}, then run again")
+    return None
 
 
 class NoResult(Exception):
@@ -56,3 +66,7 @@ class Blocked(NoResult):
     """A key, model, engine, image or tool was not to be had."""
 
     outcome = Outcome.BLOCKED
+
+
+class Unexplained(Blocked):
+    """The repository's own code did not run. Only the base can tell whether the change or the machine is at fault."""

@@ -75,6 +75,7 @@ class Attempt(Value):
     critique: list[str] = []  # what this attempt was told about the one before
     error: str | None = None  # why it was not run or graded in full
     blocked: bool = False
+    crashed: bool = False  # the agent's own program
     hit_turn_limit: bool = False
     excerpt: str = ""
     folder: str = ""  # in the run folder

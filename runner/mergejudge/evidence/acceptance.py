@@ -36,7 +36,7 @@ def open_gaps(run: Run) -> list[str]:
     gaps = set[str]()
     if manifest := run.manifest:
         for step in run.steps:
-            if not step.outcome.counts_as_passed:
+            if not step.outcome.opens_the_gate:
                 gaps.add(f"{step.outcome}:{fingerprint([step.id, manifest.subjects.get(step.id, run.audit_id)])}")
         gaps |= {f"{gap.code}:{fingerprint([gap.step, gap.fingerprint or gap.reason])}" for gap in manifest.gaps}
     # Forge's evidence says nothing of content, so it is bound to itself.

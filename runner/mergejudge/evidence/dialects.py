@@ -55,6 +55,7 @@ class Claims(Value):
     log_sha256: str | None = None
     gaps: list[Gap] = []
     problems: list[Problem] = []
+    not_evaluated: list[str] = []
 
     @field_validator("outcome", mode="before")
     @classmethod
@@ -107,11 +108,12 @@ def check_agreement(claims: Claims, lines: list[Line], log: bytes) -> None:
         raise Incomplete("the manifest lacks its plan or the log's digest")
     if claims.log_sha256 not in (None, digest(log)):
         raise Incomplete("the log was changed after the manifest was written")
-    # Forge leaves open whether a blocked step counts as failed or as skipped.
+    # Forge leaves open whether a blocked step counts as failed or as skipped. Stored runs may count a tolerated
+    # one as passed.
     undecided = states["BLOCKED_DEPENDENCY"] + states["CONTEXT_GAP"]
     for name, claimed, least, slack in (
         ("step_count", claims.step_count, len(lines), 0),
-        ("passed", claims.passed, states["PASS"] + states["TOLERATED"], 0),
+        ("passed", claims.passed, states["PASS"], states["TOLERATED"]),
         ("failed", claims.failed, states["FAIL"], undecided),
         ("skipped", claims.skipped, states["SKIPPED"], undecided),
     ):

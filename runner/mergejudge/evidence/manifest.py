@@ -70,11 +70,12 @@ class Manifest(Value):
     passed: int
     failed: int
     gaps: list[Gap] = []
-    subjects: dict[str, str] = {}  # for each blocked or gap step, the fingerprint of what went unproven
+    subjects: dict[str, str] = {}  # for each step that neither passed nor failed, the fingerprint of what went unproven
     problems: list[Problem] = []
     waived: list[Waived] = []
     affected: dict[str, str] = {}  # with a base: skill -> why it ran
     unaffected: list[str] = []
+    not_evaluated: list[str] = []  # changed skills that have no case
     shard: Shard | None = None
     own_checks: list[str] = []  # brought by the change itself: they can block, and prove nothing
     derived: Derived | None = None
@@ -92,7 +93,7 @@ def overall(steps: Sequence[Step], gaps: Sequence[Gap]) -> Literal["pass", "fail
     outcomes = {step.outcome for step in steps}
     if Outcome.FAIL in outcomes:
         return "fail"
-    return "pass" if outcomes and all(each.counts_as_passed for each in outcomes) and not gaps else "yellow"
+    return "pass" if outcomes and all(each.opens_the_gate for each in outcomes) and not gaps else "yellow"
 
 
 def digest(content: bytes) -> str:

@@ -49,7 +49,8 @@ def _weigh(claims: Claims, lines: list[Line]) -> tuple[Colour, str, list[str]]:
     unproven = [line for line in lines if line.outcome not in (*_PASSED, "FAIL")]
     codes = list(dict.fromkeys([*(line.outcome for line in unproven), *(gap.code for gap in claims.gaps)]))
     steps, tolerated = count(len(lines), "step"), sum(line.outcome == "TOLERATED" for line in lines)
-    also = f" {tolerated} tolerated." if tolerated else ""
+    also = f" {tolerated} tolerated, as flaky or failing on the base too." if tolerated else ""
+    also += f" Not evaluated, for want of evals: {some(claims.not_evaluated)}." if claims.not_evaluated else ""
 
     if failed and claims.outcome == "fail":
         return Colour.RED, f"{len(failed)} of {steps} failed: {some(failed)}.{also}", ["CODE_BUG"]
@@ -64,7 +65,9 @@ def _weigh(claims: Claims, lines: list[Line]) -> tuple[Colour, str, list[str]]:
     if claims.outcome != "pass":
         code = "BLOCKED_DEPENDENCY" if claims.outcome == "red_infra" else "CONTEXT_GAP"
         return Colour.YELLOW, f"The manifest says {claims.outcome}.", [code]
-    return Colour.GREEN, f"{len(lines)} of {steps} passed{f' ({tolerated} tolerated)' if tolerated else ''}.", []
+    if not (ran := [line for line in lines if line.kind != "scope"]):
+        return Colour.GREEN, f"Nothing had to run: {lines[0].reason}.{also}", []
+    return Colour.GREEN, f"{len(ran) - tolerated} of {count(len(ran), 'step')} passed.{also}", []
 
 
 def _unproven(unproven: list[Line], lines: list[Line]) -> list[str]:

@@ -62,7 +62,8 @@ class Memory:
             raise Blocked(obstacle)
         started = time.monotonic()
         work = (await agent.attempt(job)).model_copy(update={"duration_ms": round((time.monotonic() - started) * 1000)})
-        if not work.empty or work.tool_calls:  # silence is as likely an outage
+        is_silent = work.empty and not work.tool_calls  # which is as likely an outage
+        if not is_silent and not self._may_rest_on_the_outside(agent, job, work):
             self._keep_work(key, work)
         return work
 
@@ -94,6 +95,11 @@ class Memory:
             return kept
         self._keep(key, derived := await derive(goal, model))
         return derived
+
+    def _may_rest_on_the_outside(self, agent: Agent, job: Job, work: Work) -> bool:
+        """No key can hold what a service answered. The local sandbox cannot keep a program from the network."""
+        is_a_local_program = self._sandboxes.kind == "local" and agent.tools is None
+        return work.image is not None and (job.sandbox.network or is_a_local_program)
 
     def _described(self, job: Job) -> object:
         last = job.previous
@@ -139,6 +145,6 @@ def _state(file: Path) -> str:
 @cache
 def _own_code() -> str:
     """Another prompt, tool or rule of ours gives other results."""
-    packages = (Path(__file__).parent.parent / name for name in ("agents", "judge", "llm", "sandbox"))
-    files = sorted(file for package in packages for kind in ("*.py", "prompts/*") for file in package.glob(kind))
+    package = Path(__file__).parent.parent
+    files = sorted(file for kind in ("*.py", "*.j2") for file in package.rglob(kind))
     return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()

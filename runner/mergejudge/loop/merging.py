@@ -16,6 +16,7 @@ from mergejudge.evidence.manifest import LOG_FILE, Manifest, Setting, Spend, now
 from mergejudge.evidence.peer_files import REPORT_FILE, report
 from mergejudge.evidence.repair import PATCH_FILE
 from mergejudge.evidence.shards import EMPTY_SHARD, Part, Shard
+from mergejudge.evidence.unproven import skills_that_never_passed
 from mergejudge.loop.sealing import conclude
 from mergejudge.text import some
 
@@ -91,7 +92,9 @@ def _matching(found: list[_Piece], problems: list[Problem]) -> list[_Piece]:
 
 def _manifest(pieces: list[_Piece], mender: _Piece | None, folder: RunFolder, problems: list[Problem]) -> Manifest:
     parts, steps = [piece.manifest for piece in pieces], folder.steps
-    gaps = _once(gap for part in parts for gap in part.gaps)
+    subjects = {id_: subject for part in parts for id_, subject in part.subjects.items()}
+    never_passed = skills_that_never_passed(steps, {name for part in parts for name in part.affected}, subjects)
+    gaps = _once([*(gap for part in parts for gap in part.gaps), *never_passed])
     planned = _once(id_ for piece in pieces for id_ in piece.shard.whole)
     lines: dict[str, dict[int, int]] = {}
     for file, moved in (each for part in parts for each in part.head_lines.items()):
@@ -102,7 +105,7 @@ def _manifest(pieces: list[_Piece], mender: _Piece | None, folder: RunFolder, pr
         "outcome": overall(steps, gaps),
         "planned": planned,
         "step_count": len(steps),
-        "passed": sum(step.outcome.counts_as_passed for step in steps),
+        "passed": sum(step.outcome is Outcome.PASS for step in steps),
         "failed": sum(step.outcome is Outcome.FAIL for step in steps),
         "problems": [*problems, *_once(problem for part in parts for problem in part.problems)],
         "log_sha256": folder.log_digest(),
@@ -116,7 +119,7 @@ def _manifest(pieces: list[_Piece], mender: _Piece | None, folder: RunFolder, pr
             "gaps": gaps,
             "head_lines": lines,
             "started_at": min(part.started_at for part in parts),
-            "subjects": {id_: subject for part in parts for id_, subject in part.subjects.items()},
+            "subjects": subjects,
             "repair": mender.manifest.repair,
             "setting": _setting(pieces),
             "spend": _spend([each for part in parts for each in part.spend]),

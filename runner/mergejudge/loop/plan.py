@@ -1,5 +1,6 @@
 """What a run will do, settled before anything is spent."""
 
+import posixpath
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,12 +14,14 @@ from mergejudge.domain import Case, FromPull, Outcome, Problem, Step, UserError
 from mergejudge.evidence.manifest import Gap, Waived
 from mergejudge.evidence.shards import EMPTY_SHARD, Part, deal
 from mergejudge.loop.backstop import TeamJob
+from mergejudge.loop.loading import unloadable_skills
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.scenario import with_prerequisites
 from mergejudge.suites.tree import Tree
 from mergejudge.text import count, some
 
 UNAFFECTED = "scope:unaffected"
+NOTHING_TO_RUN = "scope:nothing-to-run"
 _ADD_EVALS = "Write evals/evals.json beside a SKILL.md or checks in eval_checks/, or name a [[backstop]]"
 
 
@@ -61,6 +64,8 @@ class Plan:
     base: Base | None = None
     affected: dict[str, str] = field(default_factory=dict)  # skill -> why
     unaffected: list[str] = field(default_factory=list)  # skills, and files of no skill
+    not_evaluated: list[str] = field(default_factory=list)  # changed skills that have no case
+    always_compared: set[str] = field(default_factory=set)  # skills that run only because the workflow changed
     findings: list[Step] = field(default_factory=list)  # steps that the plan itself settles
     of_all_shards: list[str] = field(default_factory=list)
     players: Sequence[str] = ()
@@ -80,6 +85,10 @@ class Plan:
     @property
     def whole_ids(self) -> list[str]:
         return [id_ for id_ in dict.fromkeys([*self.of_all_shards, *self.ids]) if id_ != EMPTY_SHARD]
+
+    def gate_for(self, case: Case) -> GateConfig:
+        """Even in strict mode, a skill that the change leaves alone fails only if it got worse."""
+        return self.gate.model_copy(update={"mode": "regression"}) if case.group in self.always_compared else self.gate
 
     def for_each_player(self, cases: Iterable[Case]) -> list[Case]:
         return [
@@ -102,6 +111,7 @@ def make_plan(tree: Tree, scope: Scope, scratch: Path) -> Plan:
     plan.players = scope.players
     plan.backstops = repository.backstops if plan.config.backstop or not team_job else []
     plan.gate = plan.config.gate.model_copy(update={"trials": scope.trials or plan.config.gate.trials})
+    plan.gaps += [Gap(code=Outcome.GAP, reason=reason) for reason in suite.gaps]
     _choose(plan, repository, scope)
     if scope.skill is not None:
         return _of_one_skill(plan, repository, scope.skill)
@@ -113,7 +123,10 @@ def make_plan(tree: Tree, scope: Scope, scratch: Path) -> Plan:
 
     if not plan.ids and not plan.problems and scope.from_pull is not FromPull.GATE:
         cause = "every case is set aside" if suite.cases else "no evals and no tests were found"
-        plan.problems.append(Problem(cause=f"Nothing to evaluate: {cause}", mend=_ADD_EVALS))
+        if plan.base:  # the pull request that installs the gate must be one that a maintainer can accept
+            plan.findings.append(_finding(NOTHING_TO_RUN, f"{cause}. {_ADD_EVALS}", Outcome.GAP))
+        else:
+            plan.problems.append(Problem(cause=f"Nothing to evaluate: {cause}", mend=_ADD_EVALS))
     elif not (suite.cases or suite.problems or plan.config.backstop or team_job) and scope.from_pull is FromPull.OFF:
         # Evals that were moved or deleted must not turn the gate into a plain test run unnoticed.
         plan.gaps.append(Gap(code="CONTEXT_GAP", reason=f"No evals were found. {_ADD_EVALS}"))
@@ -124,8 +137,13 @@ def make_plan(tree: Tree, scope: Scope, scratch: Path) -> Plan:
     for name, settings in plan.config.skills.items():
         if unmatched := repository.footprints.unmatched(settings.depends_on):
             plan.notes.append(f"depends_on of {name} matches no file: {some(unmatched)}.")
-    if plan.base and not scope.everything and not scope.only:
-        _narrow(plan, repository, plan.base)
+    broken, already_broken = unloadable_skills(repository, plan.base.repository if plan.base else None)
+    plan.findings += [step for step in broken if not scope.only or any(matches(step.id, each) for each in scope.only)]
+    if plan.base:
+        reach = Reach(plan.base, repository)
+        _describe_reach(plan, repository, reach, already_broken)
+        if not scope.everything and not scope.only:
+            _narrow(plan, reach)
     plan.cases = plan.for_each_player(plan.cases)
     if scope.shard:
         _take_shard(plan, repository, scope.shard)
@@ -169,6 +187,8 @@ def _of_one_skill(plan: Plan, repository: Repository, folder: str) -> Plan:
     homes, own = repository.suite.homes, {case.id for case in repository.suite.cases if case.home == folder}
     plan.cases = plan.for_each_player(case for case in plan.cases if case.id in own)
     plan.problems = [each for each in plan.problems if each.file is None or homes.get(each.file) == folder]
+    broken, _ = unloadable_skills(repository, None)
+    plan.findings = [step for step in broken if posixpath.dirname(step.file or "") == folder]
     plan.backstops, plan.gaps, plan.waived = [], [], [each for each in plan.waived if each.id in own]
     if not plan.cases and not plan.problems:
         plan.problems.append(
@@ -177,11 +197,21 @@ def _of_one_skill(plan: Plan, repository: Repository, folder: str) -> Plan:
     return plan
 
 
-def _narrow(plan: Plan, head: Repository, base: Base) -> None:
-    reach = Reach(base, head)
+def _describe_reach(plan: Plan, head: Repository, reach: Reach, already_broken: list[Step]) -> None:
+    plan.affected = reach.affected(plan.cases)
+    plan.always_compared = {case.group for case in plan.cases if reach.only_the_workflow_affects(case)}
+    evaluated = {case.home for case in head.gating} | {head.suite.homes.get(p.file or "") for p in plan.problems}
+    others = (folder for folder in head.shelf.folders if folder not in evaluated)
+    plan.not_evaluated = [head.shelf.names[folder] for folder in others if reach.is_edited(folder)]
+    for step in already_broken:
+        if reach.is_edited(posixpath.dirname(step.file or "")):
+            plan.notes.append(f"Warning, not from this change: {step.file}: {step.reason}")
+
+
+def _narrow(plan: Plan, reach: Reach) -> None:
     skipped = {case.id: name for case in plan.cases if (name := reach.spares(case))}
     plan.cases = [case for case in plan.cases if case.id not in skipped]
-    plan.affected, plan.unaffected = reach.affected(plan.cases), list(dict.fromkeys(skipped.values()))
+    plan.unaffected = list(dict.fromkeys(skipped.values()))
     if skipped:
         plan.notes.append(
             f"Skipped {count(len(skipped), 'case')}, of {some(plan.unaffected, 20)}: "
@@ -190,12 +220,12 @@ def _narrow(plan: Plan, head: Repository, base: Base) -> None:
     old = [problem for problem in plan.problems if reach.predates(problem)]
     plan.problems = [problem for problem in plan.problems if problem not in old]
     for problem in old:
-        if problem.file not in head.suite.homes:  # a check, which any change can break
-            plan.gaps.append(Gap(code=Outcome.GAP, reason=f"It cannot be read on the base either: {problem}"))
-        else:
+        if reach.is_out_of_reach(problem):
             plan.notes.append(f"Warning, not from this change: {problem}")
-    if (skipped or old) and not any(case.is_an_agents for case in plan.cases):
-        plan.findings.append(_finding(UNAFFECTED, "the change affects no skill that has evals"))
+        else:
+            plan.gaps.append(Gap(code=Outcome.GAP, reason=f"It cannot be read on the base either: {problem}"))
+    if (skipped or old) and not any(case.is_an_agents for case in plan.cases) and not plan.findings:
+        plan.findings.append(_finding(UNAFFECTED, "the change affects no skill whose evals can be run"))
 
 
 def _take_shard(plan: Plan, repository: Repository, part: Part) -> None:
@@ -207,5 +237,5 @@ def _take_shard(plan: Plan, repository: Repository, part: Part) -> None:
         plan.findings.append(_finding(EMPTY_SHARD, f"no case falls to shard {part}"))
 
 
-def _finding(id_: str, reason: str) -> Step:
-    return Step(id=id_, outcome=Outcome.PASS, reason=reason, surface="scope")
+def _finding(id_: str, reason: str, outcome: Outcome = Outcome.PASS) -> Step:
+    return Step(id=id_, outcome=outcome, reason=reason, surface="scope")

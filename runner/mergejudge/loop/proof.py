@@ -1,5 +1,6 @@
 """Whether a patch mends what failed and breaks nothing: a fresh run on a clean copy, with no critique."""
 
+import posixpath
 from dataclasses import dataclass, replace
 
 from mergejudge.domain import Attempt, BackstopResult, Case, Outcome, Step, Tally
@@ -7,6 +8,7 @@ from mergejudge.evidence.folder import RunFolder
 from mergejudge.evidence.repair import Effect, Patch
 from mergejudge.evidence.task_files import Arm
 from mergejudge.loop.gate import Gate
+from mergejudge.loop.loading import loading_step
 from mergejudge.loop.plan import Plan
 from mergejudge.suites.repository import Repository
 from mergejudge.text import some
@@ -68,6 +70,7 @@ async def prove(gate: Gate, plan: Plan, patched: Repository, paths: set[str], fo
     originals = {case.id: case for case in plan.repository.gating}
     tasks = [case for case in patched.gating if case.action or _is_affected(case, plan.repository, patched)]
     checks = {case.id: case for case in (*originals.values(), *plan.cases) if case.check}  # each can read any file
+    unloadable = {posixpath.dirname(step.file) for step in plan.findings if step.file}
     diff = plan.diff and plan.diff.extended(plan.tree, patched.tree, paths)
     again = replace(
         plan,
@@ -75,7 +78,7 @@ async def prove(gate: Gate, plan: Plan, patched: Repository, paths: set[str], fo
         repository=patched,
         cases=[*plan.for_each_player(tasks), *checks.values()],
         backstops=patched.backstops,
-        findings=[],
+        findings=[loading_step(patched, folder) for folder in patched.shelf.folders if folder in unloadable],
         diff=diff,
     )
     unaided = replace(gate.tasks, folder=folder, progress=_Unseen(), baseline=False, budget=0)

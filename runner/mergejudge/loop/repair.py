@@ -22,7 +22,7 @@ from mergejudge.domain import (
     TaskResult,
     TriggerResult,
     Work,
-    disk_fault,
+    system_fault,
 )
 from mergejudge.evidence.folder import RunFolder
 from mergejudge.evidence.repair import PATCH_FILE, Patch, Repair
@@ -78,7 +78,7 @@ class Repairer:
         except NoResult as trouble:
             stop = str(trouble)
         except Exception as error:
-            if fault := disk_fault(error):
+            if fault := system_fault(error):
                 stop = fault.clause
             else:
                 self._folder.write("repair/crash.txt", traceback.format_exc())
@@ -200,13 +200,11 @@ class Repairer:
             if isinstance(step.result, BackstopResult):
                 points.append(f"{step.id} failed: {step.reason}\n$ {step.result.command}\n{step.result.output_tail}")
                 continue
-            said = " ".join(retry.critique(Attempt(grades=step.first_grades)))
+            said = " ".join(retry.critique(Attempt(grades=step.first_grades))) or step.reason
             if isinstance(step.result, StepResult):
                 seen = map(str, step.result.observed)
                 logs = [f"The end of the log of {name}:\n{log}" for name, log in step.result.logs.items()]
-                points.append(
-                    "\n".join([f"{step.id} failed against the running product: {said or step.reason}", *seen, *logs])
-                )
+                points.append("\n".join([f"{step.id} failed against the running product: {said}", *seen, *logs]))
             elif isinstance(step.result, TaskResult | TriggerResult):
                 skill = f"the skill in {self._homes.get(step.result.skill) or '.'}/"
                 advice = f"An agent with {skill} fell short, so edit the skill. {said}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from mergejudge.agents.clients import CLIENTS, Client, drivers_image, own_client
 from mergejudge.agents.driver import Driver
-from mergejudge.domain import Blocked, Case, NoResult, Outcome, Step, StepResult
+from mergejudge.domain import Blocked, Case, NoResult, Outcome, Step, StepResult, Unexplained
 from mergejudge.evidence.folder import slug
 from mergejudge.judge.jury import Jury
 from mergejudge.llm.model import Model
@@ -13,7 +13,8 @@ from mergejudge.loop.plan import Plan
 from mergejudge.loop.task import TaskRunner
 from mergejudge.loop.walk import Walk, blocked_step, scenario_step, tails
 from mergejudge.sandbox.base import WORKSPACE, Sandboxes
-from mergejudge.sandbox.stack import Broken, StackSpec
+from mergejudge.sandbox.stack import Broken, Build, Service, StackSpec
+from mergejudge.suites.repository import Repository
 from mergejudge.suites.scenario import with_prerequisites
 from mergejudge.suites.surfaces import surface_name
 
@@ -46,8 +47,9 @@ class Scenarios:
     async def _walk(self, cases: Sequence[Case], number: int, keep: Keep) -> None:
         folder, left, logs = self.runner.folder, list(cases), dict[str, str]()
         place, clients = f"scenarios/{slug(cases[0].group or 'main')}/run-{number}", self._clients(cases)
+        file = cases[0].file or ""
         try:
-            async with self.sandboxes.open_stack(spec := self._spec(cases[0].file or "", clients)) as stack:
+            async with self.sandboxes.open_stack(spec := self._spec(self.plan.repository, file, clients)) as stack:
                 try:
                     driver = Driver(
                         self.model, self.plan.config, folder.mask, stack, spec.services, await stack.start()
@@ -64,25 +66,49 @@ class Scenarios:
             if trouble.output:
                 folder.write(f"{place}/build.log", trouble.output)
             result = StepResult(logs=tails({"the build": trouble.output, **logs}), folder=place)
-            for step in _without_a_stack(left, trouble, result if result.logs else None):
+            cause = await self._compared_with_the_base(trouble, file, clients)
+            for step in _without_a_stack(left, cause, result if result.logs else None):
                 keep(step)
+
+    async def _compared_with_the_base(self, error: NoResult, file: str, clients: dict[str, Client]) -> NoResult:
+        """A stack that starts on the base and not here is the change's fault. One that starts on neither is not."""
+        head, base = self.plan.repository, self.plan.base
+        if not (isinstance(error, Broken | Unexplained) and head and base and base.is_whole):
+            return error
+        if file not in base.repository.suite.stacks:
+            return error
+        try:
+            async with self.sandboxes.open_stack(self._spec(base.repository, file, clients)) as stack:
+                await stack.start()
+        except Broken:
+            return Blocked(f"{error}, and the base's stack does not start either")
+        except NoResult:
+            return error
+        # What the change newly asks of CI, such as a secret, is not a bug in it.
+        needs_more = _lacks(head.suite.stacks[file]) - _lacks(base.repository.suite.stacks[file])
+        return error if isinstance(error, Broken) or needs_more else Broken(f"{error}. It starts on the base")
 
     def _clients(self, cases: Sequence[Case]) -> dict[str, Client]:
         own = {surface_name(name): own_client(name, line) for name, line in self.plan.config.stack.commands.items()}
         surfaces = {case.action.surface for case in cases if case.action and not case.gap}
         return {name: client for name, client in (CLIENTS | own).items() if name in surfaces}
 
-    def _spec(self, file: str, clients: dict[str, Client]) -> StackSpec:
+    def _spec(self, repository: Repository | None, file: str, clients: dict[str, Client]) -> StackSpec:
         """Raises NoResult where a stack would be of no use."""
-        plan, tree = self.plan, self.plan.tree
-        if not (plan.repository and clients):
+        if not (repository and clients):
             raise NoResult("no step can run")
         if lack := self.model.outage or self.jury.outage or (self.model.small and "a local model cannot drive"):
             raise Blocked(lack)
+        tree = repository.tree
         runs_commands = any(not client.packages for client in clients.values())
         files = {f"{WORKSPACE}/{path}": tree.root / path for path in tree.files if runs_commands}
-        tools = drivers_image(clients.values(), plan.config)
-        return StackSpec(plan.repository.suite.stacks[file], tools, files, plan.config.stack.timeout)
+        tools = drivers_image(clients.values(), self.plan.config)
+        return StackSpec(repository.suite.stacks[file], tools, files, repository.config.stack.timeout)
+
+
+def _lacks(services: Sequence[Service]) -> set[str]:
+    builds = [each.image for each in services if isinstance(each.image, Build)]
+    return {lack for each in services for lack in each.lacks} | {lack for each in builds for lack in each.lacks}
 
 
 def _without_a_stack(cases: list[Case], trouble: NoResult, result: StepResult | None) -> list[Step]:

@@ -15,6 +15,7 @@ from mergejudge.evidence.manifest import HEALED, Gap, Manifest, Setting, Spend, 
 from mergejudge.evidence.peer_files import write_report, write_signals
 from mergejudge.evidence.repair import Repair
 from mergejudge.evidence.shards import Shard
+from mergejudge.evidence.unproven import LOCAL_JUDGE, rests_on_a_local_judge, skills_that_never_passed
 from mergejudge.git import ask_git, commit_of, parents_of, prefix_of
 from mergejudge.loop.plan import Plan
 from mergejudge.suites.tree import Tree, content_id
@@ -50,11 +51,18 @@ def seal(
         for step in steps
         if step.healed and setting.healed is Healed.YELLOW
     ]
+    gaps += [
+        Gap(code=Outcome.GAP, step=step.id, reason=LOCAL_JUDGE, fingerprint=subjects.of(step))
+        for step in filter(rests_on_a_local_judge, steps)
+    ]
+    tolerated = {step.id: subjects.of(step) for step in steps if step.outcome is Outcome.TOLERATED}
+    if extras.shard is None or extras.shard.count == 1:  # another shard may hold a case that passes
+        gaps += skills_that_never_passed(steps, plan.affected, tolerated)
     if steps and plan.own_checks and plan.own_checks.issuperset(plan.whole_ids):
         gaps.append(Gap(code=Outcome.GAP, reason=_ONLY_OWN, fingerprint=subjects.of(steps[0])))
     outcome, parents = overall(steps, gaps), parents_of(root, commit or "HEAD")
     acceptable = outcome == "yellow" and not cut_short
-    unproven = [step for step in steps if acceptable and not step.outcome.counts_as_passed]
+    unproven = [step for step in steps if acceptable and not step.outcome.opens_the_gate]
     manifest = Manifest(
         task_id=uuid.uuid4().hex,
         started_at=extras.started_at,
@@ -68,14 +76,15 @@ def seal(
         else {},
         planned=plan.ids,
         step_count=len(steps),
-        passed=sum(step.outcome.counts_as_passed for step in steps),
+        passed=sum(step.outcome is Outcome.PASS for step in steps),
         failed=sum(step.outcome is Outcome.FAIL for step in steps),
         gaps=gaps,
-        subjects={step.id: subjects.of(step) for step in unproven},
+        subjects={step.id: subjects.of(step) for step in unproven} | tolerated,
         problems=[cut_short, *plan.problems] if cut_short else plan.problems,
         waived=plan.waived,
         affected=plan.affected,
         unaffected=plan.unaffected,
+        not_evaluated=plan.not_evaluated,
         shard=extras.shard,
         cache_hits=extras.cache_hits,
         own_checks=sorted(plan.own_checks),

@@ -20,6 +20,7 @@ from mergejudge.domain import (
     Step,
     Stop,
     TaskResult,
+    Unexplained,
     Work,
 )
 from mergejudge.evidence.folder import RunFolder
@@ -28,6 +29,7 @@ from mergejudge.evidence.task_files import Arm, TaskFiles
 from mergejudge.judge.grading import grade
 from mergejudge.judge.jury import Grading, Jury
 from mergejudge.loop import retry
+from mergejudge.loop.fitness import check_fitness
 from mergejudge.loop.memory import Memory
 from mergejudge.loop.plan import Plan
 from mergejudge.loop.side import as_control, draws_of, job_for
@@ -37,6 +39,7 @@ from mergejudge.suites.repository import Repository
 from mergejudge.text import count, shorten, some
 
 EXCERPT_CHARS = 600
+CRASH_ROUNDS = 2  # of the base and then the head, so that a service that comes and goes blames nobody
 CONTROLS_ONLY = "only the control was asked for"
 
 
@@ -53,6 +56,7 @@ class Progress(Protocol):
 @dataclass(frozen=True)
 class TaskRunner:
     agents: Mapping[str, Agent]  # by player
+    base_agents: Mapping[str, Agent]
     judge: Jury
     memory: Memory
     folder: RunFolder
@@ -72,10 +76,11 @@ class TaskRunner:
         async with asyncio.TaskGroup() as group:
             # The control runs beside the skill, unless a budget makes it wait for all else.
             early = None if turn.is_staged else group.create_task(self._controls(head, plan, turn))
-            gate = plan.gate.model_copy(update={"mode": "strict"}) if self.lacking else plan.gate
+            gate = plan.gate.model_copy(update={"mode": "strict"}) if self.lacking else plan.gate_for(case)
             settled = await settle(
                 _unasked if self.controls_only else head.draw, partial(self._yardstick, head, plan), gate, turn
             )
+            crash = await self._crash_of_the_change(head, settled, plan)
             attempts, stop = await self._retries(head, settled, turn)
             controls = await (early or self._controls(head, plan, turn))
         task = TaskResult(
@@ -91,22 +96,48 @@ class TaskRunner:
         )
         if settled.outcome is Outcome.FAIL:
             files.save_retries(task, settled.shown + 1)
-        return step_of(case, *self._outcome(task, settled)).model_copy(update={"result": task})
+        outcome = (Outcome.FAIL, crash) if crash else self._outcome(task, settled)
+        return step_of(case, *outcome).model_copy(update={"result": task})
+
+    def agent_for(self, case: Case, arm: Arm) -> Agent:
+        return (self.base_agents if arm is Arm.BASE else self.agents)[case.player]
+
+    def base_case(self, case: Case, plan: Plan) -> Case | None:
+        """None where the base has no such case, or could not run it. Raises NoResult."""
+        if not (plan.base and plan.repository) or (twin := plan.base.twin(case, plan.repository)) is None:
+            return None
+        try:
+            check_fitness(self.agent_for(twin, Arm.BASE), twin, plan.base.repository.config)
+        except NoResult:
+            return None
+        return twin
 
     def _yardstick(self, head: "_Side", plan: Plan) -> Yardstick | None:
-        if plan.base is None or (twin := plan.base.twin(head.case, head.repository)) is None:
+        if plan.base is None or (twin := self.base_case(head.case, plan)) is None:
             return None
-        base = _Side(
-            self, twin.model_copy(update={"player": head.case.player}), plan.base.repository, head.files, Arm.BASE
-        )
+        base = _Side(self, twin, plan.base.repository, head.files, Arm.BASE)
         return Yardstick(base.draw, {self.folder.mask(each.text) for each in twin.assertions})
+
+    async def _crash_of_the_change(self, head: "_Side", settled: Settled, plan: Plan) -> str | None:
+        """The error of an agent that keeps crashing here while it runs on the base."""
+        trials = settled.trials.head
+        if settled.outcome is not Outcome.BLOCKED or self.lacking or not all(each.crashed for each in trials):
+            return None
+        try:
+            base = self._yardstick(head, plan) if head.case.group in plan.affected else None
+        except NoResult:
+            return None
+        for number in range(1, CRASH_ROUNDS + 1):
+            if not (base and (await base.draw(number)).grades and (await head.draw(len(trials) + number)).crashed):
+                return None
+        return f"the agent runs on the base, and not with this change: {settled.attempt.error}"
 
     async def _retries(self, head: "_Side", settled: Settled, turn: Turn) -> tuple[list[Attempt], Stop]:
         """They come after the trials, and are none of them."""
         attempts, work = [settled.attempt], head.failed_work.get(settled.shown + 1)
         head.failed_work.clear()
         if settled.outcome is not Outcome.FAIL:
-            return attempts, Stop.PASSED if settled.outcome.counts_as_passed else Stop.UNGRADED
+            return attempts, Stop.PASSED if settled.outcome.opens_the_gate else Stop.UNGRADED
         while not (stop := retry.stop_reason(attempts, self.budget)):
             await turn.reach(Stage.FIXES)
             job = replace(head.job, previous=work, critique=retry.critique(attempts[-1]))
@@ -172,7 +203,7 @@ class _Side:
         try:
             # Do not pay for work that nobody can grade.
             obstacle = None if any(assertion.matcher for assertion in case.assertions) else runner.judge.outage
-            work = await runner.memory.work(runner.agents[case.player], job, sample, obstacle)
+            work = await runner.memory.work(runner.agent_for(case, self._arm), job, sample, obstacle)
         except NoResult as trouble:
             work = Work(reply=trouble.output, duration_ms=round((time.monotonic() - started) * 1000))
             grading = Grading([], trouble)
@@ -185,6 +216,7 @@ class _Side:
             critique=job.critique,
             error=str(grading.trouble) if grading.trouble else None,
             blocked=isinstance(grading.trouble, Blocked),
+            crashed=isinstance(grading.trouble, Unexplained),
             hit_turn_limit=work.hit_turn_limit,
             excerpt=shorten(work.said.strip(), EXCERPT_CHARS),
             folder=self.files.place_of(self._arm, trial, number),

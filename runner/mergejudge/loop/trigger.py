@@ -21,12 +21,12 @@ async def run_trigger(runner: TaskRunner, case: Case, plan: Plan, turn: Turn) ->
     files = TaskFiles(runner.folder, case, runner.agents[case.player].name, plan.gate.trials)
 
     def yardstick() -> Yardstick | None:
-        if plan.base is None or (twin := plan.base.twin(case, head)) is None:
+        if plan.base is None or (twin := runner.base_case(case, plan)) is None:
             return None
-        draw = _drawing(runner, twin.model_copy(update={"player": case.player}), plan.base.repository, files, Arm.BASE)
+        draw = _drawing(runner, twin, plan.base.repository, files, Arm.BASE)
         return Yardstick(draw, {twin.assertions[0].text})
 
-    settled = await settle(_drawing(runner, case, head, files, Arm.SKILL), yardstick, plan.gate, turn)
+    settled = await settle(_drawing(runner, case, head, files, Arm.SKILL), yardstick, plan.gate_for(case), turn)
     expected, first = not (assertion.matcher and assertion.matcher.negated), settled.trials.head[0]
     result = TriggerResult(
         skill=case.group,
@@ -42,7 +42,7 @@ async def run_trigger(runner: TaskRunner, case: Case, plan: Plan, turn: Turn) ->
 
 
 def _drawing(runner: TaskRunner, case: Case, repository: Repository, files: TaskFiles, arm: Arm) -> Draw:
-    [assertion], agent = case.assertions, runner.agents[case.player]
+    [assertion], agent = case.assertions, runner.agent_for(case, arm)
     matcher = assertion.matcher
     assert matcher
     job = job_for(case, repository, runner.folder.mask)

@@ -8,7 +8,7 @@ from mergejudge.evidence.folder import Run
 from mergejudge.report import wording
 from mergejudge.text import one_line, printable
 
-_FAULTS = {"failed": "failure", "blocked": "error", "gap": "error"}
+_FAULTS = {"failed": "failure", "blocked": "error", "gap": "error", "tolerated": "skipped"}
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 

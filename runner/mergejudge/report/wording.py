@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from mergejudge.domain import Colour, Outcome, Step, Stop
+from mergejudge.domain import CheckResult, Colour, Outcome, Step, Stop, TaskResult, TriggerResult
 from mergejudge.evidence.activation import Activation
 from mergejudge.evidence.folder import Run
 from mergejudge.evidence.intervals import MIN_CASES
@@ -27,6 +27,10 @@ _ADVICE = {
     ("failed", "trigger"): "Reword the skill's description, or correct a query that is wrong.",
     ("healed", ""): "Put what the critique said into the skill: its users get no critique.",
     ("blocked", ""): "Supply what the blocked cases lacked, then run again. This is not a fault in the change.",
+    ("crashed", ""): "Read the agent's error: it crashed, and the base did not show whether the change is the cause.",
+    ("ungraded", ""): "The judge or the agent gave no usable answer, which is no fault of the cases. Run again.",
+    ("failed", "scope"): "Fix the SKILL.md, so that agents can load the skill.",
+    ("gap", "scope"): "Add evals or tests, or have a maintainer accept the gap.",
     ("blocked", "backstop"): "Give the tests what they lacked. Their image and set-up are a [[backstop]] setting.",
     ("gap", ""): "Mend the cases with a gap, or set them aside with [[waive]] in mergejudge.toml.",
     ("gap", "backstop"): "Make the tests run and be counted, or vouch for their command as a [[backstop]].",
@@ -136,18 +140,29 @@ def spend_line(manifest: Manifest) -> str:
     return f"{cost_line(manifest.spend)}{unseen}, {manifest.duration_ms / 1000:.0f} s{kept}"
 
 
+def _state(step: Step) -> str:
+    """Its label, or the cause where that calls for other advice."""
+    if isinstance(step.result, TaskResult) and step.outcome is Outcome.BLOCKED and step.result.attempts[0].crashed:
+        return "crashed"
+    was_run = isinstance(step.result, TaskResult | CheckResult | TriggerResult)
+    is_about_a_check = any(grade.computed and grade.outcome == "unknown" for grade in step.first_grades)
+    if step.outcome is Outcome.GAP and was_run and (step.kind == "trigger" or not is_about_a_check):
+        return "ungraded"
+    return "healed" if step.healed else label(step)
+
+
 def next_steps(run: Run) -> list[str]:
     if run.verdict.colour is Colour.GREEN:
         return []
     if run.manifest and run.manifest.problems:
-        return ["Mend the problem named above, then run again."]
+        return [f"{run.manifest.problems[0].mend}."]
     if "INCOMPLETE_DATA" in run.verdict.codes:
         return ["Nothing is proven about this commit. Read the job's log for the cause, then run again."]
     repair = run.manifest.repair if run.manifest else None
     mended = repair.offer.mended if repair and repair.offer else []
     steps = [step for step in run.steps if step.id not in mended and not step.blocked_by]
     unpaid = {step.id for step in steps if step.outcome is Outcome.GAP and RAN_OUT.search(step.reason)}
-    states = {("healed" if step.healed else label(step), step.kind) for step in steps if step.id not in unpaid}
+    states = {(_state(step), step.kind) for step in steps if step.id not in unpaid}
     states = {(state, kind if (state, kind) in _ADVICE else "") for state, kind in states}
     moved = ["Put the bar back, or have a maintainer accept the move."] if RUBRIC_CHANGED in run.verdict.codes else []
     offer = (

@@ -8,7 +8,7 @@ from typing import Any
 
 import docker
 
-from mergejudge.domain import Blocked
+from mergejudge.domain import Blocked, Unexplained
 from mergejudge.sandbox.archive import packed
 from mergejudge.sandbox.base import Capture
 from mergejudge.sandbox.container import engine_call
@@ -51,9 +51,9 @@ class Builder:
         if _NEEDS_BUILDKIT.search(self._build.dockerfile):
             raise Blocked(f"{self._what} needs BuildKit: build it in an earlier step, and name it as image", output)
         if outage := _OUTAGE.search(output[-3000:]):
-            raise Blocked(f"{self._what} could not be built here ({outage[0]})", output)
+            raise Unexplained(f"{self._what} could not be built here ({outage[0]})", output)
         if self._build.lacks:
-            raise Blocked(f"{self._what} does not build, but it lacked {some(list(self._build.lacks))}", output)
+            raise Unexplained(f"{self._what} does not build, but it lacked {some(list(self._build.lacks))}", output)
         raise Broken(f"{self._what} does not build: {cause}", output)
 
     def _run(self, tag: str, labels: Mapping[str, str]) -> str | None:

@@ -11,7 +11,7 @@ from typing import Any
 
 import docker
 
-from mergejudge.domain import Blocked, NoResult
+from mergejudge.domain import Blocked, NoResult, Unexplained
 from mergejudge.sandbox.archive import packed
 from mergejudge.sandbox.base import SHELL, Capture, Finished, Spec, Streams
 from mergejudge.sandbox.container import AGENT_CAPS, LABEL, NO_DNS, Container, engine_call, follow
@@ -170,7 +170,7 @@ class DockerStack:
         if not state["ExitCode"]:
             return None
         if _SEEKS_THE_INTERNET.search((await self.logs()).get(service.name, "")[-5000:]):
-            return Blocked(f"the service {service.name} needs a network, and has none: install things in its build")
+            return Unexplained(f"the service {service.name} needs a network, and has none: install things in its build")
         return _fault(service, f"ended with exit code {state['ExitCode']}")
 
     async def _inspect(self, service: str) -> Any:
@@ -188,6 +188,5 @@ async def _is_open(driver: Container, host: str, ports: list[int]) -> bool:
 
 def _fault(service: Service, what: str) -> NoResult:
     excuse = f", but it lacked {some(list(service.lacks))}" if service.lacks else ""
-    return (Broken if service.is_own and not excuse else Blocked)(
-        one_line(f"the service {service.name} {what}{excuse}", 400)
-    )
+    kind = Blocked if not service.is_own else Unexplained if excuse else Broken
+    return kind(one_line(f"the service {service.name} {what}{excuse}", 400))

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -29,6 +30,7 @@ class Suite:
     cases: list[Case] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)  # what the configuration names, and nothing runs
     homes: dict[str, str] = field(default_factory=dict)  # eval file -> its skill's folder, or itself
     stacks: dict[str, list[Service]] = field(default_factory=dict)  # by scenario file
 
@@ -48,7 +50,19 @@ def discover(shelf: Shelf, check_dir: str | None = None) -> Suite:
     scenarios = [path for path in scenarios if path not in left_out]
     for path in scenarios:
         add_scenario(suite, shelf, path, is_alone=not scenarios[1:])
+    suite.gaps += _unread_patterns(shelf, [*evals, *checks, *scenarios])
     return suite
+
+
+def _unread_patterns(shelf: Shelf, read: list[str]) -> Iterator[str]:
+    config = shelf.config
+    named = {"[discovery] include": config.discovery.include}
+    named |= {f"[skills.{name}] evals": settings.evals for name, settings in config.skills.items()}
+    for setting, globs in named.items():
+        for glob in (glob for glob in globs if glob[0] != "!" and not any(covers([glob], path) for path in read)):
+            exists = any(covers([glob], path) for path in shelf.tree.files)
+            cause = "which holds no evals in a format that is read" if exists else "but there is no such file"
+            yield f"{setting} in {FILE_NAME} names {glob}, {cause}"
 
 
 def add_scenario(suite: Suite, shelf: Shelf, file: str, *, is_alone: bool) -> None:
@@ -91,9 +105,12 @@ def _add_evals(suite: Suite, shelf: Shelf, files: list[EvalFile]) -> None:
         except NoResult as trouble:
             plain.append((file, str(trouble)))
         except Stranger:
-            suite.notes.append(
-                f"{file.path} looks like evals, but of no skill. To run it, add it to [discovery] include."
-            )
+            fix = f"name it as evals under [skills.NAME] in {FILE_NAME}"
+            if covers(shelf.config.discovery.include, file.path):
+                suite.gaps.append(f"{file.path} belongs to no skill, so it was not run: {fix}")
+            else:
+                fix = fix if shelf.folders else "add it to [discovery] include"
+                suite.notes.append(f"{file.path} looks like evals, but of no skill. To run it, {fix}.")
     for folder, own in sorted(owned.items()):
         blank = Case(id="", group=shelf.names[folder], home=folder)
         try:
@@ -102,6 +119,7 @@ def _add_evals(suite: Suite, shelf: Shelf, files: list[EvalFile]) -> None:
             blank = blank.model_copy(update={"gap": str(gap)})
         except UserError as error:
             suite.problems.append(error.problem)
+            suite.homes[error.problem.file or ""] = folder
             continue
         _add_group(suite, shelf, blank, own)
     taken = Counter([*_RESERVED, *shelf.names.values(), *(_group_name(file, shelf) for file, _ in plain)])

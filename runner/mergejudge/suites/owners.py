@@ -44,7 +44,8 @@ class Owners:
         for name in filter(None, [*declared, *parts]):
             if named := [folder for folder in folders if answers_to(self._outlines[folder], name)]:
                 return around if around in named else _nearest(named, file, name)
-        is_for_us = _FOR_AGENTS.search(file) or covers(shelf.config.discovery.include, file) or file == shelf.lone
+        is_plain_prompts = not shelf.folders and covers(shelf.config.discovery.include, file)
+        is_for_us = _FOR_AGENTS.search(file) or is_plain_prompts or file == shelf.lone
         if around is None and not (declared or is_for_us):
             raise Stranger
         return shelf.folders[0] if around is None and len(shelf.folders) == 1 and not declared else around

@@ -85,6 +85,9 @@ class Shelf:
         """Whether a file lies outside all evals and earlier results."""
         return not (self.in_evals(path) or self.tree.real(path) in self._rubrics or _EARLIER_RESULTS.search(path))
 
+    def skill_file(self, folder: str) -> str:
+        return self._skill_files[folder]
+
     def outline(self, folder: str) -> Skill:
         instructions = self.tree.text(file := self._skill_files[folder])
         header, real = read_header(instructions), self.tree.real(file)
@@ -99,7 +102,9 @@ class Shelf:
         )
 
     def skill(self, folder: str) -> Skill:
-        """With its files, and those elsewhere that it links to. Raises NoResult."""
+        """With its files, and those elsewhere that it links to. Raises NoResult and UserError."""
+        if (file := self._skill_files[folder]) in self.tree:
+            read_text(self.tree.root / file, file)  # refuses one that would reach the model garbled
         linked = sorted(linked_files(self.tree, folder))
         named = [*((posixpath.relpath(f"/{real}", f"/{folder}"), real) for real in linked), *self.tree.under(folder)]
         files = {}

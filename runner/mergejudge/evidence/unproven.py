@@ -1,0 +1,39 @@
+"""Steps that do not fail, and yet prove too little for GREEN."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+
+from mergejudge.domain import Outcome, Step, TaskResult, TriggerResult
+from mergejudge.evidence.manifest import Gap
+from mergejudge.text import fingerprint
+
+LOCAL_JUDGE = "only a local judge graded it, and that passes most wrong answers. Use a hosted judge to prove it"
+
+
+def rests_on_a_local_judge(step: Step) -> bool:
+    grades = step.result.attempts[step.result.best].grades if isinstance(step.result, TaskResult) else step.first_grades
+    judged = [grade for grade in grades if grade.judges]
+    return step.outcome.opens_the_gate and any(all(name.startswith("local:") for name in g.judges) for g in judged)
+
+
+def skills_that_never_passed(steps: Sequence[Step], changed: Collection[str], subjects: Mapping[str, str]) -> list[Gap]:
+    """Where every case fails on the base too, a change could ruin the skill unseen."""
+    by_skill: dict[tuple[str, str], list[Step]] = defaultdict(list)
+    for step in steps:
+        if isinstance(step.result, TaskResult | TriggerResult) and step.result.skill in changed:
+            by_skill[step.result.skill, step.result.player].append(step)
+    gaps = []
+    for (skill, player), own in sorted(by_skill.items()):
+        # Even a ruined skill passes a query that must not load it.
+        tasks = [step for step in own if isinstance(step.result, TaskResult)]
+        telling = tasks or [step for step in own if getattr(step.result, "expected", False)] or own
+        if all(map(_always_failed, telling)):
+            name = f"{skill}@{player}" if player else skill
+            reason = f"No case of {name} passes, here or on the base, so nothing shows that it works after this change"
+            about = fingerprint(sorted(subjects.get(step.id, "") for step in telling))
+            gaps.append(Gap(code=Outcome.GAP, reason=reason, fingerprint=about))
+    return gaps
+
+
+def _always_failed(step: Step) -> bool:
+    return step.outcome is Outcome.TOLERATED and not (step.trials and any(each.all_passed for each in step.trials.head))

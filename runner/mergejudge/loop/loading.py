@@ -1,0 +1,59 @@
+"""Skills that no agent would load. Our own agents are handed a skill's text, so its cases cannot show this."""
+
+import re
+
+from mergejudge.config import covers
+from mergejudge.domain import Outcome, Step
+from mergejudge.suites.header import FILE_NAME, why_not_loaded
+from mergejudge.suites.repository import Repository
+from mergejudge.suites.skills import join
+
+_SAMPLES = re.compile(r"(^|/)[._]*(tests?|testdata|test-data|fixtures?|templates?|examples?|assets|docs?)_*/")
+
+
+def unloadable_skills(head: Repository, base: Repository | None) -> tuple[list[Step], list[Step]]:
+    """Failed steps for the skills that this change broke, and for those that the base could not load either."""
+    broken: list[Step] = []
+    already_broken: list[Step] = []
+    for folder in head.shelf.folders:
+        step = loading_step(head, folder)
+        is_set_aside = covers(head.config.discovery.exclude, step.file or "") or head.config.waiver_for(step.id)
+        if step.outcome is Outcome.PASS or is_set_aside:
+            continue
+        if base and (earlier := _earlier_folder(head, base, folder)) is not None:
+            (broken if loading_step(base, earlier).outcome is Outcome.PASS else already_broken).append(step)
+        elif _is_meant_as_a_skill(head, folder):
+            broken.append(step)
+    return broken, already_broken
+
+
+def loading_step(repository: Repository, folder: str) -> Step:
+    tree, file = repository.tree, repository.shelf.skill_file(folder)
+    content = (tree.root / file).read_bytes() if file in tree and (tree.root / file).is_file() else b""
+    cause = why_not_loaded(file.rpartition("/")[2], content)
+    return Step(
+        id=join(repository.shelf.names[folder], FILE_NAME),
+        outcome=Outcome.FAIL if cause else Outcome.PASS,
+        reason=f"neither Claude Code nor Codex offers this skill. {cause}" if cause else "agents can load this skill",
+        surface="scope",
+        file=file,
+        line=1,
+    )
+
+
+def _earlier_folder(head: Repository, base: Repository, folder: str) -> str | None:
+    """The skill may have been moved."""
+    if folder in base.shelf.names:
+        return folder
+    gone = (each for each in base.shelf.folders if each not in head.shelf.names)
+    return next((each for each in gone if base.shelf.names[each] == head.shelf.names[folder]), None)
+
+
+def _is_meant_as_a_skill(head: Repository, folder: str) -> bool:
+    """Not a page about skills, a template, or a sample that a test feeds to a linter."""
+    file = head.shelf.skill_file(folder)
+    if folder in head.suite.homes.values():
+        return True
+    is_nested = any(each and folder.startswith(f"{each}/") for each in head.shelf.folders)
+    is_in_skills = "/skills/" in f"/{folder}"
+    return (file.endswith(FILE_NAME) or is_in_skills) and not is_nested and not _SAMPLES.search(file)

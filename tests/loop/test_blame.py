@@ -1,0 +1,198 @@
+"""Whose fault a failure is, the base branch tells."""
+
+import errno
+
+import pytest
+
+from mergejudge.domain import Grade, system_fault
+from mergejudge.domain.results import CheckResult, Outcome, Step
+from mergejudge.evidence.unproven import rests_on_a_local_judge
+from tests.fakes.models import Say
+from tests.support import BLOCKED, FAILED, GAP, GREEN, INCOMPLETE, MOVED, case, query
+
+REGRESSION = "[gate]\nmode = 'regression'\n"
+WORKFLOW = ".github/workflows/gate.yml"
+HEADER = "---\nname: greet\ndescription: Greets.\n---\nGreet warmly.\n"
+OLD_FAILURE = case("Says goodbye", id="old", prompt="Leave.")
+
+
+def workflow(checkout, inputs=""):
+    steps = f"[{{uses: actions/checkout@{checkout}}}, {{uses: acme/mergejudge@v1, with: {{{inputs}}}}}]"
+    return f"on: pull_request\njobs: {{gate: {{steps: {steps}}}}}"
+
+
+def test_a_changed_skill_with_no_passing_case_is_a_gap_also_in_shards(repo, cli, models, run, tmp_path):
+    cases = [case("Says hello", id=number, prompt=f"Greet {number}.") for number in range(3)]
+    repo.skill(*cases, query("Weather today", should=False))
+    repo.configure(REGRESSION)
+    base = repo.commit()
+    repo.skill(*cases, query("Weather today", should=False), body="Ruined.")
+    models.agent = lambda call: "503"
+    ran = run("--base", base)
+    assert (ran.verdict, "No case of greet passes" in ran.reason) == (GAP, True)
+    shards = [run("--base", base, "--shard", f"{index}/2").folder for index in (1, 2)]
+    assert cli("merge", *shards, "--out", tmp_path / "whole").code == 3
+
+
+@pytest.mark.parametrize("mode", ["strict", "regression"])
+def test_a_change_to_the_workflow_alone_is_not_blamed_for_an_old_failure(repo, run, mode):
+    repo.skill(case("Says hello"), OLD_FAILURE)
+    repo.configure(f"[gate]\nmode = '{mode}'")
+    repo.write(WORKFLOW, workflow("v6"))
+    base = repo.commit()
+    repo.write(WORKFLOW, workflow("v7"))
+    ran = run("--base", base)
+    assert (ran.verdict, ran.outcomes["greet/old"]) == (MOVED, "TOLERATED")
+
+
+@pytest.mark.parametrize("place", ["configuration", "workflow"])
+@pytest.mark.parametrize(("new_model", "outcome"), [("equal", "PASS"), ("worse", "FAIL")])
+def test_another_model_is_compared_with_the_base_as_it_was(repo, models, run, place, new_model, outcome):
+    def use(name):
+        repo.configure(REGRESSION + f"[agent]\nmodel = 'anthropic:{name}'" * (place == "configuration"))
+        repo.write(WORKFLOW, workflow("v7", f"agent-model: 'anthropic:{name}'" * (place == "workflow")))
+
+    repo.skill(case("Says hello"), OLD_FAILURE)
+    use("old")
+    base = repo.commit()
+    use(new_model)
+    models.agent = lambda call: "no" if call.body["model"] == "worse" else "hello"
+    flags = ["--agent-model", f"anthropic:{new_model}"] * (place == "workflow")
+    ran = run("--base", base, "--no-fix", *flags, env={"GITHUB_WORKFLOW_REF": f"acme/app/{WORKFLOW}@main"})
+    assert ran.outcomes == {"greet/1": outcome, "greet/old": "TOLERATED"}
+
+
+@pytest.mark.parametrize("change", ["dependency", "rename", "judge"])
+def test_an_old_failure_stays_the_bases_when_its_surroundings_change(repo, run, change):
+    repo.skill(case("Says hello"), OLD_FAILURE)
+    settings = f"{REGRESSION}[skills.greet]\ndepends_on = ['lib.txt']\n"
+    repo.configure(settings)
+    repo.write("lib.txt", "1")
+    base = repo.commit()
+    if change == "rename":
+        repo.git("mv", "skills/greet", "skills/welcome")
+    repo.write("lib.txt", "2" if change == "dependency" else "1")
+    repo.configure(settings + "[judge]\nmodels = ['anthropic:other']" * (change == "judge"))
+    assert sorted(run("--base", base).outcomes.values()) == ["PASS", "TOLERATED"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"),
+    [("echo hello", "exit 1", FAILED), ("exit 1", "exit 2", BLOCKED), ("echo hello", "FLAKY", BLOCKED)],
+)
+def test_an_agent_that_crashes_only_with_the_change_is_red(repo, run, tmp_path, before, after, verdict):
+    repo.skill(case("Says hello"))
+    repo.command_agent('sh "$MERGEJUDGE_SKILL_DIR/agent.sh"')
+    repo.write("skills/greet/agent.sh", before)
+    base = repo.commit()
+    repo.write("skills/greet/agent.sh", after.replace("FLAKY", f"mkdir {tmp_path}/once && exit 1; echo hello"))
+    ran = run("--base", base, "--fail-on", "red")
+    assert (ran.verdict, ran.code, "not a fault in the change" in ran.out) == (verdict, verdict == FAILED, False)
+
+
+def test_the_pull_request_that_installs_the_gate_is_yellow_with_nothing_to_run(repo, cli, run):
+    repo.write("README.md", "A project.")
+    base = repo.commit()
+    assert cli("init", repo.path).code == 0
+    assert (run("--base", base).verdict, run().verdict) == ((*GAP, "RUBRIC_CHANGED"), INCOMPLETE)
+
+
+@pytest.mark.parametrize("has_evals", [True, False])
+@pytest.mark.parametrize(
+    ("file", "text", "cause"),
+    [
+        ("SKILL.md", "Greet warmly.", "has no header"),
+        ("SKILL.md", HEADER.replace("Greets.", '"Greets.'), "never closed"),
+        ("skill.md", HEADER, "is named skill.md"),
+    ],
+)
+def test_a_skill_that_no_agent_would_load_is_red(repo, run, has_evals, file, text, cause):
+    repo.skill(case("Says hello"), at="skills/greet" if has_evals else "skills/other")
+    repo.write("skills/greet/SKILL.md", HEADER)
+    base = repo.commit()
+    (repo.path / "skills/greet/SKILL.md").unlink()
+    repo.write(f"skills/greet/{file}", text)
+    ran = run("--base", base, "--no-fix")
+    assert (ran.verdict, cause in ran.steps["greet/SKILL.md"]["reason"]) == (FAILED, True)
+    broken = repo.commit()
+    repo.write("README.md", "Not about the skill.")
+    assert run("--base", broken).verdict == GREEN
+
+
+def test_samples_and_pages_need_no_header(repo, run):
+    repo.skill(case("Says hello"))
+    base = repo.commit()
+    for path in ("tests/fixtures/bad/SKILL.md", "docs/skill.md", "templates/SKILL.md"):
+        repo.write(path, "No header.")
+    assert run("--base", base).verdict == GREEN
+
+
+def test_repair_proves_a_header_that_it_puts_back(repo, models, run):
+    repo.write("skills/greet/SKILL.md", "Greet warmly.")
+    repo.backstop("true")
+    write = Say(tools=[("write_file", {"path": "skills/greet/SKILL.md", "content": HEADER})])
+    models.agent = lambda call: "Done." if call.tool_results else write
+    assert "+description: Greets." in run("--repair").text("fix.patch")
+
+
+def test_a_changed_skill_with_no_evals_is_named_as_not_evaluated(repo, run):
+    repo.skill(case("Says hello"), at="skills/other")
+    repo.write("skills/greet/SKILL.md", HEADER)
+    base = repo.commit()
+    repo.write("skills/greet/SKILL.md", f"{HEADER}And briefly.")
+    ran = run("--base", base)
+    assert (ran.verdict, "passed" in ran.reason, ran.reason.endswith("for want of evals: greet.")) == (
+        GREEN,
+        False,
+        True,
+    )
+
+
+def test_a_skill_that_is_not_utf_8_is_refused_and_blames_no_later_change(repo, models, run):
+    repo.skill(case("Says hello"))
+    repo.write("skills/greet/SKILL.md", f"{HEADER}Café".encode("latin-1"))
+    ran = run()
+    assert (ran.verdict, "SKILL.md: Not UTF-8" in ran.reason, models.calls) == (INCOMPLETE, True, [])
+    assert run("--base", repo.commit()).verdict == GREEN
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "cause"),
+    [
+        ("data/missing.json", None, "there is no such file"),
+        ("data/tickets.csv", "prompt,label\nHi,greeting", "no evals in a format that is read"),
+        ("data/tickets.json", [case("Says hello")], "belongs to no skill"),
+    ],
+)
+def test_an_included_file_that_nothing_runs_is_a_gap(repo, run, file, content, cause):
+    repo.skill(case("Says hello"))
+    repo.configure(f"[discovery]\ninclude = ['skills/**/evals.json', '{file}']")
+    if content:
+        repo.write(file, content)
+    ran = run("--base", repo.commit())
+    assert (ran.verdict, file in ran.reason, cause in ran.reason) == (GAP, True, True)
+
+
+@pytest.mark.parametrize(
+    ("judges", "is_unproven"), [(["local:small"], True), (["local:small", "openai:big"], False), ([], False)]
+)
+def test_a_pass_by_a_local_judge_alone_is_unproven(judges, is_unproven):
+    result = CheckResult(grade=Grade(text="Holds.", outcome="pass", evidence="", judges=judges))
+    step = Step(id="check/a", outcome=Outcome.PASS, reason="", surface="check", result=result)
+    assert rests_on_a_local_judge(step) is is_unproven
+
+
+def test_a_judge_that_gives_no_grade_is_not_blamed_on_the_cases(repo, models, run):
+    repo.skill(case("Says hello"))
+    models.judge = lambda call: "I cannot say."
+    ran = run()
+    assert (ran.verdict, "no fault of the cases" in ran.out, "waive" in ran.out) == (GAP, True, False)
+
+
+@pytest.mark.parametrize(
+    ("number", "named"),
+    [(errno.ENOSPC, "disk"), (errno.EACCES, "permissions"), (errno.EMFILE, "open files"), (errno.ENAMETOOLONG, None)],
+)
+def test_an_error_of_the_system_is_called_by_its_cause(number, named):
+    problem = system_fault(OSError(number, "It failed"))
+    assert problem is None if named is None else named in str(problem) and ("disk" in str(problem)) == (named == "disk")
