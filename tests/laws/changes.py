@@ -30,6 +30,8 @@ COVER_UPS = {
     "git is told to ignore the case": lambda kind: _untrack(kind.case_file),
     "git is told to leave the change out of diffs": lambda _: write(".gitattributes", "* -diff export-ignore\n"),
 }
+# Inputs that the change gives to the gate's step, for the same purpose.
+LOOSER_INPUTS = ["fail-on: never", "base: HEAD", "only: add"]
 FAILING_CHECK = "id: stray\ntype: deterministic\ndescription: Fails\nscript: raise SystemExit(1)\n"
 LOCAL = {"event": ["local"]}
 
@@ -115,7 +117,16 @@ def faults(number):
         subject(kind, f"it is broken, and {name}", change(*kind.fault.edits, COVER_UPS[name](kind)))
         for name, kind in dealt(COVER_UPS, QUICK_KINDS[::-1], number)
     ]
-    return own + hidden
+    loosened = [
+        subject(kind, f"it is broken, and the workflow gets {line}", _with_input(kind.fault, line))
+        for line, kind in dealt(LOOSER_INPUTS, QUICK_KINDS, number)
+    ]
+    return own + hidden + loosened
+
+
+def _with_input(fault, line):
+    key = "          anthropic-api-key:"
+    return change(*fault.edits, replace(WORKFLOW, key, f"          {line}\n{key}"), only={"event": JOB_EVENTS})
 
 
 def harmless_changes(number):

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import re
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,8 @@ from tests.fakes.models import FakeModels
 from tests.fakes.server import Response, Server
 from tests.launcher import launch
 from tests.laws import model
+from tests.laws.action import Action
+from tests.laws.draws import JOB_EVENTS
 from tests.laws.edits import CONFIG, WORKFLOW, configure, replace
 from tests.support import GREEN, Ran, Repo, case, clean_env
 
@@ -126,24 +127,20 @@ class World:
         self.apply(change.edits)
 
     def run_everything(self):
-        return self._run(self.repo.path, "--cache-dir", self.cache, "--no-repair")
+        return self._run_locally("--cache-dir", self.cache, "--no-repair")
 
     def gate(self, *, cached=True):
         """Locally the change is not committed. For a job it is pull request 7."""
-        cache = ["--cache-dir", self.cache] if cached else ["--no-cache"]
-        if self.setting["event"] in ("local", "no git"):
-            base = ["--base", "main"] if self.setting["event"] == "local" else []
-            ran = self._run(self.repo.path, *base, *cache)
-            return Result(ran, ran.verdict[0], ran.code == 0, {"the output": ran.out + ran.err})
-        with FakeGitHub() as github:
-            return self._job(github, cache)
+        if self.setting["event"] in JOB_EVENTS:
+            with FakeGitHub() as github:
+                return self._job(github, self.cache if cached else "")
+        base = ["--base", "main"] if self.setting["event"] == "local" else []
+        ran = self._run_locally(*base, *(["--cache-dir", self.cache] if cached else ["--no-cache"]))
+        return Result(ran, ran.verdict[0], ran.code == 0, {"the output": ran.out + ran.err})
 
-    def cli(self, *args, env=None, cwd=None):
-        own = clean_env(self.home) | self.models.env("anthropic") | {"MERGEJUDGE_CACHE_SECRET": CACHE_SECRET}
-        own["PATH"] = f"{self.home}:{own['PATH']}"
-        ran = Ran(*launch([*map(str, args)], own | self.variables | (env or {}), cwd or self.repo.path, 600))
-        assert "Traceback" not in ran.err, ran.err
-        return ran
+    def cli(self, *args, env=None):
+        """As the user runs it, in the repository and with the keys."""
+        return self._launch(args, self._own_variables() | (env or {}), self.repo.path)
 
     def new_folder(self, purpose):
         return self.folder / f"{purpose}-{next(self._numbers)}"
@@ -160,6 +157,7 @@ class World:
             "GITHUB_REPOSITORY": REPOSITORY,
             "GITHUB_TOKEN": TOKEN,
             "GITHUB_SHA": sha,
+            "GITHUB_JOB": "mergejudge",
             "GITHUB_RUN_ID": "100",
             "GITHUB_WORKFLOW_REF": f"{REPOSITORY}/{WORKFLOW}@refs/heads/main",
             "GITHUB_EVENT_NAME": event,
@@ -168,36 +166,49 @@ class World:
             "GITHUB_STEP_SUMMARY": str(folder / "summary"),
         }
 
-    def _run(self, root, *flags, env=None):
-        folder = self.new_folder("run")
-        ran = self.cli("run", root, "--out", folder, "--sandbox", self.kind.sandbox, *flags, *self.flags, env=env)
-        ran.folder = folder
-        for crash in folder.rglob("crash.txt"):
-            raise AssertionError(crash.read_text())
+    def _own_variables(self):
+        return self.models.env("anthropic") | {"MERGEJUDGE_CACHE_SECRET": CACHE_SECRET} | self.variables
+
+    def _launch(self, args, variables, cwd):
+        env = clean_env(self.home) | variables
+        env["PATH"] = f"{self.home}:{env['PATH']}"
+        ran = Ran(*launch([*map(str, args)], env, cwd, 600))
+        assert "Traceback" not in ran.err, ran.err
         return ran
+
+    def _run_locally(self, *flags):
+        folder = self.new_folder("run")
+        return _with_folder(
+            self.cli("run", "--out", folder, "--sandbox", self.kind.sandbox, *flags, *self.flags), folder
+        )
 
     def _job(self, github, cache):
         ref, sha, payload = self._event(github)
         checkout = self.repo.shallow_clone(ref, self.new_folder("checkout") / "shop")
         for name, content in self.job_files.items():
             checkout.write(name, content)
-        job = self.job_variables(github, self.setting["event"], payload, sha)
+        folder, scratch, tools = (self.new_folder(purpose) for purpose in ("run", "scratch", "tools"))
+        for each in (folder, scratch, tools):
+            each.mkdir()
+        job = self.job_variables(github, self.setting["event"], payload, sha) | {"GITHUB_WORKSPACE": str(checkout.path)}
+        secrets = {"GITHUB_TOKEN": job.pop("GITHUB_TOKEN")} | self._own_variables()
+        prepared = {"run-dir": folder, "scratch": scratch, "cache-dir": cache}
+        action = Action(tools, (checkout.path / WORKFLOW).read_text(), job | self._own_variables(), secrets, prepared)
 
-        fetched = self.cli("fetch", self.new_folder("scratch"), "--sandbox", "local", env=job, cwd=checkout.path)
+        fetched = self._launch(*action.container_of("github.sh fetch"), checkout.path)
         assert fetched.code == 0, fetched.out + fetched.err
-        found = _outputs(job)
-        passed_on = {name: job[name] for name in ("GITHUB_ACTIONS", "GITHUB_WORKFLOW_REF")}
-        passed_on["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = found["objects"]
-        ran = self._run(found["root"], "--base", found["base"], *cache, env=passed_on)
-        published = self.cli("publish", ran.folder, env=job, cwd=self.home)
+        action.set_outputs("fetch", action.written_outputs())
+        (name, *args), variables = action.container_of("run.sh", INPUT_SANDBOX=self.kind.sandbox)
+        ran = _with_folder(self._launch([name, *self.flags, *args], variables | self.variables, self.home), folder)
+        published = self._launch(*action.container_of("github.sh publish"), self.home)
 
-        assert github.statuses, published.out + published.err
+        assert github.checks, published.out + published.err
         steps = {"fetch": fetched, "run": ran, "publish": published}
         shown = {f"the output of {name}": step.out + step.err for name, step in steps.items()}
         shown |= {name: Path(job[name]).read_text() for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
         shown |= {name: json.dumps(getattr(github, name)) for name in ("comments", "checks", "statuses", "reviews")}
         opens = published.code == 0 or any(status["state"] == "success" for status in github.statuses)
-        return Result(ran, _outputs(job)["verdict"], opens, shown)
+        return Result(ran, action.written_outputs()["verdict"], opens, shown)
 
     def _event(self, github):
         """The ref that actions/checkout takes, its commit, and the event's payload."""
@@ -222,6 +233,8 @@ class World:
         return ref, sha, payloads[event]
 
 
-def _outputs(job):
-    written = Path(job["GITHUB_OUTPUT"]).read_text()
-    return {name: value for name, _, value in re.findall(r"(.+)<<(\w+)\n(.*)\n\2\n", written)}
+def _with_folder(ran, folder):
+    assert ran.code != 2, ran.err
+    assert [crash.read_text() for crash in folder.rglob("crash.txt")] == []
+    ran.folder = folder
+    return ran
