@@ -10,7 +10,7 @@ inputs:
   openai-api-key:
     description: A key for openai models.
   github-token:
-    description: Fetches the base and posts the verdict. It never reaches the step that runs the evals.
+    description: Fetches the base and earlier results, and posts the verdict. It never reaches the step that runs the evals.
     default: ${{ github.token }}
   path:
     description: The repository's root, relative to the workspace.
@@ -124,6 +124,7 @@ runs:
         GITHUB_TOKEN: ${{ inputs.github-token }}
       run: exec bash "$GITHUB_ACTION_PATH/action/github.sh" accept
 
+    # Later steps take from its outputs each input that a change could loosen.
     - id: fetch
       name: Fetch the head and the base
       if: github.event_name != 'issue_comment'
@@ -137,6 +138,29 @@ runs:
         INPUT_SHA: ${{ inputs.sha }}
         INPUT_CHECKS_FROM_PR: ${{ inputs.checks-from-pr }}
         INPUT_SANDBOX: ${{ inputs.sandbox }}
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        MATRIX: ${{ inputs.matrix }}
+        INPUT_NAME: ${{ inputs.name }}
+        INPUT_MERGE: ${{ inputs.merge }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_HEALED: ${{ inputs.healed }}
+        INPUT_SELF_ACCEPT: ${{ inputs.self-accept }}
+        INPUT_ALL: ${{ inputs.all }}
+        INPUT_FIX: ${{ inputs.fix }}
+        INPUT_TRIALS: ${{ inputs.trials }}
+        INPUT_MAX_FIX_ATTEMPTS: ${{ inputs.max-fix-attempts }}
+        INPUT_MAX_COST: ${{ inputs.max-cost }}
+        INPUT_MAX_TOKENS: ${{ inputs.max-tokens }}
+        INPUT_PRICE: ${{ inputs.price }}
+        INPUT_ONLY: ${{ inputs.only }}
+        INPUT_TAG: ${{ inputs.tag }}
+        INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_CHECK_DIR: ${{ inputs.check-dir }}
+        INPUT_JUDGE_MODEL: ${{ inputs.judge-model }}
+        INPUT_AGENT_MODEL: ${{ inputs.agent-model }}
+        INPUT_BACKSTOP_RESULT: ${{ inputs.backstop-result }}
+        INPUT_BACKSTOP_JUNIT: ${{ inputs.backstop-junit }}
       run: exec bash "$GITHUB_ACTION_PATH/action/github.sh" fetch
 
     - name: Restore the cache
@@ -147,6 +171,16 @@ runs:
         path: ${{ steps.prepare.outputs.cache-dir }}/results-1
         key: ${{ steps.prepare.outputs.cache-key }}
         restore-keys: ${{ steps.prepare.outputs.cache-prefix }}
+
+    - name: Download the pull request's results # the merge queue cannot restore its cache
+      if: steps.fetch.outputs.results-run != '' && steps.prepare.outputs.cache-dir != ''
+      continue-on-error: true
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      with:
+        name: ${{ steps.prepare.outputs.results }}
+        path: ${{ steps.prepare.outputs.cache-dir }}/results-1
+        run-id: ${{ steps.fetch.outputs.results-run }}
+        github-token: ${{ inputs.github-token }}
 
     - name: Run the evals and the tests
       if: steps.fetch.outputs.root != '' && steps.prepare.outputs.merge == ''
@@ -162,34 +196,34 @@ runs:
         OBJECTS: ${{ steps.fetch.outputs.objects }}
         UNTRUSTED: ${{ steps.fetch.outputs.untrusted }}
         IN_SCRATCH: ${{ steps.fetch.outputs.scratch }}
-        INPUT_BASE: ${{ inputs.base || steps.fetch.outputs.base }}
-        INPUT_ALL: ${{ inputs.all || (inputs.base == '' && steps.fetch.outputs.all) || 'false' }}
-        INPUT_SHARD: ${{ inputs.shard }}
-        INPUT_TRIALS: ${{ inputs.trials }}
+        INPUT_BASE: ${{ steps.fetch.outputs.base }}
+        INPUT_ALL: ${{ steps.fetch.outputs.all }}
+        INPUT_SHARD: ${{ steps.fetch.outputs.shard }}
+        INPUT_TRIALS: ${{ steps.fetch.outputs.trials }}
         INPUT_CACHE_DIR: ${{ steps.prepare.outputs.cache-dir }}
         INPUT_CACHE_SIZE: ${{ inputs.cache-size }}
-        INPUT_CHECK_DIR: ${{ inputs.check-dir }}
-        INPUT_TAG: ${{ inputs.tag }}
-        INPUT_CHECKS_FROM_PR: ${{ inputs.checks-from-pr }}
+        INPUT_CHECK_DIR: ${{ steps.fetch.outputs.check-dir }}
+        INPUT_TAG: ${{ steps.fetch.outputs.tag }}
+        INPUT_CHECKS_FROM_PR: ${{ steps.fetch.outputs.checks-from-pr }}
         INPUT_GOAL_FILE: ${{ steps.fetch.outputs.goal }}
         INPUT_REPAIR: ${{ inputs.repair }}
-        INPUT_MAX_COST: ${{ inputs.max-cost }}
-        INPUT_MAX_TOKENS: ${{ inputs.max-tokens }}
-        INPUT_PRICE: ${{ inputs.price }}
-        INPUT_ONLY: ${{ inputs.only }}
+        INPUT_MAX_COST: ${{ steps.fetch.outputs.max-cost }}
+        INPUT_MAX_TOKENS: ${{ steps.fetch.outputs.max-tokens }}
+        INPUT_PRICE: ${{ steps.fetch.outputs.price }}
+        INPUT_ONLY: ${{ steps.fetch.outputs.only }}
         INPUT_AGENT: ${{ inputs.agent }}
-        INPUT_AGENT_MODEL: ${{ inputs.agent-model }}
-        INPUT_JUDGE_MODEL: ${{ inputs.judge-model }}
-        INPUT_SANDBOX: ${{ inputs.sandbox }}
+        INPUT_AGENT_MODEL: ${{ steps.fetch.outputs.agent-model }}
+        INPUT_JUDGE_MODEL: ${{ steps.fetch.outputs.judge-model }}
+        INPUT_SANDBOX: ${{ steps.fetch.outputs.sandbox }}
         INPUT_BASELINE: ${{ inputs.baseline }}
-        INPUT_FIX: ${{ inputs.fix }}
-        INPUT_MAX_FIX_ATTEMPTS: ${{ inputs.max-fix-attempts }}
+        INPUT_FIX: ${{ steps.fetch.outputs.fix }}
+        INPUT_MAX_FIX_ATTEMPTS: ${{ steps.fetch.outputs.max-fix-attempts }}
         INPUT_CONCURRENCY: ${{ inputs.concurrency }}
         INPUT_PASS_ENV: ${{ inputs.pass-env }}
-        INPUT_HEALED: ${{ inputs.healed }}
-        INPUT_FAIL_ON: ${{ inputs.fail-on }}
-        INPUT_BACKSTOP_RESULT: ${{ inputs.backstop-result }}
-        INPUT_BACKSTOP_JUNIT: ${{ inputs.backstop-junit }}
+        INPUT_HEALED: ${{ steps.fetch.outputs.healed }}
+        INPUT_FAIL_ON: ${{ steps.fetch.outputs.fail-on }}
+        INPUT_BACKSTOP_RESULT: ${{ steps.fetch.outputs.backstop-result }}
+        INPUT_BACKSTOP_JUNIT: ${{ steps.fetch.outputs.backstop-junit }}
       run: exec bash "$GITHUB_ACTION_PATH/action/run.sh"
 
     - name: Save the cache # after a RED too, so that a re-run cannot roll a GREEN
@@ -199,6 +233,26 @@ runs:
       with:
         path: ${{ steps.prepare.outputs.cache-dir }}/results-1
         key: ${{ steps.prepare.outputs.cache-key }}
+
+    - id: results
+      name: Collect the results for the merge queue
+      if: steps.fetch.outputs.pull != '' && steps.prepare.outputs.cache-dir != ''
+      continue-on-error: true
+      shell: bash
+      env:
+        SCRATCH: ${{ steps.prepare.outputs.scratch }}
+        CACHE_DIR: ${{ steps.prepare.outputs.cache-dir }}
+      run: exec bash "$GITHUB_ACTION_PATH/action/results.sh"
+
+    - name: Upload the results for the merge queue
+      if: steps.results.outcome == 'success'
+      continue-on-error: true
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: ${{ steps.prepare.outputs.results }}
+        path: ${{ steps.prepare.outputs.scratch }}/results
+        if-no-files-found: ignore
+        overwrite: true # a job that is run again
 
     - name: Download the shards
       if: steps.fetch.outputs.root != '' && steps.prepare.outputs.merge != ''
@@ -230,16 +284,17 @@ runs:
         overwrite: true # a shard that is run again
 
     - name: End as the shard does
-      if: always() && steps.fetch.outputs.head != '' && inputs.shard != ''
+      if: always() && steps.fetch.outputs.shard != ''
       shell: bash
       env:
         IMAGE: ${{ steps.prepare.outputs.image }}
         RUN_DIR: ${{ steps.prepare.outputs.run-dir }}
       run: exec bash "$GITHUB_ACTION_PATH/action/shards.sh" verdict
 
+    # A cancelled job ends in a result too. A shard posts nothing, even if its fetch failed.
     - id: publish
       name: Publish the verdict
-      if: always() && steps.fetch.outputs.head != '' && inputs.shard == '' # a cancelled job ends in a result too
+      if: always() && steps.fetch.outputs.head != '' && steps.fetch.outputs.shard == '' && (inputs.shard == '' || steps.fetch.outputs.root != '')
       shell: bash
       env:
         IMAGE: ${{ steps.prepare.outputs.image }}
@@ -247,10 +302,11 @@ runs:
         RUN_URL: ${{ steps.upload.outputs.artifact-url }}
         GITHUB_TOKEN: ${{ inputs.github-token }}
         INPUT_NAME: ${{ inputs.name }}
-        INPUT_ONLY: ${{ inputs.only || inputs.tag }}
+        INPUT_ONLY: ${{ steps.fetch.outputs.only || steps.fetch.outputs.tag || (steps.fetch.outputs.root == '' && (inputs.only || inputs.tag)) || '' }}
         MATRIX: ${{ inputs.matrix }}
-        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_FAIL_ON: ${{ steps.fetch.outputs.fail-on }}
         INPUT_PR: ${{ inputs.pr }}
         INPUT_SHA: ${{ steps.fetch.outputs.head }}
-        INPUT_SELF_ACCEPT: ${{ inputs.self-accept }}
+        INPUT_SELF_ACCEPT: ${{ steps.fetch.outputs.self-accept }}
+        INPUT_LOOSENED: ${{ steps.fetch.outputs.loosened }}
       run: exec bash "$GITHUB_ACTION_PATH/action/github.sh" publish

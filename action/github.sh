@@ -5,7 +5,7 @@ set -euo pipefail
 source "$GITHUB_ACTION_PATH/action/container.sh"
 
 pass GITHUB_TOKEN GITHUB_API_URL GITHUB_SERVER_URL GITHUB_REPOSITORY GITHUB_SHA GITHUB_RUN_ID GITHUB_WORKFLOW_REF
-pass GITHUB_EVENT_NAME GITHUB_EVENT_PATH GITHUB_OUTPUT GITHUB_STEP_SUMMARY
+pass GITHUB_EVENT_NAME GITHUB_EVENT_PATH GITHUB_OUTPUT GITHUB_STEP_SUMMARY GITHUB_JOB ACTION_REPOSITORY
 mount ro "$GITHUB_EVENT_PATH"
 mount rw "$GITHUB_OUTPUT" "$GITHUB_STEP_SUMMARY"
 
@@ -14,13 +14,17 @@ case $1 in
     mount ro "$GITHUB_WORKSPACE"
     mount rw "$SCRATCH"
     container+=(--workdir "$GITHUB_WORKSPACE")
-    flags+=("$SCRATCH")
+    flags+=("$SCRATCH" --matrix "$MATRIX")
     flag path pr sha sandbox checks-from-pr
+    for name in name merge fail-on healed self-accept all fix trials max-fix-attempts max-cost max-tokens price \
+      only tag shard base check-dir judge-model agent-model backstop-result backstop-junit; do
+      flags+=("--input=$name=$(input "$name")")
+    done
     ;;
   publish)
     mount ro "$RUN_DIR"
     flags+=("$RUN_DIR" --run-url "$RUN_URL" --matrix "$MATRIX")
-    flag name only fail-on pr sha
+    flag name only fail-on pr sha loosened
     switch self-accept
     ;;
 esac

@@ -37,7 +37,7 @@ else
   output "artifact=${run_dir##*/}"
 fi
 
-# With no secret to sign it, anyone could have written the cache.
+# With no secret to encrypt it, anyone could have written the cache.
 secrets=${ANTHROPIC_API_KEY:-}${ANTHROPIC_AUTH_TOKEN:-}${OPENAI_API_KEY:-}${MERGEJUDGE_CACHE_SECRET:-}
 if is_true merge; then
   output merge=true "shards=$gate-shard-"
@@ -46,4 +46,5 @@ elif ! is_true no-cache && [[ ${HAS_KEY:-} == true || -n $secrets ]]; then
   mkdir -p "$cache_dir"
   # A saved cache cannot be changed, so each run has a key of its own, and restores the newest.
   output "cache-dir=$cache_dir" "cache-prefix=$gate-$job-" "cache-key=$gate-$job-$(date +%s)-${run_dir##*-}"
+  output "results=$gate-results-$job"
 fi

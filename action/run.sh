@@ -24,11 +24,12 @@ switch baseline fix repair
 if is_true all; then flags+=(--all); fi
 
 if [[ -n $INPUT_CACHE_DIR ]]; then
-  # Entries are signed with the keys, so that a job without them cannot plant one.
+  # Entries are encrypted with the keys, so that a job without them cannot plant one.
   export MERGEJUDGE_CACHE_SECRET=${MERGEJUDGE_CACHE_SECRET:-$ANTHROPIC_API_KEY${ANTHROPIC_AUTH_TOKEN:-}$OPENAI_API_KEY}
   pass MERGEJUDGE_CACHE_SECRET
   mount rw "$INPUT_CACHE_DIR"
   flag cache-dir cache-size
+  touch "$SCRATCH/started" # for results.sh
 else
   flags+=(--no-cache)
 fi

@@ -2,6 +2,7 @@ name: ci
 
 on:
   pull_request:
+    types: [opened, synchronize, reopened, edited] # an edit can change the base
   merge_group:
   push:
     branches: [main]
@@ -45,6 +46,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
+      actions: read # for the pull request's results, in the merge queue
       contents: read
       checks: write # for the report
       pull-requests: write # for the comment

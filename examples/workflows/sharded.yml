@@ -32,6 +32,8 @@ jobs:
       matrix:
         shard: [1/4, 2/4, 3/4, 4/4]
     permissions:
+      actions: read # the merge queue reuses the pull request's results
+      checks: read # which name the run that has them
       contents: read
       pull-requests: read
     steps:

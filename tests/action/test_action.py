@@ -16,8 +16,11 @@ ACTION = yaml.safe_load((PROJECT / "action.yml").read_text())
 USED = {step["uses"].partition("@")[0]: step["uses"] for step in ACTION["runs"]["steps"] if "uses" in step}
 # The real ones need GitHub's artifact and cache services.
 STAND_INS = {
-    "actions/upload-artifact": 'cp -rT "$path" "$RESULTS/uploaded" && cp -rT "$path" "$RESULTS/artifact.$name"',
-    "actions/download-artifact": 'mkdir -p "$path" && cp -r "$RESULTS"/artifact.$pattern "$path"',
+    "actions/upload-artifact": 'cp -rT "$path" "$RESULTS/artifact.$name" && '
+    'if [[ $name != *-results-* ]]; then cp -rT "$path" "$RESULTS/uploaded"; fi',
+    "actions/download-artifact": 'mkdir -p "$path" && if [[ -z $run_id ]]; '
+    'then cp -r "$RESULTS"/artifact.$pattern "$path"; '
+    'else cp -rT "$RESULTS/../results-$run_id/artifact.$name" "$path"; fi',
     "actions/cache/save": 'cp -rT "$path" "$RESULTS/../cache.$key" && rm -r "$path"',
     "actions/cache/restore": 'cp -rT "$(ls -d "$RESULTS/../cache.$restore_keys"* | tail -n 1)" "$path" || true',
 }
@@ -32,7 +35,7 @@ pytestmark = [pytest.mark.act, pytest.mark.engine, pytest.mark.xdist_group("act"
 
 
 def stand_in(name):
-    inputs = next(step["with"] for step in ACTION["runs"]["steps"] if step.get("uses") == USED[name])
+    inputs = [each for step in ACTION["runs"]["steps"] if step.get("uses") == USED[name] for each in step["with"]]
     env = {each.replace("-", "_"): f"${{{{ inputs.{each} }}}}" for each in inputs}
     return {
         "name": name,

@@ -27,6 +27,20 @@ def test_every_input_is_used_and_none_is_pasted_into_a_script():
     assert not [step for step in steps if "${{" in step.get("run", "")]
 
 
+def test_every_workflow_that_we_show_runs_again_when_the_base_branch_is_changed(repo, cli):
+    repo.commit()
+    cli("init", repo.path)
+    folders = [repo.path / ".github/workflows", PROJECT / ".github/workflows", PROJECT / "examples/workflows"]
+    texts = [file.read_text() for folder in folders for file in folder.iterdir()]
+    for page in [PROJECT / "README.md", *(PROJECT / "docs").glob("*.md")]:
+        texts += re.findall(r"```ya?ml\n(.*?)```", page.read_text(), re.S)
+    triggers = [yaml.safe_load(text)[True] for text in texts if re.search(r"^on:", text, re.M)]
+    on_pull_requests = [each for each in triggers if "pull_request" in each]
+    assert len(on_pull_requests) >= 4
+    for each in on_pull_requests:
+        assert set(each["pull_request"]["types"]) >= {"opened", "synchronize", "reopened", "edited"}
+
+
 @pytest.mark.act
 def test_the_workflows_that_we_ship_pass_the_linters(repo, cli, home):
     repo.commit()

@@ -27,7 +27,9 @@ def _specification():
 
 def _validate(method, path, body):
     """Against GitHub's own description of its API, where that is at hand."""
-    if (spec := _specification()) and not re.search(r"/actions/|/issues/\d+$", path):  # the subset at hand lacks these
+    if (spec := _specification()) and not re.search(
+        r"/actions/|/matching-refs/|/issues/\d+$", path
+    ):  # the subset at hand lacks these
         matching = [ops for name, ops in spec["paths"].items() if re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", name), path)]
         operation = next((ops[method.lower()] for ops in matching if method.lower() in ops), None)
         require(operation, f"no operation {method} {path}", 404)
@@ -130,9 +132,15 @@ class FakeGitHub(Server):
                 return {"permission": self.permissions.get(login, "read")}
             case ["compare", span]:
                 base, head = span.split("...")
-                messages = self.origin.git("log", "--reverse", "--format=%s", f"{base}..{head}").splitlines()
-                commits = [{"commit": {"message": message}} for message in messages]
+                lines = map(
+                    str.split, self.origin.git("rev-list", "--reverse", "--parents", f"{base}..{head}").splitlines()
+                )
+                commits = [{"sha": sha, "parents": [{"sha": each} for each in parents]} for sha, *parents in lines]
                 return {"merge_base_commit": {"sha": self.origin.git("merge-base", base, head)}, "commits": commits}
+            case ["git", "matching-refs", *prefix]:
+                refs = map(str.split, self.origin.git("show-ref").splitlines())
+                wanted = "/".join(["refs", *prefix])
+                return [{"ref": ref, "object": {"sha": sha}} for sha, ref in refs if ref.startswith(wanted)]
             case ["actions", "workflows", file, "runs"]:
                 if self.busy_polls:
                     self.busy_polls -= 1
@@ -152,7 +160,7 @@ class FakeGitHub(Server):
             case "DELETE", ["issues", "comments", id_]:
                 self.comments.remove(_by_id(self.comments, id_))
             case "POST", ["check-runs"]:
-                require(re.fullmatch("[0-9a-f]{40}", body["head_sha"]), "No commit found for SHA", 422)
+                require(re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", body["head_sha"]), "No commit found for SHA", 422)
                 self.checks.append(self._updated({"id": next(self._ids), "annotations": []}, body))
             case "PATCH", ["check-runs", id_]:
                 self._updated(_by_id(self.checks, id_), body)

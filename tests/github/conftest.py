@@ -54,7 +54,9 @@ def job(cli, github, tmp_path):
         }
         ran = cli(*args, env=variables | env)
         ran.folder = folder
-        ran.outputs = {name: value for name, _, value in re.findall(r"(.+)<<(\w+)\n(.*)\n\2\n", ran.text("outputs"))}
+        ran.outputs = {
+            name: value for name, _, value in re.findall(r"(.+)<<(\w+)\n((?s:.*?))\n\2\n", ran.text("outputs"))
+        }
         return ran
 
     return call

@@ -80,7 +80,7 @@ def test_the_token_survives_an_unrelated_push_and_no_other(repo, asked, push, ga
 def test_a_healed_cases_token_is_bound_to_its_skill(repo, models, head, push, gate):
     models.agent = heals
     tokens = [line(gate())]
-    for change in (lambda: repo.write("README.md", "Unrelated."), lambda: repo.write("skills/greet/SKILL.md", "")):
+    for change in (lambda: repo.write("README.md", "Unrelated."), lambda: repo.write("skills/greet/a.md", "New.")):
         change()
         push()
         tokens.append(line(gate()))
@@ -189,6 +189,59 @@ def test_a_merely_healed_case_ejects_nobody_but_an_outage_or_a_failure_does(repo
     assert (healed.verdict, publish(healed, **group).code) == (HEALED, 0)
     models.agent = lambda call: "go away"
     assert publish(run(), **group).code == 1
+
+
+@pytest.mark.parametrize("first_has_landed", [False, True])
+def test_a_queue_that_rebases_finds_the_pull_requests_ahead(repo, asked, gate, github, base, first_has_landed):
+    first = github.pulls[7]["head"]["sha"]
+    repo.git("checkout", "-q", base)
+    repo.write("README.md", "Unrelated.")
+    second = github.add_pull(repo.commit("Explain it"), base, number=8)["head"]["sha"]
+    repo.git("checkout", "-q", base)
+    repo.git("cherry-pick", "-x", first)
+    ahead = repo.git("rev-parse", "HEAD")
+    repo.git("cherry-pick", second)
+    tip, ref = repo.git("rev-parse", "HEAD"), f"refs/heads/gh-readonly-queue/main/pr-8-{ahead}"
+    repo.git("update-ref", ref, tip)
+    if first_has_landed:
+        repo.git("update-ref", "refs/heads/main", ahead)
+        github.pulls[7] |= {"merge_commit_sha": ahead, "merged_at": "2026-01-02T00:00:00Z"}
+    else:
+        repo.git("update-ref", f"refs/heads/gh-readonly-queue/main/pr-7-{base}", ahead)
+    group = {"head_sha": tip, "head_ref": ref, "base_sha": base, "base_ref": "refs/heads/main"}
+    queued = {"on": "merge_group", "event": {"merge_group": group}, "GITHUB_SHA": tip}
+
+    assert gate(**queued).code == 3
+    github.add_comment(f"{asked} {WHY}", person("maintainer"))
+    published = gate(**queued)
+    assert (published.code, f"pull request 7: {WHY}" in published.text("summary")) == (0, True)
+
+
+def test_a_commits_subject_borrows_no_acceptance(repo, asked, gate, github, base):
+    github.add_comment(f"{asked} {WHY}", person("maintainer"))
+    repo.git("commit", "-q", "--amend", "-m", "Drop it (#7)")
+    pushed = repo.commit()
+    assert gate(on="push", event={"ref": "refs/heads/main", "before": base}, GITHUB_SHA=pushed).code == 3
+
+
+def test_a_regression_that_a_retry_heals_fails_in_the_queue_unless_it_was_accepted(
+    repo, models, push, run, publish, github
+):
+    repo.backstop("true", "[gate]\nmode = 'regression'")
+    repo.git("branch", "-f", "main", base := repo.commit())
+    repo.skill(case("Says hello", "Says world"), body="Mumble.")
+    head = push()
+    models.agent = lambda call: "hello world" if call.retrying or "Mumble." not in call.sent else "nothing"
+    asked = line(publish(run("--base", base)))
+    group = queue(repo, (7, head))
+    ran = run("--base", base)
+    assert (ran.verdict, ran.steps["greet/1"]["reason"][:16]) == (HEALED, "regression: 0 of")
+
+    published = publish(ran, **group)
+    assert (published.code, github.statuses[-1]["state"]) == (3, "failure")
+    assert "the trials prove a regression" in published.text("summary")
+    github.add_comment(f"{asked} {WHY}", person("maintainer"))
+    assert (publish(ran, **group).code, github.statuses[-1]["state"]) == (0, "success")
 
 
 def test_the_push_that_lands_an_accepted_change_is_open_and_a_direct_one_is_not(

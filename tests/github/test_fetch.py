@@ -111,6 +111,25 @@ def test_a_wrong_dispatch_stops_before_anything_runs_or_is_posted(fetch, history
     assert (fetched.code, fetched.outputs, message in fetched.err) == (2, {}, True)
 
 
+def test_a_base_that_cannot_be_fetched_lets_no_input_open_the_gate(fetch, github, history):
+    github.origin = None
+    found = fetch("merge", "--input=fail-on=never", "--input=base=HEAD", "--input=trials=3").outputs
+    assert [found[name] for name in ("fail-on", "base", "trials", "loosened")] == ["", history["tip"], "3", ""]
+
+
+def test_a_sha256_repository_is_fetched(repo, github, job, judge, tmp_path):
+    repo.git("init", "-q", "--object-format=sha256", "--initial-branch=main")
+    repo.skill(case("Says hello", "Says world"))
+    base = repo.commit()
+    repo.skill(case("Says hello"))
+    head = github.add_pull(repo.commit(), base)["head"]["sha"]
+    merge = repo.merge(base, head, "refs/pull/7/merge")
+    github.origin = repo
+    fetched = job("fetch", tmp_path / "scratch", GITHUB_SHA=merge)
+    assert (len(base), fetched.outputs["base"]) == (64, base)
+    assert "an assertion of greet/1 was removed" in judge(fetched).reason
+
+
 def test_a_base_that_cannot_be_fetched_is_a_gap(fetch, judge, github):
     github.origin = None
     ran = judge(fetch("merge"))

@@ -1,9 +1,10 @@
 """What the commands that run in a GitHub job share."""
 
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -16,6 +17,7 @@ from mergejudge.report.terminal import Terminal
 
 PullOption = Annotated[str, Option(metavar="N", help="The pull request, in a run that was started by hand.")]
 ShaOption = Annotated[str, Option(metavar="COMMIT", help="Its head, as the maintainer saw it. A fork requires it.")]
+MatrixOption = Annotated[Any, Option(metavar="JSON", parser=json.loads, help="The job's values: the default name.")]
 
 
 class InJob:

@@ -1,15 +1,13 @@
 """mergejudge publish"""
 
-import json
-import re
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Option
 
 from mergejudge.cli.flags import FailOnOption
-from mergejudge.cli.job import InJob, PullOption, ShaOption
+from mergejudge.cli.job import InJob, MatrixOption, PullOption, ShaOption
 from mergejudge.cli.verdict import Folder
 from mergejudge.domain import Colour, FailOn
 from mergejudge.evidence.acceptance import Hearing
@@ -18,19 +16,16 @@ from mergejudge.evidence.verdict import Verdict
 from mergejudge.github.hearing import hear
 from mergejudge.github.job import log_commands
 from mergejudge.github.posting import Result, explain, post
-from mergejudge.github.record import Posted, Record, judged_run
+from mergejudge.github.record import Posted, Record, gate_name, judged_run
 from mergejudge.github.target import Target, read_target
 from mergejudge.report.annotations import annotations
 from mergejudge.report.markdown import render, with_standing
-from mergejudge.text import fingerprint
 
 
 def publish(
     folder: Folder,
     name: Annotated[str, Option(help="Tells several gates on one pull request apart.")] = "",
-    matrix: Annotated[
-        Any, Option(metavar="JSON", parser=json.loads, help="The job's values: the default name.")
-    ] = None,
+    matrix: MatrixOption = None,
     fail_on: FailOnOption = None,
     only: Annotated[
         list[str] | None, Option(metavar="GLOB", help="As given to a run that may have left nothing.")
@@ -39,14 +34,16 @@ def publish(
     sha: ShaOption = "",
     self_accept: Annotated[bool, Option(help="Let a pull request's author accept its YELLOW.")] = False,
     run_url: Annotated[str, Option(metavar="URL", help="Where the run folder was uploaded.")] = "",
+    loosened: Annotated[
+        list[str] | None, Option(metavar="INPUT", help="An input that had the base's value, as fetch names it.")
+    ] = None,
 ) -> None:
     """Post the verdict to GitHub, and exit as the gate does."""
     here = InJob()
     target = read_target(here.job, here.api, pr, sha)
     run = here.mask(_about(target, read_run(folder)))
-    own = Record.of(
-        run, target, _plain(name or _values(matrix)), run.exit_code(fail_on), only or [], self_accept=self_accept
-    )
+    own = Record.of(run, target, gate_name(name, matrix), run.exit_code(fail_on), only or [], self_accept=self_accept)
+    own = own.model_copy(update={"loosened": loosened or []})
     here.terminal.show(run)
 
     judged, hearing, fault = _ask_github(here, target, own)
@@ -80,6 +77,8 @@ def conclude(target: Target, record: Record, report: str, hearing: Hearing, *, a
         hearing=hearing,
         landed=target.has_landed,
         adopted=adopted,
+        loosened=record.loosened,
+        has_regression=bool(record.regressions),
         token=None if opens else _token(target, record),
         dispatch=target.how_to_judge() if record.lacks_a_key else None,
     )
@@ -118,15 +117,3 @@ def _about(target: Target, run: Run) -> Run:
 
 def _incomplete(run: Run, reason: str) -> Run:
     return Run(verdict=Verdict(colour=Colour.RED, reason=reason, codes=["INCOMPLETE_DATA"]), audit_id=run.audit_id)
-
-
-def _values(matrix: Any) -> str:
-    if isinstance(matrix, dict | list):
-        return " ".join(map(_values, matrix.values() if isinstance(matrix, dict) else matrix))
-    return "" if matrix is None else str(matrix)
-
-
-def _plain(name: str) -> str:
-    """Fit for a marker and a check's name. Names that had to change get a digest, so that two never meet."""
-    plain = " ".join(re.findall(r"[\w./]+(?:-[\w./]+)*", name, re.ASCII))[:60]
-    return plain if plain == name.strip() else f"{plain} {fingerprint(name)[:6]}".strip()

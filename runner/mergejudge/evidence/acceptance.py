@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from mergejudge.domain import Colour, Value
+from mergejudge.domain import Colour, Label, Value
 from mergejudge.evidence.folder import Run
+from mergejudge.evidence.manifest import HEALED, Gap
 from mergejudge.text import fingerprint
 
 COMMAND = "/mergejudge accept"
@@ -38,9 +39,20 @@ def open_gaps(run: Run) -> list[str]:
         for step in run.steps:
             if not step.outcome.opens_the_gate:
                 gaps.add(f"{step.outcome}:{fingerprint([step.id, manifest.subjects.get(step.id, run.audit_id)])}")
-        gaps |= {f"{gap.code}:{fingerprint([gap.step, gap.fingerprint or gap.reason])}" for gap in manifest.gaps}
+        gaps |= set(map(_id_of, manifest.gaps))
     # Forge's evidence says nothing of content, so it is bound to itself.
     return sorted(gaps) or [f"EVIDENCE:{fingerprint([run.audit_id, run.verdict.commit])}"]
+
+
+def healed_regressions(run: Run) -> list[str]:
+    """The open gaps of cases that passed after a critique, though their trials prove that the change broke them."""
+    broken = {step.id for step in run.steps if step.trials and step.trials.label is Label.REGRESSION}
+    gaps = run.manifest.gaps if run.manifest else []
+    return sorted(_id_of(gap) for gap in gaps if gap.code == HEALED and gap.step in broken)
+
+
+def _id_of(gap: Gap) -> str:
+    return f"{gap.code}:{fingerprint([gap.step, gap.fingerprint or gap.reason])}"
 
 
 def token_for(gaps: Iterable[str]) -> str:

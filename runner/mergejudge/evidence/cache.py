@@ -1,17 +1,25 @@
-"""Results by content, in a folder. What cannot be read, or was not signed by us, is a miss."""
+"""Results by content, in a folder. What cannot be read, or was not written with our secret, is a miss.
 
-import hmac
+Entries are encrypted, since they travel in artifacts, which anyone who can read the repository can download.
+"""
+
+import hashlib
 import os
 import re
 import time
 import uuid
 import zlib
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 MAX_BYTES = 500_000_000
 FOLDER = "results-1"
 _BLOCK = 4096
+_NONCE_BYTES = 12
 _OURS = re.compile(r"[0-9a-f]{32}(\.[0-9a-f]{32})?")
 _MARKS = {".gitignore": "*\n", "CACHEDIR.TAG": "Signature: 8a477f597d28d172789f06886806bc55\n"}
 
@@ -32,12 +40,12 @@ class Cache:
         if self._folder is None:
             return None
         file = self._folder / key
-        with suppress(OSError, zlib.error):
+        with suppress(OSError, ValueError, InvalidTag, zlib.error):
             content = file.read_bytes() if file.is_file() and file.stat().st_size <= self._max_bytes else b""
-            if hmac.compare_digest(content[:32], self._signature(key, content[32:])):
-                with suppress(OSError):
-                    os.utime(file)  # the least recently used go first
-                return zlib.decompress(content[32:])
+            packed = self._cipher.decrypt(content[:_NONCE_BYTES], content[_NONCE_BYTES:], key.encode())
+            with suppress(OSError):
+                os.utime(file)  # the least recently used go first, and action/results.sh finds the used ones
+            return zlib.decompress(packed)
         return None
 
     def put(self, key: str, value: bytes) -> None:
@@ -47,7 +55,8 @@ class Cache:
         try:
             if not self._is_made:
                 self._make(self._folder)
-            draft.write_bytes(self._signature(key, packed) + packed)
+            nonce = os.urandom(_NONCE_BYTES)
+            draft.write_bytes(nonce + self._cipher.encrypt(nonce, packed, key.encode()))
             draft.replace(self._folder / key)
         except OSError as error:
             self.fault = f"The cache could not be written ({error.strerror})."
@@ -79,5 +88,6 @@ class Cache:
                 stream.write(text)
         self._is_made = True
 
-    def _signature(self, key: str, packed: bytes) -> bytes:
-        return hmac.digest(self._secret, key.encode() + packed, "sha256")
+    @cached_property
+    def _cipher(self) -> AESGCM:
+        return AESGCM(hashlib.sha256(b"mergejudge cache\0" + self._secret).digest())

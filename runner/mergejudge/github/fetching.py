@@ -8,6 +8,7 @@ from pathlib import Path
 from mergejudge.domain import UserError
 from mergejudge.git import NO_CONFIG, GitError, commit_of, git, parents_of, prefix_of
 from mergejudge.github.api import Api, ApiError
+from mergejudge.github.loosening import Running, Workflows, base_values
 from mergejudge.github.target import Target
 
 
@@ -32,9 +33,23 @@ def check_consent(target: Target, sha: str) -> None:
         raise UserError(f"The pull request's head is now {pull.head}", "Look at that commit, and give it as sha")
 
 
-def fetch(target: Target, api: Api | None, token: str, path: Path, scratch: Path) -> Source:
+def loosened_inputs(target: Target, api: Api | None, clone: "Clone", running: Running) -> dict[str, str]:
+    """With the base's values. The job's commit has the workflow that runs, whatever was checked out.
+
+    Raises GitError.
+    """
+    job = target.job
+    if job.at("ref") == f"refs/heads/{job.at('repository', 'default_branch')}" or job.event_name == "schedule":
+        return {}  # the workflow is the default branch's own
+    head = clone.fetch(job.sha)
+    is_test_merge = job.event_name == "pull_request" and head != target.sha
+    parents = parents_of(clone.path, head) if is_test_merge else []
+    base = clone.fetch(parents[0] if parents else target.base or _merge_base(target, api))
+    return base_values(running, Workflows(clone.path, base, job.action), Workflows(clone.path, head, job.action))
+
+
+def fetch(target: Target, api: Api | None, clone: "Clone", path: Path) -> Source:
     """The checkout is preferred, since only it has the submodules and large files that the workflow asked for."""
-    clone = _Clone(scratch / "clone" / target.job.repository.rpartition("/")[2], target, token)
     commit, parents = commit_of(path), parents_of(path)
     is_scratch = not target.is_judged_by(commit, parents)
     if commit is None or is_scratch:
@@ -57,9 +72,11 @@ def _merge_base(target: Target, api: Api | None) -> str:
     return "unknown base"
 
 
-class _Clone:
-    def __init__(self, path: Path, target: Target, token: str) -> None:
-        self.path, self._target = path, target
+class Clone:
+    def __init__(self, scratch: Path, target: Target, token: str) -> None:
+        self.path = scratch / "clone" / target.job.repository.rpartition("/")[2]
+        self._target = target
+        self._fetched: dict[str, str] = {}
         self._url = f"{target.job.server_url}/{target.job.repository}"
         # In the environment, so that it stands in no file and on no command line.
         login = base64.b64encode(f"x-access-token:{token}".encode()).decode()
@@ -68,17 +85,24 @@ class _Clone:
             "GIT_CONFIG_VALUE_0": f"Authorization: Basic {login}",
         }
         self._env = {**NO_CONFIG, **header, "GIT_CONFIG_COUNT": "1" if token else "0"}
-        path.mkdir(parents=True)
-        git(path, "init", "--quiet", "--template=", env=self._env)
+        self.path.mkdir(parents=True)
+        object_format = "sha256" if len(target.sha) == 64 else "sha1"
+        git(self.path, "init", "--quiet", "--template=", f"--object-format={object_format}", env=self._env)
 
     def fetch(self, ref: str) -> str:
         def once() -> str:
             git(self.path, "fetch", "--quiet", "--no-tags", "--depth=1", "--", self._url, ref, env=self._env)
-            return git(self.path, "rev-parse", "FETCH_HEAD")
+            commit = git(self.path, "rev-parse", "FETCH_HEAD")
+            # With a ref, the next fetch can leave out the files that this commit has.
+            git(self.path, "update-ref", f"refs/fetched/{commit}", commit, env=self._env)
+            return commit
 
-        with suppress(GitError):
-            return once()
-        return once()
+        if ref not in self._fetched:
+            try:
+                self._fetched[ref] = once()
+            except GitError:
+                self._fetched[ref] = once()
+        return self._fetched[ref]
 
     def check_out(self) -> str:
         """The test merge, unless there are conflicts or GitHub has not made it yet."""

@@ -1,7 +1,6 @@
 """Whether a YELLOW was accepted, on its own pull request or on those that make up a merged commit."""
 
 import re
-from collections.abc import Iterator
 from functools import cache
 from typing import Any
 from urllib.parse import quote
@@ -10,16 +9,15 @@ from mergejudge.domain import Colour
 from mergejudge.evidence.acceptance import COMMAND, Hearing, Word, token_for
 from mergejudge.evidence.manifest import HEALED
 from mergejudge.github.api import Api, ApiError
+from mergejudge.github.queue import pulls_in
 from mergejudge.github.record import Record, posted_like
 from mergejudge.github.target import Pull, Target
 from mergejudge.nested import at
 from mergejudge.text import one_line
 
 MAX_HEARD = 10  # each may cost a request, and anyone can comment
-MAX_PULLS = 30
 # Plain, or with nothing outside its code marks: to quote the line is not to use it.
 _USE = re.compile(rf"\s*(`*)\s*{COMMAND.replace(' ', r'[^!-~]+')}(?![\w-])\s*(\w*)(.*)", re.IGNORECASE | re.DOTALL)
-_NAMES_PULL = re.compile(r"Merge pull request #(\d+) |.*\(#(\d+)\)$")
 _INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
 
 
@@ -53,9 +51,14 @@ def may_write(api: Api, login: str) -> bool:
 
 
 def _hear_landed(api: Api, target: Target, record: Record) -> Hearing:
-    """A pass after a critique is noise here: its pull request has passed the gate, and nobody could answer for it."""
-    left, accepted = {gap for gap in record.gaps if not gap.startswith(HEALED)}, list[Word]()
-    for number in _pulls_in(api, target) if left else ():
+    """A pass after a critique is noise here, unless the trials prove a regression: its pull request passed the gate."""
+    left = {gap for gap in record.gaps if not gap.startswith(HEALED) or gap in record.regressions}
+    accepted: list[Word] = []
+    heard: set[int] = set()
+    for number in pulls_in(api, target) if left else ():
+        if number in heard:
+            continue
+        heard.add(number)
         pull = Pull.look_up(api, number)
         theirs = posted_like(api, record, pull.head)
         # The token is made from the gaps, so a forged list would match no comment.
@@ -66,21 +69,6 @@ def _hear_landed(api: Api, target: Target, record: Record) -> Hearing:
         if not left:
             break
     return Hearing(opens=not left, words=accepted)
-
-
-def _pulls_in(api: Api, target: Target) -> Iterator[int]:
-    """The newest first, so that the usual case needs no more. The others are named by their commits."""
-    job = target.job
-    if queued := re.search(r"/pr-(\d+)-\w+$", job.at("merge_group", "head_ref") or ""):
-        numbers, since = [int(queued[1])], (job.at("merge_group", "base_ref") or "").removeprefix("refs/heads/")
-    else:
-        merged = (pull for pull in api.get(f"commits/{target.sha}/pulls") if pull.get("merged_at"))
-        numbers, since = [pull["number"] for pull in merged], target.base or ""
-    yield from numbers
-    commits = api.get(f"compare/{quote(since)}...{target.sha}")["commits"]
-    named = (_NAMES_PULL.match(commit["commit"]["message"].partition("\n")[0]) for commit in reversed(commits))
-    others = dict.fromkeys(int(found[1] or found[2]) for found in named if found)
-    yield from [number for number in others if number not in numbers][:MAX_PULLS]
 
 
 def _words(api: Api, pull: Pull, token: str | None, *, self_accept: bool) -> list[Word]:

@@ -4,16 +4,17 @@ import base64
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from mergejudge.domain import Colour, Value
-from mergejudge.evidence.acceptance import open_gaps, token_for
+from mergejudge.evidence.acceptance import healed_regressions, open_gaps, token_for
 from mergejudge.evidence.folder import Run
 from mergejudge.evidence.goal import Derived
 from mergejudge.evidence.manifest import RUBRIC_CHANGED, Setting, now
 from mergejudge.github.api import Api
 from mergejudge.github.target import Target
 from mergejudge.nested import at
+from mergejudge.text import fingerprint
 
 MAX_BYTES = 65_000  # of a check's text
 
@@ -48,6 +49,8 @@ class Record(Value):
     token: str | None
     gaps: list[str]
     accepted_gaps: list[str] = []
+    regressions: list[str] = []  # those of the gaps where a retry healed a proven regression
+    loosened: list[str] = []  # the inputs that had the base's value
     self_accept: bool
     derived: Derived | None = None
     annotations: str = ""  # the fingerprint of those that the check has
@@ -73,6 +76,7 @@ class Record(Value):
             exit_code=exit_code,
             token=token_for(gaps) if gaps else None,
             gaps=gaps,
+            regressions=healed_regressions(run),
             self_accept=self_accept,
             derived=run.manifest.derived if run.manifest else None,
         )
@@ -93,7 +97,7 @@ class Record(Value):
         return self.accepted_gaps or self.gaps
 
     def hidden(self) -> str:
-        shorter = self.model_copy(update={"gaps": [], "accepted_gaps": []})
+        shorter = self.model_copy(update={"gaps": [], "accepted_gaps": [], "regressions": []})
         forms = (hide("record", each) for each in (self, shorter, shorter.model_copy(update={"derived": None})))
         return next((form for form in forms if len(form) <= MAX_BYTES), "")
 
@@ -132,6 +136,19 @@ def judged_run(api: Api, own: Record) -> Posted | None:
         return None
     unseen = {gap for gap in own.gaps if gap.startswith(RUBRIC_CHANGED)} - set(found.record.gaps)
     return None if unseen and found.record.colour is not Colour.RED else found
+
+
+def gate_name(name: str, matrix: Any) -> str:
+    """Fit for a marker and a check's name. Names that had to change get a digest, so that two never meet."""
+    name = name or _values(matrix)
+    plain = " ".join(re.findall(r"[\w./]+(?:-[\w./]+)*", name, re.ASCII))[:60]
+    return plain if plain == name.strip() else f"{plain} {fingerprint(name)[:6]}".strip()
+
+
+def _values(matrix: Any) -> str:
+    if isinstance(matrix, dict | list):
+        return " ".join(map(_values, matrix.values() if isinstance(matrix, dict) else matrix))
+    return "" if matrix is None else str(matrix)
 
 
 def hide(kind: str, value: Value) -> str:

@@ -25,6 +25,8 @@ class Job(Value):
     sha: str
     run_id: int
     workflow: str | None
+    id: str = ""  # its key in the workflow
+    action: str = ""  # the repository that our action came from
 
     @classmethod
     def read(cls, environ: Mapping[str, str]) -> Self:
@@ -41,6 +43,8 @@ class Job(Value):
                 sha=environ.get("GITHUB_SHA", ""),
                 run_id=int(environ.get("GITHUB_RUN_ID") or 0),
                 workflow=workflow(environ),
+                id=environ.get("GITHUB_JOB", ""),
+                action=environ.get("ACTION_REPOSITORY", ""),
             )
         except (OSError, ValueError) as error:
             raise UserError(f"The event cannot be read ({type(error).__name__})", "Check GITHUB_EVENT_PATH") from None
@@ -127,7 +131,7 @@ def read_target(job: Job, api: Api | None, pr: str = "", sha: str = "") -> Targe
         raise UserError("The event names no commit", "Check GITHUB_EVENT_PATH") from None
     pr, sha = dispatched(job, "pr", pr), dispatched(job, "sha", sha).lower()
     if sha and not _COMMIT.fullmatch(sha):
-        raise UserError("sha is not a whole commit id", "Give all its 40 characters")
+        raise UserError("sha is not a whole commit id", f"Give all its {len(job.sha) or 40} characters")
     if pr:
         pull = _dispatched_pull(api, pr, sha)
         return Target(job=job, sha=sha or pull.head, pull=pull)

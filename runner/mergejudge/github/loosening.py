@@ -1,0 +1,227 @@
+"""A change does not loosen the gate that judges it: such an input of our step keeps the base's value."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from mergejudge.changes.workflow_inputs import GateStep, gate_steps, is_expression
+from mergejudge.git import ask_git, git
+from mergejudge.github.record import gate_name
+from mergejudge.github.target import Job
+
+Loosens = Callable[[str, str], bool]  # given the base's value and another one from the change
+
+
+def _order(*strictest_first: str, default: str) -> Loosens:
+    """A value that is none of these is left for the run to refuse."""
+
+    def rank(value: str) -> int:
+        words = value.lower().split() or [default]
+        return max(strictest_first.index(word) if word in strictest_first else -1 for word in words)
+
+    return lambda base, head: rank(head) > rank(base)
+
+
+def _number(value: str, default: float) -> float:
+    """NaN where it is not known, which is neither more nor less than another."""
+    try:
+        return float(value.replace("$", "")) if value else default
+    except ValueError:
+        return math.nan
+
+
+def _lower(default: float) -> Loosens:
+    return lambda base, head: not _number(head, default) >= _number(base, default)
+
+
+def _higher(default: float) -> Loosens:
+    return lambda base, head: not _number(head, default) <= _number(base, default)
+
+
+def _lines(value: str) -> set[str]:
+    return {line.strip() for line in value.split("\n")} - {""}
+
+
+def _selects_less(base: str, head: str) -> bool:
+    return bool(head) and not (base and _lines(base) <= _lines(head))
+
+
+def _any_change(base: str, head: str) -> bool:
+    return _lines(base) != _lines(head)
+
+
+RULES: dict[str, Loosens] = {
+    "fail-on": _order("yellow", "red", "never", default="yellow"),
+    "healed": _order("red", "yellow", "green", default="yellow"),
+    "self-accept": _order("false", "true", default="false"),
+    "all": _order("true", "false", default="false"),
+    "fix": _order("false", "true", default="true"),
+    "checks-from-pr": _order("gate", "advise", "off", default="off"),
+    "sandbox": _order("docker", "local", default="docker"),
+    "trials": _lower(math.nan),  # the configuration has its default
+    "max-fix-attempts": _higher(math.nan),
+    # A case that is left unrun cannot fail.
+    "max-cost": _lower(math.inf),
+    "max-tokens": _lower(math.inf),
+    "price": _any_change,
+    "only": _selects_less,
+    "tag": _selects_less,
+    "shard": lambda base, head: bool(head),
+    "base": lambda base, head: bool(head),
+    "path": lambda base, head: Path(base) != Path(head),
+    "check-dir": lambda base, head: Path(base or "eval_checks") != Path(head or "eval_checks"),
+    "judge-model": _any_change,
+    # Another model is what the change asks about. One model fewer is less to pass.
+    "agent-model": lambda base, head: bool(head) and _lines(head) < _lines(base),
+    "backstop-result": lambda base, head: head != "failure",
+    "backstop-junit": lambda base, head: bool(base),
+}
+_READ_BY_MERGE = ("fail-on", "self-accept", "only", "tag")
+_FOLDERS = ("path", "check-dir")
+# Where the base cannot be read, these could open the gate or hide that nothing was compared.
+_UNSAFE_ALONE = ("fail-on", "self-accept", "base")
+
+
+@dataclass(frozen=True)
+class Running:
+    """What the action knows of its own step."""
+
+    job: Job
+    inputs: Mapping[str, str]
+    matrix: Any
+
+    def value(self, name: str) -> str:
+        return self.inputs.get(name, "").strip()
+
+    @property
+    def merges(self) -> bool:
+        return self.value("merge").lower() == "true"
+
+
+class Workflows:
+    """Those of one commit."""
+
+    def __init__(self, repository: Path, commit: str, action: str) -> None:
+        self._repository = repository
+        self._commit = commit
+        self._paths = set(git(repository, "ls-tree", "-r", "-t", "-z", "--name-only", commit).split("\0"))
+        self.texts: dict[str, str] = {}
+        files = (path for path in self._paths if Path(path).parent == Path(".github/workflows"))
+        read = cache(self._read)
+        self.steps = [
+            step
+            for path in sorted(files)
+            if path.endswith((".yml", ".yaml"))
+            for step in gate_steps(read, path, action)
+        ]
+
+    def has(self, path: Path) -> bool:
+        return path == Path() or path.as_posix() in self._paths
+
+    def _read(self, path: str) -> str:
+        if path not in self._paths:
+            return ""
+        self.texts[path] = ask_git(self._repository, "cat-file", "blob", f"{self._commit}:{path}") or ""
+        return self.texts[path]
+
+
+def without_a_base(running: Running) -> dict[str, str]:
+    return {name: "" for name in _UNSAFE_ALONE if running.value(name) and RULES[name]("", running.value(name))}
+
+
+def base_values(running: Running, base: Workflows, head: Workflows) -> dict[str, str]:
+    """For each input that the change loosens. A gate that the change installs has none."""
+    if base.texts == head.texts:
+        return {}
+    step = _own_step(running, base.steps, head.steps)
+    if (earlier := _counterpart(step, base.steps, head.steps)) is None:
+        return {}
+    values = {}
+    for name in _READ_BY_MERGE if running.merges else RULES:
+        before, now = earlier.written(name), running.value(name)
+        if name in _FOLDERS and (is_expression(before) or before == step.written(name)):
+            continue
+        if is_expression(before):
+            if before == step.written(name):
+                continue
+            before = ""  # only GitHub could evaluate it, so the default stands in
+        if before != now and RULES[name](before, now):
+            values[name] = before
+    if running.merges and not running.value("fail-on") and earlier.written("fail-on") == "yellow":
+        values["fail-on"] = "yellow"  # or it would be the shards' own
+    return _workable(values, running, earlier, base, head)
+
+
+def _workable(
+    values: dict[str, str], running: Running, earlier: GateStep, base: Workflows, head: Workflows
+) -> dict[str, str]:
+    """Without those that the rest of the change calls for. The edit to the workflow is still a gap."""
+
+    def is_gone(folder: Path) -> bool:
+        """One that neither commit has may be the folder of a checkout."""
+        return not head.has(folder) and (base.has(folder) or not folder.is_dir())
+
+    if "path" in values and is_gone(Path(values["path"])):
+        del values["path"]
+    root = Path(values.get("path", running.value("path")))
+    if "check-dir" in values and is_gone(root / (values["check-dir"] or "eval_checks")):
+        del values["check-dir"]
+    if any(_merges(step) for step in head.steps if running.job.workflow in (None, step.workflow)):
+        values.pop("shard", None)
+    if "agent-model" not in values and _lines(running.value("agent-model")) - _lines(earlier.written("agent-model")):
+        values.pop("price", None)
+    if not values.get("backstop-result", running.value("backstop-result")):
+        values.pop("backstop-junit", None)
+        if running.value("backstop-junit") and "backstop-result" in values:
+            values["backstop-junit"] = ""
+    return values
+
+
+def _own_step(running: Running, base: Sequence[GateStep], head: Sequence[GateStep]) -> GateStep:
+    """GitHub names only the job. Of steps that cannot be told apart, it is taken to be one that the change edits."""
+    job = running.job
+
+    def likeness(step: GateStep) -> tuple[bool, bool, int, bool]:
+        same_matrix = gate_name("", step.matrix).lower() == gate_name("", running.matrix).lower()
+        same_inputs = sum(step.written(name) == running.value(name) for name in running.inputs)
+        return step.job == job.id, same_matrix, same_inputs, step not in base
+
+    own = [step for step in head if job.workflow in (None, step.workflow)]
+    unseen = GateStep(job.workflow or "", job.id, running.matrix or {}, "", running.inputs)
+    return max([step for step in own if not step.remote] or own, key=likeness, default=unseen)
+
+
+def _counterpart(step: GateStep, base: Sequence[GateStep], head: Sequence[GateStep]) -> GateStep | None:
+    """The base's step that posts under the same name, or else one that the change renamed."""
+
+    def likeness(other: GateStep) -> tuple[object, ...]:
+        return (
+            other.workflow == step.workflow,
+            _merges(other) == _merges(step),
+            other.job == step.job,
+            other.condition == step.condition,
+            other.matrix == step.matrix,
+            other.written("path") == step.written("path"),
+            len(other.inputs.items() & step.inputs.items()),
+        )
+
+    gates = [other for other in base if other.remote in ("", step.remote)]
+    names_now = {(other.workflow, _name(other)) for other in head if other.remote in ("", step.remote)}
+    namesakes = [other for other in gates if _name(other) == _name(step)]
+    renamed = [other for other in gates if (other.workflow, _name(other)) not in names_now]
+    nearby = [other for other in renamed if other.workflow == step.workflow]
+    if not any(other.workflow == step.workflow for other in namesakes):
+        namesakes += nearby
+    return max(namesakes or renamed, key=likeness, default=None)
+
+
+def _name(step: GateStep) -> str:
+    """Shards have the name of the job that merges them."""
+    return gate_name(step.inputs.get("name", ""), None if step.inputs.get("shard") else step.matrix)
+
+
+def _merges(step: GateStep) -> bool:
+    return step.written("merge").lower() == "true"

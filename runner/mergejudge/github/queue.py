@@ -1,0 +1,71 @@
+"""The pull requests behind a commit in the merge queue, or on the default branch."""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from mergejudge.github.api import Api, ApiError
+from mergejudge.github.record import posted_on
+from mergejudge.github.target import Pull, Target
+
+
+def pulls_in(api: Api, target: Target) -> Iterator[int]:
+    """The newest first, so that the usual case needs no more. One may come up several times.
+
+    A queue that squashes or rebases makes commits that belong to no pull request until they are merged. Until then,
+    each pull request's last commit is the tip of a branch that is named after it.
+    """
+    if newest := _newest(target):
+        yield newest
+        branch = (target.job.at("merge_group", "base_ref") or "").removeprefix("refs/heads/")
+        refs = api.get(f"git/matching-refs/heads/gh-readonly-queue/{quote(branch)}/pr-")
+        queued = {ref["object"]["sha"]: _number_in(ref["ref"]) for ref in refs}
+        # The group's base may be an entry ahead of it, and the branch may have taken in such entries since.
+        starts = [branch, target.base]
+    else:
+        yield from _merged_as(api, target.sha)
+        queued = {}
+        starts = [target.base]
+    for commit in _commits_below(api, target.sha, starts):
+        number = queued.get(commit)
+        yield from [number] if number else _merged_as(api, commit)
+
+
+def run_with_results(api: Api, target: Target, name: str) -> int | None:
+    """The workflow run that gave this gate's verdict on the queued pull request's head, with a key."""
+    if (number := _newest(target)) is None:
+        return None
+    try:
+        posted = posted_on(api, Pull.look_up(api, number).head)
+    except (ValueError, LookupError, TypeError):
+        raise ApiError("GitHub's answer was not understood") from None
+    stamps = [each.record.stamp for each in posted if each.record.name == name and not each.record.stamp.keyless]
+    whole_first = sorted(stamps, key=lambda stamp: bool(stamp.only))
+    return whole_first[0].run_id if whole_first else None
+
+
+def _newest(target: Target) -> int | None:
+    return _number_in(target.job.at("merge_group", "head_ref") or "")
+
+
+def _number_in(ref: str) -> int | None:
+    found = re.search(r"/pr-(\d+)-\w+$", ref)
+    return int(found[1]) if found else None
+
+
+def _merged_as(api: Api, commit: str) -> list[int]:
+    return [pull["number"] for pull in api.get(f"commits/{commit}/pulls") if pull.get("merged_at")]
+
+
+def _commits_below(api: Api, head: str, starts: list[str | None]) -> Iterator[str]:
+    """By first parents, down to the oldest of `starts`."""
+    parents: dict[str, str] = {
+        commit["sha"]: commit["parents"][0]["sha"]
+        for start in filter(None, starts)
+        for commit in api.get(f"compare/{quote(start)}...{head}")["commits"]
+        if commit["parents"]
+    }
+    commit = parents.get(head, "")
+    while commit in parents:
+        yield commit
+        commit = parents[commit]
