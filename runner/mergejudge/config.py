@@ -174,10 +174,6 @@ class Backstop(Table):
     timeout: Seconds = 900
 
 
-class DetectedBackstop(Backstop):
-    """Nobody vouched for its command, so its tests must be counted."""
-
-
 class Waiver(Table):
     """Cases, as globs of ids, that are not run and do not gate. Every report lists them."""
 

@@ -1,6 +1,7 @@
 import pytest
 
-from mergejudge.loop.tally import from_junit, from_output
+from mergejudge.loop.junit import from_junit
+from mergejudge.loop.tally import from_output
 from tests.fakes.models import KEY
 from tests.support import BLOCKED, FAILED, GAP, GREEN, case, sleepers, wait_until
 
@@ -34,7 +35,9 @@ def test_failing_tests_are_named_and_outrank_the_judge(repo, run, sandbox):
         pytest.param(MIXED, f"{PYTEST} || true; {PYTEST} -k ok", "", FAILED, id="a-swallowed-earlier-suite"),
         pytest.param("import os\ndef test_a(): os._exit(0)", PYTEST, "", GAP, id="pytest-dies-early"),
         pytest.param("def test_a(): print('\\n1 failed in 0.2s')", f"{PYTEST} -s", "", GREEN, id="printed-text"),
-        pytest.param("", "git ls-files", "", BLOCKED, id="tests-that-need-git"),
+        pytest.param("", "git ls-files | grep test_shop", "", GREEN, id="tests-that-need-git"),
+        pytest.param(MIXED, f"echo 'fatal: not a git repository'; {PYTEST}", "", FAILED, id="text-excuses-nothing"),
+        pytest.param("def test_a(): pass", f"{PYTEST} --no-such-plugin", "", BLOCKED, id="pytest-refuses-an-option"),
         pytest.param("", "false\ntrue", "", FAILED, id="an-earlier-line-fails"),
         pytest.param("", "false | cat", "", FAILED, id="a-pipe-fails"),
         pytest.param("", "no-such-tool", "", BLOCKED, id="a-missing-tool"),
@@ -43,11 +46,21 @@ def test_failing_tests_are_named_and_outrank_the_judge(repo, run, sandbox):
         pytest.param("", "echo '<oops' > r.xml", "junit = 'r.xml'", GAP, id="a-broken-report"),
         pytest.param("", "exit 1", "junit = 'r.xml'", FAILED, id="a-failure-needs-no-report"),
         pytest.param("", f"mkdir r; echo '{FAILING_XML}' > r/a.xml", "junit = 'r/'", FAILED, id="a-folder-of-reports"),
+        pytest.param("", "true", "junit = 'stale.junit'", GAP, id="a-committed-report-of-any-name"),
+        pytest.param("", "true", "junit = '.'", GAP, id="a-committed-report-at-the-root"),
+        pytest.param("", "true", "junit = '.'\nsetup = 'cp stale.xml r.xml'", GAP, id="a-report-of-the-set-up"),
+        pytest.param("", "cp stale.xml r.xml", "junit = '.'", GREEN, id="other-xml-files-stay"),
+        pytest.param("", "cp stale.xml stale.junit", "junit = 'stale.junit'", GREEN, id="the-same-report-again"),
+        pytest.param("", f"echo '<' > a.xml; echo '{FAILING_XML}' > b.xml", "junit = '.'", FAILED, id="one-unreadable"),
+        pytest.param("", "echo '<' > a.xml; cp stale.xml b.xml", "junit = '.'", GAP, id="one-unreadable-one-passing"),
+        pytest.param("", "echo '<coverage/>' > c.xml; cp stale.xml r.xml", "junit = '.'", GREEN, id="coverage-beside"),
+        pytest.param("", "echo '<coverage/>' > c.xml", "junit = '.'", GAP, id="coverage-alone"),
     ],
 )
 def test_outcomes(repo, run, tests, command, more, verdict):
     repo.write("test_shop.py", tests)
     repo.write("stale.xml", PASSING_XML)
+    repo.write("stale.junit", PASSING_XML)
     repo.backstop(command, more)
     assert run().verdict == verdict
 
@@ -59,7 +72,7 @@ def test_a_test_that_starts_a_child_and_oversleeps_fails_with_no_survivor(repo, 
     assert (ran.verdict, ran.text("backstop/tests/output.log"), sleepers(seconds)) == (FAILED, "so far", [])
 
 
-def test_the_tests_get_a_copy_with_no_secret_no_git_and_no_ignored_file(repo, run, sandbox):
+def test_the_tests_get_a_copy_with_no_secret_and_no_ignored_file(repo, run, sandbox):
     repo.write(".gitignore", ".env\n")
     repo.write(".env", "TOKEN=1")
     repo.link("alias", ".gitignore")
@@ -69,7 +82,7 @@ def test_the_tests_get_a_copy_with_no_secret_no_git_and_no_ignored_file(repo, ru
     output = ran.text("backstop/tests/output.log")
     assert (ran.verdict, repo.git("status", "--porcelain")) == (GREEN, "")
     assert KEY not in output
-    assert {".gitignore", ".git", ".env", "MINE=x"} & set(output.split()) == {".gitignore"}
+    assert {".gitignore", ".git", ".env", "MINE=x"} & set(output.split()) == {".gitignore", ".git"}
 
 
 def test_the_backstop_runs_beside_the_cases(repo, models, run, tmp_path):
@@ -107,6 +120,39 @@ def test_a_teams_own_job_stands_in_for_detection(repo, run, result, junit, verdi
     assert (ran.verdict, list(ran.steps)) == (verdict, ["backstop/workflow-job"])
 
 
+@pytest.mark.parametrize(
+    ("report", "expected"),
+    [
+        ('<testsuite name="s" errors="1"/>', (0, 0, ["s"])),
+        ('<testsuites failures="1"><testsuite><testcase name="a"/></testsuite></testsuites>', (1, 0, ["r.xml"])),
+        (f'<testsuite><testsuite name="s"><error/></testsuite>{PASSING_XML}</testsuite>', (1, 0, ["s"])),
+        ('<testsuite><testcase name="a" status="failed"/></testsuite>', (0, 0, ["a"])),
+        ('<testsuite><testcase name="a" status="notrun"/></testsuite>', (0, 1, [])),
+        ('<testsuite errors="0" failures=""><testcase name="a" status="run"/></testsuite>', (1, 0, [])),
+        ('<testsuite failures="1"><testcase name="a"><flakyFailure/></testcase></testsuite>', (1, 0, [])),
+        (FAILING_XML.replace("<testsuite>", '<testsuite errors="1">'), (0, 0, ["db.b"])),
+        ('<testsuite xmlns="urn:x"><testcase name="a"><failure/></testcase></testsuite>', (0, 0, ["a"])),
+    ],
+)
+def test_a_failure_counts_once_wherever_a_report_puts_it(report, expected):
+    tally = from_junit("r.xml", report.encode())
+    assert (tally.passed, tally.skipped, tally.failing) == expected
+
+
+def test_a_folder_of_reports_is_read_in_either_sandbox(repo, run, sandbox):
+    repo.write("old.xml", FAILING_XML)
+    repo.backstop(f"test -f old.xml; mkdir out; echo '{PASSING_XML}' > out/new.xml", "junit = '.'")
+    assert run(sandbox=sandbox).steps["backstop/tests"]["reason"] == "1 passed, 0 failed, 0 skipped"
+
+
+@pytest.mark.parametrize(("skipped", "verdict"), [("n == 0", GREEN), ("True", GAP)])
+def test_a_test_with_a_skipped_subtest_still_ran(repo, run, skipped, verdict):
+    body = f"    for n in (0, 1):\n      with self.subTest(n):\n        if {skipped}: self.skipTest('no')\n"
+    repo.write("test_a.py", f"import unittest\nclass T(unittest.TestCase):\n  def test_a(self):\n{body}")
+    repo.backstop("python3 -m unittest")
+    assert run().verdict == verdict
+
+
 def test_junit_cases_are_found_at_any_depth():
     nested = f'<testsuites><testcase name="top"/><testsuite>{PASSING_XML}</testsuite></testsuites>'
     assert from_junit("r.xml", nested.encode()).passed == 2
@@ -128,6 +174,8 @@ def test_junit_cases_are_found_at_any_depth():
         ("\n  0 passing (1ms)\n  2 pending\n", (0, 0, 2, [])),
         ("FAIL: test_a (m.T.test_a)\nRan 4 tests in 0.1s\n\nFAILED (failures=1, skipped=1)", (2, 1, 1, ["test_a"])),
         ("Ran 2 tests in 0.1s\n\nOK (expected failures=1)", (2, 0, 0, [])),
+        (".ss\n-----\nRan 2 tests in 0.1s\n\nOK (skipped=2)", (1, 0, 2, [])),
+        ("test_a (m.T.test_a) ... ok\n\n-----\nRan 2 tests in 0.1s\n\nOK (skipped=2)", (1, 0, 2, [])),
         ("  3 tests passed\n  1 test skipped", (3, 0, 1, [])),
         ("3 jobs done, 1 failed in 0.2s", None),
     ],

@@ -246,6 +246,12 @@ def test_the_goal_is_met_only_with_tests_or_two_judges(repo, run, description, j
     assert ControlSignal.model_validate(ran.json("control.json")).stop_reason == stop_reason
 
 
+def test_a_script_check_alone_does_not_meet_the_goal(repo, run):
+    repo.check("Holds", type="deterministic", script="pass")
+    ran = run()
+    assert (ran.verdict, ran.json("control.json")["stop_reason"]) == (GREEN, None)
+
+
 def test_with_no_key_a_check_is_blocked(repo, run):
     repo.check("Uses fsum")
     assert run(keys=()).verdict == BLOCKED
@@ -322,6 +328,7 @@ def test_a_change_cannot_mend_a_script_by_another_or_by_its_helper(repo, run):
         ),
         ("import subprocess\nsubprocess.check_call(['git', 'diff', 'origin/main'])", BLOCKED),
         ("import not_installed", BLOCKED),
+        ("import subprocess\nsubprocess.run(['no-such-tool'])", BLOCKED),
     ],
 )
 def test_a_script_has_git_and_is_not_blamed_for_what_its_sandbox_lacks(repo, run, script, verdict):

@@ -2,10 +2,12 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
 from mergejudge.changes.change import parse
+from mergejudge.config import Backstop
 from mergejudge.nested import at
 from mergejudge.suites.repository import Repository
 
@@ -16,12 +18,14 @@ _READS = {"just": "justfile", "task": "Taskfile.yml"}
 
 
 class Commands:
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: Repository, backstops: Sequence[Backstop] = ()) -> None:
+        """Those of `backstops`, else of all that the repository has."""
+        self.lines: list[str] = []  # each command, with no quotes and no variables in front
         self.files: set[str] = set()
         self.scripts: set[str] = set()  # their names, in whichever package.json
         self.make_words: dict[str, set[str]] = {}  # for each Makefile, the targets that are asked for
         self._tree, self._seen = repository.tree, set[tuple[str, str]]()
-        self._waiting = [("", each.run) for each in repository.backstops]
+        self._waiting = [("", each.run) for each in backstops or repository.backstops]
         while self._waiting:
             if (entry := self._waiting.pop()) not in self._seen:
                 self._seen.add(entry)
@@ -34,6 +38,7 @@ class Commands:
             if start is None:
                 continue
             program, *arguments = words[start:]
+            self.lines.append(" ".join(words[start:]))
             values = dict(pairwise(arguments))
             if program == "cd" and arguments:
                 folder = self._path(folder, arguments[0])

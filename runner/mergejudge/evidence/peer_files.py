@@ -39,7 +39,8 @@ def _is_supported(steps: Sequence[Step], manifest: Manifest) -> bool:
     twice_judged = all(
         grade.outcome == "pass" and (grade.computed or len({*map(bare_name, grade.judges)}) > 1) for grade in grades
     )
-    return any(step.kind == "backstop" for step in settled) or (twice_judged and any(grade.judges for grade in grades))
+    has_tests = any(step.id.startswith("backstop/") for step in settled)  # script checks have that surface too
+    return has_tests or (twice_judged and any(grade.judges for grade in grades))
 
 
 def _check_result(case: Case, step: Step, root: Path) -> dict[str, Any]:

@@ -46,7 +46,7 @@ class Gate:
         async with asyncio.TaskGroup() as group:
             for backstop in plan.backstops:
                 assert plan.repository
-                run = partial(run_backstop, backstop, plan.repository.shelf, self.sandboxes, folder)
+                run = partial(run_backstop, backstop, plan.repository, plan.base, self.sandboxes, folder)
                 group.create_task(self._record(f"backstop/{backstop.name}", run))
             if scripted:
                 group.create_task(run_scripts(scripted, plan, self.sandboxes, folder.mask, self.keep))

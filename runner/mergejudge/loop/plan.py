@@ -9,6 +9,7 @@ from mergejudge.changes.bar import compare
 from mergejudge.changes.base import Base
 from mergejudge.changes.diff import Diff
 from mergejudge.changes.reach import Reach
+from mergejudge.changes.suites import new_suites, unrun_suites
 from mergejudge.config import FILE_NAME, Backstop, Config, GateConfig, matches, shares_a_tag
 from mergejudge.domain import Case, FromPull, Outcome, Problem, Step, UserError
 from mergejudge.evidence.manifest import Gap, Waived
@@ -130,6 +131,8 @@ def make_plan(tree: Tree, scope: Scope, scratch: Path) -> Plan:
     elif not (suite.cases or suite.problems or plan.config.backstop or team_job) and scope.from_pull is FromPull.OFF:
         # Evals that were moved or deleted must not turn the gate into a plain test run unnoticed.
         plan.gaps.append(Gap(code="CONTEXT_GAP", reason=f"No evals were found. {_ADD_EVALS}"))
+    if not team_job:
+        _add_new_suites(plan, repository)
     if not plan.backstop_ids:
         plan.notes.append("No tests were found at the root, so there is no backstop.")
     for name in sorted(plan.config.skills.keys() - set(repository.footprints.names.values())):
@@ -181,6 +184,15 @@ def _choose(plan: Plan, repository: Repository, scope: Scope) -> None:
             plan.cases.append(case)
     if only and not plan.problems and not any(matches(id_, pattern) for id_ in plan.ids for pattern in only):
         plan.problems.append(Problem(cause="--only matches only cases that are set aside", mend=f"See {FILE_NAME}"))
+
+
+def _add_new_suites(plan: Plan, head: Repository) -> None:
+    added = new_suites(plan.base.repository, head) if plan.base else []
+    plan.backstops = [*plan.backstops, *added]
+    for suite in unrun_suites(head):
+        is_new = any(each.run == suite.run for each in added)
+        advice = "It is new, so it runs this time; add one to keep it" if is_new else "Add one if it should gate"
+        plan.notes.append(f"No [[backstop]] names the {suite.name} suite. {advice}.")
 
 
 def _of_one_skill(plan: Plan, repository: Repository, folder: str) -> Plan:

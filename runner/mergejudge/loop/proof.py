@@ -3,6 +3,7 @@
 import posixpath
 from dataclasses import dataclass, replace
 
+from mergejudge.changes.suites import new_suites
 from mergejudge.domain import Attempt, BackstopResult, Case, Outcome, Step, Tally
 from mergejudge.evidence.folder import RunFolder
 from mergejudge.evidence.repair import Effect, Patch
@@ -77,7 +78,7 @@ async def prove(gate: Gate, plan: Plan, patched: Repository, paths: set[str], fo
         tree=patched.tree,
         repository=patched,
         cases=[*plan.for_each_player(tasks), *checks.values()],
-        backstops=patched.backstops,
+        backstops=[*patched.backstops, *(new_suites(plan.base.repository, patched) if plan.base else [])],
         findings=[loading_step(patched, folder) for folder in patched.shelf.folders if folder in unloadable],
         diff=diff,
     )

@@ -1,27 +1,30 @@
-"""Deterministic checks. They are part of the backstop: they share its image and set-up, and the exit code decides."""
+"""Deterministic checks. They share the backstop's image and set-up, and the exit code decides."""
 
 import json
 import re
 import shlex
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Collection
+from dataclasses import dataclass
 
+from mergejudge.config import Backstop
 from mergejudge.domain import BackstopResult, Case, NoResult, Outcome, Step
-from mergejudge.loop.backstop import TAIL_CHARS, set_up
+from mergejudge.loop.backstop import TAIL_CHARS
+from mergejudge.loop.blame import KILLED, NOT_EXECUTABLE, NOT_FOUND, Execution, Stage, ask_base
 from mergejudge.loop.check import step_for
+from mergejudge.loop.checkout import open_checkout
 from mergejudge.loop.plan import Plan
 from mergejudge.masking import Mask
-from mergejudge.sandbox.base import TMP, WORKSPACE, Sandbox, Sandboxes, Spec
+from mergejudge.sandbox.base import TMP, WORKSPACE, Sandbox, Sandboxes
+from mergejudge.suites.repository import Repository
 from mergejudge.suites.tree import Tree
 from mergejudge.text import one_line
 
 TIMEOUT = 300
-_NO_TOOL, _KILLED = (126, 127), 137
 _ACTIVATE = 'for env in .venv ~/venv; do if [ -f "$env/bin/activate" ]; then . "$env/bin/activate"; break; fi; done'
-_MAKE_REPOSITORY = "git init -q; git add -Af; git -c user.name=mergejudge -c user.email=none commit -qm Copy"
-_NEEDS_HISTORY = re.compile(
-    r"^fatal: (ambiguous argument|bad revision|[Nn]ot a (valid|git)|No names found)", re.MULTILINE
-)
+_NEEDS_HISTORY = re.compile(r"^fatal: (ambiguous argument|bad revision|[Nn]ot a valid|No names found)", re.MULTILINE)
+_NO_PROGRAM = re.compile(r"in _execute_child\n(  .*\n)*FileNotFoundError: .*\s*$")
+_NO_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)'\s*$")
 # Only inside the sandbox are the absolute paths known that a script expects in its context file.
 _WRITE_CONTEXT = """
 import json, os, sys
@@ -40,36 +43,65 @@ json.dump(context, open(sys.argv[1] + ".json", "w"))
 async def run_scripts(
     cases: list[Case], plan: Plan, sandboxes: Sandboxes, mask: Mask, keep: Callable[[Step], None]
 ) -> None:
-    host = next(
-        (each for each in plan.backstops if "python" in f"{each.image} {each.run}" or "pytest" in each.run), None
-    )
-    files = {f"{WORKSPACE}/{path}": plan.tree.root / path for path in plan.tree.files}
-    scripts = {
-        _place(case, n): case.check.script
-        for n, case in enumerate(cases)
-        if case.check and case.check.script is not None
-    }
-    spec = Spec((host and host.image) or plan.config.sandbox.image, {**files, **scripts}, network=True, heavy=True)
-    # They share a workspace, so those that the change brings come last, where they can mend nothing.
-    waiting = sorted(enumerate(cases), key=lambda each: each[1].id in plan.own_checks)
-    try:
-        async with sandboxes.open(spec) as sandbox:
-            if any(re.search(r"\bgit\b", case.prompt) for case in cases):
-                await set_up(sandbox, _MAKE_REPOSITORY)
-            await set_up(sandbox, host.setup if host else plan.config.sandbox.setup)
-            while waiting:
-                keep(await _run(sandbox, *waiting[0], plan.tree, mask))
-                del waiting[0]
-    except NoResult as trouble:
-        for _, case in waiting:
-            keep(
-                _step(
-                    case, trouble.outcome, str(trouble), BackstopResult(output_tail=mask(trouble.output)[-TAIL_CHARS:])
-                )
-            )
+    assert plan.repository
+    by_id = {case.id: case for case in cases}
+    # They share a workspace, so those that the change brings come last, where they can fix nothing.
+    ordered = sorted(cases, key=lambda case: case.id in plan.own_checks)
+    head = _Scripts(ordered, plan.repository, plan.backstops, sandboxes, mask)
+    early = {}
+    async for id_, execution in head.run(by_id):
+        if execution.stopped_early and plan.base:
+            early[id_] = execution
+        else:
+            keep(_step(by_id[id_], execution, mask))
+    if early and plan.base:
+        repository = plan.base.repository
+        scripted = [case for case in repository.suite.cases if case.is_scripted]
+        backstops = repository.backstops if repository.config.backstop or not plan.team_job else []
+        base = _Scripts(scripted, repository, backstops, sandboxes, mask)
+        settled = await ask_base(early, base.results, head.results, base_is_whole=plan.base.is_whole)
+        for id_, execution in settled.items():
+            keep(_step(by_id[id_], execution, mask))
 
 
-async def _run(sandbox: Sandbox, number: int, case: Case, tree: Tree, mask: Mask) -> Step:
+@dataclass(frozen=True)
+class _Scripts:
+    """Those of the head, or those of the base."""
+
+    cases: list[Case]
+    repository: Repository
+    backstops: list[Backstop]
+    sandboxes: Sandboxes
+    mask: Mask
+
+    async def results(self, ids: Collection[str]) -> dict[str, Execution]:
+        return {id_: execution async for id_, execution in self.run(ids)}
+
+    async def run(self, ids: Collection[str]) -> AsyncIterator[tuple[str, Execution]]:
+        waiting = [(number, case) for number, case in enumerate(self.cases) if case.id in ids]
+        if not waiting:
+            return
+        tree, own = self.repository.tree, self.repository.config.sandbox
+        in_python = (each for each in self.backstops if "python" in f"{each.image} {each.run}" or "pytest" in each.run)
+        host = next(in_python, own)
+        scripts = {
+            _place(case, number): case.check.script
+            for number, case in enumerate(self.cases)
+            if case.check and case.check.script is not None
+        }
+        opening = open_checkout(tree, self.sandboxes, host.image or own.image, host.setup, scripts)
+        try:
+            async with opening as sandbox:
+                while waiting:
+                    number, case = waiting[0]
+                    yield case.id, await _run(sandbox, number, case, tree, self.mask)
+                    del waiting[0]
+        except NoResult as error:
+            for _, case in waiting:
+                yield case.id, Execution.prevented_by(error)
+
+
+async def _run(sandbox: Sandbox, number: int, case: Case, tree: Tree, mask: Mask) -> Execution:
     assert case.check
     check, started = case.check, time.monotonic()
     context = {
@@ -82,32 +114,30 @@ async def _run(sandbox: Sandbox, number: int, case: Case, tree: Tree, mask: Mask
     script = shlex.quote(f"./{check.script_path}") if check.script_path else f'"$TMPDIR/check-{number}.py"'
     python = f'out=$(mktemp -d) && python3 -c {shlex.quote(_WRITE_CONTEXT)} "$out" && python3 {script} "$out.json"'
     done = await sandbox.run(f"{_ACTIVATE}\n{check.command or python}", TIMEOUT, json.dumps(context).encode())
-    output, code = mask(done.output), done.exit_code
+    duration_ms = round((time.monotonic() - started) * 1000)
+    stage, outcome, reason = _read_exit(done.exit_code, mask(done.output), tree)
+    return Execution(stage, outcome, reason, done.output, done.exit_code, duration_ms=duration_ms)
+
+
+def _read_exit(code: int | None, output: str, tree: Tree) -> tuple[Stage, Outcome, str]:
+    """The output only raises a doubt. Where there is a base branch, that settles it."""
     if code is None:
-        outcome, reason = Outcome.FAIL, f"it ran past its {TIMEOUT} s"
-    elif code in (*_NO_TOOL, _KILLED):
-        outcome, reason = Outcome.BLOCKED, "it was killed" if code == _KILLED else "a tool is missing from the image"
-    elif code and _NEEDS_HISTORY.search(output):
-        outcome, reason = Outcome.BLOCKED, "it needs git's history, which its copy lacks"
-    elif code and (module := _missing_package(output, tree)):
-        outcome, reason = Outcome.BLOCKED, f"the module {module} is not installed; add it to the set-up"
-    else:
-        last_line = one_line(output.rstrip().rpartition("\n")[2], 200)
-        outcome, reason = (
-            Outcome.FAIL if code else Outcome.PASS,
-            f"exit code {code}{f': {last_line}' if last_line else ''}",
-        )
-    command = check.command or f"python3 {check.script_path or '(the inline script)'}"
-    step = _step(
-        case, outcome, reason, BackstopResult(command=command, exit_code=code, output_tail=output[-TAIL_CHARS:])
-    )
-    return step.model_copy(update={"duration_ms": round((time.monotonic() - started) * 1000)})
-
-
-def _missing_package(output: str, tree: Tree) -> str | None:
-    """One that is not the repository's own."""
-    found = re.search(r"ModuleNotFoundError: No module named '(\w+)'\s*$", output)
-    return found[1] if found and not any(re.search(rf"(^|/){found[1]}(/|\.py$)", path) for path in tree.files) else None
+        return Stage.UNKNOWN, Outcome.FAIL, f"it ran past its {TIMEOUT} s"
+    last_line = one_line(output.rstrip().rpartition("\n")[2], 200)
+    reason = f"exit code {code}{f': {last_line}' if last_line else ''}"
+    if code == 0:
+        return Stage.END, Outcome.PASS, reason
+    if code == KILLED:
+        return Stage.START, Outcome.BLOCKED, "it was killed"
+    if code in (NOT_EXECUTABLE, NOT_FOUND) or _NO_PROGRAM.search(output):
+        return Stage.START, Outcome.BLOCKED, f"a tool or script that it calls cannot be started ({reason})"
+    if _NEEDS_HISTORY.search(output):
+        return Stage.START, Outcome.BLOCKED, f"it asks git for a commit or tag that its copy lacks ({reason})"
+    if missing := _NO_MODULE.search(output):
+        if any(re.search(rf"(^|/){missing[1]}(/|\.py$)", path) for path in tree.files):
+            return Stage.LOADING, Outcome.FAIL, reason
+        return Stage.START, Outcome.BLOCKED, f"the module {missing[1]} is neither in the repository nor installed"
+    return Stage.END, Outcome.FAIL, reason
 
 
 def _place(case: Case, number: int) -> str:
@@ -116,5 +146,12 @@ def _place(case: Case, number: int) -> str:
     )
 
 
-def _step(case: Case, outcome: Outcome, reason: str, result: BackstopResult) -> Step:
-    return step_for(case, outcome, reason).model_copy(update={"surface": "backstop", "result": result})
+def _step(case: Case, execution: Execution, mask: Mask) -> Step:
+    assert case.check
+    result = BackstopResult(
+        command=case.check.command or f"python3 {case.check.script_path or '(the inline script)'}",
+        exit_code=execution.exit_code,
+        output_tail=mask(execution.output)[-TAIL_CHARS:],
+    )
+    step = step_for(case, execution.outcome, execution.reason)
+    return step.model_copy(update={"surface": "backstop", "result": result, "duration_ms": execution.duration_ms})

@@ -1,12 +1,11 @@
-"""How many tests ran, and which failed: from JUnit, else from the summary that a known runner prints."""
+"""How many tests ran, and which failed: from the summary that a known runner prints."""
 
 import re
 from collections import Counter
 
-from mergejudge.domain import NoResult, Tally
+from mergejudge.domain import Tally
 from mergejudge.text import one_line, printable
 
-MAX_JUNIT_BYTES = 100_000_000
 MAX_NAMED = 100
 
 # Lines that hold counts such as "3 passed": pytest, cargo, Jest, Vitest, Mocha, AVA.
@@ -18,7 +17,8 @@ _COUNT = re.compile(
 )
 _NODE = re.compile(r"^[#\u2139] (pass|fail|cancelled|skipped|todo) +(\d{1,9})$", re.M)
 _GO = re.compile(r"^--- (PASS|FAIL|SKIP): ", re.M)
-_UNITTEST = re.compile(r"^Ran (\d{1,9}) tests? in .*\n\n(.*)", re.M)
+_UNITTEST = re.compile(r"^(?:([.sxuEF]+)\n-+\n)?Ran (\d{1,9}) tests? in .*\n\n(.*)", re.M)
+_UNITTEST_PASSED = re.compile(r"^\w+ \([\w.]+\)(?:\n.*)? \.\.\. ok$", re.M)
 _GO_PACKAGE_PASSED = re.compile(r"^ok +\t\S+\t[^\[\n]*$", re.M)
 _NOTHING_RAN = re.compile(r"no tests ran|\[no test files\]|\[no tests to run\]|^No tests? (files )?found", re.M)
 _FAILING = re.compile(
@@ -33,38 +33,22 @@ _MEANING = {
 }
 
 
-def from_junit(name: str, content: bytes) -> Tally:
-    from junitparser import Error, Failure, JUnitXml, JUnitXmlError, TestCase
-
-    try:
-        report = JUnitXml.fromstring(content)
-        # Node puts cases directly under the root, outside any suite.
-        cases = [*report.iterchildren(TestCase), *(case for suite in report for case in suite)]
-        broken_suites = [suite.name or name for suite in report if suite.child(Error) or suite.child(Failure)]
-    except (JUnitXmlError, SyntaxError, ValueError, LookupError, RecursionError) as error:
-        raise NoResult(f"the JUnit file {name} cannot be read ({error})") from None
-    skipped = sum(case.is_skipped and not (case.is_failure or case.is_error) for case in cases)
-    failing = [".".join(filter(None, (c.classname, c.name))) for c in cases if c.is_failure or c.is_error]
-    passed = len(cases) - skipped - len(failing)
-    failing += broken_suites
-    named = [one_line(name, 300) for name in failing[:MAX_NAMED]]
-    return Tally(passed=passed, failed=len(failing), skipped=skipped, failing=named)
-
-
 def from_output(output: str) -> Tally | None:
     """None if no known runner left its summary."""
     text = "\n".join(line[:500] for line in printable(output).split("\n"))
     found = [(word, int(n)) for line in _SUMMARY.findall(text) for n, word in _COUNT.findall(line)]
     found += [(word, int(n)) for word, n in _NODE.findall(text)]
     found += [(word.lower(), 1) for word in _GO.findall(text)]
-    for ran, result in _UNITTEST.findall(text):
+    for progress, ran, result in _UNITTEST.findall(text):
         others = [(word, int(n)) for word, n in re.findall(r"[(,] ?(failures|errors|skipped)=(\d{1,9})", result)]
-        found += [*others, ("passed", max(0, int(ran) - sum(n for _, n in others)))]
+        # Those counts include subtests and whole classes, which the number that ran does not.
+        found += [*others, ("passed", max(progress.count("."), int(ran) - sum(n for _, n in others)))]
     if not found and (_GO_PACKAGE_PASSED.search(text) or not _NOTHING_RAN.search(text)):
         return None
     counts: Counter[str] = Counter()
     for word, number in found:
         counts[word] += number
     totals = {meaning: sum(counts[word] for word in words) for meaning, words in _MEANING.items()}
+    totals["passed"] = max(totals["passed"], len(_UNITTEST_PASSED.findall(text)))
     failing = dict.fromkeys(one_line("".join(groups), 300) for groups in _FAILING.findall(text))
     return Tally(**totals, failing=list(failing)[:MAX_NAMED] if totals["failed"] else [])

@@ -33,7 +33,7 @@ _ADVICE = {
     ("gap", "scope"): "Add evals or tests, or have a maintainer accept the gap.",
     ("blocked", "backstop"): "Give the tests what they lacked. Their image and set-up are a [[backstop]] setting.",
     ("gap", ""): "Mend the cases with a gap, or set them aside with [[waive]] in mergejudge.toml.",
-    ("gap", "backstop"): "Make the tests run and be counted, or vouch for their command as a [[backstop]].",
+    ("gap", "backstop"): "Make the tests run and be counted. A [[backstop]] can name their JUnit file.",
 }
 _WORST_FIRST = ("failed", "healed", "blocked", "gap", "held up", "tolerated", "passed")
 _LABELS = {

@@ -7,8 +7,8 @@ import tomllib
 from collections.abc import Callable
 from typing import Any
 
-from mergejudge.config import Backstop, DetectedBackstop
-from mergejudge.nested import at
+from mergejudge.config import Backstop
+from mergejudge.nested import at, items
 from mergejudge.suites.skills import Shelf
 from mergejudge.suites.tree import Tree
 
@@ -18,7 +18,6 @@ _TEST_GROUPS = ("test", "tests", "testing", "dev")
 _REQUIREMENTS = re.compile(r"(requirements([-_/](dev|tests?))?|(dev|test)[-_]requirements|tests/requirements)\.txt")
 # Tools go under the home folder, so that a local sandbox leaves the machine's own alone.
 _NEW_VENV = "python3 -m venv ~/venv\n. ~/venv/bin/activate"
-_PRETEND_VERSION = "export SETUPTOOLS_SCM_PRETEND_VERSION=0.0.0"  # there is no .git to take it from
 
 
 def detect_backstops(shelf: Shelf) -> list[Backstop]:
@@ -26,9 +25,17 @@ def detect_backstops(shelf: Shelf) -> list[Backstop]:
     return [backstop for backstop in found if backstop]
 
 
-def default_image(shelf: Shelf) -> str:
+def default_image(detected: list[Backstop]) -> str:
     """For a configured backstop that names none."""
-    return next((found.image for found in detect_backstops(shelf) if found.image), f"python:3.{DEFAULT_PYTHON}")
+    return next((found.image for found in detected if found.image), f"python:3.{DEFAULT_PYTHON}")
+
+
+def package_name(tree: Tree) -> str | None:
+    """Of the Python package at the root: None if there is none, and empty if only its build can tell."""
+    project = _parsed(tomllib.loads, tree.text("pyproject.toml"))
+    if "setup.py" not in tree and "build-system" not in project:
+        return None
+    return str(at(project, "project", "name") or at(project, "tool", "poetry", "name") or "")
 
 
 def _pytest(shelf: Shelf) -> Backstop | None:
@@ -55,23 +62,29 @@ def _pytest(shelf: Shelf) -> Backstop | None:
         install += [f"~/poetry/bin/poetry install --no-interaction{chosen}", "pip install pytest"]
     else:
         wanted = [f"-r {path}" for path in tree.files if _REQUIREMENTS.fullmatch(path)]
-        if "setup.py" in tree or "build-system" in project:
+        of_extras = [_table(project, "project", "optional-dependencies")[name] for name in extras]
+        if package_name(tree) is None:  # an application: its dependencies are wanted, and there is nothing to build
+            wanted += _as_arguments([_table(project, "project").get("dependencies"), *of_extras])
+        elif "version" in items(at(project, "project", "dynamic")):
+            # With no tag, its version is too low for a test tool that depends on it, and a single call would fail.
+            wanted += ["-e .", *_as_arguments(of_extras)]
+        else:
             asked = extras if "project" in project else _TEST_GROUPS  # pip passes over those that setup.py lacks
             wanted.append(f"-e '.[{','.join(asked)}]'" if asked else "-e .")
-        else:  # an application: its dependencies are wanted, and there is nothing to build
-            listed = [_table(project, "project").get("dependencies")]
-            listed += [_table(project, "project", "optional-dependencies")[name] for name in extras]
-            wanted += [shlex.join(map(str, names)) for names in listed if isinstance(names, list) and names]
         wanted += [f"--group {name}" for name in groups]
         install = ["pip install --upgrade pip"] if groups else []
         install += [f"pip install {each}" for each in (*wanted, "pytest")]
 
-    return DetectedBackstop(
+    return Backstop(
         name="pytest",
         image=f"python:3.{_python_minor(tree, project)}",
-        setup="\n".join([_NEW_VENV, _PRETEND_VERSION, *install]),
+        setup="\n".join([_NEW_VENV, *install]),
         run=f". {'.venv' if 'uv.lock' in tree else '~/venv'}/bin/activate && python -m pytest",
     )
+
+
+def _as_arguments(lists: list[Any]) -> list[str]:
+    return [shlex.join(map(str, names)) for names in lists if isinstance(names, list) and names]
 
 
 def _python_minor(tree: Tree, project: dict[str, Any]) -> int:
@@ -108,7 +121,7 @@ def _node(tree: Tree) -> Backstop | None:
         locked = "package-lock.json" in tree or "npm-shrinkwrap.json" in tree
         setup, run = "npm ci" if locked else "npm install", "npm test"
     name = "pnpm" if "pnpm-lock.yaml" in tree else "npm"
-    return DetectedBackstop(name=name, image=f"node:{_node_version(tree, package)}", setup=setup, run=run)
+    return Backstop(name=name, image=f"node:{_node_version(tree, package)}", setup=setup, run=run)
 
 
 def _node_version(tree: Tree, package: dict[str, Any]) -> str:
@@ -128,7 +141,7 @@ def _go(tree: Tree) -> Backstop | None:
         return None
     versions = dict(re.findall(r"^(go|toolchain) (?:go)?(1\.\d+)", tree.text("go.mod"), re.MULTILINE))
     image = f"golang:{versions.get('toolchain') or versions.get('go', '1')}"
-    return DetectedBackstop(name="go", image=image, setup="go mod download", run="go test -v ./...")
+    return Backstop(name="go", image=image, setup="go mod download", run="go test -v ./...")
 
 
 def _cargo(tree: Tree) -> Backstop | None:
@@ -137,7 +150,7 @@ def _cargo(tree: Tree) -> Backstop | None:
     pinned = re.search(r"\b1\.\d+(\.\d+)?", tree.text("rust-toolchain.toml") + tree.text("rust-toolchain"))
     locked = " --locked" if "Cargo.lock" in tree else ""
     image, run = f"rust:{pinned[0] if pinned else 1}", f"cargo test --workspace --no-fail-fast{locked}"
-    return DetectedBackstop(name="cargo", image=image, setup=f"cargo fetch{locked}", run=run)
+    return Backstop(name="cargo", image=image, setup=f"cargo fetch{locked}", run=run)
 
 
 def _pinned(tree: Tree, file: str, tool: str, version: str) -> str | None:

@@ -21,10 +21,11 @@ class Repository:
         self.config = load_config(self.tree.root)
         self.shelf = Shelf(self.tree, self.config, lone)
         self.suite = discover(self.shelf, check_dir)
+        self.detected = detect_backstops(self.shelf)
         self.backstops = [
-            each if each.image else each.model_copy(update={"image": default_image(self.shelf)})
+            each if each.image else each.model_copy(update={"image": default_image(self.detected)})
             for each in self.config.backstop
-        ] or detect_backstops(self.shelf)
+        ] or self.detected
 
     def is_chosen(self, case: Case) -> bool:
         return case.check is None or self.config.checks.chooses(case.file or "", case.check.tags)

@@ -1,0 +1,44 @@
+"""Which test runners a backstop starts, and which detected suites the configuration leaves out."""
+
+import re
+from collections.abc import Iterable
+
+from mergejudge.changes.commands import Commands
+from mergejudge.config import Backstop
+from mergejudge.suites.repository import Repository
+
+_RUNNERS = {
+    "pytest": r"(\S*/)?py\.?test",
+    "unittest": r"-m unittest",
+    "node": r"(p?npm|yarn)( -\S+)*( run| run-script)? (t|test)|(\S*/)?(jest|vitest|mocha|ava)|node( -\S+)* --test",
+    "go": r"go test",
+    "cargo": r"cargo( \+\S+)? test",
+}
+_SAME_LANGUAGE = {"unittest": "pytest", "npm": "node", "pnpm": "node"}
+_ONLY_NAMES_IT = re.compile(r"(#|(echo|printf|mkdir|rm|cd|which|command) )|.* (install|add|--version)( |$)")
+
+
+def runners_of(backstop: Backstop, repository: Repository) -> list[str]:
+    """One entry each time that its command, or a script or make target that it calls, starts a known runner."""
+    lines = [line for line in Commands(repository, [backstop]).lines if not _ONLY_NAMES_IT.match(line)]
+    return [name for line in lines for name, words in _RUNNERS.items() if re.search(rf"(^| )({words})( |$)", line)]
+
+
+def unrun_suites(repository: Repository) -> list[Backstop]:
+    """The detected suites whose runner no backstop is seen to start."""
+    if not (repository.config.backstop and repository.detected):
+        return []
+    covered = _languages(runner for backstop in repository.backstops for runner in runners_of(backstop, repository))
+    return [suite for suite in repository.detected if not _languages([suite.name]) & covered]
+
+
+def new_suites(base: Repository, head: Repository) -> list[Backstop]:
+    """Those that no backstop starts, in a language that had no suite on the base. Nobody chose to leave them out."""
+    known = _languages(suite.name for suite in base.detected)
+    taken = {backstop.name for backstop in head.backstops}
+    added = [suite for suite in unrun_suites(head) if not _languages([suite.name]) & known]
+    return [each.model_copy(update={"name": f"{each.name} (new)"}) if each.name in taken else each for each in added]
+
+
+def _languages(names: Iterable[str]) -> set[str]:
+    return {_SAME_LANGUAGE.get(name, name) for name in names}

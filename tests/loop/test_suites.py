@@ -1,0 +1,69 @@
+"""Suites beside a [[backstop]], and the count that a test runner must leave."""
+
+import shutil
+
+import pytest
+
+from mergejudge.changes.suites import runners_of
+from mergejudge.suites.repository import Repository
+from mergejudge.suites.tree import Tree
+from tests.support import FAILED, GAP, GREEN, case
+
+FAILING_SUITE = {"name": "shop", "scripts": {"test": "echo '# pass 1'; echo '# fail 1'; exit 1"}}
+
+
+@pytest.mark.parametrize(
+    ("command", "runners"),
+    [
+        ("CI=1 npm run test -- --ci", ["node"]),
+        ("make check", ["pytest"]),
+        ("sh ci.sh", ["go"]),
+        ("uv run --with x pytest -q; coverage run -m unittest", ["pytest", "unittest"]),
+        ("cargo +nightly test", ["cargo"]),
+        ("pip install pytest; pytest --version; npm run lint; node test.js", []),
+    ],
+)
+def test_a_runner_is_seen_however_it_is_started(repo, command, runners):
+    repo.write("Makefile", "check:\n\t.venv/bin/pytest\nother:\n\tcargo test\n")
+    repo.write("ci.sh", "# not pytest\ngo test ./...\n")
+    repo.backstop(command)
+    repository = Repository(Tree(repo.path))
+    assert runners_of(repository.backstops[0], repository) == runners
+
+
+def test_a_runner_that_runs_nothing_is_a_gap_after_init_too(repo, cli, run):
+    repo.write("package.json", {"name": "shop", "scripts": {"test": "true"}})
+    cli("init", repo.path)
+    ran = run()
+    assert (ran.verdict, "left no count" in ran.reason) == (GAP, True)
+
+
+@pytest.mark.parametrize(("name", "step"), [("tests", "backstop/npm"), ("npm", "backstop/npm (new)")])
+def test_a_new_suite_runs_and_one_that_the_base_left_out_is_named(repo, run, name, step):
+    repo.skill(case("Says hello"))
+    repo.backstop("true", f"name = '{name}'")
+    base = repo.commit()
+    repo.write("package.json", FAILING_SUITE)
+    added = run("--base", base)
+    assert (added.verdict, added.outcomes[step]) == (FAILED, "FAIL")
+
+    later = run("--base", repo.commit())
+    assert (later.verdict, "No [[backstop]] names the npm suite" in later.out) == (GREEN, True)
+
+
+def test_copies_of_tests_in_a_committed_run_folder_are_not_collected(repo, run):
+    repo.write("test_a.py", "def test_a(): pass")
+    repo.backstop("python3 -m pytest")
+    shutil.copytree(run().folder, repo.path / "run1")
+    repo.write("run1/outputs/test_copy.py", "def test_copy(): assert 0")
+    repo.git("init", "-q")
+    repo.git("add", "-Af")
+    repo.commit()
+    assert run().verdict == GREEN
+
+
+def test_a_new_suite_that_a_backstop_runs_is_run_once(repo, run):
+    repo.backstop("python3 -m pytest")
+    base = repo.commit()
+    repo.write("test_a.py", "def test_a(): pass")
+    assert run("--base", base).outcomes == {"backstop/tests": "PASS"}
