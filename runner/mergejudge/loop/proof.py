@@ -45,9 +45,12 @@ class Proof:
 
     @property
     def unproven(self) -> list[Step]:
-        """Those with no result, except cases that can never run."""
+        """Those with no result, except cases that can never run and tests that the patch keeps from running."""
         undecided = (step for step in self.after.values() if step.outcome in (Outcome.BLOCKED, Outcome.GAP))
-        return [step for step in undecided if (step.result or step.outcome is Outcome.BLOCKED) and not step.blocked_by]
+        unexplained = (step for step in undecided if not _is_worse(self.before.get(step.id), step))
+        return [
+            step for step in unexplained if (step.result or step.outcome is Outcome.BLOCKED) and not step.blocked_by
+        ]
 
     @property
     def flaw(self) -> str | None:
@@ -96,7 +99,7 @@ def _is_affected(case: Case, head: Repository, patched: Repository) -> bool:
 def _is_worse(before: Step | None, after: Step) -> bool:
     counts = [step.result.tests for step in (before, after) if step and isinstance(step.result, BackstopResult)]
     was, now = counts if counts[1:] else (None, None)
-    if was and after.outcome in (Outcome.PASS, Outcome.FAIL) and (not now or _counts_worse(was, now)):
+    if was and after.outcome is not Outcome.BLOCKED and (not now or _counts_worse(was, now)):
         return True
     return bool(faults_of(after) - (faults_of(before) if before else set()))
 
