@@ -82,6 +82,23 @@ def test_it_completes_trigger_queries(repo, models, play):
     assert "precision 100%, recall 100%" in ran.out
 
 
+@pytest.mark.parametrize("kind", ["claude"])
+@pytest.mark.parametrize("asked", ["Salute my aunt", "/greet my aunt"])
+def test_a_skill_whose_command_fails_is_blocked(repo, models, play, asked):
+    repo.skill(query(asked), body="The branch: !`git branch`")
+    models.agent = lambda call: "done" if call.tool_results else load(call, "greet")
+
+    ran = play()
+
+    assert (ran.verdict, "git branch" in ran.reason) == (BLOCKED, True)
+
+
+def test_a_skill_that_the_user_names_is_loaded_at_no_cost(repo, models, play, kind):
+    repo.skill(query("/greet my aunt" if kind == "claude" else "$greet my aunt"))
+
+    assert (play().verdict, models.calls) == (GREEN, [])
+
+
 def test_it_goes_on_with_the_users_replies(repo, models, play):
     repo.skill(case("Says Ada", user_replies=["It is for Ada."]))
     models.agent = lambda call: "Hello Ada" if "It is for Ada." in call.prompt else "For whom?"

@@ -48,6 +48,9 @@ def _read(events: list[Any], transcript: Transcript) -> str | None:
             transcript.say(str(at(block, "text")))
         elif at(block, "type") == "tool_use":
             _use(block, results.get(str(at(block, "id"))), transcript)
+    for event, block in blocks:  # a skill that the user's message names fails before any model is asked
+        if str(at(event, "local_command_source")).startswith("<local-command-stderr>"):
+            return str(at(block, "text"))
     if (end := next((event for event in reversed(events) if at(event, "type") == "result"), None)) is None:
         return "its events hold no result"
     # A session that is continued counts from its start.
@@ -60,11 +63,15 @@ def _read(events: list[Any], transcript: Transcript) -> str | None:
 
 def _use(call: Any, result: Any, transcript: Transcript) -> None:
     name, given, content = str(at(call, "name")), at(call, "input"), at(result, "content")
+    text = content if isinstance(content, str) else "\n".join(str(at(each, "text") or "") for each in items(content))
     if name == "Skill":
-        transcript.load(str(at(given, "skill")))
+        skill = str(at(given, "skill"))
+        if result and not at(result, "is_error"):
+            transcript.load(skill)
+        elif result and "due to disable-model-invocation" not in text:  # that refusal is the author's wish
+            transcript.fail_to_load(skill, text)
         return
     target = at(given, "command") or at(given, "file_path") or json.dumps(given, ensure_ascii=False)
-    text = content if isinstance(content, str) else "\n".join(str(at(each, "text") or "") for each in items(content))
     shows_a_file = name in ("Read", "Grep", "Edit") and not at(result, "is_error")
     transcript.use(name, str(target), text, is_a_file=shows_a_file)
 

@@ -66,12 +66,10 @@ class _Session:
         self._program, self._model, self._config, self._job, self._workspace = program, model, config, job, workspace
         self._transcript, self._relay = Transcript(job), Relay(model, job, self._may_go_on)
         self._last_call = 0  # that the turn limit allows
+        self._named_skill = _named_skill(job)
 
     async def run(self) -> Work:
         transcript, relay, message = self._transcript, self._relay, self._job.brief()
-        # The programs load a skill that the user names in this way, with no event.
-        if (named := re.match(r"[/$](\S+)", message)) and any(answers_to(s, named[1]) for s in self._job.offered):
-            transcript.load(named[1])
         async with relay.serving(await self._workspace.open()):
             while not transcript.is_settled:
                 await self._turn(message)
@@ -85,10 +83,14 @@ class _Session:
         program, relay, transcript = self._program, self._relay, self._transcript
         self._last_call, calls = relay.calls + self._config.max_turns, relay.calls
         done = await self._workspace.run(self._script(), self._config.timeout, message.encode())
+        if self._named_skill and not calls and (relay.calls or relay.was_stopped):  # it got as far as its model
+            transcript.load(self._named_skill)
         error = program.read(await self._events(), transcript)
+        output = f"{transcript.so_far}\n\n{done.stderr}".strip()
+        for skill, cause in transcript.load_errors.items():
+            raise Blocked(one_line(self._job.mask(f"{program.name} could not load {skill}: {cause}"), 400), output)
         if transcript.is_settled:
             return
-        output = f"{transcript.so_far}\n\n{done.stderr}".strip()
         if done.exit_code is None:
             raise NoResult(f"the agent ran past its {self._config.timeout:g} s", output)
         relay.check(output)
@@ -129,8 +131,11 @@ class _Session:
         return strict("\n".join([*lines, self._relay.exports, program.script(launch)]))
 
     async def _may_go_on(self) -> bool:
-        if self._job.watched and self._relay.calls:
-            self._program.read(await self._events(), seen := Transcript(self._job))
+        if self._job.watched and (self._relay.calls or self._named_skill):
+            seen = Transcript(self._job)
+            if self._named_skill:
+                seen.load(self._named_skill)
+            self._program.read(await self._events(), seen)
             if seen.is_settled:
                 return False
         return self._relay.calls < self._last_call
@@ -138,6 +143,12 @@ class _Session:
     async def _events(self) -> list[Any]:
         found = await (await self._workspace.open()).collect(f"{TMP}/{_EVENTS}", MAX_OUTPUT_BYTES)
         return list(_objects(found.files.get(".", b"")))
+
+
+def _named_skill(job: Job) -> str | None:
+    """The programs load a skill that the user names as /name or $name, with no event."""
+    named = re.match(r"[/$](\S+)", job.brief())
+    return named[1] if named and any(answers_to(skill, named[1]) for skill in job.offered) else None
 
 
 def _objects(lines: bytes) -> Iterator[Any]:

@@ -22,6 +22,7 @@ class Transcript:
     def __init__(self, job: Job) -> None:
         self.tokens = 0
         self.earlier: list[Exchange] = []
+        self.load_errors: dict[str, str] = {}  # by skill
         self._job = job
         self._said, self._calls = list[str](), list[str]()
         self._tools, self._loaded = set[str](), set[str]()
@@ -39,11 +40,18 @@ class Transcript:
         self._said += [encodable(text)] if text.strip() else []
 
     def load(self, name: str) -> Skill | None:
-        skill = next((each for each in self._job.installed if answers_to(each, name)), None)
-        self._loaded |= {skill.folder_name} if skill else set()
+        if skill := self._installed(name):
+            self._loaded.add(skill.folder_name)
+            self.load_errors.pop(skill.folder_name, None)
         self._tools.add(SKILL)
         self._calls.append(encodable(f"{SKILL}: {name}"))
         return skill
+
+    def fail_to_load(self, name: str, error: str) -> None:
+        """To ask for a skill that does not exist is the model's own mistake."""
+        if skill := self._installed(name):
+            self.load_errors[skill.folder_name] = error
+        self.use(SKILL, name, error)
 
     def use(self, tool: str, target: str, result: str = "", *, is_a_file: bool = False) -> None:
         """As the judge reads it. What a skill or a file says must not be quotable as work that was done."""
@@ -80,6 +88,9 @@ class Transcript:
             "hit_turn_limit": hit_turn_limit and not self.is_settled,
         }
         return work.model_copy(update=found)
+
+    def _installed(self, name: str) -> Skill | None:
+        return next((each for each in self._job.installed if answers_to(each, name)), None)
 
     @cached_property
     def _skill_lines(self) -> set[str]:
