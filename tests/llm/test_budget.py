@@ -3,11 +3,12 @@ import time
 
 import pytest
 
-from tests.fakes.models import Say
+from tests.fakes.models import Say, in_turn
 from tests.fakes.server import Response
 from tests.support import FAILED, GAP, GREEN, case
 
 CALL_USD = (900 * 2 + 100 * 0.2 + 100 * 10) / 1e6
+BROKEN = Response(200, b'{"content": [{"type": "text", "text": "hel')
 
 
 def cases(count, *assertions):
@@ -107,3 +108,29 @@ def test_a_cap_holds_where_writing_to_the_cache_is_free(repo, run):
     flags = ["--agent-model", "anthropic:m", "--price", "anthropic:m=100/0.1/10/0", "--concurrency", 16]
     [spend] = run(*flags, "--max-cost", 0.5).json("qa/semantic-eval-manifest.json")["spend"]
     assert 0 < spend["cost_usd"] <= 0.5
+
+
+def spent(ran):
+    (spend,) = ran.json("qa/semantic-eval-manifest.json")["spend"]
+    return spend["calls"], spend["usage"]["input_tokens"] + spend["usage"]["output_tokens"]
+
+
+def test_a_reply_that_breaks_off_is_charged_to_the_budget(repo, models, run, provider):
+    repo.skill(*cases(1, {"type": "contains", "value": "hello"}))
+    models.agent = in_turn(BROKEN, BROKEN, "hello")
+
+    ran = run("--max-tokens", 12_000, keys=[provider])
+
+    assert (ran.verdict, "12,000 tokens ran out" in ran.reason) == (GAP, True)
+    assert sum(call.room for call in models.calls) < spent(ran)[1] <= 12_000
+
+
+@pytest.mark.parametrize("budget", [[], ["--max-tokens", 100_000]])
+def test_a_reply_that_breaks_off_is_reported_and_a_refused_request_is_not(repo, models, run, budget):
+    repo.skill(*cases(1, {"type": "contains", "value": "hello"}))
+    models.agent = in_turn(Response(429, {}), BROKEN, "hello")
+
+    ran = run(*budget)
+
+    calls, tokens = spent(ran)
+    assert (ran.verdict, calls, tokens // models.calls[1].room) == (GREEN, 2, 1)

@@ -108,9 +108,10 @@ class Models:
 
     def spend(self) -> list[Spend]:
         cost = self.budget.prices.cost
+        charged = {name: [*each.calls, *each.broken_calls] for name, each in self._endpoints.items()}
         return [
-            Spend(model=name, calls=len(each.calls), usage=sum(each.calls, Usage()), cost_usd=cost(name, each.calls))
-            for name, each in self._endpoints.items()
+            Spend(model=name, calls=len(calls), usage=sum(calls, Usage()), cost_usd=cost(name, calls))
+            for name, calls in charged.items()
         ]
 
     async def close(self) -> None:

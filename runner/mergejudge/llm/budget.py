@@ -24,6 +24,10 @@ class _Amount:
         return _Amount(self.usd + other.usd, self.tokens + other.tokens)
 
 
+class BrokenCall(Exception):
+    """The model may have worked on it, and did not say how much. So it is charged the most that it could use."""
+
+
 class Budget:
     def __init__(self, prices: Prices, max_usd: float | None = None, max_tokens: int | None = None) -> None:
         self.is_set = (max_usd, max_tokens) != (None, None)
@@ -45,6 +49,9 @@ class Budget:
         try:
             reply = await call(replace(request, max_tokens=room))
             used = self._charge(model, reply.usage, prompt, room) or held
+        except BrokenCall:
+            used = held
+            raise
         finally:
             self._spent += used
             self._held.remove((model, held))
@@ -107,6 +114,10 @@ class Budget:
         return NoResult(
             f"the budget of {f'${self._cap.usd:g}' if is_money else f'{self._cap.tokens:,} tokens'} ran out"
         )
+
+
+def most_usage(request: Request) -> Usage:
+    return Usage(input_tokens=_prompt_bound(request), output_tokens=request.max_tokens)
 
 
 def _prompt_bound(request: Request) -> int:

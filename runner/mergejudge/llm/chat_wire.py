@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mergejudge.domain import Usage
-from mergejudge.llm.endpoint import CallFailed
+from mergejudge.llm.endpoint import BrokeOff
 from mergejudge.llm.model import Attachment, Reply, Request, ToolCall, ToolResults
 from mergejudge.nested import at
 
@@ -49,7 +49,7 @@ def reply(completion: Any) -> Reply:
     [choice, *_] = completion.get("choices") or [{}]
     reason = choice.get("finish_reason")
     if str(reason).lower() not in _PROPER_ENDS:  # routers report a failure during generation with status 200
-        raise CallFailed(f"the answer broke off ({completion.get('error', reason)})", "moment")
+        raise BrokeOff(f"the answer broke off ({completion.get('error', reason)})")
     message, usage = choice["message"], completion.get("usage")
     refused = bool(message.get("refusal")) or reason == "content_filter"
     finished = not refused and reason != "length"

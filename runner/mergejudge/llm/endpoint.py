@@ -9,13 +9,14 @@ from email.utils import parsedate_to_datetime
 from typing import Literal, Protocol
 
 from mergejudge.domain import Blocked, NoResult, Usage
-from mergejudge.llm.budget import Budget
+from mergejudge.llm.budget import BrokenCall, Budget, most_usage
 from mergejudge.llm.model import Reply, Request
 from mergejudge.llm.throttle import Throttle
 from mergejudge.masking import Mask
 from mergejudge.text import encodable, one_line
 
 MAX_FAILED_ROUNDS = 5  # one more for an endpoint that has answered
+MAX_TRIES = 4 * MAX_FAILED_ROUNDS  # other calls' successes reset the shared count, so each has a bound of its own
 FIRST_BACKOFF = 0.5
 PATIENCE_UNPROVEN = 25  # seconds of failure allowed to an endpoint that has never answered
 PATIENCE_PROVEN = 130  # two full rate-limit windows
@@ -45,6 +46,13 @@ class CallFailed(Exception):
         return cls(message, "request")
 
 
+class BrokeOff(CallFailed):
+    """The request arrived and was not refused, so the provider may bill it."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "moment")
+
+
 class Rejected(NoResult):
     """The endpoint will not take this request. It may take another."""
 
@@ -70,13 +78,21 @@ class Endpoint:
         self.small, self.identity = provider.small, f"{name} {provider.origin}"
         self.outage: str | None = None
         self.calls: list[Usage] = []
+        self.broken_calls: list[Usage] = []
         self._provider, self._slots, self._mask, self._budget = provider, slots, mask, budget
         self._throttle, self._failed_rounds = Throttle(), 0
         self._failing_since = self._resume_at = 0.0
         self._probe: asyncio.Task[bool] | None = None
 
     async def complete(self, request: Request) -> Reply:
-        return await self._budget.spend(self.name, request, self._persist)
+        for _ in range(MAX_TRIES):
+            try:
+                return await self._budget.spend(self.name, request, self._persist)
+            except BrokenCall as broken:  # the next try needs room of its own in the budget
+                reason = str(broken)
+            if self.outage:
+                break
+        raise Blocked(self.outage or reason)
 
     async def close(self) -> None:
         if self._probe:
@@ -84,8 +100,7 @@ class Endpoint:
         await self._provider.close()
 
     async def _persist(self, request: Request) -> Reply:
-        # Other calls' successes reset the shared count, so each call has a bound of its own.
-        for _ in range(4 * MAX_FAILED_ROUNDS):
+        for _ in range(MAX_TRIES):
             async with self._throttle.admit(self._slots) as slow_down:
                 while not self.outage and (pause := self._resume_at - time.monotonic()) > 0:
                     await asyncio.sleep(min(pause, 0.5))
@@ -102,6 +117,9 @@ class Endpoint:
                     if failure.status in (429, 529):
                         slow_down()
                     self._back_off(failure, reason, started, round_)
+                    if isinstance(failure, BrokeOff):
+                        self.broken_calls.append(most_usage(request))
+                        raise BrokenCall(reason) from None
                 else:
                     self._failed_rounds = 0
                     self._throttle.recover()
@@ -134,7 +152,8 @@ class Endpoint:
                 probe, answered = self._probe, len(self.calls)
                 await asyncio.wait([call, probe], return_when=asyncio.FIRST_COMPLETED)
                 if not call.done() and not probe.result() and len(self.calls) == answered:
-                    raise CallFailed("the endpoint does not answer", "moment" if self.calls else "endpoint")
+                    silence = "the endpoint does not answer"
+                    raise BrokeOff(silence) if self.calls else CallFailed(silence, "endpoint")
             return call.result()
         finally:
             call.cancel()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from mergejudge.llm import chat_wire, messages_wire, responses_wire
-from mergejudge.llm.endpoint import CallFailed
+from mergejudge.llm.endpoint import BrokeOff
 from mergejudge.llm.model import Reply, Request
 from mergejudge.llm.service import Service
 from mergejudge.nested import at
@@ -45,7 +45,7 @@ def _events(stream: str) -> list[Any]:
     data = (line.removeprefix("data:").strip() for line in stream.split("\n") if line.startswith("data:"))
     events = [json.loads(each) for each in data if each != "[DONE]"]
     if broken := next((each for each in events if each.get("type") == "error" or each.get("error")), None):
-        raise CallFailed(f"the answer broke off ({broken.get('error') or broken})", "moment")
+        raise BrokeOff(f"the answer broke off ({broken.get('error') or broken})")
     return events
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mergejudge.domain import Usage
-from mergejudge.llm.endpoint import CallFailed
+from mergejudge.llm.endpoint import BrokeOff
 from mergejudge.llm.model import Attachment, Reply, Request, ToolCall, ToolResults
 from mergejudge.nested import at
 
@@ -25,7 +25,7 @@ def body(request: Request, cache_mark: dict[str, Any]) -> dict[str, Any]:
 
 def reply(response: Any) -> Reply:
     if (status := response["status"]) not in ("completed", "incomplete"):
-        raise CallFailed(f"the answer broke off ({response.get('error') or status})", "moment")
+        raise BrokeOff(f"the answer broke off ({response.get('error') or status})")
     items = response["output"]
     parts = [part for item in items if item["type"] == "message" for part in item["content"]]
     is_filtered = at(response, "incomplete_details", "reason") == "content_filter"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from mergejudge.llm.endpoint import CallFailed
+from mergejudge.llm.endpoint import BrokeOff, CallFailed
 from mergejudge.llm.model import Reply
 
 if TYPE_CHECKING:
@@ -31,6 +31,8 @@ class Service:
 
         try:
             response = await self._client.post(self.url + path, content=json.dumps(body), headers=headers)
+        except (httpx2.ReadError, httpx2.ReadTimeout, httpx2.RemoteProtocolError, httpx2.DecodingError) as error:
+            raise BrokeOff(f"no answer ({type(error).__name__}: {error})") from None
         except httpx2.HTTPError as error:
             raise CallFailed(f"no answer ({type(error).__name__}: {error})", "moment") from None
         except (httpx2.InvalidURL, ValueError, OSError, ImportError) as error:  # a header, a proxy or a certificate
@@ -40,7 +42,7 @@ class Service:
         try:
             return read(response)
         except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
-            raise CallFailed(f"the answer is not a model's reply ({error!r})", "moment") from None
+            raise BrokeOff(f"the answer is not a model's reply ({error!r})") from None
 
     async def answers(self, path: str) -> bool:
         import httpx2
