@@ -2,7 +2,6 @@
 
 import difflib
 import re
-import tomllib
 from collections.abc import Sequence
 from enum import StrEnum
 from fnmatch import fnmatchcase
@@ -14,6 +13,7 @@ from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from mergejudge.domain import UserError
+from mergejudge.nested import BadToml, parse_toml
 
 FILE_NAME = "mergejudge.toml"
 MAX_JUDGES = 9
@@ -244,13 +244,9 @@ def matches(id_: str, pattern: str) -> bool:
 def load_config(root: Path) -> Config:
     text = _read(root)
     try:
-        return Config.model_validate(tomllib.loads(text))
-    except tomllib.TOMLDecodeError as error:
-        cause, _, place = str(error).partition(" (at ")
-        line = int(found[1]) if (found := re.match(r"line (\d+)", place)) else len(text.splitlines())
-        raise UserError(f"Not valid TOML: {cause}", "Mend the syntax on this line", FILE_NAME, line) from None
-    except RecursionError:
-        raise UserError("Nested too deeply", "Flatten it", FILE_NAME) from None
+        return Config.model_validate(parse_toml(text))
+    except BadToml as error:
+        raise UserError(str(error), error.fix, FILE_NAME, error.line) from None
     except ValidationError as error:
         # A misspelt key also makes the real one missing: the misspelling is the cause.
         first = min(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")

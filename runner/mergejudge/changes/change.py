@@ -4,7 +4,6 @@ import ast
 import json
 import os.path
 import re
-import tomllib
 from collections import Counter
 from collections.abc import Callable
 from configparser import ConfigParser, Error
@@ -13,6 +12,7 @@ from typing import Any
 import yaml
 
 from mergejudge.evidence.manifest import RUBRIC_CHANGED, Gap
+from mergejudge.nested import parse_toml
 from mergejudge.suites.declared.tokens import QUOTE, Tokens
 from mergejudge.suites.tree import Tree
 from mergejudge.text import count, encodable, fingerprint, shorten
@@ -94,7 +94,7 @@ def _ini(text: str) -> dict[str, Any]:
 
 _PARSERS: dict[str, Callable[[str], Any]] = {
     "json": json.loads,
-    "toml": tomllib.loads,
+    "toml": parse_toml,
     "py": lambda text: ast.unparse(ast.parse(text)),
     **dict.fromkeys(("yml", "yaml"), _yaml),
     **dict.fromkeys(("ini", "cfg"), _ini),

@@ -1,7 +1,6 @@
 """mergejudge calibrate"""
 
 import asyncio
-import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,7 +22,7 @@ from mergejudge.judge.decoys import decoys, only_forbids
 from mergejudge.judge.grading import grade
 from mergejudge.llm.budget import Budget
 from mergejudge.llm.prices import Prices
-from mergejudge.report.terminal import Terminal
+from mergejudge.report.terminal import Terminal, print_json
 from mergejudge.report.wording import cost_line
 from mergejudge.suites.labelled import read_examples
 from mergejudge.suites.repository import Repository
@@ -58,7 +57,7 @@ def calibrate(
     spend, terminal = models.spend(), Terminal()
     if as_json:
         shared = {"judge": bench.jury.name, "trouble": bench.trouble, "spend": [each.model_dump() for each in spend]}
-        print(json.dumps({"schema_version": 1, **found.data, **shared}, indent=2))
+        print_json({"schema_version": 1, **found.data, **shared})
     else:
         for lead, text in [
             ("Judge", bench.jury.name),

@@ -1,6 +1,5 @@
 """mergejudge list"""
 
-import json
 import os
 import re
 from dataclasses import replace
@@ -19,7 +18,7 @@ from mergejudge.llm.prices import Prices
 from mergejudge.loop.estimate import Estimate, estimate
 from mergejudge.loop.plan import Plan, Scope, make_plan
 from mergejudge.masking import Mask
-from mergejudge.report.terminal import Terminal
+from mergejudge.report.terminal import Terminal, print_json
 from mergejudge.report.wording import dollars
 from mergejudge.scratch import scratch_folder
 from mergejudge.suites.checks import in_eval_checks
@@ -56,7 +55,7 @@ def list_cases(
     cast = Cast.choose(plan.config, Models(os.environ, 1, Mask()), players, judge_model or ())
     expected = _estimate(plan, cast, Prices(price or ()), baseline=baseline)
     if as_json:
-        print(json.dumps(_document(plan) | {"estimate": expected.model_dump()}, indent=2))
+        print_json(_document(plan) | {"estimate": expected.model_dump()})
     else:
         _show(plan, expected, Terminal())
     raise typer.Exit(1 if plan.problems else 0)

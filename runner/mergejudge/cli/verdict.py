@@ -1,6 +1,5 @@
 """mergejudge verdict"""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,7 @@ from typer import Argument, Option
 
 from mergejudge.cli.flags import FailOnOption
 from mergejudge.evidence.folder import read_run
-from mergejudge.report.terminal import Terminal
+from mergejudge.report.terminal import Terminal, print_json
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
 
@@ -24,7 +23,7 @@ def verdict(
         Terminal(errors=True).say(f"There is no folder {folder}.", lead="Warning: ", lead_style="yellow")
     run = read_run(folder)
     if as_json:
-        print(json.dumps(run.verdict_file(), indent=2))
+        print_json(run.verdict_file())
     else:
         Terminal().show(run)
     raise typer.Exit(run.exit_code(fail_on))

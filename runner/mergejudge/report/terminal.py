@@ -1,5 +1,6 @@
 """Progress and the result in a terminal; the same as plain lines when piped."""
 
+import json
 from contextlib import suppress
 from typing import Self
 
@@ -28,6 +29,11 @@ def inert(text: str) -> str:
     """One line that a workflow's log cannot take for a command."""
     line = one_line(text).replace("##[", "## [")
     return f"'{line}" if line.startswith("::") else line
+
+
+def print_json(value: object) -> None:
+    """With an escape in each ##[, which a workflow's log would take for a command."""
+    print(json.dumps(value, indent=2).replace("##[", "#\\u0023["))
 
 
 class _Console(Console):
