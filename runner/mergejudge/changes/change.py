@@ -13,7 +13,7 @@ import yaml
 
 from mergejudge.evidence.manifest import RUBRIC_CHANGED, Gap
 from mergejudge.nested import parse_toml
-from mergejudge.suites.declared.tokens import QUOTE, Tokens
+from mergejudge.suites.declared.javascript import script_words
 from mergejudge.suites.tree import Tree
 from mergejudge.text import count, encodable, fingerprint, shorten
 
@@ -76,7 +76,7 @@ def _meaning(path: str, text: str) -> str:
     if (data := parse(path, text)) is not None:
         return json.dumps(data, sort_keys=True, default=str)
     if re.search(r"\.[cm]?[jt]s$", path):
-        return " ".join(word.removeprefix(QUOTE) for word in Tokens(text).words)
+        return script_words(path, text)
     return "\n".join(line.rstrip() for line in text.split("\n") if line.strip())
 
 

@@ -12,8 +12,8 @@ from mergejudge.changes.commands import Commands, make_rules
 from mergejudge.evidence.manifest import Gap
 from mergejudge.nested import at
 from mergejudge.suites.declared.files import declared_in
+from mergejudge.suites.declared.javascript import values_of
 from mergejudge.suites.declared.python import marks_in
-from mergejudge.suites.declared.tokens import Tokens
 from mergejudge.suites.repository import Repository
 
 # Files that are all about running tests. A module by the runner's name would be run in its place.
@@ -77,9 +77,7 @@ def _settings(path: str, side: Repository, base: Repository, commands: list[Comm
     if name in _LINES:
         return "\n".join(line for line in text.split("\n") if re.search(_LINES[name], line))
     if name.startswith("vite."):
-        tokens = Tokens(text)
-        starts = (n for n, word in enumerate(tokens.words) if word.lstrip('"') == "test" and tokens[n + 1] == ":")
-        return "\n".join(tokens.text(n, tokens.after(n + 2)) for n in starts)
+        return "\n".join(values_of("test", path, text))
     if name.lower().endswith("makefile"):
         return make_rules(text, {word for each in commands for word in each.make_words.get(path, ())})
     if (data := parse(path, text)) is None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from mergejudge.changes.change import change
 from mergejudge.evidence.manifest import Gap
 from mergejudge.suites.declared.base import FOCUS, Declared
-from mergejudge.suites.declared.files import declared_in, naming_of, test_files
+from mergejudge.suites.declared.files import as_one_test, declared_in, naming_of, test_files
 from mergejudge.suites.repository import Repository
 
 ALIKE = 0.7  # the share of words that a renamed test keeps
@@ -54,8 +54,8 @@ def test_changes(base: Repository, head: Repository) -> Iterator[Gap]:
 def _read(side: Repository, paths: set[str], deselected: frozenset[str]) -> list[_Test]:
     tests = []
     for path in sorted(paths):
-        if (declared := declared_in(side.tree, path, deselected)) is None:  # the whole file stands for its tests
-            declared = [Declared(path, 1, body=tuple(re.findall(r"\w+", side.tree.text(path))))]
+        if (declared := declared_in(side.tree, path, deselected)) is None:
+            declared = [as_one_test(side.tree, path)]
         tests += [_Test(path, each) for each in declared]
     return tests
 

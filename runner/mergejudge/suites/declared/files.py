@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import PurePosixPath
 
 from mergejudge.domain import Place
 from mergejudge.suites.declared.base import Declared
-from mergejudge.suites.declared.braces import read_go, read_javascript, read_rust
+from mergejudge.suites.declared.go import read_go
+from mergejudge.suites.declared.javascript import read_javascript
 from mergejudge.suites.declared.python import read_python
+from mergejudge.suites.declared.rust import read_rust
+from mergejudge.suites.declared.syntax import MAX_CHARS, TooComplex, unplaced_marks
 from mergejudge.suites.tree import Tree
 
 _SCRIPT = r"\.[cm]?[jt]sx?$"
@@ -23,8 +27,6 @@ _NAMINGS = (
     r"((^|/)test_[^/]*|[._-](test|spec)|[a-zA-Z]Tests?)\.(rb|java|kt|cs|php|exs|swift|c|cc|cpp|sh)$",
 )
 _ANY_NAMING = re.compile("|".join(_NAMINGS))
-_READERS = ((r"\.go$", read_go), (r"\.rs$", read_rust), (_SCRIPT, read_javascript))
-MAX_CHARS = 2_000_000
 
 
 def test_files(tree: Tree) -> list[str]:
@@ -50,7 +52,21 @@ def declared_in(tree: Tree, path: str, deselected: frozenset[str] = frozenset())
         names = re.finditer(r"^[ \t]*(?:async )?def (test\w*)", text, re.MULTILINE)
         marks = frozenset(re.findall(r"\b(?:mark|pytest|unittest)\.(?:skip|xfail).*", text))
         return [Declared(found[1], text.count("\n", 0, found.start()) + 1, marks=marks) for found in names]
-    return next((read(text) for ending, read in _READERS if re.search(ending, path)), None)
+    with suppress(TooComplex):
+        if path.endswith(".go"):
+            return read_go(text)
+        if path.endswith(".rs"):
+            return read_rust(text)
+        if re.search(_SCRIPT, path):
+            return read_javascript(path, text)
+    return None
+
+
+def as_one_test(tree: Tree, path: str) -> Declared:
+    """A file that cannot be read stands for all its tests."""
+    text = tree.text(path)
+    marks = unplaced_marks(text) if re.search(rf"\.(go|rs)$|{_SCRIPT}", path) else frozenset()
+    return Declared(path, 1, body=tuple(re.findall(r"\w+", text)), marks=marks)
 
 
 def locate(tree: Tree, failing: Iterable[str]) -> dict[str, Place]:
