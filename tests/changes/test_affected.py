@@ -1,8 +1,9 @@
 import json
+import shutil
 
 import pytest
 
-from tests.support import FAILED, GAP, GREEN, INCOMPLETE, case
+from tests.support import FAILED, GAP, GREEN, INCOMPLETE, case, query
 
 SETTINGS = "[skills.greet]\ndepends_on = ['tools/**']\n"
 
@@ -95,6 +96,43 @@ def test_a_problem_that_the_change_does_not_affect_is_a_warning(repo, run, base)
     assert run("--base", broken).verdict == GAP
     repo.write("skills/other/evals/evals.json", "[")
     assert run("--base", broken).verdict == INCOMPLETE
+
+
+def test_a_new_description_runs_only_the_trigger_evals_of_other_skills(repo, run):
+    repo.skill(case("Says goodbye"), case("Says hello", id=2, files=["missing.csv"]), query("Weather today", False))
+    base = repo.commit()
+    repo.skill(case("Says hello"), at="skills/other")
+    assert run("--base", base).outcomes == {"greet/weather": "PASS", "other/1": "PASS"}
+
+
+def test_a_case_that_cannot_run_holds_back_only_a_change_to_its_own_skill(repo, run):
+    cases = [case("Says hello"), case("Says hello", id=2, files=["missing.csv"])]
+    repo.skill(*cases, body="See [the guide](../../guide.md).")
+    repo.write("guide.md", "1")
+    base = repo.commit()
+    repo.write("guide.md", "2")
+    assert run("--base", base).outcomes == {"greet/1": "PASS"}
+    repo.skill(*cases)
+    assert run("--base", base).verdict == GAP
+
+
+def test_in_strict_mode_a_new_case_is_not_blamed_for_an_old_failure(repo, run):
+    repo.skill(case("Says goodbye"))
+    base = repo.commit()
+    repo.skill(case("Says goodbye"), case("Says hello", id=2, prompt="Wave."))
+    assert run("--base", base).outcomes == {"greet/1": "TOLERATED", "greet/2": "PASS"}
+    assert run("--base", base, "--all").verdict == FAILED
+
+
+def test_a_copy_of_a_skill_comes_and_goes_without_touching_the_original(repo, run):
+    repo.skill(case("Says hello"))
+    repo.write("skills/greet/scripts/a.test.js", "it('greets', () => {})")
+    base = repo.commit()
+    shutil.copytree(repo.path / "skills", repo.path / ".agents/skills")
+    assert run("--base", base).outcomes == {".agents/skills/greet/1": "PASS"}
+    with_copy = repo.commit()
+    shutil.rmtree(repo.path / ".agents")
+    assert run("--base", with_copy).verdict == GREEN
 
 
 def test_a_deleted_input_is_a_gap_and_not_a_skip(repo, run, base):

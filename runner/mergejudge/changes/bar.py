@@ -22,7 +22,7 @@ from mergejudge.suites.repository import Repository
 from mergejudge.suites.tree import Tree
 from mergejudge.text import one_line
 
-_WORKFLOW = re.compile(r"\.github/(workflows/[^/]+|actions/.*/action)\.ya?ml")
+_WORKFLOW = re.compile(r"(\.github/workflows/[^/]+|(.*/)?action)\.ya?ml")
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,10 @@ class Comparison:
     base: Base | None = None
 
 
-def compare(head: Repository, base_ref: str, workflow: str | None, scratch: Path, *, with_diff: bool) -> Comparison:
-    """`workflow` is the file that started the run, which counts even if it does not name us."""
+def compare(
+    head: Repository, base_ref: str, workflow: str | None, job: str | None, scratch: Path, *, with_diff: bool
+) -> Comparison:
+    """`workflow` is the file that started the run in `job`, and counts even if it does not name us."""
     try:
         base = Base.check_out(head, base_ref, scratch)
     except (GitError, UserError) as error:
@@ -49,7 +51,7 @@ def compare(head: Repository, base_ref: str, workflow: str | None, scratch: Path
     hidden = {*before.check_paths, *head.check_paths, *(path for path in head.tree.files if path.startswith(inside))}
     diff = Diff.between(before.tree, head.tree, hidden) if with_diff else None
     base = replace(
-        base, has_other_workflow=bool(workflows), replaced_inputs=_replaced_inputs(base.top, head_top, workflow)
+        base, has_other_workflow=bool(workflows), replaced_inputs=_replaced_inputs(base.top, head_top, workflow, job)
     )
     return Comparison(list(gaps.values()), diff, new_checks(before, head), base)
 
@@ -118,8 +120,8 @@ def _configuration(base: Repository, head: Repository) -> Iterator[Gap]:
         yield change(FILE_NAME, f"{FILE_NAME} changed", before, after, line=1 if FILE_NAME in head.tree else None)
 
 
-def _replaced_inputs(base: Tree, head: Tree, workflow: str | None) -> dict[str, str]:
-    before, after = (literal_inputs(tree.text(workflow)) if workflow else None for tree in (base, head))
+def _replaced_inputs(base: Tree, head: Tree, workflow: str | None, job: str | None) -> dict[str, str]:
+    before, after = (literal_inputs(tree.text(workflow), job) if workflow else None for tree in (base, head))
     if before is None or after is None:
         return {}
     values = {name: before.get(name, "") for name in {*before, *after} if before.get(name, "") != after.get(name, "")}
@@ -130,7 +132,8 @@ def _workflows(base: Tree, head: Tree, root: Path, own: str | None) -> Iterator[
     texts = {
         path: base.text(path) + head.text(path) for path in filter(_WORKFLOW.fullmatch, {*base.files, *head.files})
     }
-    gates, size = {path for path, text in texts.items() if path == own or "mergejudge" in text.lower()}, 0
+    naming_us = {path for path, text in texts.items() if path.startswith(".github/") and "mergejudge" in text.lower()}
+    gates, size = {path for path in texts if path == own or path in naming_us}, 0
     while size < (size := len(gates)):  # and the local workflows and actions that they use
         used = {name for path in gates for name in re.findall(r"uses: *['\"]?\./([\w./-]*\w)", texts[path])}
         gates |= {path for path in texts if path in used or posixpath.dirname(path) in used}

@@ -21,10 +21,16 @@ def case_changes(base: Repository, head: Repository) -> Iterator[Gap]:
     broken = {problem.file for problem in head.suite.problems}  # RED as it is
     gone = set(base.shelf.folders) - set(head.shelf.folders)
     arrivals = [case for file, cases in new.items() if file not in old for case in cases]
+    by_name = defaultdict(list)
+    for case in head.gating:
+        if case.skill:
+            by_name[case.skill.folder_name].append(case)
     for file, cases in old.items():
         moved = any(file.startswith(f"{folder}/") for folder in gone)
+        # A copy of a skill may go, as long as its namesake asks the same.
+        namesakes = by_name[cases[0].skill.folder_name] if moved and cases[0].skill else []
         if broken.isdisjoint(case.file for case in cases):
-            yield from _compare(cases, arrivals if moved else new.get(file, []), base, head)
+            yield from _compare(cases, [*arrivals, *namesakes] if moved else new.get(file, []), base, head)
 
 
 def new_checks(base: Repository, head: Repository) -> frozenset[str]:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from functools import cache
+from pathlib import Path
 
 from mergejudge.changes.base import Base
-from mergejudge.domain import Case, Problem
+from mergejudge.domain import Case, NoResult, Problem
+from mergejudge.sandbox.archive import mode_of
 from mergejudge.suites.footprint import differences
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.tree import content_id
@@ -14,43 +16,72 @@ from mergejudge.text import some
 class Reach:
     def __init__(self, base: Base, head: Repository) -> None:
         self._base, self._head = base, head
-        self._own_change = cache(self._find_own_change)
+        self._why, self.is_edited = cache(self._find_why), cache(self._is_edited)
+        self._state = cache(_state)
+        self._old_gaps = {(case.file, case.own_id, case.gap) for case in base.repository.gating if case.gap}
 
-    def spares(self, case: Case) -> str | None:
-        """The name under which a case is skipped, if it is. A check or a scenario can depend on any file."""
-        return None if case.home is None or self._why(case.home) else case.group
+    def why_it_runs(self, case: Case) -> str | None:
+        """None for one that is skipped."""
+        if case.home is None:
+            return "a check or a scenario can depend on any file"
+        is_an_old_gap = (case.file, case.own_id, case.gap) in self._old_gaps and self._is_unchanged(case.file)
+        if is_an_old_gap and not self.is_edited(case.home):
+            return None
+        return self._why(case.home, bool(case.offered))
 
     def affected(self, cases: Iterable[Case]) -> dict[str, str]:
-        return {case.group: why for case in cases if case.home is not None and (why := self._why(case.home))}
+        return {case.group: why for case in cases if case.home is not None and (why := self.why_it_runs(case))}
 
-    def only_the_workflow_affects(self, case: Case) -> bool:
-        return case.home is not None and self._base.has_other_workflow and not self._own_change(case.home)
+    def leaves_alone(self, case: Case) -> bool:
+        """Whether it runs only because something near it changed, such as another case or the workflow."""
+        try:
+            twin = self._base.twin(case, self._head) if case.home is not None else None
+        except NoResult:
+            return False
+        is_same_agent = self._base.replaced_inputs.keys().isdisjoint(("agent", "agent-model"))
+        return bool(twin and is_same_agent and self._material(case, self._head) == self._material(twin, self._before))
 
-    def is_edited(self, folder: str) -> bool:
+    def predates(self, problem: Problem) -> bool:
+        return problem in self._before.suite.problems and self._is_unchanged(problem.file)
+
+    def is_out_of_reach(self, problem: Problem) -> bool:
+        """Whether it hides only cases of a skill that the change leaves alone. Any change can break a check."""
+        home = self._head.suite.homes.get(problem.file or "")
+        return home is not None and not self.is_edited(home)
+
+    @property
+    def _before(self) -> Repository:
+        return self._base.repository
+
+    def _material(self, case: Case, side: Repository) -> object:
+        files = {name: self._state(path) for name, path in (case.skill.files if case.skill else {}).items()}
+        return [
+            files,
+            [self._state(found.source) for found in case.inputs],
+            [each.model_dump(exclude={"line"}) for each in case.assertions],
+            [skill.instructions for skill in case.offered],
+            side.footprints.surroundings(case.home or ""),
+        ]
+
+    def _is_edited(self, home: str) -> bool:
         before, after = (
-            {name: content_id(tree.root / real) for name, real in tree.under(folder) if real}
-            for tree in (self._base.repository.tree, self._head.tree)
+            {name: self._state(tree.root / real) for name, real in tree.under(home) if real}
+            for tree in (self._before.tree, self._head.tree)
         )
         return before != after
 
-    def predates(self, problem: Problem) -> bool:
-        return problem in self._base.repository.suite.problems and self._is_unchanged(problem.file)
-
-    def is_out_of_reach(self, problem: Problem) -> bool:
-        """Whether it hides only cases that the change cannot affect. Any change can break a check."""
-        home = self._head.suite.homes.get(problem.file or "")
-        return home is not None and not self._why(home)
-
-    def _why(self, home: str) -> str | None:
-        return self._own_change(home) or ("the gate's workflow changed" if self._base.has_other_workflow else None)
-
-    def _find_own_change(self, home: str) -> str | None:
-        base, head = self._base.repository.footprints, self._head.footprints
+    def _find_why(self, home: str, with_rivals: bool) -> str | None:
+        base, head = self._before.footprints, self._head.footprints
         if home not in base.names:
             return "it is new"
-        changed = differences(base.of(home), head.of(home))
-        return f"{some(changed)} changed" if changed else None
+        if changed := differences(*(side.of(home) if with_rivals else side.own(home) for side in (base, head))):
+            return f"{some(changed)} changed"
+        return "the gate's workflow changed" if self._base.has_other_workflow else None
 
     def _is_unchanged(self, file: str | None) -> bool:
-        trees = (self._base.repository.tree, self._head.tree)
+        trees = (self._before.tree, self._head.tree)
         return file is not None and len({content_id(each.root / file) if file in each else "" for each in trees}) == 1
+
+
+def _state(file: Path) -> tuple[str, int]:
+    return content_id(file), mode_of(file)

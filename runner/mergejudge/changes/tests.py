@@ -1,5 +1,6 @@
 """Tests that no longer run: each test of the base must have an heir, with no new mark that skips it."""
 
+import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
@@ -24,6 +25,7 @@ class _Test:
 def test_changes(base: Repository, head: Repository) -> Iterator[Gap]:
     old_paths, new_paths = ({p for p in test_files(side.tree) if not side.shelf.in_evals(p)} for side in (base, head))
     same = {path for path in old_paths & new_paths if base.tree.text(path) == head.tree.text(path)}
+    old_paths -= _deleted_copies(base, head, old_paths - new_paths, new_paths)
     deselected = _deselected(head)
     old, new = _read(base, old_paths - same, deselected), _read(head, new_paths - same, deselected)
     heirs, lost, skipped = _heirs(old, new), defaultdict[str, list[str]](list), defaultdict(list)
@@ -49,6 +51,21 @@ def test_changes(base: Repository, head: Repository) -> Iterator[Gap]:
                 f"only: {test.declared.group}",
                 line=test.declared.line,
             )
+
+
+def _deleted_copies(base: Repository, head: Repository, deleted: set[str], kept: set[str]) -> set[str]:
+    """The tests in a deleted copy of a skill, which its namesake still has."""
+    copies = set()
+    for folder in set(base.shelf.folders) - set(head.shelf.folders):
+        namesakes = [each for each in head.shelf.folders if posixpath.basename(each) == posixpath.basename(folder)]
+        for path in (path for path in deleted if path.startswith(f"{folder}/")):
+            twins = kept.intersection(each + path.removeprefix(folder) for each in namesakes)
+            copies |= (
+                {path}
+                if any(head.tree.text(each) == base.tree.text(path) and each in base.tree for each in twins)
+                else set()
+            )
+    return copies
 
 
 def _read(side: Repository, paths: set[str], deselected: frozenset[str]) -> list[_Test]:

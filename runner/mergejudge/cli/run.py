@@ -83,6 +83,7 @@ def run(
             everything,
             trials,
             shard,
+            job=os.environ.get("GITHUB_JOB"),
         ),
         goal=_read_goal(goal_file) if goal_file and checks_from_pr is not FromPull.OFF else None,
         players=[Player(agent, model) for model in agent_model or ()] or [Player(agent)],

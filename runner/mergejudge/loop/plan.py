@@ -41,6 +41,7 @@ class Scope:
     trials: int | None = None
     shard: Part | None = None
     players: Sequence[str] = ()  # where there are several agents
+    job: str | None = None  # in the workflow
     skill: str | None = None  # the folder of the only one that runs, with no checks and no tests
 
     @property
@@ -66,7 +67,7 @@ class Plan:
     affected: dict[str, str] = field(default_factory=dict)  # skill -> why
     unaffected: list[str] = field(default_factory=list)  # skills, and files of no skill
     not_evaluated: list[str] = field(default_factory=list)  # changed skills that have no case
-    always_compared: set[str] = field(default_factory=set)  # skills that run only because the workflow changed
+    always_compared: set[str] = field(default_factory=set)  # cases that run though nothing of theirs changed
     findings: list[Step] = field(default_factory=list)  # steps that the plan itself settles
     of_all_shards: list[str] = field(default_factory=list)
     players: Sequence[str] = ()
@@ -88,8 +89,10 @@ class Plan:
         return [id_ for id_ in dict.fromkeys([*self.of_all_shards, *self.ids]) if id_ != EMPTY_SHARD]
 
     def gate_for(self, case: Case) -> GateConfig:
-        """Even in strict mode, a skill that the change leaves alone fails only if it got worse."""
-        return self.gate.model_copy(update={"mode": "regression"}) if case.group in self.always_compared else self.gate
+        """Even in strict mode, a case that the change leaves alone fails only if it got worse."""
+        return (
+            self.gate.model_copy(update={"mode": "regression"}) if case.shared_id in self.always_compared else self.gate
+        )
 
     def for_each_player(self, cases: Iterable[Case]) -> list[Case]:
         return [
@@ -118,7 +121,7 @@ def make_plan(tree: Tree, scope: Scope, scratch: Path) -> Plan:
         return _of_one_skill(plan, repository, scope.skill)
     if scope.base:
         is_read = scope.from_pull is not FromPull.OFF or any(case.check for case in plan.cases)
-        compared = compare(repository, scope.base, scope.workflow, scratch, with_diff=is_read)
+        compared = compare(repository, scope.base, scope.workflow, scope.job, scratch, with_diff=is_read)
         plan.gaps += compared.moves
         plan.diff, plan.own_checks, plan.base = compared.diff, set(compared.new_checks), compared.base
 
@@ -211,7 +214,6 @@ def _of_one_skill(plan: Plan, repository: Repository, folder: str) -> Plan:
 
 def _describe_reach(plan: Plan, head: Repository, reach: Reach, already_broken: list[Step]) -> None:
     plan.affected = reach.affected(plan.cases)
-    plan.always_compared = {case.group for case in plan.cases if reach.only_the_workflow_affects(case)}
     evaluated = {case.home for case in head.gating} | {head.suite.homes.get(p.file or "") for p in plan.problems}
     others = (folder for folder in head.shelf.folders if folder not in evaluated)
     plan.not_evaluated = [head.shelf.names[folder] for folder in others if reach.is_edited(folder)]
@@ -221,8 +223,9 @@ def _describe_reach(plan: Plan, head: Repository, reach: Reach, already_broken: 
 
 
 def _narrow(plan: Plan, reach: Reach) -> None:
-    skipped = {case.id: name for case in plan.cases if (name := reach.spares(case))}
+    skipped = {case.id: case.group for case in plan.cases if not reach.why_it_runs(case)}
     plan.cases = [case for case in plan.cases if case.id not in skipped]
+    plan.always_compared = {case.id for case in plan.cases if reach.leaves_alone(case)}
     plan.unaffected = list(dict.fromkeys(skipped.values()))
     if skipped:
         plan.notes.append(

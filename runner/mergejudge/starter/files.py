@@ -25,6 +25,7 @@ class Starter:
         self._bare = [folder for folder in self._shelf.folders if folder not in self._homes]
         around = [folder for folder in self._shelf.folders if path.resolve().is_relative_to(self.tree.root / folder)]
         self._skill = around[-1] if around and around[-1] in self._bare else None
+        self._gaps = [case.id for case in suite.cases if case.gap]
         self._has_evals = self._skill is not None or bool(suite.cases or suite.problems)
 
     def files(self) -> dict[str, str | None]:
@@ -53,6 +54,9 @@ class Starter:
             "Replace the starter cases with real requests, and with what a good answer must hold.": self._skill
             is not None,
             f"Give {some(others)} evals: run mergejudge init in each.": bool(others),
+            f"Fix or waive {some(self._gaps)}: a change to a skill is YELLOW while a case of it cannot run.": bool(
+                self._gaps
+            ),
             "There are no evals yet. To state what must hold: mergejudge author --goal TEXT": not self._has_evals,
             "See what would run: mergejudge list. Run it, with Docker and a key: mergejudge run": True,
             "Add the secret ANTHROPIC_API_KEY or OPENAI_API_KEY to the repository.": True,

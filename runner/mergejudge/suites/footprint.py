@@ -8,7 +8,6 @@ from pathlib import Path
 from mergejudge.config import FILE_NAME, covers
 from mergejudge.domain import Case
 from mergejudge.suites.discover import Suite
-from mergejudge.suites.links import linked_files
 from mergejudge.suites.skills import Shelf, join
 from mergejudge.suites.tree import content_id
 from mergejudge.text import fingerprint
@@ -28,7 +27,10 @@ class Footprints:
             if case.home is not None:
                 self._cases.setdefault(case.home, []).append(case)
                 self.names[case.home] = case.group
-        self.of, self.tools = cache(self._of), cache(self._tools)
+        self.own, self.rivals, self.tools = cache(self._own), cache(self._rivals), cache(self._tools)
+
+    def of(self, home: str) -> Footprint:
+        return self.rivals(home) | self.own(home)
 
     def surroundings(self, home: str) -> str:
         """What a case's result rests on beside the case and the skill."""
@@ -36,21 +38,21 @@ class Footprints:
         tables = (config.agent, config.judge, config.sandbox_for(name))
         return fingerprint([[table.model_dump() for table in tables], config.auto_reply_for(name), self.tools(home)])
 
-    def _of(self, home: str) -> Footprint:
+    def _own(self, home: str) -> Footprint:
         tree, config, cases = self._tree, self._config, self._cases.get(home, [])
         own = {join(home, name): self._state(real) for name, real in tree.under(home)}
         inputs = {found.origin for case in cases for found in case.inputs if found.origin}
         files = (file for file, its in self._homes.items() if its == home)
-        used = {path: self._state(tree.real(path)) for path in (*inputs, *files, *linked_files(tree, home))}
-        rivals = next((case.offered for case in cases if case.offered), [])
-        offered = {
-            f"the header of {s.name}": fingerprint([s.title, s.description])
-            for s in rivals
-            if s.name != self.names[home]
-        }
-        asked = [(case.id, case.gap, not config.waiver_for(case.id)) for case in cases]
+        used = {path: self._state(tree.real(path)) for path in (*inputs, *files, *self._shelf.linked_files(home))}
+        asked = [(case.own_id, case.gap, not config.waiver_for(case.id)) for case in cases]
         settings = [self.surroundings(home), config.gate.model_dump(), config.fix.max_attempts, asked]
-        return {**self.tools(home), **offered, **used, **own, f"its settings in {FILE_NAME}": fingerprint(settings)}
+        return {**self.tools(home), **used, **own, f"its settings in {FILE_NAME}": fingerprint(settings)}
+
+    def _rivals(self, home: str) -> Footprint:
+        """The other skills that the agent is offered, in the cases where it must choose."""
+        offered = next((case.offered for case in self._cases.get(home, []) if case.offered), [])
+        others = (skill for skill in offered if skill.name != self.names[home])
+        return {f"the header of {skill.folder_name}": fingerprint([skill.title, skill.description]) for skill in others}
 
     def _tools(self, home: str) -> Footprint:
         """The files under depends_on, and the scripts that the agent's command or the set-up names."""

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path, PurePosixPath
 
 from mergejudge.config import Config, covers
@@ -51,6 +51,7 @@ class Shelf:
         self._fixtures = tuple(f"{folder}/" for folder in found.keys() - self._skill_files.keys())
         self.folders = self._once_each()
         self.names = self._names()
+        self.linked_files = cache(partial(linked_files, tree))
 
     @cached_property
     def eval_files(self) -> list[EvalFile]:
@@ -105,7 +106,7 @@ class Shelf:
         """With its files, and those elsewhere that it links to. Raises NoResult and UserError."""
         if (file := self._skill_files[folder]) in self.tree:
             read_text(self.tree.root / file, file)  # refuses one that would reach the model garbled
-        linked = sorted(linked_files(self.tree, folder))
+        linked = sorted(self.linked_files(folder))
         named = [*((posixpath.relpath(f"/{real}", f"/{folder}"), real) for real in linked), *self.tree.under(folder)]
         files = {}
         for name, real in named:

@@ -33,10 +33,11 @@ def take_snapshot(folder: Path, scratch: Path, *, is_job: bool = False, check_di
     snapshot = _of_commit(source, commit, scratch) if commit else _of_folder(source, scratch)
     # A folder of checks that is named is read even if git ignores it.
     if check_dir is not None and (named := Tree(source, ()).real(check_dir)) is not None:
+        copy = Tree(snapshot.root, ())
         for place, _, names in os.walk(source / named):
             for name in names:
                 path = Path(place, name).relative_to(source).as_posix()
-                if not os.path.lexists(snapshot.root / path) and snapshot.real(path) == path:
+                if not os.path.lexists(snapshot.root / path) and copy.real(path) == path:
                     copy_file(source, snapshot.root, path)
     return snapshot
 

@@ -5,7 +5,7 @@ import os
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import takewhile
 from pathlib import Path
 
@@ -39,6 +39,7 @@ class Tree:
         self._files = set(files)
         self.files = sorted(self._files)
         self.untracked = frozenset(untracked)
+        self.real = cache(self._real)
 
     @cached_property
     def run_folders(self) -> list[str]:
@@ -57,7 +58,7 @@ class Tree:
     def __contains__(self, path: str) -> bool:
         return self.real(path) in self._files
 
-    def real(self, path: str) -> str | None:
+    def _real(self, path: str) -> str | None:
         """Where a path leads once links are followed; "" is the root, None is outside or in .git."""
         if "\0" in path:
             return None
