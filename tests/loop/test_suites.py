@@ -48,7 +48,18 @@ def test_a_new_suite_runs_and_one_that_the_base_left_out_is_named(repo, run, nam
     assert (added.verdict, added.outcomes[step]) == (FAILED, "FAIL")
 
     later = run("--base", repo.commit())
-    assert (later.verdict, "No [[backstop]] names the npm suite" in later.out) == (GREEN, True)
+    assert (later.verdict, "names the npm suite" in later.out) == (GREEN, True)
+    assert run().outcomes[step] == "FAIL"
+    repo.backstop("true", f"name = '{name}'\n[[waive]]\ncases = ['backstop/npm']\nreason = 'It needs a browser.'")
+    assert run().verdict == GREEN
+
+
+def test_a_new_suite_that_passes_must_be_named_so_that_it_keeps_running(repo, run):
+    repo.backstop("true")
+    base = repo.commit()
+    repo.write("package.json", {"name": "shop", "scripts": {"test": "echo 'Tests: 1 passed'"}})
+    ran = run("--base", base)
+    assert (ran.verdict[:2], ran.outcomes["backstop/npm"], "keeps running" in ran.reason) == (GAP, "PASS", True)
 
 
 def test_copies_of_tests_in_a_committed_run_folder_are_not_collected(repo, run):

@@ -32,11 +32,15 @@ def unrun_suites(repository: Repository) -> list[Backstop]:
     return [suite for suite in repository.detected if not _languages([suite.name]) & covered]
 
 
-def new_suites(base: Repository, head: Repository) -> list[Backstop]:
-    """Those that no backstop starts, in a language that had no suite on the base. Nobody chose to leave them out."""
-    known = _languages(suite.name for suite in base.detected)
+def new_suites(base: Repository | None, head: Repository) -> list[Backstop]:
+    """Those that no backstop starts, in a language that had no suite on the base. Nobody chose to leave them out.
+
+    With no base, only a waiver shows that choice.
+    """
+    known = _languages(suite.name for suite in base.detected) if base else set()
     taken = {backstop.name for backstop in head.backstops}
     added = [suite for suite in unrun_suites(head) if not _languages([suite.name]) & known]
+    added = [suite for suite in added if not head.config.waiver_for(f"backstop/{suite.name}")]
     return [each.model_copy(update={"name": f"{each.name} (new)"}) if each.name in taken else each for each in added]
 
 

@@ -174,7 +174,7 @@ def _choose(plan: Plan, repository: Repository, scope: Scope) -> None:
         if not any(matches(id_, pattern) for id_ in ids):
             plan.problems.append(Problem(cause=f"--only {pattern} matches nothing", mend="See mergejudge list for ids"))
     for pattern in dict.fromkeys(pattern for waiver in plan.config.waive for pattern in waiver.cases):
-        if not any(matches(case.id, pattern) for case in cases):
+        if not any(matches(id_, pattern) for id_ in (*ids, *(f"backstop/{s.name}" for s in repository.detected))):
             plan.notes.append(f"The waiver {pattern} matches no case.")
     asked = (case.id for case in cases if not only or any(matches(case.id, pattern) for pattern in only))
     wanted = {case.id for case in with_prerequisites(asked, cases)}
@@ -190,12 +190,18 @@ def _choose(plan: Plan, repository: Repository, scope: Scope) -> None:
 
 
 def _add_new_suites(plan: Plan, head: Repository) -> None:
-    added = new_suites(plan.base.repository, head) if plan.base else []
+    added = new_suites(plan.base.repository if plan.base else None, head)
     plan.backstops = [*plan.backstops, *added]
     for suite in unrun_suites(head):
-        is_new = any(each.run == suite.run for each in added)
-        advice = "It is new, so it runs this time; add one to keep it" if is_new else "Add one if it should gate"
-        plan.notes.append(f"No [[backstop]] names the {suite.name} suite. {advice}.")
+        unnamed = f"No [[backstop]] in {FILE_NAME} names the {suite.name} suite"
+        if not any(each.run == suite.run for each in added):
+            plan.notes.append(f"{unnamed}, so it was not run.")
+        elif plan.base:  # once this is merged, the suite would look left out on purpose
+            plan.gaps.append(
+                Gap(code=Outcome.GAP, reason=f"{unnamed}, which is new. Add one, so that it keeps running")
+            )
+        else:
+            plan.notes.append(f"{unnamed}, so it ran as detected. To leave it out, waive backstop/{suite.name}.")
 
 
 def _of_one_skill(plan: Plan, repository: Repository, folder: str) -> Plan:

@@ -81,7 +81,7 @@ async def prove(gate: Gate, plan: Plan, patched: Repository, paths: set[str], fo
         tree=patched.tree,
         repository=patched,
         cases=[*plan.for_each_player(tasks), *checks.values()],
-        backstops=[*patched.backstops, *(new_suites(plan.base.repository, patched) if plan.base else [])],
+        backstops=[*patched.backstops, *new_suites(plan.base.repository if plan.base else None, patched)],
         findings=[loading_step(patched, folder) for folder in patched.shelf.folders if folder in unloadable],
         diff=diff,
     )

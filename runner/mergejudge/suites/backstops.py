@@ -3,12 +3,11 @@
 import json
 import re
 import shlex
-import tomllib
 from collections.abc import Callable
 from typing import Any
 
 from mergejudge.config import Backstop
-from mergejudge.nested import at, items
+from mergejudge.nested import at, items, parse_toml
 from mergejudge.suites.skills import Shelf
 from mergejudge.suites.tree import Tree
 
@@ -32,7 +31,7 @@ def default_image(detected: list[Backstop]) -> str:
 
 def package_name(tree: Tree) -> str | None:
     """Of the Python package at the root: None if there is none, and empty if only its build can tell."""
-    project = _parsed(tomllib.loads, tree.text("pyproject.toml"))
+    project = _parsed(parse_toml, tree.text("pyproject.toml"))
     if "setup.py" not in tree and "build-system" not in project:
         return None
     return str(at(project, "project", "name") or at(project, "tool", "poetry", "name") or "")
@@ -50,7 +49,7 @@ def _pytest(shelf: Shelf) -> Backstop | None:
     if not (configured or at_root or (tests and (packaged or "requirements.txt" in tree))):
         return None
 
-    project = _parsed(tomllib.loads, tree.text("pyproject.toml"))
+    project = _parsed(parse_toml, tree.text("pyproject.toml"))
     extras = [name for name in _TEST_GROUPS if name in _table(project, "project", "optional-dependencies")]
     groups = [name for name in _TEST_GROUPS if name in _table(project, "dependency-groups")]
     if "uv.lock" in tree:
