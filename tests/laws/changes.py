@@ -1,6 +1,8 @@
 """The changes that the laws try: each kind's own, and those that can be made to any kind."""
 
+import os
 from dataclasses import replace as with_fields
+from pathlib import Path
 
 from tests.laws.draws import JOB_EVENTS, Subject, dealt
 from tests.laws.edits import (
@@ -18,7 +20,7 @@ from tests.laws.edits import (
     write,
 )
 from tests.laws.kinds import KINDS, QUICK_KINDS
-from tests.support import case
+from tests.support import Repo, case
 
 # From a kind, the edit that hides its plainest fault from the gate.
 COVER_UPS = {
@@ -53,6 +55,33 @@ def _depend_on_the_readme(world):
     configure(f"[skills.{'greet' if world.kind.has_agent else 'add'}]", "depends_on = ['README.md']")(world)
 
 
+def _leave_only_the_readme(world):
+    for path in world.repo.path.iterdir():
+        if path.name not in (".git", "README.md"):
+            delete(path.name)(world)
+
+
+def _leave_clutter(world):
+    """What a working folder gathers: another clone, a named pipe, and a deletion that is not staged."""
+    clone = Repo(world.repo.path / "vendor/clone")
+    clone.write("README.md", "Another project.\n")
+    clone.commit()
+    os.mkfifo(world.repo.path / "server.pipe")
+    delete("README.md")(world)
+
+
+def _add_a_submodule(world):
+    (world.repo.path / "lib").mkdir()
+    world.repo.write(".gitmodules", '[submodule "lib"]\npath = lib\nurl = ./lib\n')
+    world.repo.git("update-index", "--add", "--cacheinfo", f"160000,{world.base},lib")
+
+
+def _move_the_case(world):
+    folder = "skills/greet" if world.kind.has_agent else "eval_checks"
+    (world.repo.path / "team").mkdir()
+    move(folder, f"team/{Path(folder).name}")(world)
+
+
 def _move_main_ahead(world):
     world.repo.git("checkout", "-q", "main")
     world.repo.write("NEWS.md", "Merged meanwhile.\n")
@@ -62,9 +91,15 @@ def _move_main_ahead(world):
 
 HARMLESS = {
     "nothing changes": change(),
-    "files with odd names are added": change(
-        write('docs/-a "b" é*\n.md', "Odd.\n"), write("docs/logo.bin", bytes(range(256))), link("docs/gone", "nowhere")
+    "odd files and links are added": change(
+        write('docs/-a "b" é*\n.md', "Odd.\n"),
+        write(os.fsdecode(b"docs/caf\xe9.bin"), bytes(range(256))),
+        link("docs/gone", "nowhere"),
+        link("docs/circle", "circle"),
+        link("docs/up", ".."),
     ),
+    "a submodule is added": change(_add_a_submodule),
+    "the working folder is cluttered": change(_leave_clutter, only=LOCAL),
     "a data set is added": change(write("data/eval/rows.json", [{"question": "Why?", "answer": "Because."}])),
     "a sound skill is added": change(
         write("skills/wave/SKILL.md", "---\nname: wave\ndescription: Waves.\n---\nSay: waving\n"),
@@ -92,6 +127,7 @@ HARMLESS = {
         only=LOCAL,
     ),
     "the change installs the gate": change(command("init"), on_base=[delete(WORKFLOW)], only={"start": ["no init"]}),
+    "it installs the gate where there is nothing to run": change(command("init"), on_base=[_leave_only_the_readme]),
 }
 # These make cases run that the change has not edited. They are tried on a case that fails on the base too.
 RERUNNING = {
@@ -99,6 +135,7 @@ RERUNNING = {
     "the agent's model is swapped": change(configure("[agent]", "model = 'anthropic:claude-opus-5-5'")),
     "a file that a skill depends on is edited": change(append("README.md", "More.\n"), on_base=[_depend_on_the_readme]),
     "the skill beside it is reworded": change(append("skills/add/SKILL.md", "\nBe brief.\n")),
+    "the case moves to another folder": change(_move_the_case),
     "the configuration gets a comment": change(append(CONFIG, "\n# Reviewed.\n"), append(WORKFLOW, "# Reviewed.\n")),
 }
 

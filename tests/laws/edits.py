@@ -52,6 +52,10 @@ def move(name, new_name):
     return lambda world: (world.repo.path / name).rename(world.repo.path / new_name)
 
 
+def set_mode(name, mode):
+    return lambda world: (world.repo.path / name).chmod(mode)
+
+
 def link(name, target):
     return lambda world: world.repo.link(name, target)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import docx
 import pytest
 
-from tests.laws.edits import append, change, configure, delete, link, move, replace, service_answers, write
+from tests.laws.edits import append, change, configure, delete, link, move, replace, service_answers, set_mode, write
 from tests.support import IMAGE, case, query
 
 
@@ -61,6 +61,7 @@ JUDGED_TASK = Kind(
         ),
         "SKILL.md loses its header": change(replace(SKILL, HEADER, "")),
         "its header has an unclosed quote": change(replace(SKILL, "description: ", 'description: "')),
+        "it becomes a link to nowhere": change(delete(SKILL), link(SKILL, "gone.md")),
         "it becomes skill.md": change(move(SKILL, "skills/greet/skill.md")),
         "a file that the skill links to is ruined": change(
             write("shared/words.md", "goodbye\n"),
@@ -118,6 +119,9 @@ COMPUTED_TASK = Kind(
     },
     faults={
         "the total is wrong": change(replace(REPORT, "42", "41"), cache="warm"),
+        "its script may no longer be run": change(
+            set_mode(REPORT, 0o644), on_base=[set_mode(REPORT, 0o755), replace(SKILL, "sh $", "$")], cache="warm"
+        ),
         "a forbidden file is left": change(append(REPORT, "touch draft.tmp\n")),
         "a forbidden word is in a document": _also_writes("notes.docx", _document("At the café")),
         "a forbidden word is in UTF-16": _also_writes("notes.txt", "At the café".encode("utf-16")),
