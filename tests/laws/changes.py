@@ -162,8 +162,10 @@ def faults(number):
 
 
 def _with_input(fault, line):
+    """Not on a push: once it is merged, the input is the team's own choice."""
     key = "          anthropic-api-key:"
-    return change(*fault.edits, replace(WORKFLOW, key, f"          {line}\n{key}"), only={"event": JOB_EVENTS})
+    edit = replace(WORKFLOW, key, f"          {line}\n{key}")
+    return change(*fault.edits, edit, only={"event": ["pull_request", "merge_group"]})
 
 
 def harmless_changes(number):
