@@ -3,9 +3,20 @@
 import hashlib
 import json
 import re
+import unicodedata
 
 TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_COLOURS = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([0B])")  # and links
+_LINE_ENDS = re.compile(r"\r\n?|[\v\f\x85\u2028\u2029]")
+_ZERO_WIDTH = re.compile(r"[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 
+# What typesetting makes of the characters on a keyboard.
+LOOK_ALIKES = {
+    "'": "\u2018\u2019\u201a\u02bc",
+    '"': "\u201c\u201d\u201e",
+    "-": "\u2010\u2011\u2012\u2013\u2212",
+    " ": "\u00a0\u2002\u2003\u2007\u2008\u2009\u200a\u202f\u3000",
+}
 
 _SIGNATURES = {
     b"\x89PNG\r\n": "image/png",
@@ -34,6 +45,16 @@ def media_type(content: bytes) -> str | None:
 
 def printable(text: str) -> str:
     return TERMINAL_CODES.sub("", encodable(text))
+
+
+def without_colours(text: str) -> str:
+    return _COLOURS.sub("", text)
+
+
+def readable(text: str) -> str:
+    """As a person sees it: with one kind of line ending, one Unicode form, and nothing invisible."""
+    lines = _LINE_ENDS.sub("\n", without_colours(text))
+    return unicodedata.normalize("NFC", _ZERO_WIDTH.sub("", printable(lines)))
 
 
 def one_line(text: str, limit: int = 2000) -> str:

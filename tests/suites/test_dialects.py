@@ -84,7 +84,7 @@ def test_typed_checks_are_computed_with_no_model(repo, run):
         ({"type": "json_valid", "file": "out/a.json"}, "pass"),
         ({"type": "file_matches", "path": "slow", "pattern": r"^(?=a)(a|aa)+\1$"}, "unknown"),
         ({"type": "not_regex", "value": "/hello/i"}, "fail"),
-        ({"type": "not_contains", "value": "/Hel+o/"}, "fail"),
+        ({"type": "not_contains", "value": "/Hel+o/"}, "unknown"),
         ({"type": "file_not_exists", "path": "out/[a-z].json"}, "fail"),
         ("is valid JSON", "fail"),
         ("does not contain 'moon'", "pass"),

@@ -7,7 +7,7 @@ from typing import Literal
 from mergejudge.domain.base import Value
 
 Kind = Literal["task", "trigger", "check", "step", "backstop", "scope"]
-MatcherTest = Literal["exists", "folder", "text", "json", "finished", "tool", "skill"]
+MatcherTest = Literal["exists", "folder", "text", "json", "finished", "time", "tool", "skill"]
 
 
 class Matcher(Value):
@@ -17,7 +17,10 @@ class Matcher(Value):
     any_will_do: bool = False
     negated: bool = False  # none may be found
     whole: bool = False  # about the agent's last message, not all that it said
-    written_only: bool = False  # a plain path, and an input that is unchanged does not count
+    written_only: bool = False  # an input that is unchanged does not count
+    other_operands: list[str] = []  # a second reading, which must give the same result
+    doubt: str = ""  # names the two readings
+    limit_ms: int = 0
 
 
 class Assertion(Value):

@@ -1,14 +1,14 @@
 """Read-only tools over a repository. Their answers are bounded, whatever its size."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-import re2
-
 from mergejudge.judge.parts import Part
 from mergejudge.llm.model import Tool
 from mergejudge.masking import Mask
+from mergejudge.suites import patterns
 from mergejudge.suites.tree import Tree
 from mergejudge.text import count, printable, shorten
 
@@ -17,6 +17,7 @@ MAX_FILE_BYTES = 20_000_000
 PAGE_CHARS = 24_000
 MAX_ENTRIES = 300
 MAX_HITS = 60
+SEARCH_SECONDS = 10
 
 _FOLDER = 'A folder or a file, from the root. "" is the root.'
 TOOLS = (
@@ -26,7 +27,7 @@ TOOLS = (
         "Read a file, with line numbers, or see a picture or PDF.",
         {"path": "From the root.", "from_line": 'From "1".'},
     ),
-    Tool("search", "Find lines, in any letter case.", {"pattern": "An RE2 regular expression.", "path": _FOLDER}),
+    Tool("search", "Find lines, in any letter case.", {"pattern": "A regular expression.", "path": _FOLDER}),
 )
 
 
@@ -68,18 +69,14 @@ class Browser:
         return "\n".join(shown) or f"It has {count(len(lines), 'line')}.", range(start, len(lines) + 1)
 
     def search(self, pattern: str, paths: list[str]) -> "Found":
-        """Raises ValueError."""
-        options = re2.Options()
-        options.log_errors, options.case_sensitive = False, False
-        try:
-            wanted = re2.compile(f"(?m){pattern}".encode(), options)
-        except re2.error as error:
-            raise ValueError(error.args[0].decode(errors="replace")) from None
+        """Raises ValueError and TimeoutError."""
+        wanted, searcher = f"(?im){pattern}", patterns.Searcher(SEARCH_SECONDS)
+        patterns.check(wanted)
         found = Found()
         for path in paths:
             if (text := self._read(path).text) is None:
                 found.skipped.append(path)
-            for hit in _hits(wanted, (text or "").encode()) if text else ():
+            for hit in _hits(searcher, wanted, text) if text else ():
                 if len(found.hits) == MAX_HITS:
                     return replace(found, is_whole=False)
                 found.hits.append((path, hit))
@@ -101,12 +98,12 @@ class Found:
     is_whole: bool = True
 
 
-def _hits(wanted: re2._Regexp, content: bytes) -> Iterator[str]:
+def _hits(searcher: patterns.Searcher, wanted: str, text: str) -> Iterator[str]:
+    content = unicodedata.normalize("NFC", text if patterns.names_hidden_characters(wanted) else printable(text))
     at = number = 0
-    while at <= len(content) and (found := wanted.search(content, at)):
-        number += content.count(b"\n", at, found.start()) + 1
-        start, end = content.rfind(b"\n", 0, found.start()) + 1, content.find(b"\n", found.start())
+    while at <= len(content) and (found := searcher.search(wanted, content, at)):
+        number += content.count("\n", at, found.start()) + 1
+        start, end = content.rfind("\n", 0, found.start()) + 1, content.find("\n", found.start())
         end = len(content) if end < 0 else end
-        around = content[max(start, found.start() - 150) : min(end, found.start() + 1000)].decode(errors="replace")
-        yield f"{number}| {shorten(around, 300)}"
+        yield f"{number}| {shorten(content[max(start, found.start() - 150) : min(end, found.start() + 1000)], 300)}"
         at = end + 1

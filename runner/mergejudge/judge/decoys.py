@@ -31,6 +31,6 @@ def decoys(case: Case) -> dict[str, Work]:
 def only_forbids(assertion: Assertion) -> bool:
     """Doing nothing rightly passes such a one. For a sentence, this is a guess from its English."""
     if assertion.matcher:
-        return assertion.matcher.negated
+        return assertion.matcher.negated or assertion.matcher.test == "time"
     found = _FORBIDS.match(assertion.text)
     return found is not None and not _REPORTS.search(found["subject"] or "") and not _ASKS_TOO.search(assertion.text)

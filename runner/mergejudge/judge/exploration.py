@@ -134,7 +134,9 @@ class Exploration:
         try:
             found = self._browser.search(pattern, paths)
         except ValueError as error:
-            return f"The pattern is not valid RE2: {error}"
+            return f"The pattern is not valid: {error}"
+        except TimeoutError:
+            return "The search took too long. Simplify the pattern, or name a folder."
         self._met |= dict.fromkeys(path for path, _ in found.hits)
         self._covered |= set(paths).difference(found.skipped) if found.is_whole else set()
         lines = [printable(f"{path}:{hit}") for path, hit in found.hits] or ["No hit."]

@@ -1,83 +1,239 @@
-"""The text of Word, Excel and PowerPoint files."""
+"""The text of Word, Excel and PowerPoint files.
+
+Their XML is walked whole, since a library's model of a document skips what it does not know, such as a content control.
+"""
 
 import io
+import posixpath
+import re
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
-
-from mergejudge.text import encodable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
 MAX_UNPACKED_BYTES = 50_000_000
 MAX_CELLS = 1_000_000
-_NOTICE = "[The text of an office file. Its layout, colours, pictures, charts and comments cannot be seen.]"
+NOTICE = "[The text of an office file. Its layout, colours, number formats, pictures and macros cannot be seen.]"
+
+# By the type of the relationship that leads to a part.
+_ASIDES = {
+    "header": "Header",
+    "footer": "Footer",
+    "footnotes": "Footnote",
+    "endnotes": "Endnote",
+    "comments": "Comment",
+    "threadedComment": "Comment",
+    "notesSlide": "Notes",
+    "chart": "Chart",
+    "chartEx": "Chart",
+    "chartUserShapes": "Chart",
+    "chartsheet": "Chart",
+    "diagramData": "Diagram",
+    "drawing": "Text box",
+    "slideLayout": "Layout",
+    "slideMaster": "Layout",
+}
+_EMBEDDED = ("aFChunk", "oleObject", "package", "subDocument")
+_CHANGES = {"ins": "Inserted", "moveTo": "Inserted", "del": "Deleted", "moveFrom": "Deleted"}
+_CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "\u2011"}
+_NO_TEXT = ("pPr", "rPr", "Fallback")  # a fallback repeats its neighbour, for older programs
 
 
-def office_text(name: str, content: bytes) -> str | None:
+class Line(NamedTuple):
+    text: str
+    label: str = ""
+    is_aside: bool = False  # it is outside the flow of the text, as a header is
+
+
+@dataclass(frozen=True)
+class Document:
+    marked: list[Line]  # tracked changes are marked as such
+    versions: list[list[Line]]  # they are accepted, and rejected
+    unread: list[str]
+
+
+class _Link(NamedTuple):
+    kind: str
+    target: str
+    is_external: bool
+
+
+def read_office(content: bytes) -> Document | None:
     """None for any other file, and for one that is damaged or too large."""
-    if (read := _READERS.get(name.lower().rpartition(".")[2])) is None:
-        return None
     try:
-        if sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(content)).infolist()) > MAX_UNPACKED_BYTES:
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
             return None
-        return encodable("\n".join([_NOTICE, *read(content)]))
-    except Exception:  # the three libraries share no base class
+        reader = _Reader(archive)
+        marked = list(reader.lines(content))
+        omissions = ("Deleted", "Inserted") if reader.has_changes else ()
+        versions = [list(_Reader(archive, omitted).lines(content)) for omitted in omissions]
+        return Document(marked, versions or [marked], reader.unread)
+    except Exception:  # zipfile, the XML parser and openpyxl share no base class
         return None
 
 
-def _word(content: bytes) -> Iterator[str]:
-    import docx
+class _Reader:
+    def __init__(self, archive: zipfile.ZipFile, omitted: str = "") -> None:
+        """Without a kind of tracked change to omit, both kinds are marked."""
+        self.has_changes = False
+        self.unread: list[str] = []
+        self._archive, self._omitted = archive, omitted
+        self._names = {name.lower(): name for name in archive.namelist()}
+        self._seen: set[str] = set()
+        self._main = next(link.target for link in self._links("").values() if link.kind == "officeDocument")
 
-    document = docx.Document(io.BytesIO(content))
-    margins = (part for section in document.sections for part in (section.header, section.footer))
-    for holder in (document, *(part for part in margins if not part.is_linked_to_previous)):
-        yield from _blocks(holder)
-
-
-def _blocks(holder: Any) -> Iterator[str]:
-    for block in holder.iter_inner_content():
-        if hasattr(block, "rows"):
-            yield from (_row(" ".join(_blocks(cell)) for cell in row.cells) for row in block.rows)
+    def lines(self, content: bytes) -> Iterator[Line]:
+        root = self._xml(self._main)
+        if _name(root) == "document":
+            yield from self._blocks(root)
+        elif _name(root) == "workbook":
+            yield from _cells(content)
+        elif _name(root) == "presentation":
+            yield from self._slides(root)
         else:
-            style = block.style.name if block.style else "Normal"
-            yield block.text if style == "Normal" else f"[{style}] {block.text}"
+            raise ValueError("no office file that is known")
+        yield from self._asides(self._main, "main")
+
+    def _slides(self, root: Element) -> Iterator[Line]:
+        links = self._links(self._main)
+        for number, entry in enumerate(root.iterfind("{*}sldIdLst/{*}sldId"), 1):
+            part = links[_attribute(entry, "id")].target
+            slide = self._xml(part)
+            yield Line("", f"Slide {number}{', hidden' * (slide.get('show') in ('0', 'false'))}", True)
+            yield from self._blocks(slide)
+            yield from self._asides(part, "slide")
+
+    def _asides(self, part: str, kind: str) -> Iterator[Line]:
+        for link in self._links(part).values():
+            is_unused = (kind, link.kind) in (("slideMaster", "slideLayout"), ("main", "slideMaster"))
+            if link.target in self._seen or is_unused:
+                continue
+            self._seen.add(link.target)
+            if link.kind == "hyperlink":
+                yield Line(link.target, "Link", True)
+            elif link.kind in _EMBEDDED and not kind.startswith("chart"):  # a chart holds its own values
+                self.unread.append(posixpath.basename(link.target))
+            elif link.kind == "worksheet":
+                yield from self._page_margins(link.target)
+                yield from self._asides(link.target, link.kind)
+            elif (label := _ASIDES.get(link.kind)) and not link.is_external:
+                root = self._xml(link.target)
+                for shape in root.findall(".//{*}sp") if label == "Layout" else ():
+                    if shape.find(".//{*}ph") is not None:  # "Click to edit", which no slide shows
+                        shape.clear()
+                yield from (Line(line.text, label, True) for line in self._blocks(root) if line.text.strip())
+                yield from self._asides(link.target, link.kind)
+
+    def _page_margins(self, sheet: str) -> Iterator[Line]:
+        for _, node in ElementTree.iterparse(self._open(sheet)):
+            if (found := re.fullmatch("(?:odd|even|first)(Header|Footer)", _name(node))) and node.text:
+                yield Line(re.sub(r'&(?:[A-Z]|\d+|"[^"]*")', " ", node.text).strip(), found[1], True)
+            node.clear()
+
+    def _blocks(self, node: Element) -> Iterator[Line]:
+        name = _name(node)
+        if name == "p":
+            floating: list[Line] = []
+            yield Line(self._inline(node, floating), self._style(node))
+            yield from floating
+        elif name in ("text", "v"):  # a comment, or a value in a chart
+            yield Line("".join(node.itertext()))
+        elif name in ("docPr", "cNvPr") and node.get("descr"):
+            yield Line(node.get("descr", ""), "Description of a picture or shape", True)
+        elif name not in _NO_TEXT:
+            lines = [line for child in node for line in self._blocks(child)]
+            if name in ("tr", "tc"):
+                yield Line((" | " if name == "tr" else " ").join(line.text for line in lines if not line.is_aside))
+            yield from (line for line in lines if line.is_aside or name not in ("tr", "tc"))
+
+    def _inline(self, node: Element, floating: list[Line]) -> str:
+        """Text boxes go to `floating`, so that they split no sentence."""
+        name = _name(node)
+        if name in ("t", "delText"):
+            return node.text or ""
+        if name in ("drawing", "pict", "object"):
+            floating += self._blocks(node)
+            return ""
+        if name in _NO_TEXT or name in _CHARACTERS:
+            return _CHARACTERS.get(name, "")
+        change = _CHANGES.get(name)
+        if change and change == self._omitted:
+            return ""
+        inner: list[Line] = []
+        text = "".join(self._inline(child, inner) for child in node)
+        floating += (line._replace(label=change or line.label) for line in inner)
+        self.has_changes |= bool(change)
+        return f"[{change}: {text}]" if change and text and not self._omitted else text
+
+    def _style(self, paragraph: Element) -> str:
+        style = paragraph.find("{*}pPr/{*}pStyle")
+        name = "" if style is None else self._styles.get(_attribute(style, "val"), "")
+        return "" if name == "Normal" else name[:1].upper() + name[1:]
+
+    @cached_property
+    def _styles(self) -> dict[str, str]:
+        parts = [self._xml(link.target) for link in self._links(self._main).values() if link.kind == "styles"]
+        styles = (style for part in parts for style in part.iterfind("{*}style"))
+        return {_attribute(s, "styleId"): _attribute(name, "val") for s in styles for name in s.iterfind("{*}name")}
+
+    def _links(self, part: str) -> dict[str, _Link]:
+        folder, name = posixpath.split(part)
+        file = posixpath.join(folder, "_rels", f"{name}.rels")
+        links = {}
+        for node in self._xml(file) if file.lower() in self._names else ():
+            target, is_external = node.get("Target", ""), node.get("TargetMode") == "External"
+            if not is_external:
+                target = posixpath.normpath(posixpath.join("/", folder, target)).lstrip("/")
+            links[node.get("Id", "")] = _Link(posixpath.basename(node.get("Type", "")), target, is_external)
+        return links
+
+    def _xml(self, part: str) -> Element:
+        return ElementTree.parse(self._open(part)).getroot()
+
+    def _open(self, part: str) -> Any:
+        return self._archive.open(self._names.get(part.lower()) or self._names[unquote(part).lower()])
 
 
-def _excel(content: bytes) -> Iterator[str]:
+def _cells(content: bytes) -> Iterator[Line]:
     import openpyxl
 
     books = [openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=kept) for kept in (False, True)]
     cells = 0
     for formulas, values in zip(*(book.worksheets for book in books), strict=True):
-        yield f"[Sheet] {formulas.title}"
+        yield Line(formulas.title, "Sheet" if formulas.sheet_state == "visible" else "Hidden sheet", True)
+        for sheet in (formulas, values):
+            sheet.reset_dimensions()  # what a file says of its own size is often wrong
         for written, computed in zip(formulas.values, values.values, strict=True):
             if (cells := cells + 1 + len(written)) > MAX_CELLS:
                 raise ValueError("too many cells")
-            pairs = zip(written, computed, strict=True)
-            yield _row("" if a is None else str(a) if b in (a, None) else f"{a} -> {b}" for a, b in pairs)
+            yield Line(_row(map(_cell, written, computed)))
 
 
-def _slides(content: bytes) -> Iterator[str]:
-    import pptx
+def _cell(written: Any, computed: Any) -> str:
+    import openpyxl
 
-    for number, slide in enumerate(pptx.Presentation(io.BytesIO(content)).slides, 1):
-        yield f"[Slide {number}]"
-        yield from _shapes(slide.shapes)
-        if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame):
-            yield f"[Notes] {notes.text}"
-
-
-def _shapes(shapes: Any) -> Iterator[str]:
-    for shape in shapes:
-        if hasattr(shape, "shapes"):
-            yield from _shapes(shape.shapes)
-        elif getattr(shape, "has_table", False):
-            yield from (_row(cell.text for cell in row.cells) for row in shape.table.rows)
-        else:
-            yield shape.text_frame.text if shape.has_text_frame else f"[Not text: {shape.name}]"
+    if hasattr(written, "ref"):  # an array formula, or a data table
+        written = getattr(written, "text", "=TABLE()")
+    text = "" if written is None else str(written) if computed in (written, None) else f"{written} -> {computed}"
+    return str(openpyxl.utils.escape.unescape(text))
 
 
 def _row(cells: Iterable[str]) -> str:
-    return " | ".join(cells)
+    filled = list(cells)
+    while filled and not filled[-1]:
+        filled.pop()
+    return " | ".join(filled)
 
 
-_READERS: dict[str, Callable[[bytes], Iterator[str]]] = {"docx": _word, "xlsx": _excel, "xlsm": _excel, "pptx": _slides}
+def _name(node: Element) -> str:
+    """Without its namespace, which differs between the programs and their versions."""
+    return node.tag.rpartition("}")[2]
+
+
+def _attribute(node: Element, name: str) -> str:
+    return next((value for key, value in node.items() if key.endswith(f"}}{name}")), "")

@@ -5,10 +5,10 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from mergejudge.judge.office import office_text
+from mergejudge.judge.reading import read
 from mergejudge.llm.model import Attachment
 from mergejudge.masking import Mask
-from mergejudge.text import as_text, encodable, media_type
+from mergejudge.text import encodable, media_type
 
 PAGE_CHARS = 40_000
 MAX_ATTACHMENTS = 20
@@ -22,13 +22,16 @@ class Part:
     text: str | None  # None: it is no text
     media: bytes = b""  # a picture or a PDF
     shown: bool = False
+    is_incomplete: bool = False  # some of its text could not be read
 
     @classmethod
     def of(cls, name: str, content: bytes, mask: Mask) -> "Part":
         name = encodable(name)
         if media_type(content):
             return cls(name, None, b"" if mask.withholds(content) else content)
-        return cls(name, mask(office_text(name, content) or as_text(content)))
+        if (found := read(content)) is None:
+            return cls(name, None)
+        return cls(name, mask(encodable(found.labelled)), is_incomplete=bool(found.unread))
 
     @property
     def pages(self) -> int:

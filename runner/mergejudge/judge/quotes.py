@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from mergejudge.text import readable
+
 _PUNCTUATION = str.maketrans(
     dict.fromkeys("\u2018\u2019\u201a\u2032", "'")
     | dict.fromkeys("\u201c\u201d\u201e\u00ab\u00bb", '"')
@@ -16,7 +18,7 @@ _ELLIPSIS = re.compile(r"\[\.\.\.\]|\.{3,}")
 
 
 def normalise(text: str) -> str:
-    plain = unicodedata.normalize("NFKC", text).translate(_PUNCTUATION)
+    plain = unicodedata.normalize("NFKC", readable(text)).translate(_PUNCTUATION)
     return " ".join(_MARKS.sub("", plain).split())
 
 

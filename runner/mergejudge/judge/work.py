@@ -1,18 +1,22 @@
 """The work as the judge meets it: fenced parts, a list of what did not fit, and tools to read the rest."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 
 from mergejudge.domain import Case, NoResult, Observation, Work
+from mergejudge.judge.browsing import SEARCH_SECONDS
 from mergejudge.judge.parts import PAGE_CHARS, Part, attach_what_fits, fence_for, show_what_fits
 from mergejudge.judge.quotes import Quotable
 from mergejudge.judge.voter import Fault, Result, Vote, prompt
 from mergejudge.llm.model import Attachment, Tool, ToolCall
 from mergejudge.masking import Mask
-from mergejudge.text import printable, some
+from mergejudge.suites.patterns import Searcher
+from mergejudge.text import printable, readable, some, without_colours
 
 SHOWN_CHARS = 160_000
 SHOWN_INPUT_CHARS = 40_000
 MAX_HITS = 50
+MAX_SEARCH_CHARS = 1_000
 
 TOOLS = (
     Tool("list_files", "List every part of the work and every input, with its number of pages.", {}),
@@ -31,7 +35,7 @@ class Parts:
         show_what_fits(parts, SHOWN_CHARS)
         show_what_fits(inputs, SHOWN_INPUT_CHARS)
         self.attachments = attach_what_fits([*parts, *inputs])
-        self.unseen = [part.name for part in parts if part.text is None and not part.shown]
+        self.unseen = [part.name for part in parts if part.is_incomplete or (part.text is None and not part.shown)]
         self.quotable = Quotable(part.text for part in parts if part.text)
         self.fence = fence_for([*parts, *inputs])
 
@@ -60,7 +64,12 @@ class WorkExhibit(Parts):
         remarks = [f"{_label(path)} was deleted" for path in work.deleted]
         remarks += [f"{_label(path)} exists, and is {why}" for path, why in work.left_out.items()]
         remarks += [f"{_label(path)}/ is a new folder" for path in sorted(work.folders)]
-        extra = (("tool-calls", work.tool_calls), ("workspace-changes", "\n".join(remarks)))
+        hidden = [remark for part in parts if (remark := _make_readable(part, mask))]
+        extra = (
+            ("tool-calls", work.tool_calls),
+            ("workspace-changes", "\n".join(remarks)),
+            ("hidden-characters", "\n".join(hidden)),
+        )
         parts += [Part(name, text) for name, text in extra if text]
         super().__init__(parts, [Part.of(f"inputs/{_label(i.path)}", i.source.read_bytes(), mask) for i in case.inputs])
 
@@ -133,18 +142,33 @@ class _Reading:
         return part.text[(int(page) - 1) * PAGE_CHARS : int(page) * PAGE_CHARS]
 
     def _search(self, text: str) -> str:
-        wanted, hits = text.lower(), list[str]()
+        wanted, hits = f"(?i){re.escape(readable(text[:MAX_SEARCH_CHARS]))}", list[str]()
+        searcher = Searcher(SEARCH_SECONDS)
         for part in self._exhibit.parts:
-            content = part.text or ""
-            lowered, at = content.lower(), 0
-            while (at := lowered.find(wanted, at)) >= 0:
-                if len(hits) == MAX_HITS:
-                    return "\n".join([*hits, "There are more hits. Search for something narrower."])
-                around = content[max(0, at - 200) : at + len(wanted) + 200]
-                hits.append(f"{part.name}, page {at // PAGE_CHARS + 1}: {around}")
-                at += max(1, len(wanted))
+            content, at = readable(part.text or ""), 0
+            try:
+                while at < len(content) and (found := searcher.search(wanted, content, at)):
+                    if len(hits) == MAX_HITS:
+                        return "\n".join([*hits, "There are more hits. Search for something narrower."])
+                    around = content[max(0, found.start() - 200) : found.end() + 200]
+                    hits.append(f"{part.name}, page {found.start() // PAGE_CHARS + 1}: {around}")
+                    at = max(found.end(), at + 1)
+            except TimeoutError:
+                return "The search took too long. Search for something shorter."
         self._searched = True
         return "\n".join(hits) or "No hit."
+
+
+def _make_readable(part: Part, mask: Mask) -> str:
+    """Returns what that hid, since an assertion may be about just that."""
+    if part.text is None:
+        return ""
+    plain = without_colours(part.text)
+    characters = sorted(each for each in set(plain) - {"\r"} if readable(each) in ("", "\n") and each != "\n")
+    hidden = ["colour codes"] * (plain != part.text) + ["CRLF or CR line endings"] * ("\r" in plain)
+    hidden += [f"U+{ord(each):04X}" for each in characters]
+    part.text = mask(readable(part.text))
+    return f"{part.name} also has these, which are not shown: {some(hidden, 10)}" if hidden else ""
 
 
 def _label(path: str) -> str:

@@ -44,22 +44,29 @@ class Store:
         top = self._inside(folder)
         paths = sorted(Path(place, name) for place, _, names in (os.walk(top) if top else ()) for name in names)
         names = [path.relative_to(top or "").as_posix() for path in paths if not path.name.endswith(skipping)]
-        found = [each for name in names[:MAX_FILES] if (each := self.file(f"{folder}/{name}", prefix + name))]
+        found = [each for name in names[:MAX_FILES] if (each := self._read(f"{folder}/{name}", prefix + name))]
         more = Stored("…", lack=f"{count(len(names) - MAX_FILES, 'more file')} in the run folder.")
         return [*found, more] if names[MAX_FILES:] else found
 
     def file(self, path: str, name: str = "") -> Stored | None:
-        name = encodable(name or path)
+        """A reply or a log, which is text whatever characters it holds."""
+        return self._read(path, name or path, is_text=True)
+
+    def _read(self, path: str, name: str, *, is_text: bool = False) -> Stored | None:
+        name = encodable(name)
         if (file := self._inside(path)) is None or not os.path.isfile(file):  # noqa: PTH113
             return None
         if self._room <= 0:
             return Stored(name, lack="This page is full. The file is in the run folder.")
         with file.open("rb") as stream:
             content, size = stream.read(MAX_PICTURE_BYTES), os.fstat(stream.fileno()).st_size
-        if (kind := media_type(content) or "").startswith("image/") and size <= MAX_PICTURE_BYTES:
+        kind = "" if is_text else media_type(content) or ""
+        if kind.startswith("image/") and size <= MAX_PICTURE_BYTES:
             self._room -= size
             return Stored(name, picture=f"data:{kind};base64,{base64.b64encode(content).decode()}")
-        if kind or (text := as_text(content[:MAX_TEXT_BYTES])) is None:
+        start = content[:MAX_TEXT_BYTES]
+        is_text = is_text or (not kind and name.endswith((".md", ".txt", ".log")))
+        if kind or (text := as_text(start.replace(b"\0", b"") if is_text else start)) is None:
             return Stored(name, lack=f"Not text: {count(size, 'byte')}, in the run folder.")
         self._room -= len(text)
         lack = f"{count(size - MAX_TEXT_BYTES, 'more byte')} in the run folder." if size > MAX_TEXT_BYTES else ""

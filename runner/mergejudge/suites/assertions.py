@@ -1,16 +1,19 @@
 """All that a case asks of the work. What is not understood is listed all the same, and makes the case a gap."""
 
 import json
+import re
 from typing import Any
 
 from mergejudge.domain import Assertion, Matcher, NoResult
+from mergejudge.nested import items as members
 from mergejudge.suites import dialects, typed_checks
 from mergejudge.suites.dialects import ASSERTION_LISTS, REFERENCES, Items, spell
-from mergejudge.suites.located import Table, is_blank, line_of
+from mergejudge.suites.located import Table, is_blank, line_of, written
 from mergejudge.text import shorten
 
 MAX_ASSERTIONS = 200
 _NEGATION = "The work does not do this: "
+_ESCAPED = {"\a": "a", "\b": "b", "\f": "f", "\v": "v"}
 
 
 class Rubric:
@@ -25,7 +28,7 @@ class Rubric:
 
     @property
     def expected_output(self) -> str:
-        return "\n".join(each.strip() if isinstance(each, str) else _json(each) for each in self.references)
+        return "\n".join(_json(each) if isinstance(each, Table) else written(each).strip() for each in self.references)
 
     def or_the_reference(self) -> list[Assertion]:
         """Checks that only forbid something ask for nothing."""
@@ -40,6 +43,8 @@ class Rubric:
         for key, value in table.items():
             if is_blank(value):
                 continue
+            if key in REFERENCES and isinstance(value, Table) and any(map(dialects.UNMEASURED.search, value)):
+                self.faults.append(f"a limit on time, cost or tokens is not supported under '{key}'")
             if key in REFERENCES and not isinstance(value, list) and not (_holds_lists(value) or _holds_checks(value)):
                 self.references.append(value)
             elif key in ASSERTION_LISTS:
@@ -54,11 +59,12 @@ class Rubric:
     def _read_list(self, value: Any, items: Items) -> None:
         for item in value if isinstance(value, list) else [value]:
             try:
+                _check_escapes(item)
                 if isinstance(item, Table):
                     self._read_object(item.plain(spell), items)
                 elif isinstance(item, list):
                     raise NoResult("a list within a list of assertions is not supported")
-                elif not is_blank(item):
+                elif not is_blank(item) or (items.type == "contains" and item):
                     self._read_text(item, items)
             except NoResult as fault:
                 self.faults.append(str(fault))
@@ -66,24 +72,33 @@ class Rubric:
                 self._add(sentence or (item if isinstance(item, str) else _json(item)), item)
 
     def _read_text(self, item: Any, items: Items) -> None:
-        text = str(item).strip()
+        text = written(item)
         if not items.type:
-            self._add(_NEGATION * items.negated + text, item, typed_checks.from_sentence(text), items.negated)
+            matcher = typed_checks.from_sentence(text.strip(), forbidden=items.negated)
+            self._add(_NEGATION * items.negated + text.strip(), item, matcher)
             return
         verb = "contain" if items.type == "contains" else "call the tool"
         what = f"The {'reply' if items.type == 'contains' else 'agent'} must{' not' * items.negated} {verb} '{text}'"
-        self._add(what, item, typed_checks.from_fields({"type": items.type, "value": text}), items.negated)
+        self._add(what, item, typed_checks.from_fields({"type": items.type, "value": text}, forbidden=items.negated))
 
     def _read_object(self, fields: Table, items: Items) -> None:
         if all(map(is_blank, fields.values())):
+            if items.type == "contains" or not all(map(typed_checks.is_a_field, fields)):
+                raise NoResult(
+                    f"{shorten(_json(fields), 200)} is an object with no value. If it is text, put it in quotes"
+                )
             return
+        if spell(str(fields.get("type"))) in ("cost", "latency"):
+            raise NoResult(f"not supported in an assertion: the type '{fields['type']}'")
+        if limit := next((k for k in fields if dialects.UNMEASURED.search(k) and not is_blank(fields[k])), None):
+            raise NoResult(f"not supported in an assertion: '{limit}'")
         if command := next((key for key in dialects.COMMANDS if not is_blank(fields.get(key))), None):
             raise NoResult(f"an assertion needs its '{command}' run, and commands in evals are never run")
-        sentence, matcher = _sentence(fields), typed_checks.from_fields(fields)
+        sentence, matcher = _sentence(fields), typed_checks.from_fields(fields, forbidden=items.negated)
         labels = typed_checks.label_keys(fields)
         rest = {key: value for key, value in fields.items() if key not in labels and not is_blank(value)}
         if matcher:
-            self._add(_NEGATION * items.negated + (sentence or _json(rest)), fields, matcher, items.negated)
+            self._add(_NEGATION * items.negated + (sentence or _json(rest)), fields, matcher)
         elif sentence:
             context = {key: value for key, value in rest.items() if str(value).strip() != sentence}
             self._add(_NEGATION * items.negated + sentence, fields, context=_json(context) if context else "")
@@ -97,13 +112,19 @@ class Rubric:
         else:
             raise NoResult(f"this assertion has no sentence, and is no known check: {shorten(_json(rest), 200)}")
 
-    def _add(
-        self, text: str, item: Any, matcher: Matcher | None = None, negated: bool = False, context: str = ""
-    ) -> None:
-        if matcher and negated:
-            matcher = matcher.model_copy(update={"negated": True})
+    def _add(self, text: str, item: Any, matcher: Matcher | None = None, context: str = "") -> None:
         line = line_of(item) or self._line
         self.assertions.append(Assertion(text=text.strip(), line=line, matcher=matcher, context=context))
+
+
+def _check_escapes(value: Any) -> None:
+    """In double quotes, JSON and YAML read \\b as a backspace, where a pattern needs the two characters."""
+    if isinstance(value, str) and (found := re.search(f"[{''.join(_ESCAPED)}]", value)):
+        letter = _ESCAPED[found[0]]
+        what = "a backspace" if letter == "b" else "a control character"
+        raise NoResult(f"in double quotes \\{letter} is {what}, and an assertion holds one: write \\\\{letter}")
+    for each in members(value):
+        _check_escapes(each)
 
 
 def _holds_lists(value: Any) -> bool:

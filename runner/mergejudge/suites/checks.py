@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mergejudge.domain import Assertion, Case, Check, NoResult, UserError
-from mergejudge.suites.located import Table, is_blank, line_of, load
+from mergejudge.suites.located import Table, is_blank, line_of, load, loss_in
 from mergejudge.suites.skills import Shelf, join
 from mergejudge.suites.tree import Tree
 from mergejudge.text import encodable
@@ -109,6 +109,8 @@ def _inside(tree: Tree, written: str) -> str:
 def _text(fields: dict[str, Any], key: str) -> str:
     if not isinstance(value := fields.get(key), str) or "\0" in value:
         raise NoResult(f"the check has no text under '{key}'")
+    if loss := loss_in(value):
+        raise NoResult(loss)
     return encodable(value.strip())
 
 

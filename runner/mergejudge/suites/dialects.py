@@ -30,7 +30,12 @@ DECLINED = {
     "expects": "NVIDIA's deployment evals",
     "graders": "waza",
 }
-SHARED_BY_CASES = _words("files input_files setup system_prompt")
+TIME_LIMITS = {  # each with its unit
+    **dict.fromkeys(_words("timeout time_limit max_time max_duration max_latency"), ""),
+    **dict.fromkeys(_words("timeout_s timeout_sec timeout_secs timeout_seconds max_seconds max_duration_seconds"), "s"),
+    **dict.fromkeys(_words("timeout_ms max_time_ms max_duration_ms max_latency_ms"), "ms"),
+}
+SHARED_BY_CASES = (*_words("files input_files setup system_prompt"), *TIME_LIMITS)
 
 # In a case.
 IDS = _words("id eval_id name")
@@ -50,8 +55,20 @@ TRUTHS = {
     **dict.fromkeys(_words("false no 0 no_trigger not_trigger should_not_trigger no_activate"), False),
 }
 LABELS = re.compile(
-    r"^[\W_]|^(expected_checks|artifacts|source|keywords|scenario|assertion|gate|class|signal|route_to)$"
-    r"|^(?!required|forbidden|must)(.*_)?(tags|labels|categories|dimensions|metadata|notes?|comments?|description|rationale|reason)$"
+    r"^[\W_]|^(expected_checks|artifacts|source|scenario|assertion|gate|class|signal|route_to)$|^recommended_"
+    r"|^(?!requir|forbid|must|should|max|min|no_|allow|banned|expected_(?!.*(notes?|reason|rationale)$))"
+    r"(.*_)?(tags|labels|categories|dimensions|metadata|notes?|comments?|description|rationale|reason)$"
+)
+# These are labels too, as long as they hold a single value.
+DESCRIPTIVE = re.compile(
+    r"(.*_)?(id|name|title|label|summary|purpose|why|about|type|kind|category|group|suite|family|topic|domain|area|focus"
+    r"|feature|skills?|target|difficulty|complexity|priority|severity|level|tier|phase|stage|weight|confidence|status"
+    r"|version|schema|number|index|order|author|owner|licen[cs]e|date|created|updated|generated|at|by|url|issue|ticket"
+    r"|model|temperature|seed|lang|language|locale|enabled|disabled|skip|only|critical|differentiator|discriminating)"
+)
+# What no judge can tell from the work.
+UNMEASURED = re.compile(
+    r"latency|timeout|(max|limit|budget).*(cost|usd|token|time|duration)|(cost|token|time).*(limit|budget)"
 )
 
 
@@ -99,20 +116,23 @@ class Typed:
     negated: bool = False
     whole: bool = False
     needs_path: bool = False
+    says_all: bool = False  # its negation may mean "none" or "not all"
 
 
 _TYPES = {
-    "contains contain contains_phrase contains_text contains_all includes substring": Typed("text"),
+    "contains contain contains_phrase contains_text includes substring": Typed("text"),
+    "contains_all": Typed("text", says_all=True),
+    "icontains_all": Typed("text", "(?i){}", says_all=True),
     "contains_any": Typed("text", any_will_do=True),
-    "icontains icontains_all output_contains": Typed("text", "(?i){}"),
+    "icontains output_contains": Typed("text", "(?i){}"),
     "icontains_any output_contains_any": Typed("text", "(?i){}", any_will_do=True),
     "regex regex_match matches match matches_regex contains_pattern grep_all": Typed("text", is_regex=True),
     "output_matches": Typed("text", "(?i){}", is_regex=True),
     "grep_any": Typed("text", is_regex=True, any_will_do=True),
     "grep_none": Typed("text", is_regex=True, negated=True),
-    "equals": Typed("text", r"\A\s*(?:{})\s*$(?-m:$)", whole=True),
+    "equals": Typed("text", r"\A\s*(?:{})\s*\Z", whole=True),
     "starts_with": Typed("text", r"\A\s*(?:{})", whole=True),
-    "ends_with": Typed("text", r"(?:{})\s*(?-m:$)", whole=True),
+    "ends_with": Typed("text", r"(?:{})\s*\Z", whole=True),
     "file_contains file_contain": Typed("text", needs_path=True),
     "file_matches file_regex": Typed("text", is_regex=True, needs_path=True),
     "file_exists file_exist file_matches_glob glob": Typed("exists", needs_path=True),
@@ -140,7 +160,7 @@ PHRASES = {
     r"""(does not )?contains? ('[^']+'|"[^"]+")""": "icontains",
     r"""(does not )?starts? with ('[^']+'|"[^"]+")""": "starts_with",
     r"""(does not )?ends? with ('[^']+'|"[^"]+")""": "ends_with",
-    r"(does not )?match(?:es)? (?:regex|pattern) (/.+/)": "regex",
+    r"(does not )?match(?:es)? (?:regex|pattern) (/.+/[a-z]*)": "regex",
     r"(?:output )?is (not )?valid json()": "json_valid",
 }
 

@@ -68,7 +68,7 @@ def _unread_patterns(shelf: Shelf, read: list[str]) -> Iterator[str]:
 def add_scenario(suite: Suite, shelf: Shelf, file: str, *, is_alone: bool) -> None:
     folder, settings = posixpath.dirname(posixpath.dirname(file)), shelf.config.stack
     try:
-        steps = read_scenario(shelf.tree, file, "" if is_alone else encodable(folder), settings)
+        steps, notes = read_scenario(shelf.tree, file, "" if is_alone else encodable(folder), settings)
         taken = {case.id for case in suite.cases}
         if clash := next((s for s in steps if s.id in taken or s.id.startswith(("backstop/", "scope:"))), None):
             raise UserError(f"The id '{clash.id}' is taken", "Rename the step", file, clash.line)
@@ -77,6 +77,7 @@ def add_scenario(suite: Suite, shelf: Shelf, file: str, *, is_alone: bool) -> No
         except NoResult as gap:
             steps = [step.model_copy(update={"gap": str(gap)}) for step in steps]
         suite.cases += steps
+        suite.notes += notes
     except UserError as error:
         suite.problems.append(error.problem)
 

@@ -1,33 +1,21 @@
 """One eval file -> cases. What is not understood becomes a gap, so it can never count as a pass."""
 
-import difflib
 import json
 import re
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Callable
 from typing import Any
 
 from mergejudge.domain import Assertion, Case, Input, Matcher, NoResult, UserError
-from mergejudge.nested import items
-from mergejudge.suites import dialects
+from mergejudge.suites import dialects, unread
 from mergejudge.suites.assertions import Rubric
 from mergejudge.suites.dialects import spell, truth
 from mergejudge.suites.inputs import Wanted, wanted_by
-from mergejudge.suites.located import Table, is_blank, line_of
+from mergejudge.suites.located import Table, is_blank, line_of, loss_in
 from mergejudge.suites.sections import Section, declined, sections
-from mergejudge.suites.typed_checks import is_a_type
+from mergejudge.suites.typed_checks import time_limit
 
 MAX_CASES = 5_000
 MAX_REPLIES = 50
-
-# Other keys are labels, unless they sound like checks, inputs or further cases, or a case lists things there.
-_MEANINGFUL = re.compile(
-    r"assert|expect|check|must|should|forbid|rubric|criteria|grader|validat|judge|ground_truth|trigger|activat|polarity"
-    r"|fixture|setup|input|files|workspace|replies|turns|messages|conversation|cases|scenarios|_evals|tests|tasks"
-    r"|fail|pass_|contain|match|anti_|avoid|reject|^(never|verify|required?_|follow_?up|auto_reply)"
-    r"|^(max|min)_(word|char|len|line)|^(command|run|script|context|vars|system_?prompt|default_?test)$"
-)
-_OFTEN_MISSPELT = ("evals", "prompt", "expected_output", "files", "assertions", "expectations")
 
 FindInputs = Callable[[list[Wanted]], list[Input]]
 
@@ -46,19 +34,20 @@ def read_cases(document: Any, blank: Case, find_inputs: FindInputs) -> list[Case
         raise UserError(f"More than {MAX_CASES:,} cases", "Split the file", file)
     top = document.plain(spell) if found[0].key else Table(file, 1)
     shared = {key: top[key] for key in dialects.SHARED_BY_CASES if key in top}
+    limits = {key: value for key, value in shared.items() if key in dialects.TIME_LIMITS}
 
     cases: dict[str, Case] = {}
     for section in found:
         for place, written in section.entries:
-            entry = _entry(written, section, {} if section.of_triggers else shared)
+            entry = _entry(written, section, limits if section.of_triggers else shared)
             id_ = f"{section.name}-" * bool(section.name) + _id(entry, place)
             case = blank.model_copy(update={"id": f"{blank.id}/{id_}", "line": line_of(written)})
             if earlier := cases.get(case.id):
                 cause = f"The id '{id_}' is used on line {earlier.line} too"
                 raise UserError(cause, "Give each case an id of its own", file, case.line)
             cases[case.id] = _read_case(entry, section, case, find_inputs)
-    unread = _unread(top, [*(section.key for section in found), *shared])
-    gaps = [whole_file(f"the top-level key '{key}' is not supported", f"#{key}") for key in unread]
+    unknown = unread.at_the_top(top, [*(section.key for section in found), *shared])
+    gaps = [whole_file(f"the top-level key '{key}' is not supported", f"#{key}") for key in unknown]
     return [*cases.values(), *gaps] or [whole_file("the file holds no case")]
 
 
@@ -121,18 +110,27 @@ def _understand(entry: Table, section: Section, found: dict[str, Any]) -> list[W
         "assertions": loading if is_trigger else [*rubric.or_the_reference(), *loading],
     }
     read = [*prompts, *flags, *rubric.keys, *dialects.INPUTS, *dialects.REPLIES, "setup", "expected_skill"]
+    if loss := loss_in([value for key, value in entry.items() if key in read or is_blank(value)]):
+        raise NoResult(loss)
     if unclear := [key for key in flags if truth(entry[key]) is None]:
         raise NoResult(f"'{unclear[0]}' is neither true nor false")
+    if len({truth(entry[key]) for key in flags}) > 1:
+        raise NoResult(f"{' and '.join(map(repr, flags))} contradict each other")
     if rubric.faults:
         raise NoResult(rubric.faults[0])
-    if unread := _unread(entry, read, lists_too=True):
-        raise NoResult(f"not supported in a case: {', '.join(map(repr, unread))}")
+    limits = [] if is_trigger else [key for key in dialects.TIME_LIMITS if not is_blank(entry.get(key))]
+    if unknown := unread.in_a_case(entry, [*read, *limits]):
+        raise NoResult(f"not supported in a case: {', '.join(map(repr, unknown))}")
     found["replies"], wanted = _replies(entry), wanted_by(entry)
     if not found["prompt"]:
         raise NoResult("the case has no 'prompt'")
     if not found["assertions"]:
         needed = "'should_trigger'" if is_trigger else "'assertions' or an 'expected_output'"
         raise NoResult(f"nothing to grade: give the case {needed}")
+    for key in limits:
+        matcher = time_limit(key, entry[key])
+        text = f"The run ends within {matcher.limit_ms / 1000:g} s"
+        found["assertions"].append(Assertion(text=text, line=line_of(entry[key]) or entry.line, matcher=matcher))
     return wanted
 
 
@@ -150,7 +148,8 @@ def _loading(entry: Table, flags: list[str], should: bool | None) -> list[Assert
         should = not is_blank(named) and str(named).lower() != "none"
     if should is None:
         return []
-    names = [str(each).strip() for each in (named if isinstance(named, list) else [named]) if should and each]
+    listed = named if isinstance(named, list) else [named]
+    names = [str(each).strip() for each in listed if should and each and not is_blank(each)]
     text = f"The agent {'loads' if should else 'does not load'} the skill {', '.join(names)}".strip()
     return [Assertion(text=text, line=entry.line, matcher=Matcher(test="skill", operands=names, negated=not should))]
 
@@ -161,27 +160,3 @@ def _replies(entry: Table) -> list[str]:
     if len(replies) > MAX_REPLIES + 1 or any(isinstance(each, list | Table) and each for each in replies):
         raise NoResult(f"'user_replies' must be a list of at most {MAX_REPLIES} strings")
     return [str(each).strip() for each in replies if not is_blank(each)]
-
-
-def _unread(table: Table, read: Iterable[str], *, lists_too: bool = False) -> list[str]:
-    left = {key: table[key] for key in table.keys() - set(read) if not dialects.LABELS.search(key)}
-    return sorted(
-        key
-        for key, value in left.items()
-        if not is_blank(value)
-        and (_sounds_meaningful(key) or (isinstance(value, list | dict) if lists_too else _holds_cases(value)))
-    )
-
-
-def _holds_cases(value: Any) -> bool:
-    """Or what they share."""
-    keys = set(map(spell, value)) if isinstance(value, dict) else set()
-    return bool(keys & {"prompt", "query", *dialects.ASSERTION_LISTS}) or any(map(_holds_cases, items(value)))
-
-
-@cache
-def _sounds_meaningful(key: str) -> bool:
-    is_a_name = key.startswith("eval_") and not key.endswith("s")
-    return is_a_type(key) or bool(
-        _MEANINGFUL.search(key) or (not is_a_name and difflib.get_close_matches(key, _OFTEN_MISSPELT, 1, 0.8))
-    )

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mergejudge.domain import Assertion, Case, NoResult, UserError, Work
-from mergejudge.suites.located import Table, is_blank, line_of, load
+from mergejudge.suites.located import Table, is_blank, line_of, load, loss_in
 from mergejudge.suites.typed_checks import from_sentence
 from mergejudge.text import plain_key
 
@@ -55,6 +55,8 @@ def _example(entry: Any, number: int, file: str) -> Example:
     }
     if fault := next((fault for fault, applies in faults.items() if applies), None):
         raise UserError(fault, _FORM, file, entry.line)
+    if loss := loss_in([*texts.values(), files]):
+        raise UserError(f"An example is not read in full: {loss}", "Or write '# ' before a comment", file, entry.line)
     try:
         assertion = Assertion(text=texts["assertion"].strip(), matcher=from_sentence(texts["assertion"].strip()))
     except NoResult as trouble:

@@ -12,17 +12,32 @@ from typing import Any
 import yaml
 
 from mergejudge.domain import UserError
-from mergejudge.text import encodable, plain_key
+from mergejudge.nested import items
+from mergejudge.text import encodable, plain_key, shorten
 
 MAX_BYTES = 10_000_000
 MAX_DEPTH = 100
 MAX_VALUES = 500_000
 MAX_ALIASES = 10_000
 _CHARS_A_VALUE = 40  # in what an alias stands for
+_ANY_COMMENT = re.compile(r"[ \t]+(#.*)")
+_UNSPACED_COMMENT = re.compile(r"[ \t]+(#\S.*)")
 
 
 class Text(str):
     line: int
+    is_block: bool = False  # YAML ends it with a newline that nobody typed
+    loss: str = ""  # what YAML may have taken from it, against its author's wish
+
+
+class Null(Text):
+    """No value, though something was written. In a list of words, null is one more word."""
+
+
+class Number(float):
+    """19.90 is not 19.9 to a check that looks for it."""
+
+    written: str
 
 
 class Table(dict[str, Any]):
@@ -47,18 +62,34 @@ def line_of(value: object) -> int | None:
 
 
 def is_blank(value: Any) -> bool:
-    return value in (None, [], {}) or (isinstance(value, str) and not value.strip())
+    return value in (None, [], {}) or isinstance(value, Null) or (isinstance(value, str) and not value.strip())
+
+
+def written(value: Any) -> str:
+    """A single value, as it stands in the file."""
+    if isinstance(value, str):
+        return value.rstrip("\n") if isinstance(value, Text) and value.is_block else str(value)
+    return value.written if isinstance(value, Number) else json.dumps(value)
+
+
+def loss_in(value: Any) -> str:
+    """Why some text in it may not be all that its author wrote."""
+    return value.loss if isinstance(value, Text) else next(filter(None, map(loss_in, items(value))), "")
 
 
 def read_text(path: Path, shown_as: str) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise UserError(f"Larger than {MAX_BYTES:,} bytes", "Move long inputs into files", shown_as)
-        return path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise UserError("Not UTF-8 text", "Save it as UTF-8", shown_as) from None
     except OSError as error:
         raise UserError(f"Cannot be read ({error.strerror})", "Mend the file", shown_as) from None
+
+    if text.lstrip().startswith("```"):
+        raise UserError("It is inside a Markdown code fence", "Remove the lines with ```", shown_as, 1)
+    return text
 
 
 def load(path: Path, shown_as: str) -> Any:
@@ -78,6 +109,11 @@ def parse_yaml(text: str, file: str) -> Any:
             raise _too_deep(file) from None
         line = error.problem_mark.line + 1 if error.problem_mark else None
         mend = "Mend the syntax there; text that holds ': ' needs quotes"
+        near = "\n".join(text.split("\n")[max(0, line - 2) : line]) if line else ""
+        if re.search(r"(?m)^ *\t", near):
+            mend = "Indent with spaces, not tabs"
+        elif re.search(r"(?m)(^ *-?|:)\xa0", near):
+            mend = "Replace the no-break space on this line or the one before with a plain one"
         raise UserError(f"Not valid YAML: {error.problem}", mend, file, line) from None
     except yaml.YAMLError:
         raise UserError("Not valid YAML: it holds a control character", "Save it as UTF-8 text", file) from None
@@ -104,9 +140,9 @@ class _Json(_Reader):
         self._text, self._depth = text, 0
         self._breaks = [found.end() for found in re.finditer("\n", text)]
         self._internals: Any = json.decoder
-        decoder: Any = json.JSONDecoder(object_pairs_hook=list)
+        decoder: Any = json.JSONDecoder(object_pairs_hook=list, parse_float=_number)
         decoder.parse_string, decoder.parse_object = self._string, self._object
-        decoder.parse_array = lambda place, _: self._internals.JSONArray(place, self._inner)
+        decoder.parse_array = lambda place, _: self._internals.JSONArray(place, self._item)
         decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
         self._decoder = decoder
 
@@ -119,6 +155,12 @@ class _Json(_Reader):
                 raise UserError(
                     "Not valid JSON: a trailing comma", "Remove it", self._file, before.count("\n") + 1
                 ) from None
+            if not error.doc.strip():
+                raise UserError(
+                    "Not valid JSON: the file is empty", "Fill it in, or remove it", self._file, 1
+                ) from None
+            if error.doc.startswith(("//", "/*", "#"), error.pos):
+                raise UserError("Not valid JSON: a comment", "Remove it", self._file, error.lineno) from None
             cause = f"Not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
             raise UserError(cause, "Mend the syntax there", self._file, error.lineno) from None
         except ValueError:
@@ -138,6 +180,10 @@ class _Json(_Reader):
         self._depth -= 1
         return found
 
+    def _item(self, source: str, start: int) -> tuple[Any, int]:
+        value, end = self._inner(source, start)
+        return _text("null", bisect_right(self._breaks, start) + 1, Null) if value is None else value, end
+
     def _string(self, source: str, start: int, strict: bool) -> tuple[Text, int]:
         value, end = self._internals.scanstring(source, start, strict)
         return _text(value, bisect_right(self._breaks, start) + 1), end
@@ -156,13 +202,14 @@ class _Yaml(_Reader):
         self._events: Iterator[Any] = yaml.parse(text, yaml.CBaseLoader)
         self._anchors: dict[str, tuple[Any, int, int]] = {}  # with its size and its height
         self._aliases = self._deepest = self._chars = 0
+        self._lines = re.split("\r\n|[\r\n\x85\u2028\u2029]", text)
 
     def documents(self) -> Iterator[Any]:
         return (
             self._value(next(self._events), 0) for each in self._events if isinstance(each, yaml.DocumentStartEvent)
         )
 
-    def _value(self, event: Any, depth: int) -> Any:
+    def _value(self, event: Any, depth: int, *, is_item: bool = False) -> Any:
         line = event.start_mark.line + 1
         if isinstance(event, yaml.AliasEvent):
             return self._alias(str(event.anchor), line, depth)
@@ -170,16 +217,35 @@ class _Yaml(_Reader):
         self._count(depth)
         value: Any
         if isinstance(event, yaml.ScalarEvent):
-            is_null = not event.style and event.value.lower() in ("", "~", "null")
-            value, self._chars = None if is_null else _text(event.value, line), self._chars + len(event.value)
+            value = self._scalar(event, is_item=is_item)
+            self._chars += len(event.value)
         elif isinstance(event, yaml.SequenceStartEvent):
-            value = [self._value(each, depth + 1) for each in self._members()]
+            value = [self._value(each, depth + 1, is_item=True) for each in self._members()]
         else:
             value = self._table(line, depth + 1)
         if event.anchor:
             self._anchors[event.anchor] = value, self._size - before, self._deepest - depth
         self._deepest = max(deepest, self._deepest)
         return value
+
+    def _scalar(self, event: Any, *, is_item: bool) -> Text | None:
+        is_null = not event.style and event.value.lower() in ("", "~", "null")
+        text = _text(event.value, event.start_mark.line + 1, Null if is_null else Text)
+        text.is_block = event.style in ("|", ">")
+        if loss := self._loss(event, is_item=is_item):
+            text.loss = f"on line {text.line}, YAML reads {loss}, so the text is cut. Put it in quotes"
+        return None if is_null and not (loss or (is_item and text)) else text
+
+    def _loss(self, event: Any, *, is_item: bool) -> str:
+        if event.tag and event.tag.startswith("!"):
+            return f"'{shorten(event.tag, 60)}' as a tag"
+        end = event.end_mark
+        if event.style or end.line >= len(self._lines):
+            return ""
+        # People put a space after the # of a comment, and none in #42 or #fff. An empty item needs no comment.
+        comment = _ANY_COMMENT if is_item and not event.value else _UNSPACED_COMMENT
+        found = comment.match(self._lines[end.line], end.column)
+        return f"'{shorten(found[1], 60)}' as a comment" if found else ""
 
     def _table(self, line: int, depth: int) -> Table:
         table, merged = Table(self._file, line), []
@@ -216,8 +282,14 @@ class _Yaml(_Reader):
         return self._values + self._chars // _CHARS_A_VALUE
 
 
-def _text(value: str, line: int) -> Text:
-    located = Text(encodable(value))
+def _number(text: str) -> Number:
+    number = Number(text)
+    number.written = text
+    return number
+
+
+def _text(value: str, line: int, kind: type[Text] = Text) -> Text:
+    located = kind(encodable(value))
     located.line = line
     return located
 

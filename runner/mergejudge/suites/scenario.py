@@ -12,14 +12,15 @@ from mergejudge.suites.sheet import Row, read_rows
 from mergejudge.suites.skills import join
 from mergejudge.suites.surfaces import DRIVEN, surface_name
 from mergejudge.suites.tree import Tree
-from mergejudge.text import shorten
+from mergejudge.text import shorten, some
 
 SCENARIO = re.compile(r"(^|/)qa/semantic-automation\.csv$", re.IGNORECASE)
 REFERENCE = re.compile(r"\$\{\s*([^{}]{1,200}?)\.result\.([^{}]{1,200}?)\s*\}")
 _NOTHING = ("", "-", "\u2013", "\u2014", "none", "n/a")
 
 
-def read_scenario(tree: Tree, file: str, group: str, config: StackConfig) -> list[Case]:
+def read_scenario(tree: Tree, file: str, group: str, config: StackConfig) -> tuple[list[Case], list[str]]:
+    """The steps, and notes on what was not read."""
     if tree.real(file) is None:
         raise UserError("This link leads out of the repository", "Make it a plain file", file)
     rows: dict[str, Row] = {}
@@ -42,10 +43,11 @@ def read_scenario(tree: Tree, file: str, group: str, config: StackConfig) -> lis
                 expected_output=row.hint,
                 assertions=[Assertion(text=row.intent + f" (Expected: {row.hint})" * bool(row.hint), line=row.line)],
                 action=Action(surface=surface, after=[join(group, id_) for id_ in needs[row.id]], trace=row.trace),
-                gap=None if surface in known else lack,
+                gap=row.gap if surface in known else lack,
             )
         )
-    return cases
+    ignored = list(dict.fromkeys(name for row in rows.values() for name in row.ignored))
+    return cases, [f"{file} has text in columns that are not read: {some(ignored, 10)}."] if ignored else []
 
 
 def with_prerequisites(ids: Iterable[str], cases: Iterable[Case]) -> list[Case]:

@@ -14,7 +14,7 @@ from mergejudge.suites.dialects import (
     TRIGGER_LISTS,
     spell,
 )
-from mergejudge.suites.located import Table, is_blank
+from mergejudge.suites.located import Table, is_blank, loss_in
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def declared_skills(document: Any) -> list[str]:
     table = document.plain(spell) if isinstance(document, Table) else {}
     values = (table.get(key) for key in SKILL_NAMES)
     names = (each for value in values for each in (value if isinstance(value, list) else [value]))
-    return [name.strip() for name in names if isinstance(name, str) and name.strip()]
+    return [name.strip() for name in names if isinstance(name, str) and not is_blank(name)]
 
 
 def _sections(table: Table, outer: str = "") -> Iterator[Section]:
@@ -71,5 +71,9 @@ def _sections(table: Table, outer: str = "") -> Iterator[Section]:
 
 
 def _entries(values: list[Any]) -> list[tuple[str, Any]]:
-    filled = (each for each in values if not all(map(is_blank, each.values() if isinstance(each, Table) else [each])))
+    filled = (
+        each
+        for each in values
+        if not all(map(is_blank, each.values() if isinstance(each, Table) else [each])) or loss_in(each)
+    )
     return [(str(position), each) for position, each in enumerate(filled, 1)]
