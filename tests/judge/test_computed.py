@@ -86,6 +86,11 @@ def test_patterns_have_one_meaning(make, expect):
     )
 
 
+def test_a_long_text_that_repeats_itself_can_be_looked_for(make, expect):
+    make({}, "ab" * 10_000)
+    expect((check("contains", "ab" * 9_000), "pass"), (check("starts_with", "ab" * 9_000 + "c"), "fail"))
+
+
 def test_plain_characters_match_typeset_ones_and_the_others_only_themselves(make, expect):
     make({"plain": "it's a - b", "dos": "a\r\nb"}, "cafe\u0301 I can\u2019t 20\u00a0% \x1b[1mtotal\x1b[0m 4\u200b2")
     expect(

@@ -3,6 +3,7 @@
 import re
 import time
 import unicodedata
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -10,9 +11,11 @@ from mergejudge.text import LOOK_ALIKES, readable
 
 SECONDS = 2
 MAX_SIZE = 100_000
+_LONGEST_RUN = 100
 
 _TOKEN = re.compile(
-    r"""\\Q.*?(?:\\E|\Z) | \\[xupPN]\{[^{}]*\} | \\k<\w+> | \\.
+    r"""\\Q.*?(?:\\E|\Z) | \\[xupPN]\{[^{}]*\} | \\k<\w+>
+    | \\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|\d{1,3}|[pP][A-Z]|.)
     | \[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*+\]?  # a set
     | \(\?[a-zA-Z-]+[:)]                         # flags
     | \{(?:\d+,?\d*|,\d+)\}
@@ -82,10 +85,23 @@ def _compiled(pattern: str) -> Any:
     if re.search("[\ud800-\udfff]", _ESCAPE.sub(_character, pattern)):
         raise ValueError(r"it names half of a character. Write the whole one, as in \u{1F600}")
     is_verbose = any(re.match(r"\(\?[a-z]*x", token) for token in tokens)
+    pieces = (token if is_verbose and token == " " else _translated(token) for token in _in_short_runs(tokens))
     try:
-        return regex.compile("".join(token if is_verbose and token == " " else _translated(token) for token in tokens))
+        return regex.compile("".join(pieces))
     except (regex.error, RecursionError, OverflowError, KeyError) as error:
         raise ValueError(getattr(error, "msg", str(error))) from None
+
+
+def _in_short_runs(tokens: list[str]) -> Iterator[str]:
+    """Before its clock starts, the engine indexes a run of plain text, in time that can grow with the cube."""
+    run = 0
+    for token in tokens:
+        if token[0] in "(*+?|" or (token[0] == "{" and token[1:]):
+            run = 0
+        elif (run := run + 1) > _LONGEST_RUN:
+            run = 0
+            yield r"(?:\b|\B)"  # true everywhere
+        yield token
 
 
 def _translated(token: str) -> str:
@@ -93,7 +109,7 @@ def _translated(token: str) -> str:
     if (plain := token.removeprefix("\\")) in LOOK_ALIKES:
         return f"[{plain}{LOOK_ALIKES[plain]}]".replace("[-", r"[\-")
     if token.startswith(r"\Q"):
-        return "".join(_translated(re.escape(each)) for each in token[2:].removesuffix(r"\E"))
+        return "".join(map(_translated, _in_short_runs([re.escape(each) for each in token[2:].removesuffix(r"\E")])))
     if token.startswith(r"\k<"):
         return rf"\g{token[2:]}"
     if token.startswith("(?"):
