@@ -285,7 +285,7 @@ def test_a_large_file_hides_neither_the_rest_of_the_diff_nor_itself(repo, models
     base = repo.commit()
     repo.write("a.lock", "locked\n" * 20_000)
     repo.write("src/shop.py", "")
-    repo.write("deploy.ps1", "password".encode("utf-16"))
+    repo.write("deploy.ps1", "password".encode("utf-16-le"))  # with no byte-order mark, it is no text
     models.judge = after(read("src/shop.py"), reply=cited("pass"))
     assert ("without reading (diff)" in run("--base", base).reason, "-def total" in models.calls[0].prompt) == (
         True,
