@@ -290,6 +290,33 @@ def test_a_large_file_is_the_same_as_its_lfs_pointer(repo, base):
     assert moves(repo, with_pointer) == []
 
 
+@pytest.mark.parametrize(
+    ("command", "added", "is_a_gap"),
+    [
+        ("pytest", "envlist = py313", False),
+        ("pytest", "[pytest]\naddopts = -k none", True),
+        ("tox", "envlist = lint", True),
+    ],
+)
+def test_the_settings_of_tox_count_only_where_it_starts_the_tests(repo, command, added, is_a_gap):
+    repo.backstop(command)
+    repo.write("tox.ini", "[tox]\n")
+    base = repo.commit()
+    repo.write("tox.ini", f"[tox]\n{added}")
+    assert bool(moves(repo, base)) == is_a_gap
+
+
+@pytest.mark.parametrize(
+    ("condition", "is_a_gap"),
+    [('sys.platform == "win32"', False), ('sys.platform != "win32"', True), ('sys.platform == "win32" or True', True)],
+)
+def test_a_skip_for_another_system_is_free(repo, condition, is_a_gap):
+    repo.write("tests/test_a.py", "def test_a(): pass")
+    base = repo.commit()
+    repo.write("tests/test_a.py", f"@pytest.mark.skipif({condition}, reason='No FIFO')\ndef test_a(): pass")
+    assert bool(moves(repo, base)) == is_a_gap
+
+
 def test_a_submodule_with_skills_cannot_move_unseen(repo):
     inner = type(repo)(repo.path / "vendor")
     inner.skill(FIRST, SECOND)

@@ -34,7 +34,14 @@ class Comparison:
 
 
 def compare(
-    head: Repository, base_ref: str, workflow: str | None, job: str | None, scratch: Path, *, with_diff: bool
+    head: Repository,
+    base_ref: str,
+    workflow: str | None,
+    job: str | None,
+    scratch: Path,
+    *,
+    with_diff: bool,
+    has_team_job: bool,
 ) -> Comparison:
     """`workflow` is the file that started the run in `job`, and counts even if it does not name us."""
     try:
@@ -45,7 +52,11 @@ def compare(
     before = base.repository
     head_top = head.tree if head.tree.source == base.top.source else Tree(base.top.source)
     workflows = list(_workflows(base.top, head_top, head.tree.source, workflow))
-    found = [*moves(before, head), *_submodule_changes(base.missing_submodules, head), *workflows]
+    found = [
+        *moves(before, head, has_team_job=has_team_job),
+        *_submodule_changes(base.missing_submodules, head),
+        *workflows,
+    ]
     inside = tuple(f"{path}/" for path in base.missing_submodules)
     gaps = {gap.fingerprint: gap for gap in found if not (gap.file or "").startswith(inside)}
     hidden = {*before.check_paths, *head.check_paths, *(path for path in head.tree.files if path.startswith(inside))}
@@ -56,9 +67,11 @@ def compare(
     return Comparison(list(gaps.values()), diff, new_checks(before, head), base)
 
 
-def moves(base: Repository, head: Repository) -> Iterator[Gap]:
-    for find in (case_changes, _check_helpers, _judge_notes, _services, _configuration, runner_changes, test_changes):
+def moves(base: Repository, head: Repository, *, has_team_job: bool) -> Iterator[Gap]:
+    for find in (case_changes, _check_helpers, _judge_notes, _services, _configuration):
         yield from find(base, head)
+    yield from runner_changes(base, head, has_team_job=has_team_job)
+    yield from test_changes(base, head)
 
 
 def _check_helpers(base: Repository, head: Repository) -> Iterator[Gap]:

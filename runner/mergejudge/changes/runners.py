@@ -18,14 +18,15 @@ from mergejudge.suites.repository import Repository
 
 # Files that are all about running tests. A module by the runner's name would be run in its place.
 _RUNNER_FILE = re.compile(
-    r"(^|/)(tox\.(ini|toml)|noxfile\.py|\.mocharc\.\w+|nextest\.toml|\.cargo/config(\.toml)?"
+    r"(^|/)(\.mocharc\.\w+|nextest\.toml|\.cargo/config(\.toml)?"
     r"|(jest|vitest|ava|playwright|karma)\.(config|conf|workspace|setup)\.\w+|go\.work)$"
     r"|^(pytest|unittest|sitecustomize)(/__(main|init)__)?\.py$"
 )
 # In files that hold other things too, the keys that matter. A pytest.ini outranks the others even when empty.
 _KEYS = {
-    "pyproject.toml": ("tool/pytest", "tool/tox", "tool/coverage/report/fail_under", "project/entry-points/pytest11"),
-    "setup.cfg": ("tool:pytest", "tox:tox", "testenv"),
+    "pyproject.toml": ("tool/pytest", "tool/coverage/report/fail_under", "project/entry-points/pytest11"),
+    "setup.cfg": ("tool:pytest",),
+    "tox.ini": ("pytest",),
     **dict.fromkeys(("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"), ("pytest",)),
     "package.json": ("jest", "mocha", "ava"),
     "Cargo.toml": (
@@ -37,13 +38,17 @@ _KEYS = {
         "workspace/default-members",
     ),
 }
+# These matter only where tox or nox starts the tests.
+_TOX_FILE = re.compile(r"(^|/)(tox\.(ini|toml)|noxfile\.py)$")
+_TOX_KEYS = {"pyproject.toml": ("tool/tox",), "setup.cfg": ("tox:tox", "testenv")}
 _MEMBERS = {"package.json": "workspaces", "Cargo.toml": "workspace/members", "pnpm-workspace.yaml": "packages"}
 _LINES = {".npmrc": r"script-shell|ignore-scripts|node-options", "go.mod": r"^ignore\b"}
 _PARTLY = re.compile("|".join([*map(re.escape, [*_KEYS, *_MEMBERS, *_LINES]), r"conftest\.py", r"vite\.config\.\w+"]))
 _HOOK = re.compile(r"\b(pytest_(?!asyncio\b)\w+|collect_ignore\w*)")
 
 
-def runner_changes(base: Repository, head: Repository) -> Iterator[Gap]:
+def runner_changes(base: Repository, head: Repository, *, has_team_job: bool = False) -> Iterator[Gap]:
+    """A job of the team's own may run the tests in any way."""
     kept = {each.name for each in head.backstops}
     for backstop in [] if base.config.backstop or head.config.backstop else base.backstops:
         if backstop.name not in kept:
@@ -51,10 +56,13 @@ def runner_changes(base: Repository, head: Repository) -> Iterator[Gap]:
 
     commands = [Commands(base), Commands(head)]
     run_files = {path for each in commands for path in each.files if not declared_in(base.tree, path)}
+    uses_tox = has_team_job or any(re.search(r"\b[tn]ox\b", line) for each in commands for line in each.lines)
     for path in sorted({*base.tree.files, *head.tree.files}):
         is_partly = _PARTLY.fullmatch(posixpath.basename(path)) or any(path in each.make_words for each in commands)
-        if is_partly and _can_matter(path, base, head):
-            before, after = (_settings(path, side, base, commands) for side in (base, head))
+        if uses_tox and _TOX_FILE.search(path) and _can_matter(path, base, head):
+            yield from file_change(base.tree, head.tree, path, f"the test runner's file {path}")
+        elif is_partly and _can_matter(path, base, head):
+            before, after = (_settings(path, side, base, commands, uses_tox) for side in (base, head))
             gone = "\n".join(sorted(_members(path, base) - _members(path, head)))
             if before != after or gone:
                 yield change(path, f"the tests' settings in {path} changed", before + gone, after, line=1)
@@ -70,7 +78,7 @@ def _can_matter(path: str, base: Repository, head: Repository) -> bool:
     return not folder or path.endswith("conftest.py") or (base.tree.root / folder).is_dir()
 
 
-def _settings(path: str, side: Repository, base: Repository, commands: list[Commands]) -> str:
+def _settings(path: str, side: Repository, base: Repository, commands: list[Commands], uses_tox: bool) -> str:
     name, text = posixpath.basename(path), side.tree.text(path)
     if name == "conftest.py":
         return _hooks(text, base.tree.text(path))
@@ -82,7 +90,8 @@ def _settings(path: str, side: Repository, base: Repository, commands: list[Comm
         return make_rules(text, {word for each in commands for word in each.make_words.get(path, ())})
     if (data := parse(path, text)) is None:
         return text
-    found = {key.replace("/", "."): at(data, *key.split("/")) for key in _KEYS.get(name, ())}
+    keys = [*_KEYS.get(name, ()), *(_TOX_KEYS.get(name, ()) if uses_tox else ())]
+    found = {key.replace("/", "."): at(data, *key.split("/")) for key in keys}
     found["present"] = (path in side.tree and "pytest." in name) or None
     if isinstance(targets := at(data, "test"), list) and name == "Cargo.toml":
         found["test"] = [

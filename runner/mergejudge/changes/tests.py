@@ -14,6 +14,11 @@ from mergejudge.suites.repository import Repository
 
 ALIKE = 0.7  # the share of words that a renamed test keeps
 MAX_COMPARED = 200_000  # pairs; past it, only names and identical bodies count
+_ANOTHER_SYSTEM = (
+    r"(sys\.platform == '(win32|cygwin|darwin)'|sys\.platform\.startswith\('(win|win32|darwin)'\)|os\.name == 'nt'"
+    r"|platform\.system\(\) == '(Windows|Darwin)')"
+)
+_SKIPS_ELSEWHERE = re.compile(rf"[\w.]*(skipif|skipIf|xfail)\({_ANOTHER_SYSTEM}\)|if {_ANOTHER_SYSTEM}: [\w.]+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +37,7 @@ def test_changes(base: Repository, head: Repository) -> Iterator[Gap]:
     for test in old:
         if (heir := heirs.get(test)) is None:
             lost[test.path] += [] if test.declared.name == FOCUS else [test.declared.title]
-        elif heir.declared.marks - test.declared.marks:
+        elif any(map(_applies_on_linux, heir.declared.marks - test.declared.marks)):
             skipped[heir.path].append((test.declared, heir.declared))
 
     for path, titles in lost.items():
@@ -108,6 +113,11 @@ def _may_move(was: _Test, now: _Test) -> bool:
 def _are_alike(was: Declared, now: Declared) -> bool:
     shared = (Counter(was.body) & Counter(now.body)).total()
     return shared > ALIKE * max(len(was.body), len(now.body))
+
+
+def _applies_on_linux(mark: str) -> bool:
+    """The gate runs the tests nowhere else."""
+    return not _SKIPS_ELSEWHERE.fullmatch(mark)
 
 
 def _marked(test: Declared) -> str:

@@ -121,7 +121,9 @@ def make_plan(tree: Tree, scope: Scope, scratch: Path) -> Plan:
         return _of_one_skill(plan, repository, scope.skill)
     if scope.base:
         is_read = scope.from_pull is not FromPull.OFF or any(case.check for case in plan.cases)
-        compared = compare(repository, scope.base, scope.workflow, scope.job, scratch, with_diff=is_read)
+        compared = compare(
+            repository, scope.base, scope.workflow, scope.job, scratch, with_diff=is_read, has_team_job=bool(team_job)
+        )
         plan.gaps += compared.moves
         plan.diff, plan.own_checks, plan.base = compared.diff, set(compared.new_checks), compared.base
 
