@@ -11,7 +11,11 @@ import yaml
 from mergejudge.config import Config
 from tests.support import PROJECT, Repo, case
 
-PAGES = [*sorted(PROJECT.glob("*.md")), *sorted(PROJECT.glob("docs/*.md")), *sorted(PROJECT.glob("examples/*/README.md"))]
+PAGES = [
+    *sorted(PROJECT.glob("*.md")),
+    *sorted(PROJECT.glob("docs/*.md")),
+    *sorted(PROJECT.glob("examples/*/README.md")),
+]
 
 
 def blocks(*languages, pages=PAGES):

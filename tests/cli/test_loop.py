@@ -35,6 +35,12 @@ def test_each_run_is_the_next_iteration_and_shows_the_change(repo, models, loop)
     assert second.json("eval-1/baseline/grading.json")["summary"]["passed"] == 0
 
 
+def test_an_iteration_keeps_the_skill_that_it_ran(repo, models, loop):
+    repo.skill(case("Says hello"), body="As it ran.")
+    models.agent = lambda call: repo.skill(case("Says hello"), body="Edited meanwhile.") or "hello"
+    assert "As it ran." in loop().text("skill-snapshot/SKILL.md")
+
+
 def test_fix_retries_within_its_budget(repo, models, loop):
     repo.skill(case("Says one", "Says two", "Says three"))
     answers = iter(["one", "two", "three"])

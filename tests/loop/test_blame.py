@@ -106,7 +106,7 @@ def test_the_pull_request_that_installs_the_gate_is_yellow_with_nothing_to_run(r
         ("skill.md", HEADER, "is named skill.md"),
     ],
 )
-def test_a_skill_that_no_agent_would_load_is_red(repo, run, has_evals, file, text, cause):
+def test_a_skill_that_no_agent_would_load_is_red(repo, cli, run, has_evals, file, text, cause):
     repo.skill(case("Says hello"), at="skills/greet" if has_evals else "skills/other")
     repo.write("skills/greet/SKILL.md", HEADER)
     base = repo.commit()
@@ -114,6 +114,7 @@ def test_a_skill_that_no_agent_would_load_is_red(repo, run, has_evals, file, tex
     repo.write(f"skills/greet/{file}", text)
     ran = run("--base", base, "--no-fix")
     assert (ran.verdict, cause in ran.steps["greet/SKILL.md"]["reason"]) == (FAILED, True)
+    assert cause in cli("list", repo.path).out
     broken = repo.commit()
     repo.write("README.md", "Not about the skill.")
     assert run("--base", broken).verdict == GREEN

@@ -12,7 +12,7 @@ from mergejudge.cli import flags
 from mergejudge.cli.casting import Cast, Player, labelled
 from mergejudge.cli.clients import DEFAULT_MODELS, Models, provider_of
 from mergejudge.config import FILE_NAME, AgentKind, load_config
-from mergejudge.domain import Case
+from mergejudge.domain import Case, Outcome, Step
 from mergejudge.git import ask_git
 from mergejudge.llm.prices import Prices
 from mergejudge.loop.estimate import Estimate, estimate
@@ -58,7 +58,7 @@ def list_cases(
         print_json(_document(plan) | {"estimate": expected.model_dump()})
     else:
         _show(plan, expected, Terminal())
-    raise typer.Exit(1 if plan.problems else 0)
+    raise typer.Exit(1 if plan.problems or _failed(plan) else 0)
 
 
 def _estimate(plan: Plan, cast: Cast, prices: Prices, *, baseline: bool) -> Estimate:
@@ -93,6 +93,10 @@ def _plan_for_file(file: Path, scope: Scope, scratch: Path) -> Plan:
     return plan
 
 
+def _failed(plan: Plan) -> list[Step]:
+    return [step for step in plan.findings if step.outcome is Outcome.FAIL]
+
+
 def _counts(plan: Plan) -> dict[str, int]:
     """Of tasks and trigger queries. One that is understood may still lack an input or its skill."""
     cases = [case for case in plan.cases if case.is_an_agents and (case.prompt or case.written)]
@@ -109,6 +113,7 @@ def _document(plan: Plan) -> dict[str, Any]:
     configured = FILE_NAME if plan.config.backstop else None
     backstops = [Case(id=id_, kind="backstop", file=configured) for id_ in plan.backstop_ids]
     problems = [{"file": each.file, "line": each.line, "message": each.message} for each in plan.problems]
+    problems += [{"file": step.file, "line": step.line, "message": step.reason} for step in _failed(plan)]
     problems += [{"file": c.file, "line": c.line, "message": f"{c.id}: {c.gap}"} for c in plan.cases if c.gap]
     problems += [{"file": None, "line": None, "message": gap.reason} for gap in plan.gaps]
     return {
@@ -151,6 +156,8 @@ def _show(plan: Plan, expected: Estimate, terminal: Terminal) -> None:
         terminal.say(f"{gap.reason}.", lead="gap      ", lead_style="yellow")
     for note in plan.notes:
         terminal.say(note, "dim", lead="note     ", lead_style="dim")
+    for step in _failed(plan):
+        terminal.say(f"{step.file}: {step.reason}", lead="problem  ", lead_style="red")
     for problem in plan.problems:
         terminal.say(str(problem), lead="problem  ", lead_style="red")
     if (counts := _counts(plan))["runnable"] < counts["found"]:

@@ -1,5 +1,6 @@
 """mergejudge loop"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,11 +15,12 @@ from mergejudge.domain import NoResult, Skill, TaskResult, UserError
 from mergejudge.evidence.folder import Run
 from mergejudge.evidence.lift import lifts
 from mergejudge.git import ask_git, prefix_of
-from mergejudge.loop.iterations import Iterations, other_version
+from mergejudge.loop.iterations import Iterations, copied, other_version
 from mergejudge.loop.plan import Scope
 from mergejudge.nested import at
 from mergejudge.report.terminal import Terminal
 from mergejudge.report.wording import percent
+from mergejudge.scratch import scratch_folder
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.tree import Tree
 from mergejudge.text import some
@@ -73,8 +75,11 @@ def loop(
         max_cost=max_cost,
         prices=price or (),
     )
-    run = run_gate(options, terminal)
-    iterations.save_snapshot(skill)
+    with scratch_folder("skill") as scratch:  # its author may go on editing during the run
+        skill = copied(skill, scratch / "skill")
+        other = options.control_skill and copied(options.control_skill, scratch / "control")
+        run = run_gate(replace(options, control_skill=other), terminal)
+        iterations.save_snapshot(skill)
     if compared := iterations.compare([sorted(step.id for step in run.steps), baseline]):
         terminal.say(_change(*compared[1:]), lead=f"Since iteration {compared[0]}: ", lead_style="bold")
     if baseline_only and _has_its_controls(run):

@@ -33,8 +33,7 @@ class Iterations:
     def save_snapshot(self, skill: Skill) -> None:
         for name in (name for name in skill.files if not name.startswith("../")):
             (file := self.next / SNAPSHOT / name).parent.mkdir(parents=True, exist_ok=True)
-            with suppress(FileNotFoundError):
-                shutil.copy(skill.files[name], file)
+            shutil.copy(skill.files[name], file)
 
     def compare(self, basis: object) -> tuple[int, Any, Any] | None:
         """With the last iteration that measured the same. Returns its number, its summary and ours."""
@@ -63,6 +62,12 @@ class Iterations:
 
     def _path(self, number: int) -> Path:
         return self._workspace / f"iteration-{number}"
+
+
+def copied(skill: Skill, folder: Path) -> Skill:
+    folder.mkdir()
+    files = {name: Path(shutil.copy(file, folder / str(n))) for n, (name, file) in enumerate(skill.files.items())}
+    return skill.model_copy(update={"files": files})
 
 
 def other_version(skill: Skill, folder: Path) -> Skill:
