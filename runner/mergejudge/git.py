@@ -19,6 +19,10 @@ class GitError(Exception):
 
 
 def git(folder: Path, *args: str, env: Mapping[str, str] | None = None, worst_code: int = 0) -> str:
+    return os.fsdecode(git_bytes(folder, *args, env=env, worst_code=worst_code)).removesuffix("\n")
+
+
+def git_bytes(folder: Path, *args: str, env: Mapping[str, str] | None = None, worst_code: int = 0) -> bytes:
     command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), "-C", str(folder), *args]
     inherited = {name: value for name, value in os.environ.items() if _INHERITED.match(name)}
     env = {**inherited, "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
@@ -28,7 +32,7 @@ def git(folder: Path, *args: str, env: Mapping[str, str] | None = None, worst_co
         raise GitError(str(error)) from None
     if not 0 <= done.returncode <= worst_code:
         raise GitError(done.stderr.decode(errors="replace").strip())
-    return os.fsdecode(done.stdout).removesuffix("\n")
+    return done.stdout
 
 
 def ask_git(folder: Path, *args: str) -> str | None:

@@ -27,6 +27,21 @@ PIN = "q7Zk2"
 mask = Mask(passed=[SECRET, PIN])
 
 
+@pytest.mark.parametrize(
+    ("passed", "printed"),
+    [
+        ("wJal/K7M+bP x&CY=", "wJal/K7M%2BbP%20x%26CY%3D"),
+        ("wJal/K7M+bP x&CY=", "wJal%2FK7M%2BbP+x%26CY%3D"),
+        ("wJal/K7M+bP x&CY=", "wJal\\/K7M+bP x&CY="),
+        ("wJal/K7M+bP x&CY=", "wJal/K7M+bP x&amp;CY="),
+        ("postgres://app:hunter%402@db/shop", "hunter@2"),
+        ('{"type": "service_account", "private_key": "MIIEvQIBAD\\nANBgkqhkiG"}', "MIIEvQIBAD\nANBgkqhkiG"),
+    ],
+)
+def test_other_spellings_and_the_secret_part_of_a_credential_are_masked(passed, printed):
+    assert Mask(passed=[passed])(f"service_account: {printed}.") == "service_account: ***."
+
+
 def zipped(content, name="inner", method=zipfile.ZIP_DEFLATED):
     with zipfile.ZipFile(packed := io.BytesIO(), "w", method) as archive:
         archive.writestr(name, content)

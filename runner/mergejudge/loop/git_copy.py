@@ -1,11 +1,10 @@
 """The .git that tests get: one commit and its nearest tag, with no history, remote or credential."""
 
-import os
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from mergejudge.git import NO_CONFIG, ask_git, git
+from mergejudge.git import NO_CONFIG, ask_git, git, git_bytes
 from mergejudge.suites.tree import Tree
 
 _IDENTITY = {
@@ -39,7 +38,7 @@ def git_files(tree: Tree, scratch: Path) -> dict[str, Path]:
     content = in_copy("write-tree")
 
     if original and content == ask_git(tree.source, "rev-parse", f"{original}^{{tree}}"):
-        (scratch / "commit").write_bytes(_commit_object(tree.source, original))
+        (scratch / "commit").write_bytes(git_bytes(tree.source, "cat-file", "commit", original))
         head = in_copy("hash-object", "-w", "-t", "commit", "--literally", str(scratch / "commit"))
         (folder / "shallow").write_text(f"{head}\n")
     else:
@@ -60,12 +59,6 @@ def _submodules(source: Path, commit: str) -> Iterator[tuple[str, str]]:
         about, _, path = entry.partition("\t")
         if about.startswith("160000 "):
             yield path, about.split()[-1]
-
-
-def _commit_object(source: Path, commit: str) -> bytes:
-    """git() drops a final newline, which a commit may or may not have."""
-    size = int(git(source, "cat-file", "-s", commit))
-    return os.fsencode(git(source, "cat-file", "commit", commit) + "\n")[:size]
 
 
 def _nearest_tag(source: Path, commit: str) -> str | None:

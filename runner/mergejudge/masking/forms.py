@@ -1,11 +1,13 @@
 """Where secrets stand in a text, in the forms that programs print them."""
 
 import base64
+import html
 import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from urllib.parse import quote
+from contextlib import suppress
+from urllib.parse import quote, quote_plus, unquote
 
 from mergejudge.text import TERMINAL_CODES
 
@@ -17,6 +19,8 @@ _SHORTEST_STUMP = 4  # of a secret that was cut in two
 _CODES_AND_LINE_BREAKS = re.compile(rf"{TERMINAL_CODES.pattern}|\n[ \t]*|\\[nr]")
 _CUT = re.compile(r"\ufffd?(?:…|\n?\[[\d,]+ bytes left out\]\n?)\ufffd*")  # as shorten and Capture mark it
 _WORD_START = r"(?:(?<![^\W_])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
+_URL_PASSWORD = re.compile(r"://[^:/@\s]*:([^/@\s]+)@")
+_SECRET_FIELD = re.compile(r'(?i)"[\w-]*(?:key|secret|token|password|auth)(?:_id)?"\s*:\s*("(?:[^"\\]|\\.)*")')
 
 Span = tuple[int, int]
 
@@ -26,7 +30,7 @@ class Forms:
         values = {secret.strip() for secret in secrets}
         values = {value for value in values if len(value) >= _SHORTEST_WORD and value.lower() not in _SWITCHES}
         lines = {line.strip() for value in values for line in value.splitlines() if len(line.strip()) >= SHORTEST}
-        pieces = values | lines
+        pieces = values | lines | {part for value in values for part in _secret_parts(value) if len(part) >= SHORTEST}
         written = {form for piece in pieces if len(piece) >= SHORTEST for form in _written(piece)}
         encoded = {form for piece in pieces for form in _inside_base64(piece) if len(form) >= SHORTEST}
         self._anywhere = written | encoded
@@ -94,8 +98,27 @@ def _in_the_whole(text: str, left_out: re.Pattern[str], spans: Iterable[Span]) -
 
 
 def _written(secret: str) -> set[str]:
-    """Plain, in JSON and in a URL."""
-    return {secret, json.dumps(secret)[1:-1], quote(secret, safe="", errors="surrogateescape")}
+    """Plain, in JSON, in a URL and in HTML."""
+    in_json, raw = json.dumps(secret)[1:-1], secret.encode(errors="surrogateescape")
+    in_urls = {quote(raw, safe=""), quote(raw), quote_plus(raw)}
+    return {
+        secret,
+        in_json,
+        in_json.replace("/", "\\/"),
+        *in_urls,
+        html.escape(secret),
+        html.escape(secret, quote=False),
+    }
+
+
+def _secret_parts(value: str) -> Iterator[str]:
+    """A URL's password, and the secret fields of a JSON credential. Programs print those alone."""
+    for password in _URL_PASSWORD.findall(value):
+        yield from (password, unquote(password))
+    for written in _SECRET_FIELD.findall(value):
+        with suppress(ValueError):
+            field = json.loads(written)
+            yield from (field, *map(str.strip, field.splitlines()))
 
 
 def _base64(text: str) -> str:

@@ -21,7 +21,9 @@ _NEVER_SOURCE = frozenset({".git", "node_modules", ".venv", "venv", ".tox", "__p
 
 def list_files(root: Path) -> tuple[list[str], list[str]]:
     """The files that git tracks, and those that it would add. Outside a repository, all are of the second kind."""
-    tracked, others = _from_git(root) if is_in_repository(root) else ([], list(_walk(root, "", [])))
+    tracked, others = (
+        _from_git(root) if is_in_repository(root) else ([], list(_walk(root, "", [("", _rules_from_above(root))])))
+    )
 
     @cache
     def is_behind_a_link(folder: str) -> bool:
@@ -82,11 +84,28 @@ def _from_git(root: Path) -> tuple[list[str], list[str]]:
         path = root / name
         if path.is_symlink() or path.is_file():
             (others if is_untracked else tracked).append(name)
-        elif (path / ".git").exists() and path != root:  # a submodule
+        elif not is_untracked and (path / ".git").exists():  # a submodule, and no other clone or work tree
             inner_tracked, inner_others = _from_git(path)
-            (others if is_untracked else tracked).extend(f"{name}/{inner}" for inner in inner_tracked)
-            others.extend(f"{name}/{inner}" for inner in inner_others)
+            tracked += [f"{name}/{inner}" for inner in inner_tracked]
+            others += [f"{name}/{inner}" for inner in inner_others]
     return tracked, others
+
+
+def _rules_from_above(root: Path) -> GitIgnoreSpec:
+    """Of the folders above the root, the patterns that hold at any depth. Not those that ignore the root itself."""
+    lines: list[str] = []
+    for folder in root.parents:
+        inner = f"{root.relative_to(folder)}/"
+        anywhere = (line for line in _ignore_lines(folder) if "/" not in line.removeprefix("**/").rstrip("/"))
+        lines[:0] = [line for line in anywhere if not ignore_rules([line]).match_file(inner)]
+        if (folder / ".git").exists():
+            break
+    return ignore_rules(lines)
+
+
+def _ignore_lines(folder: Path) -> list[str]:
+    file = folder / ".gitignore"
+    return file.read_text(encoding="utf-8-sig", errors="replace").splitlines() if file.is_file() else []
 
 
 def _walk(root: Path, folder: str, rules: list[tuple[str, GitIgnoreSpec]]) -> Iterator[str]:
@@ -94,8 +113,7 @@ def _walk(root: Path, folder: str, rules: list[tuple[str, GitIgnoreSpec]]) -> It
     place = root / folder
     if (place / "CACHEDIR.TAG").is_file():
         return
-    if (place / ".gitignore").is_file():
-        lines = (place / ".gitignore").read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    if lines := _ignore_lines(place):
         rules = [(folder, ignore_rules(lines)), *rules]
     for path in place.iterdir():
         is_folder = path.is_dir() and not path.is_symlink()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mergejudge.config import FILE_NAME
 from mergejudge.domain import UserError
-from mergejudge.git import GitError, ask_git, commit_of, git, prefix_of
+from mergejudge.git import GitError, ask_git, commit_of, git, git_bytes, prefix_of
 from mergejudge.scratch import scratch_folder
 from mergejudge.suites.files import is_in_repository
 from mergejudge.suites.tree import Tree
@@ -57,6 +57,8 @@ def check_out(top: Path, commit: str, into: Path) -> Checkout:
             found.files += [path] if os.path.lexists(into / path) else []  # a sparse checkout leaves some out
         elif (top / path / ".git").exists():
             _add_submodule(found, top, path, id_, into)
+        elif (into / path).is_dir() and not (top / path).exists():  # it was removed or moved since
+            found.missing_submodules[path] = id_
     return found
 
 
@@ -79,16 +81,27 @@ def copy_file(source: Path, target: Path, path: str) -> None:
 
 
 def _of_folder(source: Path, scratch: Path) -> Tree:
-    live, root = Tree(source), scratch / source.name
+    live, root = Tree(source), scratch.resolve() / source.name
     root.mkdir(exist_ok=True)
     copied = []
     for path in live.files:
         with suppress(FileNotFoundError):  # an editor's temporary file, say
             copy_file(source, root, path)
             copied.append(path)
+    _undo_private_edits(source, root)
     if FILE_NAME not in live.files and os.path.lexists(source / FILE_NAME):  # it is read even if git ignores it
         copy_file(source, root, FILE_NAME)
     return Tree(root, copied, source, commit=commit_of(source), untracked=live.untracked)
+
+
+def _undo_private_edits(source: Path, root: Path) -> None:
+    """An edit that git was told to overlook is no part of the change, and often holds a secret."""
+    listing = ask_git(source, "ls-files", "--stage", "-v", "-z") or ""
+    for id_, path in re.findall(r"(?:^|\0)[Sa-z] 100\d+ (\w+) 0\t([^\0]*)", listing):
+        if (file := root / path).is_file() and file.resolve() == file:
+            file.unlink()
+            file.write_bytes(git_bytes(source, "cat-file", "blob", id_))
+            file.chmod(0o755 if os.access(source / path, os.X_OK) else 0o644)
 
 
 def _of_commit(source: Path, commit: str, scratch: Path) -> Tree:
