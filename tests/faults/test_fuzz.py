@@ -17,7 +17,8 @@ from mergejudge.github.suggestions import _lies_in
 from mergejudge.judge.structured import _results
 from mergejudge.judge.voter import Fault
 from mergejudge.llm.model import Reply
-from mergejudge.loop.tally import from_junit, from_output
+from mergejudge.loop.junit import from_junit
+from mergejudge.loop.tally import from_output
 from mergejudge.suites.labelled import read_examples
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.tree import Tree
@@ -182,7 +183,7 @@ def test_damaged_test_reports_give_counts_or_none():
         assert (tally := from_output(text)) is None or min(tally.passed, tally.failed) >= 0
     for text in damaged('<testsuite tests="1"><testcase name="a" time="1"><failure/></testcase></testsuite>'):
         with suppress(NoResult):
-            assert from_junit("a.xml", text.encode()).passed >= 0
+            assert (report := from_junit("a.xml", text.encode())) is None or report.passed >= 0
 
 
 def test_a_suggestion_is_placed_only_where_a_damaged_diff_has_its_line():

@@ -73,6 +73,6 @@ def test_a_script_check_is_red_when_the_change_deletes_what_it_imports(repo, run
     assert ran.outcomes == {"check/own": "FAIL", "check/other": "BLOCKED_DEPENDENCY", "check/fine": "PASS"}
 
 
-def test_a_script_check_that_fails_on_the_base_too_stays_red(repo, run):
+def test_a_script_check_that_fails_on_the_base_too_is_blocked(repo, run):
     repo.check("Has refunds", type="deterministic", script="assert 0")
-    assert run("--base", repo.commit()).verdict == FAILED
+    assert run("--base", repo.commit()).verdict == BLOCKED

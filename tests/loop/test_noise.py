@@ -109,13 +109,13 @@ def test_a_retry_comes_after_the_label_and_never_feeds_it(models, compared):
 
 
 @pytest.mark.parametrize(("before", "outcome"), [("salutation = 1", "FAIL"), ("pass", "TOLERATED")])
-def test_checks_are_compared_with_the_base_too_and_the_backstop_stays_strict(repo, run, before, outcome):
+def test_checks_are_compared_with_the_base_too_and_a_backstop_is_never_tolerated(repo, run, before, outcome):
     repo.check("There is a salutation")
     repo.write("greet.py", before)
     repo.backstop("false", REGRESSION)
     base = repo.commit()
     repo.write("greet.py", "gone = 1")
-    assert run("--base", base).outcomes == {"check/holds": outcome, "backstop/tests": "FAIL"}
+    assert run("--base", base).outcomes == {"check/holds": outcome, "backstop/tests": "BLOCKED_DEPENDENCY"}
 
 
 def test_the_simulated_rates_meet_their_targets():

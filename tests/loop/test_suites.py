@@ -49,8 +49,14 @@ def test_a_new_suite_runs_and_one_that_the_base_left_out_is_named(repo, run, nam
 
     later = run("--base", repo.commit())
     assert (later.verdict, "names the npm suite" in later.out) == (GREEN, True)
-    assert run().outcomes[step] == "FAIL"
-    repo.backstop("true", f"name = '{name}'\n[[waive]]\ncases = ['backstop/npm']\nreason = 'It needs a browser.'")
+
+
+def test_with_no_base_a_suite_that_no_backstop_starts_is_run_unless_it_is_waived(repo, run):
+    repo.write("test_a.py", "def test_a(): pass")
+    repo.write("package.json", FAILING_SUITE)
+    repo.backstop("python -m pytest")
+    assert run().outcomes == {"backstop/tests": "PASS", "backstop/npm": "FAIL"}
+    repo.backstop("python -m pytest", "[[waive]]\ncases = ['backstop/npm']\nreason = 'It needs a browser.'")
     assert run().verdict == GREEN
 
 

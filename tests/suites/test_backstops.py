@@ -24,7 +24,12 @@ def python_range(wanted):
         (python_range(">=3.9, <3.12"), "pytest", "python:3.11", ""),
         (python_range("~=3.10.2"), "pytest", "python:3.10", ""),
         (python_range("==3.12.*"), "pytest", "python:3.12", ""),
-        ({**TEST, "pyproject.toml": "[project]\ndependencies = ['six>=1']"}, "pytest", "python:3.13", "'six>=1'"),
+        (
+            {**TEST, "pyproject.toml": "[project]\ndependencies = ['six>=1']"},
+            "pytest",
+            "python:3.13",
+            "-r ~/dependencies",
+        ),
         (
             {**TEST, "pyproject.toml": "[build-system]\n[project.optional-dependencies]\ntest = []"},
             "pytest",

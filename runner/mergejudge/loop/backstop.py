@@ -41,8 +41,9 @@ async def run_backstop(
     async def run_base(_: Collection[str]) -> dict[str, Execution]:
         assert base
         same = next((each for each in base.repository.backstops if each.name == name), None)
-        if same is None:
+        if same is None and not base.repository.backstops:
             return {}
+        same = same or backstop  # the change may only have named it
         if execution.stage is Stage.SETUP:  # only the set-up is in question
             same = Backstop(image=same.image, setup=same.setup, run="true")
         there = await run_suite(same, base.repository, sandboxes)

@@ -1,5 +1,6 @@
 """Whose fault it is that tests or a script did not run. What runs on the base branch and not here is the change's."""
 
+import re
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -8,6 +9,8 @@ from mergejudge.domain import NoResult, Outcome, Tally
 from mergejudge.loop.checkout import SetupFailed
 
 NOT_EXECUTABLE, NOT_FOUND, KILLED = 126, 127, 137
+_COMPARED_LINES = 200
+_VARYING = re.compile(r"[\d.]+ ?m?s\b|duration_ms:? [\d.]+|mergejudge-sandbox-\w+|\btmp\.\w+|check-\d+\.py")
 
 
 class Stage(IntEnum):
@@ -16,8 +19,9 @@ class Stage(IntEnum):
     UNKNOWN = 0  # the sandbox failed or the time ran out, which no other run can explain
     SETUP = 1
     START = 2  # the command could not start, or was killed
-    LOADING = 3  # it failed with no result for any test, which may or may not be a real failure
-    END = 4
+    LOADING = 3  # a file could not be imported
+    UNEXPLAINED = 4  # it failed, and no tests that passed beside failing ones show that it could have worked here
+    END = 5
 
 
 @dataclass(frozen=True)
@@ -68,4 +72,22 @@ async def ask_base(
 
 
 def _stops_alike(here: Execution, there: Execution) -> bool:
-    return (here.stage, here.exit_code, here.tests) == (there.stage, there.exit_code, there.tests)
+    if (here.stage, here.exit_code) != (there.stage, there.exit_code):
+        return False
+    if here.stage is Stage.LOADING:  # a new file may fail on the same import
+        return _errors(here) <= _errors(there)
+    if here.stage is not Stage.UNEXPLAINED:
+        return True
+    # With no test to name the failure, only its output can tell an old one from a new one.
+    if here.tests and there.tests and here.tests.failed:
+        return (here.tests.failed, here.tests.failing) == (there.tests.failed, there.tests.failing)
+    return _ending(here) == _ending(there)
+
+
+def _errors(execution: Execution) -> set[str]:
+    return set(re.findall(r"\w+(?:Error|Exception): .*", _VARYING.sub("", execution.output)))
+
+
+def _ending(execution: Execution) -> list[str]:
+    """Without the times and temporary folders, which differ in every run."""
+    return _VARYING.sub("", execution.output).splitlines()[-_COMPARED_LINES:]

@@ -137,7 +137,7 @@ def _read_exit(code: int | None, output: str, tree: Tree) -> tuple[Stage, Outcom
         if any(re.search(rf"(^|/){missing[1]}(/|\.py$)", path) for path in tree.files):
             return Stage.LOADING, Outcome.FAIL, reason
         return Stage.START, Outcome.BLOCKED, f"the module {missing[1]} is neither in the repository nor installed"
-    return Stage.END, Outcome.FAIL, reason
+    return Stage.UNEXPLAINED, Outcome.FAIL, reason
 
 
 def _place(case: Case, number: int) -> str:

@@ -3,7 +3,7 @@
 import shlex
 from dataclasses import replace
 
-from mergejudge.changes.suites import runners_of
+from mergejudge.changes.suites import own_pytest_report, runners_of
 from mergejudge.config import Backstop
 from mergejudge.domain import NoResult, Outcome, Tally
 from mergejudge.loop.blame import KILLED, NOT_FOUND, Execution, Stage
@@ -31,6 +31,8 @@ unittest.TestResult.addSubTest = note
 
 async def run_suite(backstop: Backstop, repository: Repository, sandboxes: Sandboxes) -> Execution:
     runners = runners_of(backstop, repository)
+    if set(runners) == {"pytest"} and len(runners) == 1 and not backstop.junit:
+        backstop = backstop.model_copy(update={"junit": own_pytest_report(backstop, repository)})
     script = strict(f"{_runner_options(backstop, repository, runners)}\n{backstop.run}")
     done = None
     try:
@@ -41,6 +43,8 @@ async def run_suite(backstop: Backstop, repository: Repository, sandboxes: Sandb
                 reason = f"the tests ran past their {backstop.timeout:g} s"
                 return Execution(Stage.UNKNOWN, Outcome.FAIL, reason, done.output)
             tests = await _count(backstop, runners, reports, done)
+            if done.exit_code == 0 and not backstop.junit and not (tests and tests.failed):
+                _require_tests_of_each(runners, repository, done.output)
             if "unittest" in runners and done.exit_code == 0 and tests and tests.skipped and not tests.passed:
                 tests = tests.model_copy(update={"passed": await _passed_in_part(sandbox, script, backstop.timeout)})
     except NoResult as error:
@@ -67,18 +71,29 @@ def conclude(succeeded: bool, tests: Tally | None, what: str, how: str = "") -> 
 
 
 def _runner_options(backstop: Backstop, repository: Repository, runners: list[str]) -> str:
-    """Tests among a skill's eval inputs often fail on purpose, and those in a run folder are only copies."""
-    folders, tree = sorted(repository.shelf.evals_folders), repository.tree
-    fixtures = [folder for folder in folders if any(name.endswith(".py") for name, _ in tree.under(folder))]
-    ignored = shlex.quote(shlex.join(f"--ignore={folder}" for folder in (*fixtures, *tree.run_folders)))
-    report = "" if backstop.junit else " --junitxml=$TMPDIR/junit.xml"
+    ignored = shlex.quote(shlex.join(f"--ignore={path}" for path in _not_for_pytest(repository)))
+    report = "" if backstop.junit or own_pytest_report(backstop, repository) else " --junitxml=$TMPDIR/junit.xml"
     # Only with -v does go name the tests that pass.
     verbose_go = '\nexport GOFLAGS="$(go env GOFLAGS) -v"' if "go" in runners else ""
     return f'export PYTEST_ADDOPTS={ignored}"{report}"{verbose_go}'
 
 
+def _not_for_pytest(repository: Repository) -> list[str]:
+    """Tests among a skill's eval inputs often fail on purpose, and those in a run folder are only copies."""
+    tree = repository.tree
+    inputs = {found.origin for case in repository.suite.cases for found in case.inputs}
+    material = set()
+    for folder in repository.shelf.evals_folders:
+        for name, real in tree.under(folder):
+            first, slash, _ = name.partition("/")
+            if name.endswith(".py") and (real in inputs or (slash and first not in ("test", "tests"))):
+                material.add(f"{folder}/{first}")
+    return [*sorted(material), *tree.run_folders]
+
+
 async def _count(backstop: Backstop, runners: list[str], reports: Reports, done: Finished) -> Tally | None:
-    printed = from_output(done.output)
+    # npm test may start a runner of any language.
+    printed = from_output(done.output, () if "node" in runners else runners)
     try:
         written = await reports.written()
         if not written and not backstop.junit:
@@ -97,6 +112,16 @@ async def _count(backstop: Backstop, runners: list[str], reports: Reports, done:
     return reported
 
 
+def _require_tests_of_each(runners: list[str], repository: Repository, output: str) -> None:
+    """One runner's tests must not stand in for another that ran none. Raises NoResult."""
+    npm_starts_another = set(runners_of(Backstop(run="npm test"), repository)) != {"node"}
+    own = set(runners) - ({"node"} if npm_starts_another else set())
+    for runner in sorted(own) if len(own) > 1 else ():
+        counted = from_output(output, [runner])
+        if not (counted and counted.passed) and (runner != "pytest" or counted):  # with -qq it prints no summary
+            raise NoResult(f"{runner} ran no test, or left no count of them")
+
+
 async def _passed_in_part(sandbox: Sandbox, script: str, timeout: float) -> int:
     """unittest prints the same for a skipped test as for one skipped subtest, so a second run tells them apart."""
     folder = '"$TMPDIR/subtests"'
@@ -112,9 +137,11 @@ def _read_exit(done: Finished, tests: Tally | None, is_pytest: bool) -> tuple[St
         return Stage.START, Outcome.BLOCKED, cause
     found_nothing = code == _PYTEST_FOUND_NOTHING and tests is not None and not tests.passed
     outcome, reason = conclude(code == 0 or found_nothing, tests, "the command", f" with exit code {code}")
-    # pytest counts a file that it cannot import as a failed test.
-    has_results = counted.passed or (counted.failed and not (is_pytest and code == _PYTEST_NOT_COLLECTED))
-    return Stage.LOADING if outcome is Outcome.FAIL and not has_results else Stage.END, outcome, reason
+    # Runners count a file that they cannot import as a failed test. A linter may fail after the tests have passed.
+    has_results = counted.passed and counted.failed
+    if is_pytest and code == _PYTEST_NOT_COLLECTED:
+        return Stage.LOADING, outcome, reason
+    return Stage.UNEXPLAINED if outcome is Outcome.FAIL and not has_results else Stage.END, outcome, reason
 
 
 def _why_not_started(done: Finished, is_pytest: bool) -> str | None:

@@ -2,16 +2,20 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection, Iterator
 
 from mergejudge.domain import Tally
 from mergejudge.text import one_line, printable
 
 MAX_NAMED = 100
 
-# Lines that hold counts such as "3 passed": pytest, cargo, Jest, Vitest, Mocha, AVA.
-_SUMMARY = re.compile(
-    r"^(?:=* ?(?:\d+ [a-z]+,? )+in [\d.]+s.*|test result: .*| *Tests:? +\d.*| +\d+ (?:[a-z]+ing\b|tests? ).*)$", re.M
-)
+# For each runner, the lines that hold counts such as "3 passed". "node" stands for Jest, Vitest, Mocha and AVA too.
+_SUMMARIES = {
+    "pytest": re.compile(r"^=* ?(?:\d+ [a-z]+,? )+in [\d.]+s.*$", re.M),
+    "cargo": re.compile(r"^test result: .*$", re.M),
+    "node": re.compile(r"^(?: *Tests:? +\d.*| +\d+ (?:[a-z]+ing\b|tests? ).*)$", re.M),
+}
+_RUNNERS = (*_SUMMARIES, "go", "unittest")
 _COUNT = re.compile(
     r"\b(\d{1,9}) (?:tests? )?(passed|passing|xfailed|xpassed|failed|failing|error|skipped|ignored|pending|todo)"
 )
@@ -33,22 +37,30 @@ _MEANING = {
 }
 
 
-def from_output(output: str) -> Tally | None:
-    """None if no known runner left its summary."""
+def from_output(output: str, runners: Collection[str] = ()) -> Tally | None:
+    """None if none of these runners left its summary. With no runner named, any will do."""
     text = "\n".join(line[:500] for line in printable(output).split("\n"))
-    found = [(word, int(n)) for line in _SUMMARY.findall(text) for n, word in _COUNT.findall(line)]
-    found += [(word, int(n)) for word, n in _NODE.findall(text)]
-    found += [(word.lower(), 1) for word in _GO.findall(text)]
-    for progress, ran, result in _UNITTEST.findall(text):
-        others = [(word, int(n)) for word, n in re.findall(r"[(,] ?(failures|errors|skipped)=(\d{1,9})", result)]
-        # Those counts include subtests and whole classes, which the number that ran does not.
-        found += [*others, ("passed", max(progress.count("."), int(ran) - sum(n for _, n in others)))]
+    found = [pair for runner in set(runners or _RUNNERS) for pair in _counts_of(runner, text)]
     if not found and (_GO_PACKAGE_PASSED.search(text) or not _NOTHING_RAN.search(text)):
         return None
     counts: Counter[str] = Counter()
     for word, number in found:
         counts[word] += number
     totals = {meaning: sum(counts[word] for word in words) for meaning, words in _MEANING.items()}
-    totals["passed"] = max(totals["passed"], len(_UNITTEST_PASSED.findall(text)))
+    if "unittest" in (runners or _RUNNERS):
+        totals["passed"] = max(totals["passed"], len(_UNITTEST_PASSED.findall(text)))
     failing = dict.fromkeys(one_line("".join(groups), 300) for groups in _FAILING.findall(text))
     return Tally(**totals, failing=list(failing)[:MAX_NAMED] if totals["failed"] else [])
+
+
+def _counts_of(runner: str, text: str) -> Iterator[tuple[str, int]]:
+    for line in _SUMMARIES[runner].findall(text) if runner in _SUMMARIES else ():
+        yield from ((word, int(n)) for n, word in _COUNT.findall(line))
+    if runner == "node":
+        yield from ((word, int(n)) for word, n in _NODE.findall(text))
+    if runner == "go":
+        yield from ((word.lower(), 1) for word in _GO.findall(text))
+    for progress, ran, result in _UNITTEST.findall(text) if runner == "unittest" else ():
+        others = [(word, int(n)) for word, n in re.findall(r"[(,] ?(failures|errors|skipped)=(\d{1,9})", result)]
+        # Those counts include subtests and whole classes, which the number that ran does not.
+        yield from [*others, ("passed", max(progress.count("."), int(ran) - sum(n for _, n in others)))]

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +15,7 @@ _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
 _TEST_GROUPS = ("test", "tests", "testing", "dev")
 _REQUIREMENTS = re.compile(r"(requirements([-_/](dev|tests?))?|(dev|test)[-_]requirements|tests/requirements)\.txt")
 # Tools go under the home folder, so that a local sandbox leaves the machine's own alone.
+_DEPENDENCIES = "~/dependencies.txt"
 _NEW_VENV = "python3 -m venv ~/venv\n. ~/venv/bin/activate"
 
 
@@ -61,17 +61,18 @@ def _pytest(shelf: Shelf) -> Backstop | None:
         install += [f"~/poetry/bin/poetry install --no-interaction{chosen}", "pip install pytest"]
     else:
         wanted = [f"-r {path}" for path in tree.files if _REQUIREMENTS.fullmatch(path)]
-        of_extras = [_table(project, "project", "optional-dependencies")[name] for name in extras]
-        if package_name(tree) is None:  # an application: its dependencies are wanted, and there is nothing to build
-            wanted += _as_arguments([_table(project, "project").get("dependencies"), *of_extras])
-        elif "version" in items(at(project, "project", "dynamic")):
-            # With no tag, its version is too low for a test tool that depends on it, and a single call would fail.
-            wanted += ["-e .", *_as_arguments(of_extras)]
+        install = ["pip install --upgrade pip"] if groups else []
+        is_application = package_name(tree) is None  # its dependencies are wanted, and there is nothing to build
+        if is_application or "version" in items(at(project, "project", "dynamic")):
+            # With no tag, a package's version is too low for a test tool that depends on it, so they go in two calls.
+            wanted += [] if is_application else ["-e ."]
+            if "project" in project:
+                install += _list_dependencies(extras, _python_minor(tree, project))
+                wanted.append(f"-r {_DEPENDENCIES}")
         else:
             asked = extras if "project" in project else _TEST_GROUPS  # pip passes over those that setup.py lacks
             wanted.append(f"-e '.[{','.join(asked)}]'" if asked else "-e .")
         wanted += [f"--group {name}" for name in groups]
-        install = ["pip install --upgrade pip"] if groups else []
         install += [f"pip install {each}" for each in (*wanted, "pytest")]
 
     return Backstop(
@@ -82,8 +83,15 @@ def _pytest(shelf: Shelf) -> Backstop | None:
     )
 
 
-def _as_arguments(lists: list[Any]) -> list[str]:
-    return [shlex.join(map(str, names)) for names in lists if isinstance(names, list) and names]
+def _list_dependencies(extras: list[str], python_minor: int) -> list[str]:
+    """They are read at each set-up, since init writes it down once, and a later change may add one."""
+    module = "tomllib" if python_minor >= 11 else "tomli"
+    script = (
+        f"import {module}; p = {module}.load(open('pyproject.toml', 'rb'))['project']; "
+        "e = p.get('optional-dependencies', {}); "
+        f"[print(d) for d in sum((e.get(name, []) for name in {extras}), p.get('dependencies', []))]"
+    )
+    return [*["pip install tomli"] * (module == "tomli"), f'python3 -c "{script}" >{_DEPENDENCIES}']
 
 
 def _python_minor(tree: Tree, project: dict[str, Any]) -> int:
