@@ -1,11 +1,14 @@
 """A run reads one snapshot of the user's files, and writes nothing to their repository."""
 
+import os
 import shlex
+import shutil
+import time
 
 import pytest
 
 from tests.fakes.models import Say
-from tests.support import COMMAND, FAILED, GREEN, Repo, case
+from tests.support import COMMAND, FAILED, GAP, GREEN, MOVED, Repo, case
 
 PASSES = "echo '1 passed in 1s'"
 JOB = {"GITHUB_ACTIONS": "true"}
@@ -147,3 +150,70 @@ def test_the_base_can_be_read_in_any_kind_of_clone(repo, run, tmp_path, kind):
         GREEN,
         {"greet": "skills/greet/SKILL.md changed"},
     )
+
+
+def test_a_change_outside_a_sparse_checkout_is_a_gap(repo, run):
+    repo.backstop(PASSES)
+    repo.write("lib/a.py", "1")
+    base = repo.commit()
+    repo.write("lib/a.py", "2")
+    repo.commit()
+    repo.git("sparse-checkout", "set", "tests")
+    ran = run("--base", base, env=JOB)
+    assert (ran.verdict, "lib/a.py" in ran.reason) == (GAP, True)
+
+
+@pytest.mark.parametrize("place", ["a clone", "a work tree", "an overlooked edit", "an ignored root", "no git"])
+def test_private_files_beside_the_change_are_not_read(repo, run, place):
+    script = f"cat .env settings.ini other/.env || true; {PASSES}"
+    repo.backstop(script)
+    repo.write(".gitignore", ".env\napp/")
+    repo.write("settings.ini", "token=")
+    root = repo.path / "app" if place in ("an ignored root", "no git") else repo.path
+    repo.write("app/mergejudge.toml", (repo.path / "mergejudge.toml").read_text())
+    repo.write("app/.env", "private")
+    if place != "no git":
+        repo.commit()
+    if place == "an overlooked edit":
+        repo.git("update-index", "--skip-worktree", "settings.ini")
+        repo.write("settings.ini", "token=private")
+    elif place in ("a clone", "a work tree"):
+        repo.git(*(["init", "-q"] if place == "a clone" else ["worktree", "add", "-q"]), "other")
+        repo.write("other/.env", "private")
+        repo.write("other/eval_checks/unfinished.yaml", "id: [")
+    ran = run(path=root)
+    assert (ran.verdict, "private" in ran.text("backstop/tests/output.log")) == (GREEN, False)
+
+
+def test_converted_line_endings_are_no_change(repo, run):
+    repo.skill(case("Says goodbye"))
+    old = time.time() - 60  # git compares the content of a file that is as new as its index
+    for file in repo.path.rglob("*"):
+        os.utime(file, (old, old))
+    base = repo.commit()
+    repo.git("config", "core.autocrlf", "true")
+    assert run("--base", base).outcomes == {"scope:unaffected": "PASS"}
+
+
+def test_what_a_merge_under_way_brings_from_the_base_is_not_the_authors(repo, run):
+    repo.backstop(PASSES)
+    repo.write("tests/test_old.py", "def test_old(): pass")
+    repo.commit()
+    repo.git("branch", "work")
+    repo.git("rm", "-q", "tests/test_old.py")
+    repo.commit()
+    repo.git("checkout", "-q", "work")
+    repo.write("feature.txt", "feature")
+    repo.commit()
+    repo.git("merge", "-q", "--no-commit", "main")
+    assert run("--base", "main").verdict == GREEN
+
+
+def test_a_submodule_cannot_be_removed_unseen(repo, run):
+    (inner := Repo(repo.path / "vendor")).skill(case("Says hello"))
+    inner.commit()
+    repo.backstop(PASSES)
+    base = repo.commit()
+    shutil.rmtree(inner.path)
+    repo.commit()
+    assert run("--base", base).verdict == MOVED

@@ -55,7 +55,7 @@ def test_self_accept_is_for_a_lone_maintainer(repo, cli, author, alone):
 )
 def test_inside_a_skill_with_no_evals_it_writes_ones_that_run(repo, cli, listed, header, purpose):
     repo.write("skills/notes/SKILL.md", f"---\nname: notes\n{header}\n---\nBody")
-    repo.write("skills/other/SKILL.md", "Body")
+    repo.write("skills/other/SKILL.md", "---\ndescription: Another.\n---\n")
     repo.commit()
     assert "Give skills/other evals" in cli("init", repo.path / "skills/notes").out
     found = listed()

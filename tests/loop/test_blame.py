@@ -1,6 +1,7 @@
 """Whose fault a failure is, the base branch tells."""
 
 import errno
+import re
 
 import pytest
 
@@ -197,3 +198,78 @@ def test_a_judge_that_gives_no_grade_is_not_blamed_on_the_cases(repo, models, ru
 def test_an_error_of_the_system_is_called_by_its_cause(number, named):
     problem = system_fault(OSError(number, "It failed"))
     assert problem is None if named is None else named in str(problem) and ("disk" in str(problem)) == (named == "disk")
+
+
+@pytest.mark.parametrize(("script", "reason"), [("echo no", "regression"), ("exit 1", "runs on the base")])
+def test_an_agents_script_in_the_users_folder_is_the_bases_own_on_the_base(repo, run, script, reason):
+    repo.skill(case("Says hello"))
+    repo.command_agent(f"sh {repo.write('tools/agent.sh', 'echo hello')}", REGRESSION)
+    base = repo.commit()
+    repo.write("tools/agent.sh", script)
+    ran = run("--base", base, "--no-fix")
+    assert (ran.verdict, reason in ran.steps["greet/1"]["reason"]) == (FAILED, True)
+
+
+def test_two_checks_with_one_description_are_weighed_apart(repo, models, run):
+    checks = [{"type": "contains", "value": word, "description": "It greets."} for word in ("hello", "zebra")]
+    repo.skill(case(*checks))
+    repo.configure(REGRESSION)
+    base = repo.commit()
+    repo.skill(case(*checks), body="Ruined.")
+    models.agent = lambda call: "no" if "Ruined" in call.system else "hello"
+    reason = run("--base", base, "--no-fix").steps["greet/1"]["reason"]
+    assert re.fullmatch(r"regression: “It greets.” held in 0 of \d trials, and in (\d) of \1 on the base", reason)
+
+
+@pytest.mark.parametrize("change", ["keys", "spaces", "line endings", "file", "namesake"])
+def test_an_old_failure_stays_the_same_case_in_another_layout(repo, run, change):
+    def failing(sentence="Says  goodbye", check=(("type", "contains"), ("value", "bye"))):
+        return case(sentence, dict(check), id="old", prompt="Leave.", files=["evals/in.txt"])
+
+    repo.skill(case("Says hello"), failing())
+    repo.write("skills/greet/evals/in.txt", "a\nb\n")
+    repo.configure(REGRESSION + "[[waive]]\ncases = ['greet/old']\nreason = 'Known.'" * (change == "namesake"))
+    base = repo.commit()
+    if change == "keys":
+        repo.skill(case("Says hello"), failing(check=(("value", "bye"), ("type", "contains"))))
+    elif change == "spaces":
+        repo.skill(case("Says hello"), failing("Says goodbye"))
+    elif change == "line endings":
+        repo.write("skills/greet/evals/in.txt", "a\r\nb\r\n")
+    elif change == "file":
+        repo.skill(case("Says hello"))
+        repo.write("skills/greet/evals/more-evals.json", [failing()])
+    else:
+        repo.skill(case("Says hello", prompt="Wave."), at="plugins/b/skills/greet")
+    ran = run("--base", base)
+    assert (ran.verdict, "TOLERATED" in ran.outcomes.values()) == (GREEN, True)
+
+
+@pytest.mark.parametrize(
+    "check", [{"type": "not_file_exists", "path": "tests/junk.tmp"}, "file_exists: tests/junk.tmp"]
+)
+def test_an_input_that_should_be_gone_is_seen_wherever_it_comes_from(repo, run, check):
+    key = "must_not" if isinstance(check, str) else "assertions"
+    repo.skill({"prompt": "Clean up.", "files": ["tests/junk.tmp"], key: [check]})
+    repo.write("skills/greet/tests/junk.tmp", "junk")
+    assert run("--no-fix").verdict == FAILED
+
+
+@pytest.mark.parametrize("change", ["misnamed", "dangling link", "named like a sample"])
+def test_other_ways_to_hide_a_skill_from_its_agent_are_red(repo, run, change):
+    repo.skill(case("Says hello"))
+    repo.link(".claude/skills/greet", "../../skills/greet")
+    base = repo.commit()
+    if change == "dangling link":
+        repo.git("mv", "skills", "lib")
+    else:
+        repo.write(*(["skills/new/SKILLS.md", HEADER] if change == "misnamed" else ["skills/docs/SKILL.md", "Text."]))
+    assert run("--base", base).verdict == FAILED
+
+
+def test_test_data_is_neither_run_nor_offered_and_when_to_use_is_shown(repo, models, run):
+    repo.skill(query("Weather today", should=False), header="description: Greets.\nwhen_to_use: At the door.")
+    repo.write("skills/greet/tests/data.json", [{"input": "1+1", "expected": "2"}])
+    repo.write("linter/tests/fixtures/sample/SKILL.md", HEADER.replace("Greets.", "A sample."))
+    assert run().outcomes == {"greet/weather": "PASS"}
+    assert ("At the door." in models.calls[0].system, "A sample." in models.calls[0].system) == (True, False)

@@ -60,7 +60,7 @@ def test_all_lists_are_joined_and_negative_ones_are_negated(repo, models, run):
 
     assert models.judge_calls[0].assertions == [
         "Says hello",
-        'Is warm (Its author adds: {"type": "semantic", "signals": ["dear"]})',
+        'Is warm (Its author adds: {"signals": ["dear"], "type": "semantic"})',
         "The work does not do this: Uses slang",
         "The work does not do this: Swears",
     ]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from mergejudge.changes.base import Base
+from mergejudge.changes.base import Base, changed_since
 from mergejudge.changes.cases import case_changes, new_checks
 from mergejudge.changes.change import as_lines, change, file_change
 from mergejudge.changes.diff import Diff
@@ -14,13 +14,13 @@ from mergejudge.changes.runners import runner_changes
 from mergejudge.changes.tests import test_changes
 from mergejudge.changes.workflow_inputs import literal_inputs
 from mergejudge.config import FILE_NAME
-from mergejudge.domain import UserError
+from mergejudge.domain import Outcome, UserError
 from mergejudge.evidence.manifest import RUBRIC_CHANGED, Gap
-from mergejudge.git import GitError, commit_of
+from mergejudge.git import GitError, ask_git, commit_of
 from mergejudge.sandbox.stack import Build
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.tree import Tree
-from mergejudge.text import one_line
+from mergejudge.text import encodable, fingerprint, one_line, some
 
 _WORKFLOW = re.compile(r"(\.github/workflows/[^/]+|(.*/)?action)\.ya?ml")
 
@@ -57,6 +57,7 @@ def compare(
         *_submodule_changes(base.missing_submodules, head),
         *workflows,
     ]
+    found += _left_out_by_a_sparse_checkout(base, head)
     inside = tuple(f"{path}/" for path in base.missing_submodules)
     gaps = {gap.fingerprint: gap for gap in found if not (gap.file or "").startswith(inside)}
     hidden = {*before.check_paths, *head.check_paths, *(path for path in head.tree.files if path.startswith(inside))}
@@ -116,8 +117,19 @@ def _submodule_changes(submodules: dict[str, str], head: Repository) -> Iterator
     """The base's copy is not at hand, so one with skills in it cannot be compared case by case."""
     for path, before in submodules.items():
         has_skills = any(f"{folder}/".startswith(f"{path}/") for folder in head.shelf.folders)
-        if has_skills and (after := commit_of(head.tree.source / path) or "") != before:
+        if not (head.tree.source / path).exists():
+            yield change(path, f"the submodule {path}, which may hold skills or tests, was removed", before, "")
+        elif has_skills and (after := commit_of(head.tree.source / path) or "") != before:
             yield change(path, f"the submodule {path}, which holds skills, changed", before, after)
+
+
+def _left_out_by_a_sparse_checkout(base: Base, head: Repository) -> Iterator[Gap]:
+    if ask_git(head.tree.source, "config", "--bool", "core.sparseCheckout") == "true":
+        present = {*base.repository.tree.files, *head.tree.files}
+        absent = (path for path in changed_since(base.commit, head.tree) if path not in present)
+        if unseen := [path for path in absent if not head.tree.under(path)]:  # a submodule has files under it
+            reason = f"The sparse checkout leaves out {some(unseen)}, which the change edits. Check out all files"
+            yield Gap(code=Outcome.GAP, reason=encodable(reason), fingerprint=fingerprint([head.tree.commit, unseen]))
 
 
 def _configuration(base: Repository, head: Repository) -> Iterator[Gap]:

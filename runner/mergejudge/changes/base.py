@@ -1,16 +1,21 @@
 """The base branch: a copy of its files, and which cases can be run there as they were."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NoReturn, Self
 
-from mergejudge.changes.cases import task_of
+from mergejudge.changes.cases import meaning_of, task_of
+from mergejudge.config import Config
 from mergejudge.domain import Case, NoResult
+from mergejudge.evidence.manifest import digest
 from mergejudge.git import GitError, ask_git, commit_of, git, prefix_of
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.snapshot import check_out, copy_file, without_filters
 from mergejudge.suites.tree import Tree, content_id
+
+_NAMES = ("--name-only", "--relative", "-z")
 
 
 @dataclass(frozen=True)
@@ -30,14 +35,15 @@ class Base:
         top, prefix = Path(git(source, "rev-parse", "--show-toplevel")), prefix_of(source)
         if (tip := commit_of(top, ref)) is None:
             raise GitError("there is no such commit here")
-        commit = ask_git(top, "merge-base", tip, head.tree.commit or "HEAD") or tip
+        heads = filter(None, (head.tree.commit or "HEAD", commit_of(top, "MERGE_HEAD")))  # a merge may be under way
+        commit = ask_git(top, "merge-base", tip, *heads) or tip
         checkout = check_out(top, commit, scratch / top.name)
         (root := scratch / top.name / prefix).mkdir(parents=True, exist_ok=True)
 
         def inside(paths: list[str]) -> list[str]:
             return [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
 
-        missing_files = _take_filtered_files(inside(checkout.filtered), head.tree, commit, root)
+        missing_files = _take_unchanged(inside(checkout.filtered), inside(checkout.files), head.tree, commit, root)
         missing = checkout.missing_submodules
         submodules = {path: missing[prefix + path] for path in inside(list(missing))}
         tree = Tree(root, inside(checkout.files), source, commit=commit)
@@ -51,6 +57,18 @@ class Base:
     def lacks(self, path: str) -> bool:
         return path in self.missing_files or any(path.startswith(f"{each}/") for each in self.missing_submodules)
 
+    def with_its_own_scripts(self) -> Config:
+        """The local sandbox can run an agent's script from the user's folder, where it is the head's."""
+        config, tree = self.repository.config, self.repository.tree
+
+        def in_the_copy(found: re.Match[str]) -> str:
+            path = found[1]
+            is_changed = path in tree and content_id(tree.root / path) != content_id(tree.source / path)
+            return str(tree.root / path) if is_changed else found[0]
+
+        command = re.sub(rf"{re.escape(str(tree.source))}/([\w./-]+)", in_the_copy, config.agent.command or "")
+        return config.model_copy(update={"agent": config.agent.model_copy(update={"command": command or None})})
+
     def twin(self, case: Case, head: Repository) -> Case | None:
         """The same case on the base, with the base's skill and settings. None where the case is new or rewritten.
 
@@ -60,10 +78,12 @@ class Base:
         groups = set(head.footprints.names.values())
         # A skill that was renamed has left its old name behind.
         twins = [each for each in alike if each.group == case.group] or [e for e in alike if e.group not in groups]
-        shared = {each.text for each in case.assertions}
-        twin = max(twins, key=lambda twin: sum(each.text in shared for each in twin.assertions), default=None)
+        own = {meaning_of(each): each for each in case.assertions}
+        twin = max(twins, key=lambda twin: sum(meaning_of(each) in own for each in twin.assertions), default=None)
         if twin is None:
             return None
+        # In the head's words, where only their layout differs.
+        twin = twin.model_copy(update={"assertions": [own.get(meaning_of(each), each) for each in twin.assertions]})
         if case.check:
             return twin if self.is_whole else _lacking()
         if case.home is None or bool(case.offered) != bool(twin.offered) or _inputs(case) != _inputs(twin):
@@ -75,22 +95,41 @@ class Base:
     @cached_property
     def _by_task(self) -> dict[object, list[Case]]:
         found: dict[object, list[Case]] = {}
-        for case in self.repository.gating:
+        for case in self.repository.suite.cases:
             if not case.gap:
                 found.setdefault(task_of(case), []).append(case)
         return found
 
 
-def _take_filtered_files(paths: list[str], head: Tree, commit: str, root: Path) -> frozenset[str]:
-    """Those that did not change are copied from the head. Returns the others."""
-    if not paths:
+def _take_unchanged(filtered: list[str], files: list[str], head: Tree, commit: str, root: Path) -> frozenset[str]:
+    """A filter or a conversion of line endings makes equal files differ, so those come from the head.
+
+    Returns the filtered files that did change.
+    """
+    shared = set(files).intersection(head.files)
+    converted = {path for path in shared if _differs_in_line_endings_alone(root / path, head.root / path)}
+    if not (converted or filtered):
         return frozenset()
-    names = ["diff-index", "--name-only", "--relative", "-z", commit]
-    changed = set(git(head.source, *without_filters(head.source), *names).split("\0"))
-    same = {p for p in paths if p in head and (p not in changed or content_id(root / p) == content_id(head.root / p))}
+    on_disk = git(head.source, *without_filters(head.source), "diff-index", *_NAMES, commit)
+    changed = {*on_disk.split("\0"), *changed_since(commit, head)}  # a submodule stands for all its files
+    candidates = converted | shared.intersection(filtered)
+    same = {path for path in candidates if changed.isdisjoint([path, *map(str, PurePosixPath(path).parents)])}
+    same |= {path for path in shared.intersection(filtered) if content_id(root / path) == content_id(head.root / path)}
     for path in same:
         copy_file(head.root, root, path)
-    return frozenset(paths) - same
+    return frozenset(filtered) - same
+
+
+def _differs_in_line_endings_alone(old: Path, new: Path) -> bool:
+    if old.is_symlink() or new.is_symlink() or old.stat().st_size == new.stat().st_size:
+        return False
+    return _in_any_line_ending(old) == _in_any_line_ending(new)
+
+
+def changed_since(commit: str, head: Tree) -> list[str]:
+    """The files that the head's commit changes."""
+    names = git(head.source, "diff-tree", "-r", *_NAMES, commit, head.commit or "HEAD")
+    return list(filter(None, names.split("\0")))
 
 
 def _lacking() -> NoReturn:
@@ -98,4 +137,9 @@ def _lacking() -> NoReturn:
 
 
 def _inputs(case: Case) -> dict[str, str]:
-    return {found.path: content_id(found.source) for found in case.inputs if not found.is_the_skill}
+    return {found.path: _in_any_line_ending(found.source) for found in case.inputs if not found.is_the_skill}
+
+
+def _in_any_line_ending(file: Path) -> str:
+    content = file.read_bytes()
+    return digest(content.replace(b"\r\n", b"\n")) if b"\r\n" in content and b"\0" not in content else content_id(file)

@@ -21,16 +21,20 @@ def case_changes(base: Repository, head: Repository) -> Iterator[Gap]:
     broken = {problem.file for problem in head.suite.problems}  # RED as it is
     gone = set(base.shelf.folders) - set(head.shelf.folders)
     arrivals = [case for file, cases in new.items() if file not in old for case in cases]
-    by_name = defaultdict(list)
+    by_name, by_home = defaultdict(list), defaultdict(list)
     for case in head.gating:
         if case.skill:
             by_name[case.skill.folder_name].append(case)
+            by_home[case.home].append(case)
     for file, cases in old.items():
-        moved = any(file.startswith(f"{folder}/") for folder in gone)
-        # A copy of a skill may go, as long as its namesake asks the same.
-        namesakes = by_name[cases[0].skill.folder_name] if moved and cases[0].skill else []
+        home, skill = cases[0].home, cases[0].skill
+        if home in gone or any(file.startswith(f"{folder}/") for folder in gone):
+            # A copy of a skill may go, as long as its namesake asks the same.
+            heirs = [*arrivals, *(by_name[skill.folder_name] if skill else [])]
+        else:  # a case may move to another file of its skill
+            heirs = [*(case for case in by_home[home] if case.file != file), *new.get(file, [])]
         if broken.isdisjoint(case.file for case in cases):
-            yield from _compare(cases, [*arrivals, *namesakes] if moved else new.get(file, []), base, head)
+            yield from _compare(cases, heirs, base, head)
 
 
 def new_checks(base: Repository, head: Repository) -> frozenset[str]:
@@ -84,10 +88,10 @@ def task_of(case: Case) -> _Task:
 
 
 def _assertions(case: Case) -> set[str]:
-    return set(map(_meaning, case.assertions))
+    return set(map(meaning_of, case.assertions))
 
 
-def _meaning(assertion: Assertion) -> str:
+def meaning_of(assertion: Assertion) -> str:
     """A typed check's sentence may stay while its operands change."""
     if (matcher := assertion.matcher) is None:
         return " ".join(assertion.asked.split())

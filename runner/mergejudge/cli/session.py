@@ -209,9 +209,11 @@ class _Session:
     def _base_agents(self, agents: dict[str, Agent], sandboxes: Sandboxes) -> dict[str, Agent]:
         """A change of agent or model is compared with the base as it was."""
         base = self._plan.base
-        if base is None or not (base.replaced_inputs or base.repository.config.agent != self._plan.config.agent):
+        if base is None:
             return agents
-        config, found = base.repository.config, {}
+        config, found = base.with_its_own_scripts(), {}
+        if not base.replaced_inputs and config.agent == self._plan.config.agent:
+            return agents
         try:
             for label, player in zip(agents, with_inputs(self._options.players, base.replaced_inputs), strict=False):
                 [chosen] = Cast.choose(config, self._models, [player], ()).players.values()

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
-from mergejudge.domain import Case, Grade, Work
+from mergejudge.domain import Case, Grade, Input, Work
 from mergejudge.judge.jury import Grading
 from mergejudge.judge.matchers import EMPTY, compute
 from mergejudge.judge.voter import Exhibit
@@ -14,15 +14,19 @@ from mergejudge.threads import in_thread
 Decide = Callable[[Exhibit, Sequence[str]], Awaitable[Grading]]
 
 
-async def grade(case: Case, work: Work, decide: Decide, mask: Mask) -> Grading:
-    """Matchers see the work as it is. The judge sees it masked, and its assertions masked alike."""
+async def grade(case: Case, work: Work, decide: Decide, mask: Mask, given: Sequence[Input] | None = None) -> Grading:
+    """Matchers see the work as it is. The judge sees it masked, and its assertions masked alike.
+
+    `given` are the inputs that the agent had, where that is not all of the case's.
+    """
+    inputs = case.inputs if given is None else given
     judged = list(dict.fromkeys(mask(each.asked) for each in case.assertions if not each.matcher))
     grading = await decide(WorkExhibit(case, work, mask), judged) if judged and not work.empty else Grading([])
     decided = {each.text: each for each in grading.grades}
     grading.grades = []
     for each in case.assertions:
         if each.matcher:
-            outcome, evidence = await in_thread(partial(compute, each.matcher, work, case.inputs))
+            outcome, evidence = await in_thread(partial(compute, each.matcher, work, inputs))
             is_about_loading = each.matcher.test == "skill"
             found = Grade(text="", outcome=outcome, evidence=evidence, computed=True, is_about_loading=is_about_loading)
         else:

@@ -56,7 +56,7 @@ class _Check:
         self._files: dict[str, Callable[[], bytes]] = {
             found.path: found.source.read_bytes
             for found in inputs
-            if not (matcher.written_only or found.from_skill or found.path in work.deleted)
+            if not (matcher.written_only or found.is_the_skill or found.path in work.deleted)
         }
         self._files |= {name: partial(bytes, content) for name, content in work.files.items()}
 

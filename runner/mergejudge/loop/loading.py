@@ -1,14 +1,12 @@
 """Skills that no agent would load. Our own agents are handed a skill's text, so its cases cannot show this."""
 
-import re
+from collections.abc import Iterator
 
 from mergejudge.config import covers
 from mergejudge.domain import Outcome, Step
 from mergejudge.suites.header import FILE_NAME, why_not_loaded
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.skills import join
-
-_SAMPLES = re.compile(r"(^|/)[._]*(tests?|testdata|test-data|fixtures?|templates?|examples?|assets|docs?)_*/")
 
 
 def unloadable_skills(head: Repository, base: Repository | None) -> tuple[list[Step], list[Step]]:
@@ -24,7 +22,7 @@ def unloadable_skills(head: Repository, base: Repository | None) -> tuple[list[S
             (broken if loading_step(base, earlier).outcome is Outcome.PASS else already_broken).append(step)
         elif _is_meant_as_a_skill(head, folder):
             broken.append(step)
-    return broken, already_broken
+    return [*broken, *(_dangling_links(head, base) if base else ())], already_broken
 
 
 def loading_step(repository: Repository, folder: str) -> Step:
@@ -46,7 +44,19 @@ def _earlier_folder(head: Repository, base: Repository, folder: str) -> str | No
     if folder in base.shelf.names:
         return folder
     gone = (each for each in base.shelf.folders if each not in head.shelf.names)
-    return next((each for each in gone if base.shelf.names[each] == head.shelf.names[folder]), None)
+    text = head.tree.text(head.shelf.skill_file(folder))
+    for each in gone:
+        if base.shelf.names[each] == head.shelf.names[folder] or base.tree.text(base.shelf.skill_file(each)) == text:
+            return each
+    return None
+
+
+def _dangling_links(head: Repository, base: Repository) -> Iterator[Step]:
+    """A link such as .claude/skills/NAME is how an agent finds a skill."""
+    for path in head.tree.files:
+        if not (head.tree.root / path).exists() and (folder := base.tree.real(path)) in base.shelf.names:
+            reason = f"this link led to the skill in {folder}, and now leads nowhere"
+            yield Step(id=f"link/{path}", outcome=Outcome.FAIL, reason=reason, surface="scope", file=path)
 
 
 def _is_meant_as_a_skill(head: Repository, folder: str) -> bool:
@@ -56,4 +66,4 @@ def _is_meant_as_a_skill(head: Repository, folder: str) -> bool:
         return True
     is_nested = any(each and folder.startswith(f"{each}/") for each in head.shelf.folders)
     is_in_skills = "/skills/" in f"/{folder}"
-    return (file.endswith(FILE_NAME) or is_in_skills) and not is_nested and not _SAMPLES.search(file)
+    return (file.endswith(FILE_NAME) or is_in_skills) and not is_nested and not head.shelf.is_a_sample(folder)

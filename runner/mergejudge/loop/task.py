@@ -208,7 +208,7 @@ class _Side:
             work = Work(reply=trouble.output, duration_ms=round((time.monotonic() - started) * 1000))
             grading = Grading([], trouble)
         else:
-            grading = await grade(case, work, partial(runner.memory.decide, runner.judge, sample), job.mask)
+            grading = await grade(case, work, partial(runner.memory.decide, runner.judge, sample), job.mask, job.inputs)
         work = job.mask(work)
         attempt = Attempt(
             number=number,

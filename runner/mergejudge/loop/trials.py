@@ -8,6 +8,7 @@ from mergejudge.config import GateConfig
 from mergejudge.domain import Attempt, Label, NoResult, Outcome, Trials
 from mergejudge.loop.sampling import Need, weigh, weigh_alone
 from mergejudge.loop.turns import Stage, Turn
+from mergejudge.text import one_line, some
 
 Draw = Callable[[int], Coroutine[None, None, Attempt]]  # by the trial's number
 _Question = frozenset[str]  # do these assertions hold together?
@@ -27,6 +28,7 @@ class Settled:
     trials: Trials
     shown: int  # the index of the trial that stands for all
     doubt: str = ""  # why there is no result
+    witness: str = ""  # the assertion that got worse, where the counts of whole trials do not show it
 
     @property
     def attempt(self) -> Attempt:
@@ -41,7 +43,7 @@ class Settled:
         if not self.record:
             return self.doubt or alone
         label = f"{self.trials.label}: " if self.trials.label else ""
-        return f"{self.doubt} ({self.trials})" if self.doubt else f"{label}{self.trials}"
+        return f"{self.doubt} ({self.trials})" if self.doubt else f"{label}{self.witness or self.trials}"
 
 
 async def settle(draw: Draw, find_base: Callable[[], Yardstick | None], gate: GateConfig, turn: Turn) -> Settled:
@@ -90,7 +92,9 @@ async def _investigate(draw: Draw, yardstick: Yardstick | None, head: list[Attem
         for question, finding in findings.items():
             if finding in (Label.REGRESSION, Label.NEW):
                 telling = next(n for n, each in enumerate(head) if not _holds(question, each))
-                return Settled(Outcome.FAIL, so_far(Label(finding)), telling)
+                is_hidden = finding is Label.REGRESSION and not any(each.all_passed for each in base)
+                witness = _witness(question, head, base) if is_hidden else ""
+                return Settled(Outcome.FAIL, so_far(Label(finding)), telling, witness=witness)
         if Need.MORE_THAN_ALLOWED in findings.values():
             return Settled(Outcome.GAP, so_far(), shown, "it may have got worse, but the trials cannot tell")
         questions = [question for question, finding in findings.items() if isinstance(finding, Need)]
@@ -102,6 +106,11 @@ async def _investigate(draw: Draw, yardstick: Yardstick | None, head: list[Attem
         return _unproven(so_far(), shown, unclear, "")
     is_flaky = any(each.all_passed for each in head) or not base
     return Settled(Outcome.TOLERATED, so_far(Label.FLAKY if is_flaky else Label.PRE_EXISTING), shown)
+
+
+def _witness(question: _Question, head: list[Attempt], base: list[Attempt]) -> str:
+    here, there = (f"{sum(bool(_holds(question, each)) for each in side)} of {len(side)}" for side in (head, base))
+    return f"“{one_line(some(sorted(question)), 200)}” held in {here} trials, and in {there} on the base"
 
 
 def _holds(assertions: _Question, attempt: Attempt) -> bool | None:

@@ -29,7 +29,7 @@ _ADVICE = {
     ("blocked", ""): "Supply what the blocked cases lacked, then run again. This is not a fault in the change.",
     ("crashed", ""): "Read the agent's error: it crashed, and the base did not show whether the change is the cause.",
     ("ungraded", ""): "The judge or the agent gave no usable answer, which is no fault of the cases. Run again.",
-    ("failed", "scope"): "Fix the SKILL.md, so that agents can load the skill.",
+    ("failed", "scope"): "Fix the file named above, so that agents can load the skill.",
     ("gap", "scope"): "Add evals or tests, or have a maintainer accept the gap.",
     ("blocked", "backstop"): "Give the tests what they lacked. Their image and set-up are a [[backstop]] setting.",
     ("gap", ""): "Mend the cases with a gap, or set them aside with [[waive]] in mergejudge.toml.",

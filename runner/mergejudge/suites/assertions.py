@@ -22,6 +22,7 @@ class Rubric:
         self.references: list[Any] = []  # descriptions of a good answer
         self.faults: list[str] = []
         self._line = entry.line
+        self._meanings: dict[str, list[tuple[Matcher | None, str]]] = {}
         self.keys = self._read_table(entry)
         if len(self.assertions) > MAX_ASSERTIONS:
             self.faults.append(f"the case has more than {MAX_ASSERTIONS} assertions")
@@ -114,7 +115,14 @@ class Rubric:
 
     def _add(self, text: str, item: Any, matcher: Matcher | None = None, context: str = "") -> None:
         line = line_of(item) or self._line
-        self.assertions.append(Assertion(text=text.strip(), line=line, matcher=matcher, context=context))
+        text, meaning = text.strip(), (matcher, context)
+        # Results are compared by their text, so two different checks may not share one.
+        meanings = self._meanings.setdefault(text, [])
+        if meaning not in meanings:
+            meanings.append(meaning)
+        if number := meanings.index(meaning):
+            text = f"{text} ({number + 1})"
+        self.assertions.append(Assertion(text=text, line=line, matcher=matcher, context=context))
 
 
 def _check_escapes(value: Any) -> None:
@@ -147,4 +155,4 @@ def _sentence(fields: Table) -> str:
 
 
 def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False, sort_keys=True)

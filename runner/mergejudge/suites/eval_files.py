@@ -30,6 +30,7 @@ def _key(*groups: Collection[str]) -> re.Pattern[str]:
 
 _PROMPT = _key(dialects.PROMPTS)
 _GRADING = _key(dialects.ASSERTION_LISTS, dialects.REFERENCES, dialects.FLAGS, ["expected_skill", "expect", "evals"])
+_ONLY_IN_EVALS = _key(["prompt", "evals", "assertions", "expectations", "expected_behavior", "rubric"], dialects.FLAGS)
 _QUERIES = _key(["should_trigger", "should_not_trigger", "should_trigger_prompts"])
 _DECLINED = _key(dialects.DECLINED)
 
@@ -65,7 +66,7 @@ def find_eval_files(
             is_beside = path in own and posixpath.dirname(place) in skills
             is_sure = path == lone or bool(_SURE.search(path) or (is_beside and EVALS_LIKE.search(name)))
             is_sure = is_sure or (place in skills and bool(re.match(r"(?i)eval\.|trigger", name)))
-            if is_sure or (signs := _signs(tree, path, real)) > (not is_beside):
+            if is_sure or (signs := _signs(tree, path, real, is_named=is_named(path))) > (not is_beside):
                 is_ours = is_named(path) or any(path.startswith(f"{each}/") for each in skills) or "evals/" in path
                 yield from _read(tree, EvalFile(path, real, is_sure), in_any_frame=is_sure or (is_ours and signs > 1))
 
@@ -84,13 +85,15 @@ def _is_near(path: str, skills: Collection[str]) -> bool:
     return bool(is_like) and not _MATERIAL.match(inner)
 
 
-def _signs(tree: Tree, path: str, real: str | None) -> int:
+def _signs(tree: Tree, path: str, real: str | None, *, is_named: bool) -> int:
     """Of cases: prompts, and something to grade them by."""
     if real is None or real not in tree or not (tree.root / real).is_file():
         return 0
     with (tree.root / real).open(encoding="utf-8", errors="replace") as stream:
         text = stream.read(SNIFFED_BYTES)
     signs = [_PROMPT.search(text), _GRADING.search(text)]
+    if not (_NEAR.search(path) or _ONLY_IN_EVALS.search(text) or is_named):  # inputs and expected values of unit tests
+        return 0
     is_of_another_runner = "eval" in path.lower() and _DECLINED.search(text)
     return 2 if _QUERIES.search(text) or is_of_another_runner else sum(map(bool, signs))
 

@@ -23,6 +23,10 @@ MAX_BYTES = 200_000_000  # for a skill, and for a case's inputs
 # Ours and other runners'. They hold assertions, and skills that agents wrote.
 _EARLIER_RESULTS = re.compile(r"(^|/)(([^/]*workspace|skills/[^/]+)/iteration-\d+/|qa/semantic-eval-[^/]*$)")
 _FIXTURE = re.compile(r"(^|/)evals?/(.*/)?(files|fixtures?|inputs|outputs|results|workspace)/")
+_SKILL_FILE = re.compile(r"(^|/)skills?\.(md|mdx|markdown|md\.txt)$", re.IGNORECASE)
+_SAMPLES = re.compile(
+    r"(^|/)(?<!skills/)[._]*(tests?|testdata|test-data|fixtures?|templates?|examples?|assets|docs?)_*/"
+)
 _REPORT = re.compile(r"(summary\.md|report\.html|junit\.xml)$")
 
 
@@ -35,16 +39,29 @@ def check_size(files: Iterable[Path], what: str) -> None:
         raise NoResult(f"more than {MAX_BYTES:,} bytes in {what}")
 
 
+def _is_skill_md(path: str) -> bool:
+    return posixpath.basename(path).lower() == "skill.md"
+
+
+def _is_placed(tree: Tree, path: str) -> bool:
+    """Where a skill's file would lie: beside evals, or in a folder of skills."""
+    folder = PurePosixPath(path).parent
+    return folder.parent.name == "skills" or (tree.root / folder / "evals").is_dir()
+
+
 class Shelf:
     """Every folder that holds a SKILL.md, except the fixtures beneath evals/."""
 
     def __init__(self, tree: Tree, config: Config | None = None, lone: str = "") -> None:
         """`lone` is a file that holds evals, whatever its name."""
         self.tree, self.config, self.lone = tree, config or Config(), lone
+        named = [path for path in tree.files if _SKILL_FILE.search(path) and not _EARLIER_RESULTS.search(path)]
+        # The right name comes last, and wins. Another counts only above a header, since it may be a page about skills.
         found = {
             posixpath.dirname(path): path
-            for path in tree.files
-            if posixpath.basename(path).lower() == "skill.md" and not _EARLIER_RESULTS.search(path)
+            for path in sorted(named, key=lambda path: (_is_skill_md(path), path.endswith("SKILL.md")))
+            if _is_skill_md(path)
+            or ("/" in path and "description" in read_header(tree.text(path)) and _is_placed(tree, path))
         }
         self.evals_folders = {real for folder in found if (real := tree.real(join(folder, "evals")))}
         self._skill_files = {f: path for f, path in found.items() if not (self.in_evals(path) or _FIXTURE.search(path))}
@@ -77,7 +94,11 @@ class Shelf:
     def catalogue(self) -> list[Skill]:
         """What an agent is offered: each skill with its SKILL.md alone."""
         folders = (each for each in self.folders if not covers(self.config.discovery.exclude, self._skill_files[each]))
-        return [self.outline(folder) for folder in folders]
+        return [self.outline(folder) for folder in folders if not self.is_a_sample(folder)]
+
+    def is_a_sample(self, folder: str) -> bool:
+        """A template, or what a test feeds to a linter. With evals, it is meant as a skill."""
+        return bool(_SAMPLES.search(f"{folder}/")) and not (self.tree.root / folder / "evals").is_dir()
 
     def in_evals(self, path: str) -> bool:
         return any(str(parent) in self.evals_folders for parent in PurePosixPath(path).parents)
@@ -93,10 +114,11 @@ class Shelf:
         instructions = self.tree.text(file := self._skill_files[folder])
         header, real = read_header(instructions), self.tree.real(file)
         is_hidden = truth(header.get("disable_model_invocation"))
+        description = " ".join(header.get(key, "") for key in ("description", "when_to_use"))
         return Skill(
             name=self.names[folder],
             title=one_line(header.get("name", ""), 200),
-            description="" if is_hidden else one_line(header.get("description", ""), 1024),
+            description="" if is_hidden else one_line(description, 1536),
             needs=outside_tools(header.get("allowed_tools", "")),
             instructions=instructions,
             files={"SKILL.md": self.tree.root / real} if real and instructions else {},

@@ -24,15 +24,15 @@ _UNITS_MS = {"ms": 1, "s": 1000, "sec": 1000, "seconds": 1000, "m": 60_000, "min
 
 def from_sentence(text: str, *, forbidden: bool = False) -> Matcher | None:
     """skill-eval's three prefixes, and the phrases. Raises NoResult."""
-    name, colon, rest = text.partition(":")
+    name, colon, rest = text.partition(":")  # what is forbidden may not stay in an input either
     if name == "file_exists" and colon:
-        return Matcher(test="exists", path=_glob(rest), written_only=True, negated=forbidden)
+        return Matcher(test="exists", path=_glob(rest), written_only=not forbidden, negated=forbidden)
     path, colon, operand = (part.strip() for part in rest.partition(":"))
     if name in ("contains_text", "matches_text") and colon:
         if not operand:
             raise NoResult(f"'{text}' names no text to look for")
         pattern = operands.valid(operand) if name == "matches_text" else re.escape(operand)
-        return Matcher(test="text", path=_glob(path), operands=[pattern], written_only=True, negated=forbidden)
+        return Matcher(test="text", path=_glob(path), operands=[pattern], written_only=not forbidden, negated=forbidden)
     for phrase, type_ in dialects.PHRASES.items():
         if found := re.fullmatch(phrase, text, re.IGNORECASE):
             fields = {"type": type_, "negate": bool(found[1])}
