@@ -317,6 +317,13 @@ def test_a_skip_for_another_system_is_free(repo, condition, is_a_gap):
     assert bool(moves(repo, base)) == is_a_gap
 
 
+def test_a_skip_in_the_else_branch_of_another_system_is_a_gap(repo):
+    repo.write("tests/test_a.py", "def test_a(): assert 1")
+    base = repo.commit()
+    repo.write("tests/test_a.py", "def test_a():\n if sys.platform == 'darwin': assert 1\n else: pytest.skip()")
+    assert "skips more" in moves(repo, base)[0]
+
+
 def test_a_submodule_with_skills_cannot_move_unseen(repo):
     inner = type(repo)(repo.path / "vendor")
     inner.skill(FIRST, SECOND)

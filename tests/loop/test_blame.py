@@ -7,6 +7,8 @@ import pytest
 
 from mergejudge.domain import Grade, system_fault
 from mergejudge.domain.results import CheckResult, Outcome, Step
+from mergejudge.evidence.acceptance import open_gaps, token_for
+from mergejudge.evidence.folder import read_run
 from mergejudge.evidence.unproven import rests_on_a_local_judge
 from tests.fakes.models import Say
 from tests.support import BLOCKED, FAILED, GAP, GREEN, INCOMPLETE, MOVED, case, query
@@ -273,3 +275,69 @@ def test_test_data_is_neither_run_nor_offered_and_when_to_use_is_shown(repo, mod
     repo.write("linter/tests/fixtures/sample/SKILL.md", HEADER.replace("Greets.", "A sample."))
     assert run().outcomes == {"greet/weather": "PASS"}
     assert ("At the door." in models.calls[0].system, "A sample." in models.calls[0].system) == (True, False)
+
+
+def test_a_rename_does_not_excuse_a_broken_trigger(repo, models, run):
+    def agent(call):
+        offered = re.search(r"- (\w+): Greets", call.system)
+        is_due = offered and "Welcome" in call.prompt and not call.tool_results
+        return Say(tools=[("load_skill", {"name": offered[1]})]) if is_due else "hello"
+
+    models.agent, cases = agent, [case("Says hello"), query("Welcome them")]
+    repo.skill(*cases, header="description: Greets.")
+    repo.configure(REGRESSION)
+    base = repo.commit()
+    repo.git("rm", "-rq", "skills")
+    repo.skill(*cases, at="skills/renamed", header="description: Does things.")
+    assert run("--base", base).outcomes == {"renamed/1": "PASS", "renamed/welcome": "FAIL"}
+
+
+def test_a_stale_copy_that_is_deleted_is_not_the_baseline(repo, models, run):
+    cases = [case("Says hello"), case("Says no", id=2, prompt="Refuse.")]
+    models.agent = lambda call: "hello, no" if "Sound" in call.system else "no"
+    repo.skill(*cases, at=".claude/skills/greet", body="Stale.")
+    repo.skill(*cases, body="Sound.")
+    repo.configure(REGRESSION)
+    base = repo.commit()
+    repo.git("rm", "-rq", ".claude")
+    repo.skill(*cases, body="Ruined.")
+    assert run("--base", base, "--no-fix").verdict == FAILED
+
+
+@pytest.mark.parametrize(("is_named", "verdict"), [(True, FAILED), (False, GAP)])
+def test_the_base_is_never_run_with_the_heads_dependency(repo, run, tmp_path, is_named, verdict):
+    script = repo.write("app/agent.sh", 'cat "$(dirname "$0")/words.txt"')
+    (installed := tmp_path / "installed.sh").write_text(f"sh {script}")
+    repo.skill(case("Says hello"), case("Says no", id=2, prompt="Refuse."))
+    repo.command_agent(f"sh {script if is_named else installed}", f"{REGRESSION}[skills.greet]\ndepends_on = ['app/']")
+    repo.write("app/words.txt", "hello, no")
+    base = repo.commit()
+    repo.write("app/words.txt", "no")
+    assert run("--base", base, "--no-fix").verdict == verdict
+
+
+@pytest.mark.parametrize("folder", ["plugins/docs/skills/author", "skills/content/docs", "plugins/test/skills/author"])
+def test_a_real_skill_is_offered_whatever_its_folders_are_called(repo, models, run, folder):
+    repo.skill(query("Weather today", should=False))
+    repo.write(f"{folder}/SKILL.md", HEADER.replace("Greets.", "A rival."))
+    assert (run().verdict, "A rival." in models.calls[0].system) == (GREEN, True)
+
+
+@pytest.mark.parametrize("evals", ["{", [case("Says hello", files=["missing.csv"])]])
+def test_a_skill_that_cannot_be_evaluated_is_a_gap_for_each_edit_of_what_it_links_to(repo, run, evals):
+    repo.skill(body="Follow [the rules](../../rules.md).")
+    repo.write("skills/greet/evals/evals.json", evals)
+    repo.write("rules.md", "Sound.")
+    base, tokens = repo.commit(), set()
+    for rules in ("Harmless.", "Ruined."):
+        repo.write("rules.md", rules)
+        ran = run("--base", base)
+        assert ran.verdict == GAP
+        tokens.add(token_for(open_gaps(read_run(ran.folder))))
+    assert len(tokens) == 2
+
+
+def test_evals_in_a_skills_tests_folder_are_run(repo, run):
+    repo.write("skills/greet/SKILL.md", HEADER)
+    repo.write("skills/greet/tests/smoke.json", [{"query": "Greet me.", "criteria": ["Says goodbye"]}])
+    assert run("--no-fix").verdict == FAILED

@@ -7,13 +7,15 @@ from pathlib import Path, PurePosixPath
 from typing import NoReturn, Self
 
 from mergejudge.changes.cases import meaning_of, task_of
-from mergejudge.config import Config
+from mergejudge.config import Config, SandboxConfig
 from mergejudge.domain import Case, NoResult
 from mergejudge.evidence.manifest import digest
 from mergejudge.git import GitError, ask_git, commit_of, git, prefix_of
+from mergejudge.suites.footprint import differences
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.snapshot import check_out, copy_file, without_filters
 from mergejudge.suites.tree import Tree, content_id
+from mergejudge.text import some
 
 _NAMES = ("--name-only", "--relative", "-z")
 
@@ -62,11 +64,12 @@ class Base:
         config, tree = self.repository.config, self.repository.tree
 
         def in_the_copy(found: re.Match[str]) -> str:
-            path = found[1]
-            is_changed = path in tree and content_id(tree.root / path) != content_id(tree.source / path)
-            return str(tree.root / path) if is_changed else found[0]
+            path = found[1].strip("/")
+            return str(tree.root) + found[1] if tree.under(path) else found[0]
 
-        command = re.sub(rf"{re.escape(str(tree.source))}/([\w./-]+)", in_the_copy, config.agent.command or "")
+        command = re.sub(
+            rf"{re.escape(str(tree.source))}((?:/[\w./-]*)?)(?![\w.-])", in_the_copy, config.agent.command or ""
+        )
         return config.model_copy(update={"agent": config.agent.model_copy(update={"command": command or None})})
 
     def twin(self, case: Case, head: Repository) -> Case | None:
@@ -75,22 +78,39 @@ class Base:
         Raises NoResult where our copy of the base lacks what the case needs.
         """
         alike = self._by_task.get(task_of(case), [])
-        groups = set(head.footprints.names.values())
-        # A skill that was renamed has left its old name behind.
-        twins = [each for each in alike if each.group == case.group] or [e for e in alike if e.group not in groups]
+        # A skill that was moved has left its old folder behind.
+        moved = [each for each in alike if each.home is not None and each.home not in head.footprints.names]
+        same_name = [each for each in moved if each.group == case.group]
+        twins = [each for each in alike if each.home == case.home] or same_name or moved
         own = {meaning_of(each): each for each in case.assertions}
         twin = max(twins, key=lambda twin: sum(meaning_of(each) in own for each in twin.assertions), default=None)
         if twin is None:
             return None
         # In the head's words, where only their layout differs.
-        twin = twin.model_copy(update={"assertions": [own.get(meaning_of(each), each) for each in twin.assertions]})
+        texts = [own.get(meaning_of(each), each).text for each in twin.assertions]
+        assertions = [each.model_copy(update={"text": text}) for each, text in zip(twin.assertions, texts, strict=True)]
+        twin = twin.model_copy(update={"assertions": assertions})
         if case.check:
             return twin if self.is_whole else _lacking()
         if case.home is None or bool(case.offered) != bool(twin.offered) or _inputs(case) != _inputs(twin):
             return None
         if any(self.lacks(head.tree.real(path) or "") for path in head.footprints.of(case.home)):
             _lacking()
+        if unreachable := self._changed_beyond_our_reach(case, twin, head):
+            raise NoResult(f"the base's agent would meet the head's version of {some(unreachable)}")
         return twin.model_copy(update={"notes": case.notes, "player": case.player})  # one judge grades both alike
+
+    def _changed_beyond_our_reach(self, case: Case, twin: Case, head: Repository) -> list[str]:
+        """Files under depends_on that may act through an image, a service or a program that the job made of them."""
+        sandbox, command = head.config.sandbox_for(case.group), head.config.agent.command
+        if command and str(head.tree.source) in command:
+            return []  # see with_its_own_scripts
+        is_installed = command and "MERGEJUDGE_SKILL_DIR" not in command
+        if not (is_installed or sandbox.network or sandbox.image != SandboxConfig().image):
+            return []
+        given = {*(case.skill.files.values() if case.skill else ()), *(found.source for found in case.inputs)}
+        changed = differences(self.repository.footprints.tools(twin.home or ""), head.footprints.tools(case.home or ""))
+        return [path for path in changed if head.tree.root / path not in given]
 
     @cached_property
     def _by_task(self) -> dict[object, list[Case]]:

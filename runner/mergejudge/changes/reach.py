@@ -19,14 +19,15 @@ class Reach:
         self._why, self.is_edited = cache(self._find_why), cache(self._is_edited)
         self._state = cache(_state)
         self._old_gaps = {(case.file, case.own_id, case.gap) for case in base.repository.gating if case.gap}
+        self._with_tasks = {case.home for case in head.gating if case.kind == "task" and not case.gap}
 
     def why_it_runs(self, case: Case) -> str | None:
         """None for one that is skipped."""
         if case.home is None:
             return "a check or a scenario can depend on any file"
         is_an_old_gap = (case.file, case.own_id, case.gap) in self._old_gaps and self._is_unchanged(case.file)
-        if is_an_old_gap and not self.is_edited(case.home):
-            return None
+        if is_an_old_gap and case.home in self._with_tasks and not self.is_edited(case.home):
+            return None  # the skill's other cases stand for it
         return self._why(case.home, bool(case.offered))
 
     def affected(self, cases: Iterable[Case]) -> dict[str, str]:
@@ -47,7 +48,7 @@ class Reach:
     def is_out_of_reach(self, problem: Problem) -> bool:
         """Whether it hides only cases of a skill that the change leaves alone. Any change can break a check."""
         home = self._head.suite.homes.get(problem.file or "")
-        return home is not None and not self.is_edited(home)
+        return home is not None and not self._why(home, False)
 
     @property
     def _before(self) -> Repository:

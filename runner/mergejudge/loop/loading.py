@@ -1,5 +1,6 @@
 """Skills that no agent would load. Our own agents are handed a skill's text, so its cases cannot show this."""
 
+import re
 from collections.abc import Iterator
 
 from mergejudge.config import covers
@@ -7,6 +8,8 @@ from mergejudge.domain import Outcome, Step
 from mergejudge.suites.header import FILE_NAME, why_not_loaded
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.skills import join
+
+_TEMPLATES = re.compile(r"(^|/)[._]*(templates?|examples?|assets|docs?|tests?|fixtures?)/")
 
 
 def unloadable_skills(head: Repository, base: Repository | None) -> tuple[list[Step], list[Step]]:
@@ -66,4 +69,5 @@ def _is_meant_as_a_skill(head: Repository, folder: str) -> bool:
         return True
     is_nested = any(each and folder.startswith(f"{each}/") for each in head.shelf.folders)
     is_in_skills = "/skills/" in f"/{folder}"
-    return (file.endswith(FILE_NAME) or is_in_skills) and not is_nested and not head.shelf.is_a_sample(folder)
+    is_named = is_in_skills or (file.endswith(FILE_NAME) and not _TEMPLATES.search(file))
+    return is_named and not is_nested and not head.shelf.is_a_sample(folder)

@@ -19,7 +19,7 @@ from mergejudge.loop.loading import unloadable_skills
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.scenario import with_prerequisites
 from mergejudge.suites.tree import Tree
-from mergejudge.text import count, some
+from mergejudge.text import count, fingerprint, some
 
 UNAFFECTED = "scope:unaffected"
 NOTHING_TO_RUN = "scope:nothing-to-run"
@@ -115,7 +115,7 @@ def make_plan(tree: Tree, scope: Scope, scratch: Path) -> Plan:
     plan.players = scope.players
     plan.backstops = repository.backstops if plan.config.backstop or not team_job else []
     plan.gate = plan.config.gate.model_copy(update={"trials": scope.trials or plan.config.gate.trials})
-    plan.gaps += [Gap(code=Outcome.GAP, reason=reason) for reason in suite.gaps]
+    plan.gaps += [_gap(tree, reason) for reason in suite.gaps]
     _choose(plan, repository, scope)
     if scope.skill is not None:
         return _of_one_skill(plan, repository, scope.skill)
@@ -199,9 +199,7 @@ def _add_new_suites(plan: Plan, head: Repository) -> None:
         if not any(each.run == suite.run for each in added):
             plan.notes.append(f"{unnamed}, so it was not run.")
         elif plan.base:  # once this is merged, the suite would look left out on purpose
-            plan.gaps.append(
-                Gap(code=Outcome.GAP, reason=f"{unnamed}, which is new. Add one, so that it keeps running")
-            )
+            plan.gaps.append(Gap(code=Outcome.GAP, reason=f"{unnamed}, which is new. Add one to keep it running"))
         else:
             plan.notes.append(f"{unnamed}, so it ran as detected. To leave it out, waive backstop/{suite.name}.")
 
@@ -246,7 +244,7 @@ def _narrow(plan: Plan, reach: Reach) -> None:
         if reach.is_out_of_reach(problem):
             plan.notes.append(f"Warning, not from this change: {problem}")
         else:
-            plan.gaps.append(Gap(code=Outcome.GAP, reason=f"It cannot be read on the base either: {problem}"))
+            plan.gaps.append(_gap(plan.tree, f"It cannot be read on the base either: {problem}"))
     if (skipped or old) and not any(case.is_an_agents for case in plan.cases) and not plan.findings:
         plan.findings.append(_finding(UNAFFECTED, "the change affects no skill whose evals can be run"))
 
@@ -258,6 +256,11 @@ def _take_shard(plan: Plan, repository: Repository, part: Part) -> None:
         plan.backstops, plan.team_job, plan.findings = [], None, []
     if not plan.ids:
         plan.findings.append(_finding(EMPTY_SHARD, f"no case falls to shard {part}"))
+
+
+def _gap(tree: Tree, reason: str) -> Gap:
+    """About cases that did not run, so an acceptance of it holds for these very files alone."""
+    return Gap(code=Outcome.GAP, reason=reason, fingerprint=fingerprint([reason, tree.digest()]))
 
 
 def _finding(id_: str, reason: str, outcome: Outcome = Outcome.PASS) -> Step:

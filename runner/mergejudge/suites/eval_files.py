@@ -30,7 +30,7 @@ def _key(*groups: Collection[str]) -> re.Pattern[str]:
 
 _PROMPT = _key(dialects.PROMPTS)
 _GRADING = _key(dialects.ASSERTION_LISTS, dialects.REFERENCES, dialects.FLAGS, ["expected_skill", "expect", "evals"])
-_ONLY_IN_EVALS = _key(["prompt", "evals", "assertions", "expectations", "expected_behavior", "rubric"], dialects.FLAGS)
+_OF_UNIT_TESTS = {"input", "expected"}
 _QUERIES = _key(["should_trigger", "should_not_trigger", "should_trigger_prompts"])
 _DECLINED = _key(dialects.DECLINED)
 
@@ -92,7 +92,8 @@ def _signs(tree: Tree, path: str, real: str | None, *, is_named: bool) -> int:
     with (tree.root / real).open(encoding="utf-8", errors="replace") as stream:
         text = stream.read(SNIFFED_BYTES)
     signs = [_PROMPT.search(text), _GRADING.search(text)]
-    if not (_NEAR.search(path) or _ONLY_IN_EVALS.search(text) or is_named):  # inputs and expected values of unit tests
+    keys = {key.lower() for pattern in (_PROMPT, _GRADING) for key in pattern.findall(text)}
+    if keys == _OF_UNIT_TESTS and not (is_named or _NEAR.search(path) or EVALS_LIKE.search(path)):
         return 0
     is_of_another_runner = "eval" in path.lower() and _DECLINED.search(text)
     return 2 if _QUERIES.search(text) or is_of_another_runner else sum(map(bool, signs))

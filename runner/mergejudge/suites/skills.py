@@ -24,9 +24,7 @@ MAX_BYTES = 200_000_000  # for a skill, and for a case's inputs
 _EARLIER_RESULTS = re.compile(r"(^|/)(([^/]*workspace|skills/[^/]+)/iteration-\d+/|qa/semantic-eval-[^/]*$)")
 _FIXTURE = re.compile(r"(^|/)evals?/(.*/)?(files|fixtures?|inputs|outputs|results|workspace)/")
 _SKILL_FILE = re.compile(r"(^|/)skills?\.(md|mdx|markdown|md\.txt)$", re.IGNORECASE)
-_SAMPLES = re.compile(
-    r"(^|/)(?<!skills/)[._]*(tests?|testdata|test-data|fixtures?|templates?|examples?|assets|docs?)_*/"
-)
+_AMONG_TESTS = re.compile(r"(^|/)(?<!plugins/)(?<!skills/)_*(tests?|testdata|test-data|fixtures?)_*/")
 _REPORT = re.compile(r"(summary\.md|report\.html|junit\.xml)$")
 
 
@@ -97,8 +95,8 @@ class Shelf:
         return [self.outline(folder) for folder in folders if not self.is_a_sample(folder)]
 
     def is_a_sample(self, folder: str) -> bool:
-        """A template, or what a test feeds to a linter. With evals, it is meant as a skill."""
-        return bool(_SAMPLES.search(f"{folder}/")) and not (self.tree.root / folder / "evals").is_dir()
+        """What a test feeds to a linter. With evals, it is meant as a skill."""
+        return bool(_AMONG_TESTS.search(folder)) and not (self.tree.root / folder / "evals").is_dir()
 
     def in_evals(self, path: str) -> bool:
         return any(str(parent) in self.evals_folders for parent in PurePosixPath(path).parents)

@@ -22,7 +22,9 @@ def read_python(text: str, deselected: frozenset[str]) -> list[Declared]:
 def marks_in(node: ast.AST, deselected: frozenset[str] = frozenset(), condition: str = "") -> set[str]:
     """Each with its conditions, and without its reason."""
     if isinstance(node, ast.If):
-        condition = f"{condition}if {ast.unparse(node.test)}: "
+        test = ast.unparse(node.test)
+        branches = ((f"if {test}: ", [node.test, *node.body]), (f"if not ({test}): ", node.orelse))
+        return {mark for own, body in branches for each in body for mark in marks_in(each, deselected, condition + own)}
     if isinstance(node, ast.Assign) and ast.unparse(node).startswith("__test__ ="):
         return {ast.unparse(node)}
     called = node.func if isinstance(node, ast.Call) else node
