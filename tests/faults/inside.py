@@ -49,11 +49,14 @@ def _shorten_waits():
 
     from mergejudge.github import api
     from mergejudge.llm import endpoint, service
+    from mergejudge.loop import checkout, junit
     from mergejudge.sandbox import container, sweeping
 
     replace(endpoint, "FIRST_BACKOFF", 0.01)
     replace(service, "CALL_TIMEOUT", 1)
     replace(container, "CALL_TIMEOUT", 5)
+    replace(checkout, "SETUP_TIMEOUT", 6)
+    replace(junit, "SETUP_TIMEOUT", 6)
     replace(sweeping, "TIMEOUT", 2)
     replace(docker.client, "DEFAULT_TIMEOUT_SECONDS", 3)
     replace(api, "time", types.SimpleNamespace(sleep=int, time=time.time))
