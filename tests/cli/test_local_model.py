@@ -1,15 +1,28 @@
 """The real model. Its grades are whatever they are; the loop around them is what is tested."""
 
-import os
-from pathlib import Path
+import time
 
 import pytest
+from huggingface_hub.constants import HF_HUB_CACHE
+from huggingface_hub.errors import HfHubHTTPError
 
 from mergejudge.cli.demo import LOCAL_MODEL
-from tests.support import FAILED, GAP, SHARED, inherited
+from mergejudge.llm.local import download
+from tests.support import FAILED, GAP, SHARED
 
 pytestmark = [pytest.mark.model, pytest.mark.xdist_group("model")]
-HUB = {"HF_HOME": os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface")), **inherited("HF_HUB_")}
+HUB = {"HF_HUB_CACHE": HF_HUB_CACHE, "HF_HUB_OFFLINE": "1"}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def downloaded():
+    """The hub is asked once, with a second try, so that one bad answer from it fails no test."""
+    hub_id = LOCAL_MODEL.removeprefix("local:")
+    try:
+        download(hub_id)
+    except HfHubHTTPError:
+        time.sleep(30)
+        download(hub_id)
 
 
 def test_the_demo_shows_a_failure_its_critique_a_second_attempt_the_backstop_and_the_verdict(cli, models, home):

@@ -81,11 +81,14 @@ class LocalProvider:
         return self._runner
 
 
-def _load(model: str) -> Any:
+def download(hub_id: str) -> str:
     from huggingface_hub import snapshot_download
+
+    return str(snapshot_download(hub_id, allow_patterns=["*.json", "*.jinja", "model*.safetensors"]))
+
+
+def _load(model: str) -> Any:
     from mistralrs import Runner, Which
 
-    if not Path(model).is_dir():
-        model = str(snapshot_download(model, allow_patterns=["*.json", "*.jinja", "model*.safetensors"]))
-    which: Any = Which.Plain(model_id=model)
+    which: Any = Which.Plain(model_id=model if Path(model).is_dir() else download(model))
     return Runner(which=which, in_situ_quant=QUANTISATION, token_source="none")
