@@ -23,7 +23,7 @@ bench: .venv/dev-ready .venv-rivals/ready
 	$(BIN)/python benchmarks/speed.py .venv-rivals/bin/python $(ARGS)
 
 faults: .venv/agents/ready
-	$(BIN)/python -m tests.faults.campaign 1 1000 $(ARGS)
+	$(BIN)/python -m tests.faults.campaign 1 $(or $(RUNS),1000) $(ARGS)
 
 pin: .venv/dev-ready
 	$(PIN) --group build --extra local --group dev --output-file requirements/dev.txt
