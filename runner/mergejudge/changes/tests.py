@@ -65,11 +65,8 @@ def _deleted_copies(base: Repository, head: Repository, deleted: set[str], kept:
         namesakes = [each for each in head.shelf.folders if posixpath.basename(each) == posixpath.basename(folder)]
         for path in (path for path in deleted if path.startswith(f"{folder}/")):
             twins = kept.intersection(each + path.removeprefix(folder) for each in namesakes)
-            copies |= (
-                {path}
-                if any(head.tree.text(each) == base.tree.text(path) and each in base.tree for each in twins)
-                else set()
-            )
+            if any(each in base.tree and head.tree.text(each) == base.tree.text(path) for each in twins):
+                copies.add(path)
     return copies
 
 

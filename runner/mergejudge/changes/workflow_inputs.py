@@ -41,6 +41,10 @@ class GateStep:
     def written(self, name: str) -> str:
         return self.inputs.get(name, "${{ remote }}" if self.remote else "")
 
+    @property
+    def merges(self) -> bool:
+        return self.written("merge").lower() == "true"
+
 
 def is_expression(value: str) -> bool:
     return "${{" in value
@@ -53,7 +57,7 @@ def literal_inputs(text: str, job: str | None = None) -> dict[str, str | None] |
     expression, or the steps differ in it. To follow local workflows and actions too, use `gate_steps`.
     """
     found = gate_steps(lambda path: text if path == "workflow" else "", "workflow")
-    steps = [step for step in found if not step.remote and step.written("merge").lower() != "true"]
+    steps = [step for step in found if not step.remote and not step.merges]
     steps = [step for step in steps if step.job == job] or steps
     if not steps:
         return None

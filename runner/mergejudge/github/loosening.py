@@ -169,7 +169,7 @@ def _workable(
     root = Path(values.get("path", running.value("path")))
     if "check-dir" in values and is_gone(root / (values["check-dir"] or "eval_checks")):
         del values["check-dir"]
-    if any(_merges(step) for step in head.steps if running.job.workflow in (None, step.workflow)):
+    if any(step.merges for step in head.steps if running.job.workflow in (None, step.workflow)):
         values.pop("shard", None)
     if "agent-model" not in values and _lines(running.value("agent-model")) - _lines(earlier.written("agent-model")):
         values.pop("price", None)
@@ -200,7 +200,7 @@ def _counterpart(step: GateStep, base: Sequence[GateStep], head: Sequence[GateSt
     def likeness(other: GateStep) -> tuple[object, ...]:
         return (
             other.workflow == step.workflow,
-            _merges(other) == _merges(step),
+            other.merges == step.merges,
             other.job == step.job,
             other.condition == step.condition,
             other.matrix == step.matrix,
@@ -221,7 +221,3 @@ def _counterpart(step: GateStep, base: Sequence[GateStep], head: Sequence[GateSt
 def _name(step: GateStep) -> str:
     """Shards have the name of the job that merges them."""
     return gate_name(step.inputs.get("name", ""), None if step.inputs.get("shard") else step.matrix)
-
-
-def _merges(step: GateStep) -> bool:
-    return step.written("merge").lower() == "true"

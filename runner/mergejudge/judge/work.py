@@ -56,7 +56,8 @@ class Parts:
 class WorkExhibit(Parts):
     def __init__(self, case: Case, work: Work, mask: Mask) -> None:
         files = sorted(work.files.items())  # as they are: an office file is masked once its text is read
-        self.prompt, self.expected_output, work = mask(case.prompt), mask(case.expected_output), mask(work)
+        work = mask(work.model_copy(update={"files": {}}))
+        self.prompt, self.expected_output = mask(case.prompt), mask(case.expected_output)
         self.notes, self.answers = mask(case.notes), [each.answer for each in work.earlier]
         replies = [*(each.said for each in work.earlier), work.reply]
         parts = [Part(f"reply-{n}" if self.answers else "reply", text) for n, text in enumerate(replies, 1)]

@@ -47,7 +47,7 @@ async def run_backstop(
         if execution.stage is Stage.SETUP:  # only the set-up is in question
             same = Backstop(image=same.image, setup=same.setup, run="true")
         there = await run_suite(same, base.repository, sandboxes)
-        folder.write(f"{logs}/base.log", folder.mask(there.output))
+        folder.write(f"{logs}/base.log", there.output)
         return {name: there}
 
     execution = await run_suite(backstop, head, sandboxes)

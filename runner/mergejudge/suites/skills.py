@@ -136,8 +136,6 @@ class Shelf:
             if self.is_stray(real) and not is_graded_by:
                 files[name] = self.tree.root / real
         check_size(files.values(), "the skill")
-        if own := files.get(posixpath.basename(self._skill_files[folder])):
-            read_text(own, self._skill_files[folder])  # refuses what would reach the model garbled
         return self.outline(folder).model_copy(update={"files": files})
 
     def is_rubric(self, real: str) -> bool:

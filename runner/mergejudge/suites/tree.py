@@ -39,7 +39,7 @@ class Tree:
         self._files = set(files)
         self.files = sorted(self._files)
         self.untracked = frozenset(untracked)
-        self.real = cache(self._real)
+        self.real, self.digest = cache(self._real), cache(self._digest)
 
     @cached_property
     def run_folders(self) -> list[str]:
@@ -85,7 +85,7 @@ class Tree:
         """By the root's .gitignore alone, so that it is quick and needs no git."""
         return ignore_rules(self.text(".gitignore").splitlines()).match_file
 
-    def digest(self) -> str:
+    def _digest(self) -> str:
         """Of all that is committed. What a job adds, such as a report, differs in every run."""
         tracked = [name for name in self.files if name not in self.untracked]
         paths = [(name, self.root / name) for name in tracked or self.files]
