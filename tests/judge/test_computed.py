@@ -207,6 +207,24 @@ def office_files():
     return {"a.docm": letter, "b.xlsx": book, "c.pptx": saved(deck)}
 
 
+def test_a_number_that_a_cell_may_show_is_not_taken_to_be_absent(make, expect):
+    book = openpyxl.Workbook()
+    book.active.append(["Discount", 0.2])
+    plain = saved(book)
+    book.active["B1"].number_format = "0%"
+    make({"plain.xlsx": plain, "formatted.xlsx": saved(book)})
+    expect(
+        (check("not_contains", "20%", path="formatted.xlsx"), "has number formats"),
+        (check("contains", "20%", path="formatted.xlsx"), "has number formats"),
+        (check("not_contains", "$", path="formatted.xlsx"), "has number formats"),
+        (check("not_regex", r"\bMarch\b", path="formatted.xlsx"), "has number formats"),
+        (check("not_contains", "20%", path="transcript.md"), "has number formats"),
+        (check("contains", "0.2", path="formatted.xlsx"), "pass"),
+        (check("not_regex", "Margin$", path="formatted.xlsx"), "pass"),
+        (check("not_contains", "20%", path="plain.xlsx"), "pass"),
+    )
+
+
 IN_OFFICE_FILES = {
     "a.docm": "in_comment in_first_header in_control in_box in_footnote",
     "b.xlsx": "in_array in_far_cell in_cell_note in_page_footer in_sheet_name in_hidden_sheet",

@@ -17,6 +17,11 @@ from mergejudge.text import some, without_colours
 EMPTY = "The work is empty: there is no reply, and no file was written."
 _TRANSCRIPT = "transcript.md"  # other runners write the session there
 _FENCED = re.compile(r"(?is)(```++|~~~++)[ \t]*(?:json)?[ \t]*[\r\n](.*)\1")
+# In a pattern: a digit, a percent or currency sign, or the English name of a month or a day.
+_PART_OF_A_NUMBER = re.compile(
+    r"\d|\\[d$]|\[[^][]*\$|[%£¥€₹]|(?i:(?<![a-z])(?:\\?b)?(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?"
+    r"|aug(?:ust)?|sep(?:tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?|[a-z]+day)\b)"
+)
 _AT_ANY_DEPTH = "The path may be about the top folder or about every folder. Start it with ./ or with **/."
 
 
@@ -107,7 +112,8 @@ class _Check:
         pieces = ([text.raw for each in contents.values() for text in each.versions[n] if text.raw] for n in (0, -1))
         versions = tuple(Version(Text(text)) for text in dict.fromkeys(map("\n".join, pieces)))
         why = f"{some(unread)} is not all text" if unread else ""
-        return self._in_texts([("The work", Content("", versions, why))])
+        has_number_formats = any(each.has_number_formats for each in contents.values())
+        return self._in_texts([("The work", Content("", versions, why, has_number_formats))])
 
     def _in_texts(self, contents: Iterable[tuple[str, Content | None]]) -> _Finding:
         """One text that has it is enough. All must be valid JSON, or none."""
@@ -136,6 +142,9 @@ class _Check:
         # What was not read may hold the text, or be the fault in the JSON.
         if content.unread and found == {self._matcher.test == "json"}:
             return _Finding(None, f"cannot be read in full: {content.unread}.")
+        is_about_a_number = any(map(_PART_OF_A_NUMBER.search, self._matcher.operands))
+        if content.has_number_formats and is_about_a_number and found == {False}:
+            return _Finding(None, "has number formats, so a cell may show this though it stores something else.")
         return _Finding(found.pop(), "")
 
     def _has(self, version: Version) -> bool:

@@ -40,6 +40,7 @@ _ASIDES = {
 _EMBEDDED = ("aFChunk", "oleObject", "package", "subDocument")
 _CHANGES = {"ins": "Inserted", "moveTo": "Inserted", "del": "Deleted", "moveFrom": "Deleted"}
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "\u2011"}
+_PLAIN_FORMATS = ("0", "49")  # Excel's General and Text
 _NO_TEXT = ("pPr", "rPr", "Fallback")  # a fallback repeats its neighbour, for older programs
 
 
@@ -54,6 +55,7 @@ class Document:
     marked: list[Line]  # tracked changes are marked as such
     versions: list[list[Line]]  # they are accepted, and rejected
     unread: list[str]
+    has_number_formats: bool
 
 
 class _Link(NamedTuple):
@@ -72,7 +74,7 @@ def read_office(content: bytes) -> Document | None:
         marked = list(reader.lines(content))
         omissions = ("Deleted", "Inserted") if reader.has_changes else ()
         versions = [list(_Reader(archive, omitted).lines(content)) for omitted in omissions]
-        return Document(marked, versions or [marked], reader.unread)
+        return Document(marked, versions or [marked], reader.unread, reader.has_number_formats())
     except Exception:  # zipfile, the XML parser and openpyxl share no base class
         return None
 
@@ -98,6 +100,11 @@ class _Reader:
         else:
             raise ValueError("no office file that is known")
         yield from self._asides(self._main, "main")
+
+    def has_number_formats(self) -> bool:
+        """With one, a cell that stores 0.2 may show 20%."""
+        formats = (each for part in self._style_parts for each in part.iterfind("{*}cellXfs/{*}xf"))
+        return any(each.get("numFmtId", "0") not in _PLAIN_FORMATS for each in formats)
 
     def _slides(self, root: Element) -> Iterator[Line]:
         links = self._links(self._main)
@@ -176,9 +183,12 @@ class _Reader:
         return "" if name == "Normal" else name[:1].upper() + name[1:]
 
     @cached_property
+    def _style_parts(self) -> list[Element]:
+        return [self._xml(link.target) for link in self._links(self._main).values() if link.kind == "styles"]
+
+    @cached_property
     def _styles(self) -> dict[str, str]:
-        parts = [self._xml(link.target) for link in self._links(self._main).values() if link.kind == "styles"]
-        styles = (style for part in parts for style in part.iterfind("{*}style"))
+        styles = (style for part in self._style_parts for style in part.iterfind("{*}style"))
         return {_attribute(s, "styleId"): _attribute(name, "val") for s in styles for name in s.iterfind("{*}name")}
 
     def _links(self, part: str) -> dict[str, _Link]:

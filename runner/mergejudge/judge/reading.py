@@ -33,6 +33,7 @@ class Content:
     labelled: str  # for the judge: the same words, with what each line of an office file is
     versions: tuple[Version, ...]  # with tracked changes there are two: accepted, and rejected
     unread: str = ""  # why there may be more
+    has_number_formats: bool = False  # a number or a date may be shown otherwise than it is stored
 
     @classmethod
     def of_text(cls, text: str) -> "Content":
@@ -58,6 +59,7 @@ def _office(content: bytes) -> Content | None:
         "\n".join([NOTICE, *([f"[Some of its text is missing here: {unread}]"] if unread else []), *lines]),
         tuple(map(_version, document.versions)),
         unread,
+        document.has_number_formats,
     )
 
 
