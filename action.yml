@@ -45,7 +45,7 @@ inputs:
   agent:
     description: builtin, chat, command, claude or codex.
   agent-model:
-    description: anthropic:NAME, openai:NAME or local:HUB_ID_OR_FOLDER. Several lines are each gated.
+    description: PROVIDER:NAME, where PROVIDER is anthropic, openai, bedrock, vertex, foundry, azure or local. Several lines are each gated.
   judge-model:
     description: The judge's model, in the same form. Several lines make a panel.
   sandbox:
@@ -63,7 +63,7 @@ inputs:
   concurrency:
     description: Model calls, and containers, at once. The default is 8.
   max-cost:
-    description: The most to spend, in US dollars. What it leaves unrun is a gap.
+    description: The most to spend, in US dollars. What it leaves unrun is a gap. The default is 5 when max-tokens is not given either.
   max-tokens:
     description: The most tokens to use.
   price:
@@ -105,6 +105,7 @@ runs:
       env:
         ACTION_REPOSITORY: ${{ github.action_repository }}
         ACTION_REF: ${{ github.action_ref }}
+        GITHUB_TOKEN: ${{ inputs.github-token }}
         INPUT_AGENT_MODEL: ${{ inputs.agent-model }}
         INPUT_JUDGE_MODEL: ${{ inputs.judge-model }}
         INPUT_NAME: ${{ inputs.name }}

@@ -16,11 +16,31 @@ options=()
 [[ -z ${MERGEJUDGE_BASE_IMAGE:-} ]] || options+=(--build-arg "BASE_IMAGE=$MERGEJUDGE_BASE_IMAGE")
 [[ $INPUT_AGENT_MODEL != *local:* && $INPUT_JUDGE_MODEL != *local:* ]] || options+=(--build-arg REQUIREMENTS=local)
 
+# The token goes through stdin, so that it stands on no command line.
+ask_github() {
+  curl --fail --silent --location --max-time 20 --retry 2 --header @- --header "Accept: application/vnd.github$2" \
+    "$GITHUB_API_URL/repos/$ACTION_REPOSITORY/$1" <<<"${GITHUB_TOKEN:+Authorization: Bearer $GITHUB_TOKEN}"
+}
+
+# Whoever pins a commit wants nothing to change, so its release must be one whose tag and files are locked.
+release_of_commit() {
+  local tag
+  tag=v$(sed --quiet 's/^version = "\(.*\)"$/\1/p' "$GITHUB_ACTION_PATH/pyproject.toml")
+  [[ $(ask_github "releases/tags/$tag" +json) =~ \"immutable\":\ *true ]] &&
+    [[ $(ask_github "commits/tags/$tag" .sha) == "$ACTION_REF" ]] && echo "$tag" && return
+  echo "The action's commit is not that of an immutable release $tag, so its image is built." >&2
+  return 1
+}
+
 # A release holds the default image, saved by its id, so that loading it moves nobody's tag.
+# Actions' cache is no place for it: a pull request's code can write there.
 released_image() {
-  [[ ${#options[@]} == 0 && $ACTION_REF == v[0-9]* ]] || return 1
+  local tag=$ACTION_REF
+  [[ ${#options[@]} == 0 ]] || return 1
+  [[ ! $ACTION_REF =~ ^[0-9a-f]{40}$ ]] || tag=$(release_of_commit) || return 1
+  [[ $tag == v[0-9]* ]] || return 1
   curl --fail --silent --location --connect-timeout 10 --max-time 180 \
-    "$GITHUB_SERVER_URL/$ACTION_REPOSITORY/releases/download/$ACTION_REF/image-$(uname -m).tar.gz" |
+    "$GITHUB_SERVER_URL/$ACTION_REPOSITORY/releases/download/$tag/image-$(uname -m).tar.gz" |
     docker load 2>/dev/null | grep --only-matching 'sha256:[0-9a-f]*$'
 }
 
@@ -39,6 +59,7 @@ fi
 
 # With no secret to encrypt it, anyone could have written the cache.
 secrets=${ANTHROPIC_API_KEY:-}${ANTHROPIC_AUTH_TOKEN:-}${OPENAI_API_KEY:-}${MERGEJUDGE_CACHE_SECRET:-}
+secrets+=${ANTHROPIC_FOUNDRY_API_KEY:-}${AZURE_OPENAI_API_KEY:-}${AWS_BEARER_TOKEN_BEDROCK:-}
 if is_true merge; then
   output merge=true "shards=$gate-shard-"
 elif ! is_true no-cache && [[ ${HAS_KEY:-} == true || -n $secrets ]]; then

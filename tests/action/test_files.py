@@ -1,12 +1,14 @@
 """The action's own files, and its image."""
 
 import json
+import platform
 import re
 import subprocess
 
 import pytest
 import yaml
 
+from tests.fakes.github import TOKEN
 from tests.fakes.server import Response, Server, require
 from tests.support import IMAGE, PROJECT, clean_env
 
@@ -18,7 +20,55 @@ class Releases(Server):
 
     def handle(self, method, path, headers, body):
         require(path in self.assets, "Not Found", 404)
-        return Response(200, self.assets[path].read_bytes())
+        if path.startswith("/api/"):
+            require(headers.get("authorization") == f"Bearer {TOKEN}", "Rate limit exceeded", 403)
+            require(("/commits/" in path) == headers["accept"].endswith(".sha"), "Another format is asked for", 406)
+        return Response(200, self.assets[path])
+
+
+@pytest.fixture
+def prepare(home, tmp_path):
+    """Its outputs. The stand-in for docker loads an image by printing it."""
+    (docker := home / "docker").write_text('#!/bin/sh\nif [ "$1" = load ]; then cat; else echo built; fi\n')
+    docker.chmod(0o755)
+    (tmp_path / "pyproject.toml").write_text('[project]\nversion = "1.2.3"\n')
+
+    def call(**variables):
+        env = clean_env(home) | dict.fromkeys(("INPUT_AGENT_MODEL", "INPUT_JUDGE_MODEL", "ACTION_REF"), "")
+        env |= {"PATH": f"{home}:{env['PATH']}", "GITHUB_OUTPUT": str(tmp_path / "outputs"), "GITHUB_TOKEN": TOKEN}
+        env |= dict.fromkeys(("GITHUB_ACTION_PATH", "RUNNER_TEMP"), str(tmp_path))
+        subprocess.run(["bash", PROJECT / "action/prepare.sh"], env=env | variables, check=True)
+        return dict(line.split("=", 1) for line in (tmp_path / "outputs").read_text().splitlines())
+
+    return call
+
+
+@pytest.mark.parametrize(
+    ("variables", "release", "image"),
+    [
+        ({"ACTION_REF": "v1.2.3"}, {"immutable": False}, "sha256:123"),
+        ({"ACTION_REF": "a" * 40}, {"immutable": True}, "sha256:123"),
+        ({"ACTION_REF": "a" * 40}, {"immutable": False, "body": '"immutable": true'}, "built"),
+        ({"ACTION_REF": "b" * 40}, {"immutable": True}, "built"),
+        ({"ACTION_REF": "a" * 40, "GITHUB_TOKEN": ""}, {"immutable": True}, "built"),
+        ({"ACTION_REF": "a" * 40, "INPUT_JUDGE_MODEL": "local:small"}, {"immutable": True}, "built"),
+        ({"ACTION_REF": "main"}, {"immutable": True}, "built"),
+    ],
+)
+def test_a_pinned_commit_gets_the_image_of_its_own_immutable_release(prepare, variables, release, image):
+    with Releases() as releases:
+        releases.assets = {
+            "/api/repos/acme/gate/releases/tags/v1.2.3": release,
+            "/api/repos/acme/gate/commits/tags/v1.2.3": b"a" * 40,
+            f"/acme/gate/releases/download/v1.2.3/image-{platform.machine()}.tar.gz": b"Loaded image ID: sha256:123",
+        }
+        urls = {"GITHUB_SERVER_URL": releases.url, "GITHUB_API_URL": f"{releases.url}/api"}
+        assert prepare(ACTION_REPOSITORY="acme/gate", **urls, **variables)["image"] == image
+
+
+@pytest.mark.parametrize("name", ["ANTHROPIC_FOUNDRY_API_KEY", "AZURE_OPENAI_API_KEY", "AWS_BEARER_TOKEN_BEDROCK"])
+def test_a_clouds_key_switches_the_cache_on(prepare, name):
+    assert ("cache-dir" in prepare(), "cache-dir" in prepare(**{name: "dummy"})) == (False, True)
 
 
 def test_every_input_is_used_and_none_is_pasted_into_a_script():
@@ -71,7 +121,7 @@ def test_a_released_image_is_used_for_its_tag_and_anything_else_is_built(home, t
         return subprocess.check_output(["docker", "run", "--rm", image, "--version"], env=env, text=True)
 
     with Releases() as releases:
-        releases.assets = {f"/acme/mergejudge/releases/download/v1.0.0/{saved.name}": saved}
+        releases.assets = {f"/acme/mergejudge/releases/download/v1.0.0/{saved.name}": saved.read_bytes()}
         assert version_of_the_image_for("v1.0.0").startswith("mergejudge ")
         assert version_of_the_image_for("v1.0.1").startswith("built here")
         assert version_of_the_image_for("main").startswith("built here")
