@@ -1,4 +1,7 @@
+import html
 import itertools
+import re
+import shlex
 import shutil
 
 import pytest
@@ -82,3 +85,26 @@ def test_a_foreign_shard_is_red(repo, run, shards, merge, change, flags, said):
 @pytest.mark.parametrize("written", ["0/2", "3/2", "1", "a/b", "1/999"])
 def test_a_malformed_shard_is_wrong_usage(run, written):
     assert run("--shard", written).code == 2
+
+
+def test_names_that_an_artifact_refuses_are_stored_under_others_and_shown_as_they_were(repo, run, merge):
+    odd = 'a:"<>|*?\\\r\nb'
+    names = [f"{odd}.txt", f"{odd}/in.txt", "x:y", "x%3Ay", "100%", ":" * 200, ":" * 201, "\udcff"]
+    lines = ["import pathlib", f"for number, name in enumerate({names!a}):", " file = pathlib.Path(name)"]
+    lines += [" file.parent.mkdir(exist_ok=True)", " file.write_text(f'content {number}.')", "print('hello')"]
+    repo.command_agent(shlex.join(["python3", "-c", "\n".join(lines)]), "[[backstop]]\nname = 'a:b'\nrun = 'true'")
+    repo.skill(case("Says hello", id=odd), case("Says hello", id="c:d"), at="skills/e:f")
+    repo.write("skills/e:f/SKILL.md", "---\ndescription: A test skill.\n---\n")
+    repo.commit()
+    models = ["--agent-model", "anthropic:llama3:8b", "--agent-model", "anthropic:llama3:70b"]
+    shards = [run("--shard", f"{n}/2", *models) for n in (1, 2)]
+    merged = merge(*shards)
+    assert merged.verdict == GREEN
+    for ran in (*shards, merged):
+        paths = [str(path.relative_to(ran.folder)) for path in ran.folder.rglob("*")]
+        assert not [path for path in paths if re.search('[":<>|*?\\\\\r\n\udcff]', path)]
+    outputs = list(merged.folder.rglob("outputs"))
+    assert [sum(path.is_file() for path in each.rglob("*")) for each in outputs] == [len(names)] * 4
+    page = html.unescape(merged.text("report.html"))
+    for shown in ("files/x:y", "files/x%3Ay", "files/100%", 'files/a:"<>|*?', *(f"content {n}." for n in range(8))):
+        assert shown in page

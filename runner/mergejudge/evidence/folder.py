@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from mergejudge.domain import Colour, FailOn, Step, UserError, Value
+from mergejudge.evidence.file_names import stored_path
 from mergejudge.evidence.manifest import LOG_FILE, MANIFEST_FILE, VERDICT_FILE, Manifest, digest, now
 from mergejudge.evidence.verdict import Verdict, decide
 from mergejudge.masking import WITHHELD, Mask
@@ -40,7 +41,7 @@ class RunFolder:
     def write(self, name: str, content: bytes | str | dict[str, Any]) -> None:
         if name.startswith("/") or ".." in name.split("/"):  # the folder began empty, and gets no links
             raise ValueError(f"{name} lies outside the run folder")
-        target = self.path / name
+        target = self.path / stored_path(name)
         target.parent.mkdir(parents=True, exist_ok=True)
         text = _json(self.mask(content)) if isinstance(content, dict) else self.mask(content)
         if text == WITHHELD:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mergejudge.domain import Attempt
+from mergejudge.evidence.file_names import original_path
 from mergejudge.evidence.task_files import CASE_FILE
 from mergejudge.text import as_text, count, encodable, media_type
 
@@ -44,7 +45,8 @@ class Store:
         top = self._inside(folder)
         paths = sorted(Path(place, name) for place, _, names in (os.walk(top) if top else ()) for name in names)
         names = [path.relative_to(top or "").as_posix() for path in paths if not path.name.endswith(skipping)]
-        found = [each for name in names[:MAX_FILES] if (each := self._read(f"{folder}/{name}", prefix + name))]
+        read = (self._read(f"{folder}/{name}", prefix + original_path(name)) for name in names[:MAX_FILES])
+        found = [each for each in read if each]
         more = Stored("…", lack=f"{count(len(names) - MAX_FILES, 'more file')} in the run folder.")
         return [*found, more] if names[MAX_FILES:] else found
 
