@@ -64,7 +64,7 @@ class FakeGitHub(Server):
     def add_comment(self, body, user, pull=7, **fields):
         when = "2026-01-01T00:00:00Z"
         own = {"id": next(self._ids), "pull": pull, "body": body, "user": user, "created_at": when, "updated_at": when}
-        self.comments.append(own | fields)
+        self.comments.append(own | {"author_association": "NONE", "performed_via_github_app": None} | fields)
         return self.comments[-1]
 
     def add_pull(self, head, base, number=7, fork=False, author="author"):
@@ -72,6 +72,7 @@ class FakeGitHub(Server):
             "number": number,
             "title": "Add a greeting",
             "body": None,
+            "merged_at": None,
             "user": {"login": author, "type": "Bot" if "[bot]" in author else "User"},
             "head": {"sha": head, "ref": "topic", "repo": {"full_name": "stranger/shop" if fork else REPOSITORY}},
             "base": {"sha": base, "ref": "main", "repo": {"full_name": REPOSITORY}},

@@ -17,7 +17,7 @@ def accept() -> None:
     """Answer a comment that accepts a YELLOW: update the reports, and start the gate's job again."""
     here = InJob()
     job, api = here.job, here.api
-    if not (job.at("issue", "pull_request") and is_command(job.at("comment"))):
+    if not (job.at("issue", "pull_request") and is_command(job.at("comment", "body") or "")):
         here.terminal.say("This is no comment that accepts a pull request's gaps.")
         return
     if api is None:

@@ -67,8 +67,10 @@ def fetch(target: Target, api: Api | None, clone: "Clone", path: Path) -> Source
 def _merge_base(target: Target, api: Api | None) -> str:
     branch = target.pull.base if target.pull else target.job.at("repository", "default_branch")
     if api and branch:
-        with suppress(ApiError, LookupError, TypeError):
-            return str(api.get(f"compare/{branch}...{target.sha}", per_page=1)["merge_base_commit"]["sha"])
+        with suppress(ApiError):
+            return api.get(
+                lambda repo: repo.compare(branch, target.sha, comparison_commits_per_page=1).merge_base_commit.sha
+            )
     return "unknown base"
 
 

@@ -2,8 +2,6 @@
 
 import re
 from functools import cache
-from typing import Any
-from urllib.parse import quote
 
 from mergejudge.domain import Colour
 from mergejudge.evidence.acceptance import COMMAND, Hearing, Word, token_for
@@ -12,7 +10,6 @@ from mergejudge.github.api import Api, ApiError
 from mergejudge.github.queue import pulls_in
 from mergejudge.github.record import Record, posted_like
 from mergejudge.github.target import Pull, Target
-from mergejudge.nested import at
 from mergejudge.text import one_line
 
 MAX_HEARD = 10  # each may cost a request, and anyone can comment
@@ -36,14 +33,14 @@ def hear(api: Api, target: Target, record: Record) -> Hearing:
     return _hear_landed(api, target, record) if target.has_landed else Hearing()
 
 
-def is_command(comment: Any) -> bool:
-    return _USE.match(at(comment, "body") or "") is not None
+def is_command(body: str) -> bool:
+    return _USE.match(body) is not None
 
 
 @cache
 def may_write(api: Api, login: str) -> bool:
     try:
-        return at(api.get(f"collaborators/{quote(login, safe='')}/permission"), "permission") in ("admin", "write")
+        return api.get(lambda repo: repo.get_collaborator_permission(login)) in ("admin", "write")
     except ApiError as error:
         if error.status == 404:
             return False
@@ -72,13 +69,16 @@ def _hear_landed(api: Api, target: Target, record: Record) -> Hearing:
 
 
 def _words(api: Api, pull: Pull, token: str | None, *, self_accept: bool) -> list[Word]:
-    comments = reversed(api.listed(f"issues/{pull.number}/comments"))
-    uses = [(comment, found) for comment in comments if (found := _USE.match(comment.get("body") or ""))]
-    uses.sort(key=lambda use: (use[1][2].lower() != token, use[0].get("author_association") not in _INSIDERS))
+    comments = reversed(api.comments(pull.number))
+    uses = [(comment, found) for comment in comments if (found := _USE.match(comment.body or ""))]
+    uses.sort(key=lambda use: (use[1][2].lower() != token, use[0].author_association not in _INSIDERS))
     words = []
     for comment, use in uses[:MAX_HEARD]:
-        user, reason = at(comment, "user", "login") or "ghost", one_line(use[3].strip().removesuffix(use[1]), 500)
-        if at(comment, "user", "type") != "User" or comment.get("performed_via_github_app"):
+        user, reason = (
+            comment.user.login if comment.user else "ghost",
+            one_line(use[3].strip().removesuffix(use[1]), 500),
+        )
+        if not comment.user or comment.user.type != "User" or comment.performed_via_github_app:
             refusal = "a bot or an App cannot accept"
         elif use[1] and (use[1] in reason or not use[3].rstrip().endswith(use[1])):
             refusal = "it only quotes the line"
@@ -86,13 +86,13 @@ def _words(api: Api, pull: Pull, token: str | None, *, self_accept: bool) -> lis
             refusal = "the token is not for these gaps"
         elif "<reason>" in reason or not re.search(r"\w", reason):
             refusal = "it gives no reason"
-        elif comment.get("updated_at") != comment.get("created_at"):  # anyone with write access can edit it
+        elif comment.updated_at != comment.created_at:  # anyone with write access can edit it
             refusal = "the comment was edited, so post a new one"
         elif not self_accept and pull.author.lower() in (user.lower(), ""):
             refusal = "the author can accept only with self-accept"
         elif not may_write(api, user):
             refusal = "it needs write permission"
         else:
-            return [Word(comment=comment["id"], user=user, reason=reason, pull=pull.number)]
-        words.append(Word(comment=comment["id"], user=user, reason=reason, pull=pull.number, refusal=refusal))
+            return [Word(comment=comment.id, user=user, reason=reason, pull=pull.number)]
+        words.append(Word(comment=comment.id, user=user, reason=reason, pull=pull.number, refusal=refusal))
     return words

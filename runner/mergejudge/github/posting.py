@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mergejudge.domain import Annotation, Colour
 from mergejudge.evidence.repair import Suggestion
 from mergejudge.github.api import Api, ApiError
 from mergejudge.github.record import Record, Stamp, hide, posted_like, reveal
 from mergejudge.github.suggestions import suggest
-from mergejudge.nested import at
 from mergejudge.text import fingerprint, shorten
+
+if TYPE_CHECKING:
+    from github.IssueComment import IssueComment
 
 MAX_ANNOTATIONS = 50
 _ACTIONS_BOT = "github-actions[bot]"
@@ -81,8 +83,8 @@ def _check(api: Api, result: Result) -> None:
         record = record.model_copy(update={"annotations": fingerprint(marks) if marks else ""})
     # A neutral check passes, so a closed gate is never neutral.
     closed = "failure" if record.colour is Colour.RED else "action_required"
-    output = {"title": shorten(result.title, 200), "summary": result.report, "text": record.hidden()}
-    fields = {
+    output: dict[str, Any] = {"title": shorten(result.title, 200), "summary": result.report, "text": record.hidden()}
+    fields: dict[str, Any] = {
         "name": record.check_name,
         "status": "completed",
         "conclusion": "success" if record.colour is Colour.GREEN else "neutral" if result.opens else closed,
@@ -91,15 +93,17 @@ def _check(api: Api, result: Result) -> None:
     if earlier and earlier.record.annotations in ("", record.annotations):
         added = {"annotations": marks} if marks and not earlier.record.annotations else {}
         try:
-            api.send("PATCH", f"check-runs/{earlier.check_id}", {**fields, "output": output | added})
+            api.send(lambda repo: repo.get_check_run(earlier.check_id).edit(**fields, output=output | added))
             return
         except ApiError as error:
             if error.status != 403:  # which it is for another App's
                 raise
-    api.send("POST", "check-runs", {**fields, "head_sha": record.stamp.head, "output": output | {"annotations": marks}})
+    api.send(
+        lambda repo: repo.create_check_run(**fields, head_sha=record.stamp.head, output=output | {"annotations": marks})
+    )
 
 
-def _annotation(annotation: Annotation) -> dict[str, object]:
+def _annotation(annotation: Annotation) -> dict[str, str | int]:
     return {
         "path": annotation.file,
         **dict.fromkeys(("start_line", "end_line"), annotation.line),
@@ -110,28 +114,31 @@ def _annotation(annotation: Annotation) -> dict[str, object]:
 
 
 def _status(api: Api, result: Result) -> None:
-    name = result.record.name
-    status = {
-        "context": f"mergejudge/{name}" if name else "mergejudge/gate",
-        "state": "success" if result.opens else "error" if "INCOMPLETE_DATA" in result.record.codes else "failure",
+    state = "success" if result.opens else "error" if result.record.is_incomplete else "failure"
+    set_status(api, result.record, state, result.title, result.link)
+
+
+def set_status(api: Api, record: Record, state: str, description: str, link: str | None) -> None:
+    fields = {
+        "context": record.status_name,
         # A description takes no character of four bytes.
-        "description": shorten("".join(char for char in result.title if ord(char) < 0x10000), 140),
-        "target_url": result.link,
+        "description": shorten("".join(char for char in description if ord(char) < 0x10000), 140),
+        **({"target_url": link} if link else {}),
     }
-    api.send("POST", f"statuses/{result.record.stamp.head}", status)
+    api.send(lambda repo: repo.get_commit(record.stamp.head).create_status(state, **fields))
 
 
 class _Comment:
     def __init__(self, api: Api, pull: int, result: Result) -> None:
-        self._api, self._path, self._stamp = api, f"issues/{pull}/comments", result.record.stamp
+        self._api, self._pull, self._stamp = api, pull, result.record.stamp
         self._marker = f"<!-- mergejudge:{result.record.name} -->\n"
-        self._body = {"body": f"{self._marker}{hide('stamp', self._stamp)}\n{result.report}"}
+        self._body = f"{self._marker}{hide('stamp', self._stamp)}\n{result.report}"
         self._creations = 0
 
     def upsert(self) -> None:
         if not (ours := self._ours()):
             self._creations += 1
-            self._api.send("POST", self._path, self._body)
+            self._api.send(lambda repo: repo.get_issue(self._pull).create_comment(self._body))
             if self._creations == 1:
                 return
             self._api.forget()  # a try that seemed to fail may show up only now
@@ -139,21 +146,26 @@ class _Comment:
         elif any(stamp.outranks(self._stamp) for stamp in self.stamps()):
             return
         else:
-            self._api.send("PATCH", f"issues/comments/{ours[0]['id']}", self._body)
+            self._api.send(lambda repo: repo.get_issue(self._pull).get_comment(ours[0].id).edit(self._body))
         for double in ours[1:]:
-            self._api.send("DELETE", f"issues/comments/{double['id']}")
+            self._delete(double.id)
+
+    def _delete(self, id_: int) -> None:
+        self._api.send(lambda repo: repo.get_issue(self._pull).get_comment(id_).delete())
 
     def stamps(self) -> Iterator[Stamp]:
         for comment in self._ours():
             with suppress(ValueError):
-                yield Stamp.model_validate_json(reveal("stamp", comment["body"].removeprefix(self._marker)))
+                yield Stamp.model_validate_json(reveal("stamp", comment.body.removeprefix(self._marker)))
 
-    def _ours(self) -> list[Any]:
+    def _ours(self) -> list["IssueComment"]:
         """Anyone can paste the marker, so the author must fit too."""
-        marked = [each for each in self._api.listed(self._path) if (each.get("body") or "").startswith(self._marker)]
-        kinds = {at(each, "user", "login"): at(each, "user", "type") for each in marked}
+        marked = [
+            each for each in self._api.comments(self._pull) if each.user and (each.body or "").startswith(self._marker)
+        ]
+        kinds = {each.user.login: each.user.type for each in marked}
         login = _ACTIONS_BOT
         if kinds.keys() - {_ACTIONS_BOT}:
             bots = (name for name, kind in kinds.items() if kind == "Bot" and _ACTIONS_BOT not in kinds)
             login = self._api.login or next(bots, _ACTIONS_BOT)
-        return [each for each in marked if at(each, "user", "login") == login]
+        return [each for each in marked if each.user.login == login]

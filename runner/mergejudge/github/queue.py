@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from mergejudge.github.api import Api, ApiError
+from mergejudge.github.api import Api, ApiError, raw
 from mergejudge.github.record import posted_on
 from mergejudge.github.target import Pull, Target
 
@@ -18,8 +18,8 @@ def pulls_in(api: Api, target: Target) -> Iterator[int]:
     if newest := _newest(target):
         yield newest
         branch = (target.job.at("merge_group", "base_ref") or "").removeprefix("refs/heads/")
-        refs = api.get(f"git/matching-refs/heads/gh-readonly-queue/{quote(branch)}/pr-")
-        queued = {ref["object"]["sha"]: _number_in(ref["ref"]) for ref in refs}
+        refs = api.get(lambda repo: repo.get_git_matching_refs(f"heads/gh-readonly-queue/{branch}/pr-").get_page(0))
+        queued = {ref.object.sha: _number_in(ref.ref) for ref in refs}
         # The group's base may be an entry ahead of it, and the branch may have taken in such entries since.
         starts = [branch, target.base]
     else:
@@ -54,15 +54,16 @@ def _number_in(ref: str) -> int | None:
 
 
 def _merged_as(api: Api, commit: str) -> list[int]:
-    return [pull["number"] for pull in api.get(f"commits/{commit}/pulls") if pull.get("merged_at")]
+    pulls = api.listed(f"pulls of {commit}", lambda repo: repo.get_commit(commit).get_pulls())
+    return [pull.number for pull in pulls if pull.merged_at]
 
 
 def _commits_below(api: Api, head: str, starts: list[str | None]) -> Iterator[str]:
-    """By first parents, down to the oldest of `starts`."""
+    """By first parents, down to the oldest of `starts`. PyGithub would read a comparison page by page."""
     parents: dict[str, str] = {
         commit["sha"]: commit["parents"][0]["sha"]
         for start in filter(None, starts)
-        for commit in api.get(f"compare/{quote(start)}...{head}")["commits"]
+        for commit in api.get(raw("GET", f"compare/{quote(start)}...{head}"))["commits"]
         if commit["parents"]
     }
     commit = parents.get(head, "")

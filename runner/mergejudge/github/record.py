@@ -13,7 +13,6 @@ from mergejudge.evidence.goal import Derived
 from mergejudge.evidence.manifest import RUBRIC_CHANGED, Setting, now
 from mergejudge.github.api import Api
 from mergejudge.github.target import Target
-from mergejudge.nested import at
 from mergejudge.text import fingerprint
 
 MAX_BYTES = 65_000  # of a check's text
@@ -88,6 +87,14 @@ class Record(Value):
         return f"mergejudge verdict ({details})" if details else "mergejudge verdict"
 
     @property
+    def status_name(self) -> str:
+        return f"mergejudge/{self.name or 'gate'}"
+
+    @property
+    def is_incomplete(self) -> bool:
+        return "INCOMPLETE_DATA" in self.codes
+
+    @property
     def lacks_a_key(self) -> bool:
         return self.stamp.keyless and "BLOCKED_DEPENDENCY" in self.codes
 
@@ -112,14 +119,14 @@ class Posted:
 def posted_on(api: Api, sha: str) -> list[Posted]:
     """The newest result of each gate on a commit."""
     newest: dict[str, Posted] = {}
-    checks = api.listed(f"commits/{sha}/check-runs", "check_runs", filter="all")
-    for check in sorted(checks, key=lambda check: check["id"]):
+    checks = api.listed(f"checks of {sha}", lambda repo: repo.get_commit(sha).get_check_runs(filter="all"))
+    for check in sorted(checks, key=lambda check: check.id):
         with suppress(ValueError):
-            record = Record.model_validate_json(reveal("record", at(check, "output", "text") or ""))
+            record = Record.model_validate_json(reveal("record", check.output.text or ""))
             rival = newest.get(record.check_name)
-            is_ours = (check["name"], sha) == (record.check_name, record.stamp.head)
+            is_ours = (check.name, sha) == (record.check_name, record.stamp.head)
             if is_ours and not (rival and rival.record.stamp.outranks(record.stamp)):
-                newest[record.check_name] = Posted(check["id"], record, check["output"]["summary"] or "")
+                newest[record.check_name] = Posted(check.id, record, check.output.summary or "")
     return list(newest.values())
 
 

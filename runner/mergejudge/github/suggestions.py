@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from mergejudge.evidence.repair import Suggestion
 from mergejudge.github.api import Api
 from mergejudge.github.record import Record
-from mergejudge.nested import at
 from mergejudge.text import code_fence
 
 MAX_SUGGESTIONS = 20
@@ -17,20 +17,17 @@ def suggest(api: Api, pull: int, record: Record, suggestions: Sequence[Suggestio
     """Once for each commit, since a review cannot be taken back."""
     if len(suggestions) > MAX_SUGGESTIONS:
         return
-    diffs = {each["filename"]: each.get("patch") or "" for each in api.listed(f"pulls/{pull}/files")}
+    files = api.listed(f"files of {pull}", lambda repo: repo.get_pull(pull).get_files())
+    diffs = {each.filename: each.patch or "" for each in files}
     if not all(_lies_in(diffs.get(each.file, ""), each) for each in suggestions):
         return
     marker, head = f"<!-- mergejudge-patch:{record.name} -->", record.stamp.head
-    for review in api.listed(f"pulls/{pull}/reviews"):
-        is_marked = (review.get("body") or "").startswith(marker) and review.get("commit_id") == head
-        if is_marked and (at(review, "user", "type") == "Bot" or at(review, "user", "login") == api.login):
+    for review in api.listed(f"reviews of {pull}", lambda repo: repo.get_pull(pull).get_reviews()):
+        is_marked = (review.body or "").startswith(marker) and review.commit_id == head
+        if is_marked and review.user and (review.user.type == "Bot" or review.user.login == api.login):
             return
-    comments = [_comment(each) for each in suggestions]
-    api.send(
-        "POST",
-        f"pulls/{pull}/reviews",
-        {"commit_id": head, "event": "COMMENT", "body": f"{marker}\n{_ADVICE}", "comments": comments},
-    )
+    body, comments = f"{marker}\n{_ADVICE}", [_comment(each) for each in suggestions]
+    api.send(lambda repo: repo.get_pull(pull).create_review(repo.get_commit(head), body, "COMMENT", comments))
 
 
 def _lies_in(diff: str, suggestion: Suggestion) -> bool:
@@ -42,7 +39,7 @@ def _lies_in(diff: str, suggestion: Suggestion) -> bool:
     return False
 
 
-def _comment(suggestion: Suggestion) -> dict[str, object]:
+def _comment(suggestion: Suggestion) -> Any:
     text, last = "".join(f"{line}\n" for line in suggestion.new), suggestion.line + len(suggestion.old) - 1
     fence = code_fence(text)
     span = {"start_line": suggestion.line, "start_side": "RIGHT"} if last > suggestion.line else {}

@@ -81,7 +81,7 @@ class Pull(Value):
 
     @classmethod
     def look_up(cls, api: Api, number: int) -> Self:
-        return cls.read(api.get(f"pulls/{number}"))
+        return cls.read(api.get(lambda repo: repo.get_pull(number).raw_data))
 
     @property
     def is_outside(self) -> bool:
