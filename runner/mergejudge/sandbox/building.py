@@ -12,25 +12,28 @@ from mergejudge.domain import Blocked, Unexplained
 from mergejudge.sandbox.archive import packed
 from mergejudge.sandbox.base import Capture
 from mergejudge.sandbox.container import engine_call
+from mergejudge.sandbox.dockerfile import Dockerfile, platform_args
+from mergejudge.sandbox.logins import Logins
 from mergejudge.sandbox.stack import Broken, Build
 from mergejudge.text import one_line, some
 
 _DOCKERFILE = ".mergejudge.Dockerfile"
-_NEEDS_BUILDKIT = re.compile(
-    r"^\s*(RUN|COPY|ADD)(\s+--(from|chown)=\S+)*\s+(--(?!from|chown)|<<)|\$\{?(BUILD|TARGET)(PLATFORM|ARCH)",
-    re.IGNORECASE | re.MULTILINE,
-)
+_NEEDS_BUILDKIT = re.compile(r"requires BuildKit|unsupported modifier", re.IGNORECASE)
+_USE_BUILDKIT = "Build it in an earlier step, and name it as image"
 _OUTAGE = re.compile(
     r"Temporary failure|Could not resolve|Name or service not known|Network is unreachable|timed out|i/o timeout"
     r"|Connection (reset|refused)|EAI_AGAIN|ETIMEDOUT|ECONNRESET|ENOTFOUND|CERTIFICATE_VERIFY_FAILED|No space left"
-    r"|Too Many Requests|Service Unavailable|Bad Gateway|pull access denied|invalid from flag|non-zero code: 137",
+    r"|Too Many Requests|Service Unavailable|Bad Gateway|pull access denied|invalid from flag|non-zero code: 137"
+    r"|Proxy Authentication Required|ProxyError",
     re.IGNORECASE,
 )
 
 
 class Builder:
-    def __init__(self, api: Any, build: Build, what: str) -> None:
-        self._api, self._build, self._what = api, build, what
+    def __init__(self, api: Any, build: Build, what: str, logins: Logins, proxies: Mapping[str, str]) -> None:
+        self._api, self._build, self._what, self._logins = api, build, what, logins
+        # A Compose file that hands on ${HTTP_PROXY} gets an empty one, since it is told none of the runner's variables.
+        self._args = {**build.args, **{name: url for name, url in proxies.items() if not build.args.get(name)}}
         self._output, self._step, self._abandoned = Capture(), "", threading.Event()
 
     async def run(self, tag: str, labels: Mapping[str, str]) -> None:
@@ -45,11 +48,13 @@ class Builder:
             self._abandoned.set()
         if error is None:
             return
+        error = self._logins.masked(error)
         output, cause = f"{self._output.text()}\n{error}", one_line(error, 300)
         if self._step.upper().startswith("FROM"):
-            raise Blocked(f"the image for {self._what} could not be had ({self._step}: {cause})", output)
-        if _NEEDS_BUILDKIT.search(self._build.dockerfile):
-            raise Blocked(f"{self._what} needs BuildKit: build it in an earlier step, and name it as image", output)
+            advice = self._logins.advice(error)
+            raise Blocked(f"the image for {self._what} could not be had ({self._step}: {cause}){advice}", output)
+        if _NEEDS_BUILDKIT.search(error) and not self._step.upper().startswith("RUN"):
+            raise Blocked(f"{self._what} needs BuildKit for {self._build.file} ({cause}). {_USE_BUILDKIT}", output)
         if outage := _OUTAGE.search(output[-3000:]):
             raise Unexplained(f"{self._what} could not be built here ({outage[0]})", output)
         if self._build.lacks:
@@ -58,17 +63,20 @@ class Builder:
 
     def _run(self, tag: str, labels: Mapping[str, str]) -> str | None:
         build = self._build
-        # Each stage is labelled from its start, so that what a failed build leaves can be found.
-        marks = "".join(f"LABEL {name}={value}\n" for name, value in labels.items())
-        dockerfile = re.sub(
-            r"(?im)^[ \t]*FROM\s+(--\S+\s+)?\S+(\s+AS\s+\S+)?[ \t]*\n", rf"\g<0>{marks}", build.dockerfile + "\n"
-        )
-        with packed({**build.context, _DOCKERFILE: dockerfile.encode()}) as context:
+        engine = self._api.version()
+        platform = {k: v for k, v in platform_args(engine["Os"], engine["Arch"]).items() if k in build.dockerfile}
+        dockerfile = Dockerfile(build.dockerfile, args := platform | self._args, build.target)
+        if found := dockerfile.buildkit_feature():
+            line, feature = found
+            raise Blocked(f"{self._what} needs BuildKit for {feature} on line {line} of {build.file}. {_USE_BUILDKIT}")
+        self._logins.prepare(dockerfile.images)
+        text = dockerfile.for_the_classic_builder(list(platform), labels)
+        with packed({**build.context, _DOCKERFILE: text.encode()}) as context:
             events = self._api.build(
                 fileobj=context,
                 custom_context=True,
                 dockerfile=_DOCKERFILE,
-                buildargs=dict(build.args),
+                buildargs=args,
                 target=build.target,
                 tag=tag,
                 nocache=True,  # a layer that another run shares could be removed under it

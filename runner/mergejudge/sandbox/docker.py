@@ -5,6 +5,7 @@ import uuid
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
+from ipaddress import ip_network
 from typing import Any
 
 import docker
@@ -14,17 +15,21 @@ from mergejudge.sandbox.base import SETUP_TIMEOUT, Spec, setup_fault, strict
 from mergejudge.sandbox.building import Builder
 from mergejudge.sandbox.container import LABEL, Container, engine_call
 from mergejudge.sandbox.docker_stack import DockerStack
+from mergejudge.sandbox.logins import Logins
+from mergejudge.sandbox.proxies import MeetingPoint, Proxies
 from mergejudge.sandbox.stack import Broken, Build, StackSpec
 from mergejudge.sandbox.sweeping import Sweeper
-from mergejudge.text import fingerprint
+from mergejudge.text import fingerprint, one_line
 from mergejudge.threads import in_thread
 
 
 class DockerSandboxes:
     kind = "docker"
 
-    def __init__(self, environ: Mapping[str, str], limit: int) -> None:
+    def __init__(self, environ: Mapping[str, str], limit: int, *, untrusted: bool = False) -> None:
         self._environ = dict(environ)
+        self._logins = Logins(environ, untrusted=untrusted)
+        self._proxies = Proxies(environ, None if untrusted else self._meeting_point)
         self._limit = limit
         self._slots = asyncio.Semaphore(limit)
         self._run_id = uuid.uuid4().hex
@@ -39,10 +44,11 @@ class DockerSandboxes:
     async def open(self, spec: Spec) -> AsyncIterator[Container]:
         image = await self._image(spec.image, spec.setup)
         self._start_sweeper()
+        env = {**(await self._proxies.variables() if spec.network else {}), **spec.env}
         async with AsyncExitStack() as stack:
             if not spec.heavy:
                 await stack.enter_async_context(self._slots)
-            container = Container(await self._engine(), replace(spec, image=image), self._run_id)
+            container = Container(await self._engine(), replace(spec, image=image, env=env), self._run_id)
             yield await stack.enter_async_context(container)
             # Nobody waits for the removal but the next in line, and close.
             self._removals.add(removal := asyncio.ensure_future(stack.pop_all().aclose()))
@@ -70,6 +76,7 @@ class DockerSandboxes:
             task.cancel()
         await asyncio.gather(*self._images.values(), return_exceptions=True)
         await asyncio.gather(*self._removals, return_exceptions=True)
+        await self._proxies.close()
         if self._sweeper:
             await in_thread(self._sweeper.finish)
 
@@ -79,7 +86,7 @@ class DockerSandboxes:
     async def _product(self, build: Build, what: str) -> str:
         if build not in self._builds:
             tag = f"mergejudge-service:{uuid.uuid4().hex}"
-            await Builder(await self._engine(), build, what).run(tag, {LABEL: self._run_id})
+            await self._run_builder(build, what, tag, {LABEL: self._run_id})
             self._builds[build] = tag
         return self._builds[build]
 
@@ -89,14 +96,31 @@ class DockerSandboxes:
         tag = f"mergejudge-drivers:{fingerprint([base, build.dockerfile])}"
         if not await engine_call("list its images", api.images, tag):
             try:
-                await Builder(api, build, what).run(tag, {})
+                await self._run_builder(build, what, tag, {})
             except Broken as error:
                 raise Blocked(str(error), error.output) from None
         return tag
 
+    async def _run_builder(self, build: Build, what: str, tag: str, labels: Mapping[str, str]) -> None:
+        builder = Builder(await self._engine(), build, what, self._logins, await self._proxies.variables())
+        await builder.run(tag, labels)
+
+    async def _meeting_point(self) -> MeetingPoint:
+        def ask() -> MeetingPoint:
+            if api.info().get("OperatingSystem") == "Docker Desktop":  # its bridge is inside a virtual machine
+                return MeetingPoint("127.0.0.1", "host.docker.internal")
+            bridge = next(each for each in api.inspect_network("bridge")["IPAM"]["Config"] if "." in each["Subnet"])
+            gateway = bridge.get("Gateway") or str(ip_network(bridge["Subnet"], strict=False)[1])
+            return MeetingPoint(gateway, gateway)
+
+        api = await self._engine()
+        return await engine_call("describe its network", ask)
+
     async def _engine(self) -> Any:
         def connect() -> Any:
-            return docker.from_env(environment=self._environ, max_pool_size=4 * self._limit + 16).api
+            api = docker.from_env(environment=self._environ, max_pool_size=4 * self._limit + 16).api
+            api._auth_configs = self._logins  # a build has no parameter for them
+            return api
 
         self._api = self._api or asyncio.ensure_future(engine_call("be reached", connect))
         return await asyncio.shield(self._api)
@@ -112,9 +136,15 @@ class DockerSandboxes:
         def pull() -> str:
             with suppress(docker.errors.ImageNotFound):
                 return str(api.inspect_image(name)["Id"])
-            for progress in api.pull(name, stream=True, decode=True):
-                if "error" in progress:
-                    raise docker.errors.DockerException(progress["error"])
+            try:
+                error = next(
+                    (each["error"] for each in api.pull(name, stream=True, decode=True) if "error" in each), ""
+                )
+            except docker.errors.APIError as refusal:
+                error = str(refusal.explanation or refusal)
+            if error:
+                cause, advice = one_line(self._logins.masked(error), 200), self._logins.advice(error)
+                raise Blocked(f"the Docker engine could not get the image {name} ({cause}){advice}")
             return str(api.inspect_image(name)["Id"])
 
         return await engine_call(f"get the image {name}", pull)

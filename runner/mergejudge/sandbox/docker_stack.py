@@ -15,6 +15,7 @@ from mergejudge.domain import Blocked, NoResult, Unexplained
 from mergejudge.sandbox.archive import packed
 from mergejudge.sandbox.base import SHELL, Capture, Finished, Spec, Streams
 from mergejudge.sandbox.container import AGENT_CAPS, LABEL, NO_DNS, Container, engine_call, follow
+from mergejudge.sandbox.proxies import PROXY_VARIABLES
 from mergejudge.sandbox.stack import Broken, Build, Service, StackSpec
 from mergejudge.sandbox.sweeping import sweep
 from mergejudge.text import one_line, some
@@ -105,10 +106,13 @@ class DockerStack:
         for name in shared.values():
             api.create_volume(name, labels=self._labels)
         endpoint = api.create_endpoint_config(aliases=[service.name, service.host, *service.aliases])
+        # A Dockerfile may have kept the build's proxy, through which no other service can be reached.
+        kept = (each.partition("=")[0] for each in api.inspect_image(image)["Config"].get("Env") or ())
+        no_proxy = {name: "" for name in kept if name in PROXY_VARIABLES}
         self._containers[service.name] = container = api.create_container(
             image,
             **service.options,
-            environment=dict(service.env),
+            environment={**no_proxy, **service.env},
             labels=self._labels,
             healthcheck={"test": service.health, "interval": _SECOND // 2},
             use_config_proxy=False,

@@ -34,6 +34,7 @@ from mergejudge.sandbox.base import (
     setup_fault,
     strict,
 )
+from mergejudge.sandbox.proxies import Proxies
 from mergejudge.sandbox.stack import StackSpec
 from mergejudge.scratch import scratch_folder
 from mergejudge.threads import in_thread
@@ -52,6 +53,7 @@ class LocalSandboxes:
     def __init__(self, environ: Mapping[str, str], limit: int) -> None:
         self._inherited = {name: environ[name] for name in INHERITED if name in environ}
         self._slots = asyncio.Semaphore(limit)
+        self._proxies = Proxies.on_this_machine(environ)
 
     @asynccontextmanager
     async def open(self, spec: Spec) -> AsyncIterator["LocalSandbox"]:
@@ -59,7 +61,7 @@ class LocalSandboxes:
             with scratch_folder("sandbox") as root:
                 sandbox = LocalSandbox(root.resolve(), spec, self._inherited)
                 try:
-                    await sandbox.start()
+                    await sandbox.start(await self._proxies.variables() if spec.network or spec.setup else {})
                     yield sandbox
                 finally:
                     sandbox.close()
@@ -71,7 +73,7 @@ class LocalSandboxes:
         return "this machine"
 
     async def close(self) -> None:
-        pass
+        await self._proxies.close()
 
 
 class LocalSandbox:
@@ -82,7 +84,8 @@ class LocalSandbox:
         self._companions: list[subprocess.Popen[bytes]] = []
         self._born = time.time()
 
-    async def start(self) -> None:
+    async def start(self, proxies: Mapping[str, str]) -> None:
+        own, self._env = self._env, {**proxies, **self._env}
         for folder in (WORKSPACE, HOME, TMP):
             (self._root / folder).mkdir()
         if self._spec.setup:
@@ -90,7 +93,7 @@ class LocalSandbox:
             if fault := setup_fault(finished):
                 raise Blocked(f"the sandbox's {fault}", finished.output)
         await in_thread(self._fill)
-        self._env = {**self._spec.env, **self._env}
+        self._env = {**(proxies if self._spec.network else {}), **self._spec.env, **own}
 
     async def run(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
         streams = Streams()

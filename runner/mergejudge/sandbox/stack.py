@@ -26,6 +26,7 @@ class Build:
     args: Mapping[str, str] = field(default_factory=dict)
     target: str | None = None
     lacks: Sequence[str] = ()  # what it names, and does not get here
+    file: str = "the Dockerfile"
 
 
 @dataclass(frozen=True)

@@ -144,7 +144,8 @@ class _Reader:
             word for line in re.findall(r"(?im)^(?:COPY|ADD) +(?!--from)(.*) \S+", text) for word in line.split()
         )
         lacks |= {f"{word}, which git ignores" for word in sources if self._is_ignored(join(context, word))}
-        return Build(text, files, args, fields.get("target"), sorted(lacks))
+        file = f"dockerfile_inline in {self._file}" if fields.get("dockerfile_inline") else dockerfile
+        return Build(text, files, args, fields.get("target"), sorted(lacks), file)
 
     def _is_ignored(self, path: str) -> bool:
         real = self._tree.real(path)

@@ -1,0 +1,96 @@
+"""What `docker login` left, as the SDK asks for it. Only the engine is told a login, and never for a fork's run."""
+
+import json
+import os
+import re
+import subprocess
+import threading
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from docker import auth
+
+from mergejudge.masking import Mask
+from mergejudge.sandbox.secrets import docker_config
+
+HELPER_TIMEOUT = 60
+_REFUSED = re.compile(r"denied|unauthori[sz]ed|authenticat|credentials|forbidden|docker login", re.IGNORECASE)
+
+
+class Logins(auth.AuthConfig):  # type: ignore[misc]  # the SDK has no types
+    is_empty = False  # else the SDK reads the user's file by itself
+
+    def __init__(self, environ: Mapping[str, str], *, untrusted: bool) -> None:
+        """A fork could name any private image, and print what it holds."""
+        config = {"auths": {}} if untrusted else docker_config(environ)
+        entries, config["auths"] = config["auths"], {}
+        for name, entry in entries.items():
+            with suppress(ValueError):
+                config["auths"] |= self.parse_auth({name: entry})
+        super().__init__(config)
+        self._environ, self._untrusted = dict(environ), untrusted
+        self._from_helpers: dict[str, dict[str, str]] = {}
+        self._secrets: list[str] = []
+        self._silent_helper = ""
+        self._asking = threading.Lock()
+
+    def resolve_authconfig(self, registry: str | None = None) -> Any:
+        """A helper that fails is passed over, since a public image needs none."""
+        server = auth.INDEX_URL if not registry or registry == auth.INDEX_NAME else registry
+        if (helper := self.get_credential_store(registry)) and (login := self._ask(str(helper), server)):
+            self._from_helpers[server] = login
+            return login
+        return auth.AuthConfig({"auths": self.auths}).resolve_authconfig(registry)
+
+    def prepare(self, images: Iterable[str]) -> None:
+        """For a build. Helpers are asked only about its registries: gcloud's alone is set up for dozens."""
+        for registry in dict.fromkeys(auth.split_repo_name(image)[0] for image in images):
+            self.resolve_authconfig(auth.resolve_index_name(registry))
+
+    def get_all_credentials(self) -> dict[str, Any]:
+        return {**{name: login for name, login in self.auths.items() if login}, **self._from_helpers}
+
+    def masked(self, text: str) -> str:
+        """The run's own mask is made before any helper is asked."""
+        return Mask(self._secrets)(text)
+
+    def advice(self, error: str) -> str:
+        """To follow the reason why an image could not be had."""
+        if not _REFUSED.search(error):
+            return ""
+        if self._untrusted:
+            return ". Untrusted code gets no registry login: pull the image in an earlier step, if it may see it"
+        silent = f" (docker-credential-{self._silent_helper} gave no login)" if self._silent_helper else ""
+        return f". If it is private, run docker login first{silent}"
+
+    def _ask(self, helper: str, server: str) -> dict[str, str] | None:
+        with self._asking, suppress(OSError, ValueError, LookupError, TypeError, subprocess.TimeoutExpired):
+            answer = json.loads(self._run(helper, server))
+            user, secret = str(answer["Username"]), str(answer["Secret"])
+            self._secrets.append(secret)
+            login = {"identitytoken": secret} if user == auth.TOKEN_USERNAME else {"username": user, "password": secret}
+            return {**login, "serveraddress": server}
+        self._silent_helper = helper
+        return None
+
+    def _run(self, helper: str, server: str) -> bytes:
+        if not re.fullmatch(r"[\w.-]+ [\w.:/\[\]-]+", f"{helper} {server}", re.ASCII):
+            return b""
+        if pipes := self._environ.get("MERGEJUDGE_DOCKER_HELPERS"):
+            return _ask_the_host(Path(pipes), f"{helper} {server}\n")
+        command = [f"docker-credential-{helper}", "get"]
+        return subprocess.run(
+            command, input=server.encode(), capture_output=True, env=self._environ, timeout=HELPER_TIMEOUT
+        ).stdout
+
+
+def _ask_the_host(pipes: Path, question: str) -> bytes:
+    """In the action the helpers are outside our container, where action/docker.sh runs them."""
+    # Opened so that nothing waits if it has gone.
+    with os.fdopen(os.open(pipes / "questions", os.O_WRONLY | os.O_NONBLOCK), "w") as questions:
+        questions.write(question)
+    with os.fdopen(os.open(pipes / "answers", os.O_RDONLY | os.O_NONBLOCK), "rb") as answers:
+        os.set_blocking(answers.fileno(), True)
+        return answers.readline()
