@@ -27,6 +27,7 @@ from mergejudge.llm.openai import OpenAIProvider
 from mergejudge.llm.prices import Prices
 from mergejudge.masking import Mask
 from mergejudge.sandbox.base import OnDemand, Sandboxes
+from mergejudge.sandbox.secrets import sandbox_secrets
 
 DEFAULT_MODELS = {"anthropic": "anthropic:claude-sonnet-5-5", "openai": "openai:gpt-6.2-sol"}
 PROGRAMS = {AgentKind.CLAUDE: CLAUDE, AgentKind.CODEX: CODEX}
@@ -51,7 +52,8 @@ def provider_of(model: str) -> str:
 def mask_for(environ: Mapping[str, str], passed: Iterable[str] = ()) -> Mask:
     names = [*chain(*KEY_VARIABLES.values()), "HF_TOKEN", "GITHUB_TOKEN", "MERGEJUDGE_CACHE_SECRET"]
     headers = [value for provider in KEY_VARIABLES for value in _custom_headers(environ, provider).values()]
-    return Mask([*(environ.get(name, "") for name in names), *headers], [environ.get(name, "") for name in passed])
+    keys = [*(environ.get(name, "") for name in names), *headers, *sandbox_secrets(environ)]
+    return Mask(keys, [environ.get(name, "") for name in passed])
 
 
 def _custom_headers(environ: Mapping[str, str], provider: str) -> dict[str, str]:
@@ -135,7 +137,7 @@ class Models:
         return LocalProvider(name)
 
 
-def open_sandboxes(kind: SandboxKind, environ: Mapping[str, str], limit: int) -> Sandboxes:
+def open_sandboxes(kind: SandboxKind, environ: Mapping[str, str], limit: int, *, untrusted: bool = False) -> Sandboxes:
     def make() -> Sandboxes:
         if kind is SandboxKind.LOCAL:
             from mergejudge.sandbox.local import LocalSandboxes
@@ -143,7 +145,7 @@ def open_sandboxes(kind: SandboxKind, environ: Mapping[str, str], limit: int) ->
             return LocalSandboxes(environ, limit)
         from mergejudge.sandbox.docker import DockerSandboxes
 
-        return DockerSandboxes(environ, limit)
+        return DockerSandboxes(environ, limit, untrusted=untrusted)
 
     return OnDemand(kind, make)
 

@@ -130,7 +130,7 @@ class _Session:
     async def _run(self) -> None:
         options, plan, terminal = self._options, self._plan, self._terminal
         cast = self._cast()
-        sandboxes = open_sandboxes(options.sandbox, os.environ, options.concurrency)
+        sandboxes = open_sandboxes(options.sandbox, os.environ, options.concurrency, untrusted=options.untrusted)
         gate = self._open_gate(cast, sandboxes)
         who = "".join(f"; {role}: {name}" for role, name in self._setting if role in ("agent", "judge") and name)
         terminal.say(f"{count(len(plan.cases), 'case')}, {count(len(plan.backstop_ids), 'backstop')}{who}", "bold")
