@@ -20,6 +20,7 @@ from mergejudge.git import GitError, ask_git, commit_of
 from mergejudge.sandbox.stack import Build
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.tree import Tree
+from mergejudge.suites.unfetched import not_checked_out
 from mergejudge.text import encodable, fingerprint, one_line, some
 
 _WORKFLOW = re.compile(r"(\.github/workflows/[^/]+|(.*/)?action)\.ya?ml")
@@ -57,7 +58,7 @@ def compare(
         *_submodule_changes(base.missing_submodules, head),
         *workflows,
     ]
-    found += _left_out_by_a_sparse_checkout(base, head)
+    found += [*_left_out_by_a_sparse_checkout(base, head), *_unread_submodules(before.tree, head.tree)]
     inside = tuple(f"{path}/" for path in base.missing_submodules)
     gaps = {gap.fingerprint: gap for gap in found if not (gap.file or "").startswith(inside)}
     hidden = {*before.check_paths, *head.check_paths, *(path for path in head.tree.files if path.startswith(inside))}
@@ -117,10 +118,18 @@ def _submodule_changes(submodules: dict[str, str], head: Repository) -> Iterator
     """The base's copy is not at hand, so one with skills in it cannot be compared case by case."""
     for path, before in submodules.items():
         has_skills = any(f"{folder}/".startswith(f"{path}/") for folder in head.shelf.folders)
-        if not (head.tree.source / path).exists():
+        if not (head.tree.source / path / ".git").exists():
             yield change(path, f"the submodule {path}, which may hold skills or tests, was removed", before, "")
         elif has_skills and (after := commit_of(head.tree.source / path) or "") != before:
             yield change(path, f"the submodule {path}, which holds skills, changed", before, after)
+
+
+def _unread_submodules(base: Tree, head: Tree) -> Iterator[Gap]:
+    """Whatever its name, it may have gained or lost skills, checks or tests."""
+    for path in head.submodules_moved_since(base):
+        verb = "moves" if path in base.missing_submodules or base.under(path) else "adds"
+        reason = f"The change {verb} a submodule that cannot be read, since {not_checked_out([path])}"
+        yield Gap(code=Outcome.GAP, reason=reason, fingerprint=fingerprint([reason, head.missing_submodules[path]]))
 
 
 def _left_out_by_a_sparse_checkout(base: Base, head: Repository) -> Iterator[Gap]:

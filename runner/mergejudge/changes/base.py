@@ -25,7 +25,7 @@ class Base:
     repository: Repository
     commit: str
     top: Tree  # from the repository's top, where the workflows are
-    missing_submodules: dict[str, str]  # each with the commit that is not at hand
+    missing_submodules: dict[str, str]  # those that only the base lacks, each with its commit
     missing_files: frozenset[str]  # changed ones that git filters, so that we have only what it stores
     has_other_workflow: bool = False  # which may name other models
     replaced_inputs: dict[str, str] = field(default_factory=dict)  # the base's values of those that the change edits
@@ -46,9 +46,9 @@ class Base:
             return [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
 
         missing_files = _take_unchanged(inside(checkout.filtered), inside(checkout.files), head.tree, commit, root)
-        missing = checkout.missing_submodules
-        submodules = {path: missing[prefix + path] for path in inside(list(missing))}
-        tree = Tree(root, inside(checkout.files), source, commit=commit)
+        submodules = checkout.missing_under(prefix)
+        on_both_sides = {path: submodules.pop(path) for path in head.tree.missing_submodules if path in submodules}
+        tree = Tree(root, inside(checkout.files), source, commit=commit, missing_submodules=on_both_sides)
         whole = Tree(scratch / top.name, checkout.files, top, commit=commit)
         return cls(Repository(tree, head.check_dir), commit, whole, submodules, missing_files)
 

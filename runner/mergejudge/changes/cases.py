@@ -9,6 +9,7 @@ from mergejudge.domain import Assertion, Case, Input
 from mergejudge.evidence.manifest import Gap
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.tree import content_id
+from mergejudge.suites.unfetched import pointers_for
 from mergejudge.text import as_text
 
 _Task = tuple[str, str, frozenset[str], tuple[str, ...]]
@@ -102,7 +103,7 @@ def meaning_of(assertion: Assertion) -> str:
 
 def _needs(case: Case) -> set[str]:
     """A new one blocks a case that might have failed."""
-    return set(case.skill.needs if case.skill and case.kind == "task" else ())
+    return {*(case.skill.needs if case.skill and case.kind == "task" else ()), *pointers_for(case)}
 
 
 def _asks_as_much(new: Case, old: Case, base: Repository, head: Repository) -> bool:

@@ -11,6 +11,7 @@ from mergejudge.evidence.folder import RunFolder, slug
 from mergejudge.loop.blame import Execution, Stage, ask_base
 from mergejudge.loop.junit import from_reports, untracked_reports
 from mergejudge.loop.suite import conclude, run_suite
+from mergejudge.loop.unfetched import all_that_lacks, excused, with_advice
 from mergejudge.sandbox.base import Sandboxes
 from mergejudge.suites.declared.files import locate
 from mergejudge.suites.repository import Repository
@@ -50,9 +51,11 @@ async def run_backstop(
         folder.write(f"{logs}/base.log", there.output)
         return {name: there}
 
-    execution = await run_suite(backstop, head, sandboxes)
-    if execution.stopped_early and base:
+    execution = excused(await run_suite(backstop, head, sandboxes), head.tree, base)
+    may_lack_files = execution.stage is Stage.END and execution.outcome is Outcome.FAIL and all_that_lacks(head.tree)
+    if base and (execution.stopped_early or may_lack_files):
         execution = (await ask_base({name: execution}, run_base, run_head, base_is_whole=base.is_whole))[name]
+    execution = with_advice(execution, head.tree)
     output = folder.mask(execution.output)
     folder.write(f"{logs}/output.log", output)
     result = BackstopResult(

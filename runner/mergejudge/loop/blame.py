@@ -76,7 +76,7 @@ def _stops_alike(here: Execution, there: Execution) -> bool:
         return False
     if here.stage is Stage.LOADING:  # a new file may fail on the same import
         return _errors(here) <= _errors(there)
-    if here.stage is not Stage.UNEXPLAINED:
+    if here.stage < Stage.UNEXPLAINED:
         return True
     # With no test to name the failure, only its output can tell an old one from a new one.
     if here.tests and there.tests and here.tests.failed:

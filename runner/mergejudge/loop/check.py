@@ -12,7 +12,9 @@ from mergejudge.loop.memory import Memory
 from mergejudge.loop.plan import Plan
 from mergejudge.loop.trials import Draw, Yardstick, settle
 from mergejudge.loop.turns import Turn
+from mergejudge.loop.unfetched import excused_step, pointers_among_targets
 from mergejudge.suites.repository import Repository
+from mergejudge.suites.unfetched import only_pointers
 from mergejudge.threads import in_thread
 
 DERIVED = "check/from-pr"
@@ -39,6 +41,8 @@ async def judge_check(case: Case, plan: Plan, jury: Jury, memory: Memory, folder
         return step_for(case, Outcome.GAP if case.gap else Outcome.BLOCKED, case.gap or jury.outage or "")
     assert plan.repository
     head, mask, replies = plan.repository, folder.mask, list[str]()
+    if pointers := pointers_among_targets(case, head.tree, plan.diff.paths if plan.diff else ()):
+        return step_for(case, Outcome.BLOCKED, only_pointers(pointers))
 
     def on(side: Repository, diff: Diff | None) -> Draw:
         async def draw(trial: int) -> Attempt:
@@ -61,4 +65,4 @@ async def judge_check(case: Case, plan: Plan, jury: Jury, memory: Memory, folder
     folder.write(f"checks/{name}/judge-replies.json", {"schema_version": 1, "replies": replies})
     reason = settled.reason(grade.evidence) + (f". {grade.evidence}" if settled.record and not settled.doubt else "")
     result = CheckResult(grade=grade, trials=settled.record)
-    return step_for(case, settled.outcome, reason).model_copy(update={"result": result})
+    return excused_step(step_for(case, settled.outcome, reason).model_copy(update={"result": result}), head.tree)

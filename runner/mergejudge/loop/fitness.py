@@ -6,11 +6,14 @@ from mergejudge.agents.base import Agent
 from mergejudge.config import FILE_NAME, Config
 from mergejudge.domain import Blocked, Case, NoResult
 from mergejudge.suites.tools import SKILL, WEB, tool_name
+from mergejudge.suites.unfetched import only_pointers, pointers_for
 from mergejudge.text import some
 
 
 def check_fitness(agent: Agent, case: Case, config: Config) -> None:
     """Raises NoResult."""
+    if pointers := pointers_for(case):
+        raise Blocked(only_pointers(pointers))
     matchers = [each.matcher for each in case.assertions if each.matcher]
     has_web = agent.writes_files and config.sandbox_for(case.group).network
 

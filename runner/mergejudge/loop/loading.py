@@ -8,6 +8,8 @@ from mergejudge.domain import Outcome, Step
 from mergejudge.suites.header import FILE_NAME, why_not_loaded
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.skills import join
+from mergejudge.suites.tree import is_pointer
+from mergejudge.suites.unfetched import only_pointers
 
 _TEMPLATES = re.compile(r"(^|/)[._]*(templates?|examples?|assets|docs?|tests?|fixtures?)/")
 
@@ -32,8 +34,11 @@ def loading_step(repository: Repository, folder: str) -> Step:
     tree, file = repository.tree, repository.shelf.skill_file(folder)
     content = (tree.root / file).read_bytes() if file in tree and (tree.root / file).is_file() else b""
     cause = why_not_loaded(file.rpartition("/")[2], content)
+    id_ = join(repository.shelf.names[folder], FILE_NAME)
+    if file in tree and is_pointer(tree.root / file):
+        return Step(id=id_, outcome=Outcome.BLOCKED, reason=only_pointers([file]), surface="scope", file=file)
     return Step(
-        id=join(repository.shelf.names[folder], FILE_NAME),
+        id=id_,
         outcome=Outcome.FAIL if cause else Outcome.PASS,
         reason=f"neither Claude Code nor Codex offers this skill. {cause}" if cause else "agents can load this skill",
         surface="scope",
@@ -57,7 +62,8 @@ def _earlier_folder(head: Repository, base: Repository, folder: str) -> str | No
 def _dangling_links(head: Repository, base: Repository) -> Iterator[Step]:
     """A link such as .claude/skills/NAME is how an agent finds a skill."""
     for path in head.tree.files:
-        if not (head.tree.root / path).exists() and (folder := base.tree.real(path)) in base.shelf.names:
+        leads_nowhere = not (head.tree.root / path).exists() and not head.tree.submodule_around(path)
+        if leads_nowhere and (folder := base.tree.real(path)) in base.shelf.names:
             reason = f"this link led to the skill in {folder}, and now leads nowhere"
             yield Step(id=f"link/{path}", outcome=Outcome.FAIL, reason=reason, surface="scope", file=path)
 

@@ -56,7 +56,8 @@ class Edit:
         env = {**NO_CONFIG, "GIT_CEILING_DIRECTORIES": str(scratch)}
         git(root, "apply", "--whitespace=nowarn", f"-p{1 + self.prefix.count('/')}", str(file), env=env)
         files = (set(self.tree.files) - self.before.keys()) | self.after.keys()
-        return Tree(root, files, self.tree.source, commit=self.tree.commit, untracked=self.tree.untracked)
+        tree, missing = self.tree, self.tree.missing_submodules
+        return Tree(root, files, tree.source, commit=tree.commit, untracked=tree.untracked, missing_submodules=missing)
 
     def suggestions(self) -> list[Suggestion]:
         """Empty unless they amount to the whole patch."""

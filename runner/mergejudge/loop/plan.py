@@ -18,11 +18,14 @@ from mergejudge.loop.backstop import TeamJob
 from mergejudge.loop.loading import unloadable_skills
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.scenario import with_prerequisites
-from mergejudge.suites.tree import Tree
-from mergejudge.text import count, fingerprint, some
+from mergejudge.suites.submodules import with_cases
+from mergejudge.suites.tree import Tree, is_pointer
+from mergejudge.suites.unfetched import not_checked_out, only_pointers
+from mergejudge.text import count, encodable, fingerprint, some
 
 UNAFFECTED = "scope:unaffected"
 NOTHING_TO_RUN = "scope:nothing-to-run"
+SUBMODULES, LFS = "scope:submodules", "scope:lfs"
 _ADD_EVALS = "Write evals/evals.json beside a SKILL.md or checks in eval_checks/, or name a [[backstop]]"
 
 
@@ -108,7 +111,8 @@ def make_plan(tree: Tree, scope: Scope, scratch: Path) -> Plan:
     try:
         repository = Repository(tree, scope.check_dir)
     except UserError as error:  # with no settings, neither the cases nor the tests can be run as meant
-        return Plan(tree, problems=[error.problem])
+        _block_pointers(plan := Plan(tree, problems=[error.problem]))
+        return plan
 
     suite = repository.suite
     plan = Plan(tree, repository, team_job=team_job, problems=list(suite.problems), notes=list(suite.notes))
@@ -119,6 +123,8 @@ def make_plan(tree: Tree, scope: Scope, scratch: Path) -> Plan:
     _choose(plan, repository, scope)
     if scope.skill is not None:
         return _of_one_skill(plan, repository, scope.skill)
+    _block_pointers(plan)
+    _add_missing_submodules(plan, repository, scope)
     if scope.base:
         is_read = scope.from_pull is not FromPull.OFF or any(case.check for case in plan.cases)
         compared = compare(
@@ -127,13 +133,14 @@ def make_plan(tree: Tree, scope: Scope, scratch: Path) -> Plan:
         plan.gaps += compared.moves
         plan.diff, plan.own_checks, plan.base = compared.diff, set(compared.new_checks), compared.base
 
+    is_gated = suite.cases or suite.problems or plan.config.backstop or team_job
     if not plan.ids and not plan.problems and scope.from_pull is not FromPull.GATE:
         cause = "every case is set aside" if suite.cases else "no evals and no tests were found"
         if plan.base:  # the pull request that installs the gate must be one that a maintainer can accept
             plan.findings.append(_finding(NOTHING_TO_RUN, f"{cause}. {_ADD_EVALS}", Outcome.GAP))
         else:
             plan.problems.append(Problem(cause=f"Nothing to evaluate: {cause}", mend=_ADD_EVALS))
-    elif not (suite.cases or suite.problems or plan.config.backstop or team_job) and scope.from_pull is FromPull.OFF:
+    elif not (is_gated or plan.findings) and scope.from_pull is FromPull.OFF:
         # Evals that were moved or deleted must not turn the gate into a plain test run unnoticed.
         plan.gaps.append(Gap(code="CONTEXT_GAP", reason=f"No evals were found. {_ADD_EVALS}"))
     if not team_job:
@@ -161,7 +168,7 @@ def make_plan(tree: Tree, scope: Scope, scratch: Path) -> Plan:
 def _choose(plan: Plan, repository: Repository, scope: Scope) -> None:
     cases, only = repository.suite.cases, scope.only
     ids, checks = [*(case.id for case in cases), *plan.backstop_ids], [case.check for case in cases if case.check]
-    if scope.check_dir and not checks and not plan.problems:
+    if scope.check_dir and not (checks or plan.problems or repository.tree.submodules_at(scope.check_dir)):
         plan.problems.append(
             Problem(cause=f"--check-dir {scope.check_dir} holds no check", mend="Name it from the root")
         )
@@ -191,6 +198,27 @@ def _choose(plan: Plan, repository: Repository, scope: Scope) -> None:
         plan.problems.append(Problem(cause="--only matches only cases that are set aside", mend=f"See {FILE_NAME}"))
 
 
+def _block_pointers(plan: Plan) -> None:
+    """A file that was not fetched is no mistake in it."""
+    tree = plan.tree
+    unfetched = {each.file for each in plan.problems if each.file and is_pointer(tree.root / each.file)}
+    plan.problems = [each for each in plan.problems if each.file not in unfetched]
+    if unfetched:
+        plan.findings.append(_finding(LFS, only_pointers(sorted(unfetched)), Outcome.BLOCKED))
+
+
+def _add_missing_submodules(plan: Plan, repository: Repository, scope: Scope) -> None:
+    missing = sorted(plan.tree.missing_submodules)
+    named = plan.tree.submodules_at(scope.check_dir) if scope.check_dir else []
+    unread = sorted({*with_cases(repository.shelf), *named}) if plan.ids or plan.problems else missing
+    if unread and not scope.only:
+        plan.findings.append(
+            _finding(SUBMODULES, f"skills or checks may go unread, since {not_checked_out(unread)}", Outcome.GAP)
+        )
+    if others := [path for path in missing if scope.only or path not in unread]:
+        plan.notes.append(encodable(f"Not checked out, and so not searched for skills or checks: {some(others, 10)}."))
+
+
 def _add_new_suites(plan: Plan, head: Repository) -> None:
     added = new_suites(plan.base.repository if plan.base else None, head)
     plan.backstops = [*plan.backstops, *added]
@@ -210,8 +238,9 @@ def _of_one_skill(plan: Plan, repository: Repository, folder: str) -> Plan:
     plan.problems = [each for each in plan.problems if each.file is None or homes.get(each.file) == folder]
     broken, _ = unloadable_skills(repository, None)
     plan.findings = [step for step in broken if posixpath.dirname(step.file or "") == folder]
+    _block_pointers(plan)
     plan.backstops, plan.gaps, plan.waived = [], [], [each for each in plan.waived if each.id in own]
-    if not plan.cases and not plan.problems:
+    if not (plan.cases or plan.problems or LFS in plan.ids):
         plan.problems.append(
             Problem(cause="Nothing to evaluate: the skill has no cases", mend="Run mergejudge init here")
         )

@@ -11,6 +11,7 @@ from mergejudge.judge.jury import Jury
 from mergejudge.llm.model import Model
 from mergejudge.loop.plan import Plan
 from mergejudge.loop.task import TaskRunner
+from mergejudge.loop.unfetched import excused_step
 from mergejudge.loop.walk import Walk, blocked_step, scenario_step, tails
 from mergejudge.sandbox.base import WORKSPACE, Sandboxes
 from mergejudge.sandbox.stack import Broken, Build, Service, StackSpec
@@ -42,7 +43,7 @@ class Scenarios:
             chains = with_prerequisites([step.id for step in failed], cases)
             await self._walk(chains, 2, lambda step: again.update({step.id: step}))
         for step in failed:
-            keep(_confirmed(step, again))
+            keep(excused_step(_confirmed(step, again), self.plan.tree))
 
     async def _walk(self, cases: Sequence[Case], number: int, keep: Keep) -> None:
         folder, left, logs = self.runner.folder, list(cases), dict[str, str]()

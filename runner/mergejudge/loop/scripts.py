@@ -14,10 +14,12 @@ from mergejudge.loop.blame import KILLED, NOT_EXECUTABLE, NOT_FOUND, Execution, 
 from mergejudge.loop.check import step_for
 from mergejudge.loop.checkout import open_checkout
 from mergejudge.loop.plan import Plan
+from mergejudge.loop.unfetched import excused, pointers_among_targets, with_advice
 from mergejudge.masking import Mask
 from mergejudge.sandbox.base import TMP, WORKSPACE, Sandbox, Sandboxes
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.tree import Tree
+from mergejudge.suites.unfetched import only_pointers
 from mergejudge.text import one_line
 
 TIMEOUT = 300
@@ -50,6 +52,7 @@ async def run_scripts(
     head = _Scripts(ordered, plan.repository, plan.backstops, sandboxes, mask)
     early = {}
     async for id_, execution in head.run(by_id):
+        execution = excused(execution, plan.tree, plan.base)
         if execution.stopped_early and plan.base:
             early[id_] = execution
         else:
@@ -61,7 +64,7 @@ async def run_scripts(
         base = _Scripts(scripted, repository, backstops, sandboxes, mask)
         settled = await ask_base(early, base.results, head.results, base_is_whole=plan.base.is_whole)
         for id_, execution in settled.items():
-            keep(_step(by_id[id_], execution, mask))
+            keep(_step(by_id[id_], with_advice(execution, plan.tree), mask))
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,8 @@ class _Scripts:
 
 async def _run(sandbox: Sandbox, number: int, case: Case, tree: Tree, mask: Mask) -> Execution:
     assert case.check
+    if pointers := pointers_among_targets(case, tree):
+        return Execution(Stage.UNKNOWN, Outcome.BLOCKED, only_pointers(pointers))
     check, started = case.check, time.monotonic()
     context = {
         "check_id": case.id.removeprefix("check/"),

@@ -12,6 +12,7 @@ from mergejudge.domain import Assertion, Case, Check, NoResult, UserError
 from mergejudge.suites.located import Table, is_blank, line_of, load, loss_in
 from mergejudge.suites.skills import Shelf, join
 from mergejudge.suites.tree import Tree
+from mergejudge.suites.unfetched import refuse_submodules
 from mergejudge.text import encodable
 
 MAX_BYTES = 1_000_000
@@ -103,6 +104,7 @@ def _command(tree: Tree, fields: dict[str, Any]) -> str:
 def _inside(tree: Tree, written: str) -> str:
     if (real := tree.real(written.replace("\\", "/"))) is None:
         raise NoResult(f"the path '{written}' leads out of the repository")
+    refuse_submodules(tree.submodule_around(real))
     return real
 
 

@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+from collections.abc import Callable
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -17,7 +18,8 @@ from mergejudge.suites.compose_keys import allow, listed
 from mergejudge.suites.dialects import truth
 from mergejudge.suites.located import line_of, load
 from mergejudge.suites.skills import join
-from mergejudge.suites.tree import Tree
+from mergejudge.suites.tree import Tree, is_pointer
+from mergejudge.suites.unfetched import refuse_submodules
 from mergejudge.suites.variables import Variables
 
 NAMES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
@@ -144,8 +146,16 @@ class _Reader:
             word for line in re.findall(r"(?im)^(?:COPY|ADD) +(?!--from)(.*) \S+", text) for word in line.split()
         )
         lacks |= {f"{word}, which git ignores" for word in sources if self._is_ignored(join(context, word))}
+        lacks |= self._unfetched(context, files, lambda path: not ignored.matches(path))
         file = f"dockerfile_inline in {self._file}" if fields.get("dockerfile_inline") else dockerfile
         return Build(text, files, args, fields.get("target"), sorted(lacks), file)
+
+    def _unfetched(self, folder: str, files: dict[str, Path], is_sent: Callable[[str], bool] = bool) -> set[str]:
+        tree = self._tree
+        submodules = [each for each in tree.submodules_at(folder) if is_sent(posixpath.relpath(each, folder or "."))]
+        lacks = {"a submodule (set submodules: recursive in actions/checkout)"} if submodules else set()
+        has_pointer = any(map(is_pointer, files.values()))
+        return lacks | ({"a file in Git LFS (set lfs: true in actions/checkout)"} if has_pointer else set())
 
     def _is_ignored(self, path: str) -> bool:
         real = self._tree.real(path)
@@ -164,7 +174,8 @@ class _Reader:
             ):
                 volumes[target] = source
             elif source:
-                files = self._files(self._inside(source, "the mount"))
+                files = self._files(folder := self._inside(source, "the mount"))
+                self._lacks |= self._unfetched(folder, files)
                 copies |= {join(target.rstrip("/"), name): file for name, file in files.items()}
                 self._lacks |= set() if files else {f"the mount {source}, which is missing or ignored by git"}
         for kind, folder in (("secrets", "/run/secrets"), ("configs", "/")):
@@ -206,6 +217,7 @@ class _Reader:
         path = posixpath.join(self._folder if start is None else start, written.replace("\\", "/"))
         if re.match(r"[/~]|[^/]*[:@]", written) or (real := self._tree.real(path)) is None:
             raise NoResult(f"{what} {written} is refused: it lies outside the checkout")
+        refuse_submodules(self._tree.submodule_around(real))
         return real
 
 

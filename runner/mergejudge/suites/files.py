@@ -13,17 +13,22 @@ from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 from mergejudge.domain import UserError
 from mergejudge.git import GitError, ask_git, git
 
+SUBMODULE_MODE = "160000"
 RUN_LOG = "qa/semantic-eval-run.log"
 RUN_MANIFEST = "qa/semantic-eval-manifest.json"
 _OUR_LOG = b'{"schema_version": 1, "stepId": '
 _NEVER_SOURCE = frozenset({".git", "node_modules", ".venv", "venv", ".tox", "__pycache__"})
 
 
-def list_files(root: Path) -> tuple[list[str], list[str]]:
-    """The files that git tracks, and those that it would add. Outside a repository, all are of the second kind."""
-    tracked, others = (
-        _from_git(root) if is_in_repository(root) else ([], list(_walk(root, "", [("", _rules_from_above(root))])))
-    )
+def list_files(root: Path) -> tuple[list[str], list[str], dict[str, str]]:
+    """The files that git tracks, those that it would add, and the submodules that are not checked out.
+
+    Outside a repository, all files are of the second kind.
+    """
+    if is_in_repository(root):
+        tracked, others, missing = _from_git(root)
+    else:
+        tracked, others, missing = [], list(_walk(root, "", [("", _rules_from_above(root))])), {}
 
     @cache
     def is_behind_a_link(folder: str) -> bool:
@@ -36,6 +41,7 @@ def list_files(root: Path) -> tuple[list[str], list[str]]:
     return (
         [name for name in tracked if not is_behind_a_link(posixpath.dirname(name))],
         [name for name in others if not is_our_output(posixpath.dirname(name))],
+        missing,
     )
 
 
@@ -72,9 +78,10 @@ def _start_of(file: Path) -> bytes:
         return stream.read(200)
 
 
-def _from_git(root: Path) -> tuple[list[str], list[str]]:
+def _from_git(root: Path) -> tuple[list[str], list[str], dict[str, str]]:
     tracked: list[str] = []
     others: list[str] = []
+    missing: dict[str, str] = {}
     try:
         listing = git(root, "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard")
     except GitError as error:
@@ -85,10 +92,14 @@ def _from_git(root: Path) -> tuple[list[str], list[str]]:
         if path.is_symlink() or path.is_file():
             (others if is_untracked else tracked).append(name)
         elif not is_untracked and (path / ".git").exists():  # a submodule, and no other clone or work tree
-            inner_tracked, inner_others = _from_git(path)
+            inner_tracked, inner_others, inner_missing = _from_git(path)
             tracked += [f"{name}/{inner}" for inner in inner_tracked]
             others += [f"{name}/{inner}" for inner in inner_others]
-    return tracked, others
+            missing |= {f"{name}/{inner}": commit for inner, commit in inner_missing.items()}
+        elif not is_untracked and path.is_dir():
+            about = (ask_git(root, "ls-files", "--stage", "--", f":(literal){name}") or "").split()
+            missing |= {name: about[1]} if about[:1] == [SUBMODULE_MODE] else {}
+    return tracked, others, missing
 
 
 def _rules_from_above(root: Path) -> GitIgnoreSpec:

@@ -16,6 +16,7 @@ from mergejudge.suites.dialects import INPUTS, truth
 from mergejudge.suites.located import Table, is_blank
 from mergejudge.suites.skills import Shelf, check_size, join
 from mergejudge.suites.typed_checks import workspace_path
+from mergejudge.suites.unfetched import refuse_submodules
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,9 @@ def _find(shelf: Shelf, folder: str | None, file: str, wanted: Wanted) -> list[I
     forms = dict.fromkeys([written, *(unicodedata.normalize(form, written) for form in ("NFC", "NFD"))])
     paths = [posixpath.join(home, form) for home in homes for form in forms]
     inside = [path for path in paths if tree.real(path) is not None]
-    if not (files := next(filter(None, map(tree.under, inside)), [])):
+    chosen = next((path for path in inside if tree.under(path) or tree.submodules_at(path)), None)
+    refuse_submodules(tree.submodules_at(chosen) if chosen is not None else [])
+    if chosen is None or not (files := tree.under(chosen)):
         where = "is missing, or git ignores it" if len(inside) == len(paths) else "leads out of the repository"
         raise NoResult(f"the input '{entry}' {where}")
     parts = PurePosixPath(posixpath.normpath(written)).parts

@@ -10,9 +10,14 @@ _REFERENCE = re.compile(r"\]\(<([^<>#\n]{1,500})|\]\(([^()\s#<]{1,500})|(?<![\w/
 
 
 def linked_files(tree: Tree, folder: str) -> set[str]:
-    """By their real paths. A linked page's own links count too, but not those of the pages in a linked folder."""
-    own = {real for name, real in tree.under(folder) if real and not name.startswith("evals/")}
-    found, pages, read = set[str](), sorted(own), set[str]()
+    """By their real paths."""
+    found = {real for target in link_targets(tree, folder) for _, real in tree.under(target) if real}
+    return found - _own_files(tree, folder)
+
+
+def link_targets(tree: Tree, folder: str) -> set[str]:
+    """A linked page's own links count too, but not those of the pages in a linked folder."""
+    found, pages, read = set[str](), sorted(_own_files(tree, folder)), set[str]()
     while pages:
         if (page := pages.pop()) in read or not page.lower().endswith(".md"):
             continue
@@ -21,6 +26,10 @@ def linked_files(tree: Tree, folder: str) -> set[str]:
             homes = [""] if written.startswith("/") else dict.fromkeys([posixpath.dirname(page), folder])
             for target in (tree.real(posixpath.join(home, written.lstrip("/"))) for home in homes):
                 if target and not f"{folder}/".startswith(f"{target}/"):
-                    found |= {real for _, real in tree.under(target) if real}
+                    found.add(target)
                     pages += [target] if target in tree else []
-    return found - own
+    return found
+
+
+def _own_files(tree: Tree, folder: str) -> set[str]:
+    return {real for name, real in tree.under(folder) if real and not name.startswith("evals/")}

@@ -13,10 +13,11 @@ from mergejudge.suites.dialects import truth
 from mergejudge.suites.eval_files import EVALS_LIKE, EvalFile, find_eval_files
 from mergejudge.suites.files import RUN_LOG
 from mergejudge.suites.header import read_header
-from mergejudge.suites.links import linked_files
+from mergejudge.suites.links import link_targets, linked_files
 from mergejudge.suites.located import read_text
 from mergejudge.suites.tools import outside_tools
 from mergejudge.suites.tree import Tree
+from mergejudge.suites.unfetched import refuse_submodules
 from mergejudge.text import one_line
 
 MAX_BYTES = 200_000_000  # for a skill, and for a case's inputs
@@ -126,6 +127,7 @@ class Shelf:
         """With its files, and those elsewhere that it links to. Raises NoResult and UserError."""
         if (file := self._skill_files[folder]) in self.tree:
             read_text(self.tree.root / file, file)  # refuses one that would reach the model garbled
+        refuse_submodules(self._missing_submodules(folder))
         linked = sorted(self.linked_files(folder))
         named = [*((posixpath.relpath(f"/{real}", f"/{folder}"), real) for real in linked), *self.tree.under(folder)]
         files = {}
@@ -156,6 +158,14 @@ class Shelf:
     def _rubrics(self) -> dict[str | None, bool]:
         """The real eval files, wherever links put them, and whether their names leave no doubt."""
         return {file.real: file.path.lower().endswith("evals.json") for file in self.eval_files if file.real}
+
+    def _missing_submodules(self, folder: str) -> list[str]:
+        """Those in the skill, and those that it links to. One in its evals bears only on the cases that name it."""
+        if not self.tree.missing_submodules:
+            return []
+        found = {each for path in (folder, *link_targets(self.tree, folder)) for each in self.tree.submodules_at(path)}
+        excluded = self.config.discovery.exclude
+        return sorted(each for each in found if not (self.in_evals(f"{each}/file") or covers(excluded, f"{each}/")))
 
     def _once_each(self) -> list[str]:
         """A folder of links to another skill's files is that skill."""

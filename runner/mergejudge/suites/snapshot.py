@@ -11,10 +11,8 @@ from mergejudge.config import FILE_NAME
 from mergejudge.domain import UserError
 from mergejudge.git import GitError, ask_git, commit_of, git, git_bytes, prefix_of
 from mergejudge.scratch import scratch_folder
-from mergejudge.suites.files import is_in_repository
+from mergejudge.suites.files import SUBMODULE_MODE, is_in_repository
 from mergejudge.suites.tree import Tree
-
-_SUBMODULE = "160000"
 
 
 @dataclass
@@ -24,6 +22,10 @@ class Checkout:
     files: list[str] = field(default_factory=list)
     filtered: list[str] = field(default_factory=list)  # as git stores them: an LFS pointer, say
     missing_submodules: dict[str, str] = field(default_factory=dict)  # each with the commit that is not at hand
+
+    def missing_under(self, prefix: str) -> dict[str, str]:
+        found = self.missing_submodules.items()
+        return {path.removeprefix(prefix): commit for path, commit in found if path.startswith(prefix)}
 
 
 def take_snapshot(folder: Path, scratch: Path, *, is_job: bool = False, check_dir: str | None = None) -> Tree:
@@ -53,11 +55,11 @@ def check_out(top: Path, commit: str, into: Path) -> Checkout:
         filtered = git(top, *options, "ls-files", "-z", "--", ":/", ":(top,exclude,attr:!filter)", env=env)
     found = Checkout(filtered=[path for path in filtered.split("\0") if (into / path).is_file()])
     for mode, id_, path in re.findall(r"(\d+) (\w+) 0\t([^\0]*)", entries):
-        if mode != _SUBMODULE:
+        if mode != SUBMODULE_MODE:
             found.files += [path] if os.path.lexists(into / path) else []  # a sparse checkout leaves some out
         elif (top / path / ".git").exists():
             _add_submodule(found, top, path, id_, into)
-        elif (into / path).is_dir() and not (top / path).exists():  # it was removed or moved since
+        elif (into / path).is_dir():  # it is not checked out, or was removed or moved since
             found.missing_submodules[path] = id_
     return found
 
@@ -91,7 +93,8 @@ def _of_folder(source: Path, scratch: Path) -> Tree:
     _undo_private_edits(source, root)
     if FILE_NAME not in live.files and os.path.lexists(source / FILE_NAME):  # it is read even if git ignores it
         copy_file(source, root, FILE_NAME)
-    return Tree(root, copied, source, commit=commit_of(source), untracked=live.untracked)
+    missing = live.missing_submodules
+    return Tree(root, copied, source, commit=commit_of(source), untracked=live.untracked, missing_submodules=missing)
 
 
 def _undo_private_edits(source: Path, root: Path) -> None:
@@ -115,7 +118,9 @@ def _of_commit(source: Path, commit: str, scratch: Path) -> Tree:
         if (top / path).is_file():
             copy_file(top, scratch / top.name, path)
     files = [path.removeprefix(prefix) for path in checkout.files if path.startswith(prefix)]
-    return Tree(scratch / top.name / prefix, files, source, commit=commit)
+    return Tree(
+        scratch / top.name / prefix, files, source, commit=commit, missing_submodules=checkout.missing_under(prefix)
+    )
 
 
 def _add_submodule(found: Checkout, top: Path, path: str, commit: str, into: Path) -> None:

@@ -1,0 +1,33 @@
+"""What a checkout may not have fetched: the files of a submodule, and those in Git LFS."""
+
+from functools import cache
+
+from mergejudge.domain import Case, NoResult
+from mergejudge.suites.tree import is_pointer
+from mergejudge.text import encodable, some
+
+_is_pointer = cache(is_pointer)  # every case of a skill asks about its files
+
+
+def not_checked_out(submodules: list[str]) -> str:
+    names = encodable(some(submodules))
+    what = f"the submodules {names} are" if submodules[1:] else f"the submodule {names} is"
+    return f"{what} not checked out: set submodules: recursive in actions/checkout, or run git submodule update --init"
+
+
+def only_pointers(files: list[str]) -> str:
+    what = "are Git LFS pointers" if files[1:] else "is a Git LFS pointer"
+    return f"{encodable(some(files, 2))} {what}: set lfs: true in actions/checkout, or run git lfs pull"
+
+
+def refuse_submodules(submodules: list[str]) -> None:
+    if submodules:
+        raise NoResult(not_checked_out(submodules))
+
+
+def pointers_for(case: Case) -> list[str]:
+    """Among the files that its agent would get."""
+    own = case.skill.files if case.skill else {}
+    given = {name: file for name, file in own.items() if case.kind == "task" or name == "SKILL.md"}
+    given |= {found.path: found.source for found in case.inputs if found.origin}
+    return [name for name, file in given.items() if _is_pointer(file)]
