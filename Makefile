@@ -3,13 +3,16 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 PIN := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header pyproject.toml
 
-.PHONY: demo test lint bench faults pin schema picture
+.PHONY: demo test test-real lint bench faults pin schema picture
 
 demo: .venv/demo-ready
 	$(BIN)/mergejudge demo $(ARGS)
 
 test: .venv/peers-ready
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup $(ARGS)
+
+test-real: .venv/real/ready
+	PYTHONPATH=$(<D) $(BIN)/pytest tests/real $(ARGS)
 
 lint: .venv/dev-ready
 	$(BIN)/ruff check .
@@ -29,6 +32,7 @@ pin: .venv/dev-ready
 	$(PIN) --group build --extra local --group dev --output-file requirements/dev.txt
 	$(PIN) --group build --extra local --constraint requirements/dev.txt --no-annotate --output-file requirements/local.txt
 	$(PIN) --group build --constraint requirements/dev.txt --no-annotate --output-file requirements/runner.txt
+	$(PIN:pyproject.toml=) --group real --constraint requirements/dev.txt --no-annotate --output-file requirements/real.txt
 	$(PIN:pyproject.toml=) --group rivals --no-annotate --output-file requirements/rivals.txt
 
 schema: .venv/dev-ready
@@ -43,6 +47,11 @@ picture: .venv/dev-ready
 
 .venv/agents/ready: tests/agents/Dockerfile .venv/dev-ready
 	$(INSTALL) --no-deps --upgrade --target $(@D) $$(grep -o '[^ ]*==[^ ]*' $<)
+	touch $@
+
+# Kept apart, since openpyxl loads numpy wherever it finds it, which would slow the benchmark.
+.venv/real/ready: requirements/real.txt .venv/dev-ready
+	$(INSTALL) --require-hashes --upgrade --target $(@D) --requirement $<
 	touch $@
 
 .venv-rivals/ready: requirements/rivals.txt
