@@ -125,7 +125,7 @@ runs:
         GITHUB_TOKEN: ${{ inputs.github-token }}
       run: exec bash "$GITHUB_ACTION_PATH/action/github.sh" accept
 
-    # Later steps take from its outputs each input that a change could loosen.
+    # It refuses a mistyped input. Later steps take from its outputs each input that a change could loosen.
     - id: fetch
       name: Fetch the head and the base
       if: github.event_name != 'issue_comment'
@@ -133,6 +133,7 @@ runs:
       env:
         IMAGE: ${{ steps.prepare.outputs.image }}
         SCRATCH: ${{ steps.prepare.outputs.scratch }}
+        RUN_DIR: ${{ steps.prepare.outputs.run-dir }}
         GITHUB_TOKEN: ${{ inputs.github-token }}
         INPUT_PATH: ${{ inputs.path }}
         INPUT_PR: ${{ inputs.pr }}
@@ -162,6 +163,13 @@ runs:
         INPUT_AGENT_MODEL: ${{ inputs.agent-model }}
         INPUT_BACKSTOP_RESULT: ${{ inputs.backstop-result }}
         INPUT_BACKSTOP_JUNIT: ${{ inputs.backstop-junit }}
+        INPUT_AGENT: ${{ inputs.agent }}
+        INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_REPAIR: ${{ inputs.repair }}
+        INPUT_CONCURRENCY: ${{ inputs.concurrency }}
+        INPUT_NO_CACHE: ${{ inputs.no-cache }}
+        INPUT_CACHE_SIZE: ${{ inputs.cache-size }}
+        INPUT_PASS_ENV: ${{ inputs.pass-env }}
       run: exec bash "$GITHUB_ACTION_PATH/action/github.sh" fetch
 
     - name: Restore the cache
@@ -275,7 +283,7 @@ runs:
 
     - id: upload
       name: Upload the run folder
-      if: always() && steps.fetch.outputs.root != ''
+      if: always() && steps.fetch.outputs.head != ''
       continue-on-error: true
       uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       with:
@@ -292,7 +300,7 @@ runs:
         RUN_DIR: ${{ steps.prepare.outputs.run-dir }}
       run: exec bash "$GITHUB_ACTION_PATH/action/shards.sh" verdict
 
-    # A cancelled job ends in a result too. A shard posts nothing, even if its fetch failed.
+    # A cancelled job ends in a result too, unless a newer run superseded it. A shard posts nothing, even if its fetch failed.
     - id: publish
       name: Publish the verdict
       if: always() && steps.fetch.outputs.head != '' && steps.fetch.outputs.shard == '' && (inputs.shard == '' || steps.fetch.outputs.root != '')
@@ -310,4 +318,5 @@ runs:
         INPUT_SHA: ${{ steps.fetch.outputs.head }}
         INPUT_SELF_ACCEPT: ${{ steps.fetch.outputs.self-accept }}
         INPUT_LOOSENED: ${{ steps.fetch.outputs.loosened }}
+        INPUT_SETUP: ${{ steps.fetch.outputs.setup }}
       run: exec bash "$GITHUB_ACTION_PATH/action/github.sh" publish

@@ -12,6 +12,11 @@ digest() {
   printf '%s\n' "$@" | sha256sum | head -c 12
 }
 
+# A value that is neither true nor false is left for fetch to report.
+is_on() {
+  (is_true "$1") >/dev/null
+}
+
 options=()
 [[ -z ${MERGEJUDGE_BASE_IMAGE:-} ]] || options+=(--build-arg "BASE_IMAGE=$MERGEJUDGE_BASE_IMAGE")
 [[ $INPUT_AGENT_MODEL != *local:* && $INPUT_JUDGE_MODEL != *local:* ]] || options+=(--build-arg REQUIREMENTS=local)
@@ -60,9 +65,9 @@ fi
 # With no secret to encrypt it, anyone could have written the cache.
 secrets=${ANTHROPIC_API_KEY:-}${ANTHROPIC_AUTH_TOKEN:-}${OPENAI_API_KEY:-}${MERGEJUDGE_CACHE_SECRET:-}
 secrets+=${ANTHROPIC_FOUNDRY_API_KEY:-}${AZURE_OPENAI_API_KEY:-}${AWS_BEARER_TOKEN_BEDROCK:-}
-if is_true merge; then
+if is_on merge; then
   output merge=true "shards=$gate-shard-"
-elif ! is_true no-cache && [[ ${HAS_KEY:-} == true || -n $secrets ]]; then
+elif ! is_on no-cache && [[ ${HAS_KEY:-} == true || -n $secrets ]]; then
   cache_dir=$(realpath -m "${INPUT_CACHE_DIR:-$RUNNER_TEMP/mergejudge-cache}")
   mkdir -p "$cache_dir"
   # A saved cache cannot be changed, so each run has a key of its own, and restores the newest.

@@ -20,7 +20,8 @@ permissions: {}
 
 concurrency:
   group: mergejudge-${{ github.event_name }}-${{ github.event.comment.id || inputs.pr || github.ref }}
-  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+  # Only a push cancels a run. After an edit the next run waits, and reuses the results.
+  cancel-in-progress: ${{ github.event.action == 'synchronize' && github.run_attempt == '1' }}
 
 jobs:
   shard:
@@ -55,6 +56,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 15
     permissions:
+      actions: read # to see whether a newer run superseded this one
       contents: read
       checks: write
       pull-requests: write

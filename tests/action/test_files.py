@@ -4,6 +4,7 @@ import json
 import platform
 import re
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -89,6 +90,18 @@ def test_every_workflow_that_we_show_runs_again_when_the_base_branch_is_changed(
     assert len(on_pull_requests) >= 4
     for each in on_pull_requests:
         assert set(each["pull_request"]["types"]) >= {"opened", "synchronize", "reopened", "edited"}
+
+
+@pytest.mark.parametrize(
+    ("action", "attempt", "cancels"), [("synchronize", "1", True), ("synchronize", "2", False), ("edited", "1", False)]
+)
+def test_only_a_push_cancels_a_run(repo, cli, action, attempt, cancels):
+    cli("init", repo.path)
+    files = [repo.path / ".github/workflows/mergejudge.yml", *(PROJECT / "examples/workflows").iterdir()]
+    github = SimpleNamespace(event_name="pull_request", event=SimpleNamespace(action=action), run_attempt=attempt)
+    for file in files:
+        [condition] = re.findall(r"cancel-in-progress: \$\{\{ (.*) \}\}", file.read_text())
+        assert eval(condition.replace("&&", "and"), {"github": github}) == cancels
 
 
 @pytest.mark.act

@@ -66,7 +66,8 @@ def action(repo, models, github, home, tmp_path):
         (folder / "event.json").write_text(json.dumps({"repository": {"default_branch": "main"}, **event}))
         [own] = yaml.safe_load((workspace / WORKFLOW).read_text())["jobs"]["gate"]["steps"]
         inputs = {"path": ".", "matrix": "null", "github-token": TOKEN, "anthropic-api-key": KEY, **own["with"]}
-        context = {"github.event_name": on} | {f"inputs.{name}": value for name, value in inputs.items()}
+        context = {"github.event_name": on, "github.action_repository": "mergejudge/mergejudge"}
+        context |= {f"inputs.{name}": value for name, value in inputs.items()}
         env = clean_env(home)
         env |= {
             "PATH": f"{home}:{env['PATH']}",
@@ -171,3 +172,53 @@ def test_the_queue_takes_the_results_of_the_pull_requests_own_run(
     github.fail("GET", "check-runs", 403)
     ran = action("merge_group", event, queued)
     assert (ran.out, "its cases run again" in ran.text("summary")) == ("RED", True)
+
+
+def test_the_pull_request_that_installs_the_gate_is_told_to_rerun_it(repo, github, action):
+    repo.skill(case("Says hello"))
+    base, github.origin = repo.commit(), repo
+    repo.git("checkout", "-q", "-b", "topic")
+    write_workflow(repo)
+    pull = github.add_pull(repo.commit(), base)
+    ran = action("pull_request", {"pull_request": pull}, repo.merge(base, pull["head"]["sha"], "refs/pull/7/merge"))
+    assert ran.out == "YELLOW"
+    assert re.search("/mergejudge accept.*Then re-run.*self-accept: true", github.ours[0], re.S)
+
+
+def test_every_mistyped_input_is_named_before_anything_is_spent(repo, models, github, propose):
+    wrong = {"max-cost": "five", "fail-on": "yelow", "sandbox": "dokcer", "checks-from-pr": "true", "trials": "0"}
+    wrong |= {"merge": "yes", "no-cache": "1", "self-accept": "on", "repair": "no", "agent": "clade"}
+    wrong |= {"judge-model": "sonnet", "concurrency": "many", "cache-size": "1GB", "pass-env": "A, B=c"}
+    write_workflow(repo, **wrong, max_tokens="9", colour="red")
+    ran = propose()
+    assert (ran.code, ran.out, models.calls, github.statuses[-1]["state"]) == (1, "RED", [], "error")
+    [comment] = github.ours
+    assert set(re.findall(r"The input ([\w-]+) is wrong", comment)) == set(wrong)
+    for shown in ("'five' is not a number", "no input max_tokens. Write max-tokens.", "no input colour. Remove it."):
+        assert shown in comment
+
+
+def test_a_wrong_input_on_the_base_blames_no_change_that_leaves_or_corrects_it(repo, github, action):
+    repo.skill(case("Says hello"))
+    write_workflow(repo, max_cost="1", healed="yelow")
+    base, github.origin = repo.commit(), repo
+    write_workflow(repo, max_cost="1", healed="yellow")
+    pull = github.add_pull(repo.commit(), base)
+    ran = action("pull_request", {"pull_request": pull}, repo.merge(base, pull["head"]["sha"], "refs/pull/7/merge"))
+    assert ran.out == "YELLOW"
+    assert re.search("An input was ignored.*no input max_cost. Write max-cost", github.ours[0])
+
+
+def test_a_path_that_is_no_folder_is_named(repo, github, action):
+    write_workflow(repo, path="skils")
+    commit, github.origin = repo.commit(), repo
+    ran = action("push", {"ref": "refs/heads/main"}, commit)
+    assert (ran.out, "The input path names no folder" in ran.text("summary")) == ("RED", True)
+
+
+def test_fetch_checks_every_input_that_becomes_a_flag():
+    [fetch] = [step for step in ACTION["runs"]["steps"] if step.get("id") == "fetch"]
+    script = (PROJECT / "action/github.sh").read_text().partition("publish)")[0]
+    checked = set(re.findall(r"inputs\.([\w-]+)", json.dumps(fetch))) & set(re.findall(r"[\w-]+", script))
+    free_text = {"anthropic-api-key", "openai-api-key", "github-token", "cache-dir", "matrix"}
+    assert set(ACTION["inputs"]) - checked == free_text

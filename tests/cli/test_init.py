@@ -6,6 +6,7 @@ import yaml
 from jsonschema import Draft202012Validator
 
 from mergejudge.config import Config
+from tests.fakes.server import Response, Server
 from tests.support import PROJECT, case
 
 WORKFLOW = ".github/workflows/mergejudge.yml"
@@ -96,3 +97,32 @@ def test_tests_among_the_inputs_of_a_later_skill_stay_out_of_the_backstop(repo, 
 def test_where_there_are_no_evals_the_description_is_checked_for_advice(repo, cli):
     cli("init", repo.path)
     assert (gate(repo)["steps"][1]["with"]["checks-from-pr"], gate(repo)["permissions"]["issues"]) == ("advise", "read")
+
+
+@pytest.mark.parametrize(
+    ("action", "warning"),
+    [
+        ("", "mergejudge/mergejudge@v"),
+        ("acme/gate@v2", "acme/gate@v2 is not published"),
+        ("acme/gate@v1", None),
+        ("acme/gate/inner@v1", None),
+    ],
+)
+def test_it_warns_of_an_action_that_is_not_published(repo, cli, github, action, warning):
+    github.actions = {"acme/gate@v1"}
+    ran = cli("init", repo.path, "--action", action, env={"GITHUB_API_URL": github.api_url})
+    assert (ran.code, len(github.requests), "is not published" in ran.out) == (0, 1, bool(warning))
+    assert f"Warning: {warning}" in ran.out if warning else "Warning" not in ran.out
+
+
+class RateLimited(Server):
+    def handle(self, *_):
+        return Response(403, {"message": "API rate limit exceeded"})
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+def test_it_says_when_the_action_could_not_be_looked_up(repo, cli, is_named):
+    with RateLimited() as server:
+        ran = cli("init", repo.path, env={"GITHUB_API_URL": server.url} if is_named else {})
+    assert (ran.code, "Warning: Check that mergejudge/mergejudge@" in ran.out) == (0, True)
+    assert ("rate limit" in ran.out, (repo.path / WORKFLOW).exists()) == (is_named, True)

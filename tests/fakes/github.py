@@ -28,7 +28,7 @@ def _specification():
 def _validate(method, path, body):
     """Against GitHub's own description of its API, where that is at hand."""
     if (spec := _specification()) and not re.search(
-        r"/actions/|/matching-refs/|/issues/\d+$", path
+        r"/actions/|/matching-refs/|/issues/\d+$|/statuses/\w+$" if method == "GET" else "/actions/", path
     ):  # the subset at hand lacks these
         matching = [ops for name, ops in spec["paths"].items() if re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", name), path)]
         operation = next((ops[method.lower()] for ops in matching if method.lower() in ops), None)
@@ -50,6 +50,7 @@ class FakeGitHub(Server):
         self.pulls, self.runs, self.reruns = {}, [], []
         self.permissions = {"maintainer": "write", "author": "write"}
         self.issues, self.reviews = {}, []
+        self.actions = set()  # OWNER/REPO@REF of public ones
         self.busy_polls = 0
         self.user = BOT
         self.read_only = False
@@ -73,11 +74,16 @@ class FakeGitHub(Server):
             "title": "Add a greeting",
             "body": None,
             "merged_at": None,
+            "updated_at": "2026-01-01T00:00:00Z",
             "user": {"login": author, "type": "Bot" if "[bot]" in author else "User"},
             "head": {"sha": head, "ref": "topic", "repo": {"full_name": "stranger/shop" if fork else REPOSITORY}},
             "base": {"sha": base, "ref": "main", "repo": {"full_name": REPOSITORY}},
         }
         return self.pulls[number]
+
+    def edit_pull(self, number=7, **fields):
+        """Events that were sent before keep their copy."""
+        self.pulls[number] = self.pulls[number] | {"updated_at": "2026-01-02T00:00:00Z"} | fields
 
     def fail(self, method, part, status, times=1, headers=None, takes_effect=False):
         self.faults += [(method, part, Response(status, {"message": "Trouble"}, headers or {}), takes_effect)] * times
@@ -92,6 +98,8 @@ class FakeGitHub(Server):
             return self._serve_git(method, path, query, headers, body)
         path = path.removeprefix("/api/v3")
         self.requests.append((method, path))
+        if found := re.fullmatch(rf"/repos/(?!{REPOSITORY}/)([^/]+/[^/]+)/commits/(.+)", path):
+            return self._action_commit(*found.groups())
         require(headers.get("authorization") in (f"token {TOKEN}", f"Bearer {TOKEN}"), "Bad credentials", 401)
         _validate(method, path, body)
         require(method == "GET" or not self.read_only, "Resource not accessible by integration", 403)
@@ -108,6 +116,11 @@ class FakeGitHub(Server):
         )
         return fault[2] if fault else Response(201 if method == "POST" else 200, answer)
 
+    def _action_commit(self, repository, ref):
+        require(any(each.startswith(f"{repository}@") for each in self.actions), "Not Found", 404)
+        require(f"{repository}@{ref}" in self.actions, f"No commit found for SHA: {ref}", 422)
+        return Response(200, {"sha": "a" * 40})
+
     def _read(self, parts, query):
         match parts:
             case ["", "user"]:
@@ -117,6 +130,8 @@ class FakeGitHub(Server):
                 return _page([each for each in self.comments if each["pull"] == int(number)], query)
             case ["commits", sha, "check-runs"]:
                 return {"check_runs": _page([each for each in reversed(self.checks) if each["head_sha"] == sha], query)}
+            case ["statuses", sha]:
+                return _page([each for each in reversed(self.statuses) if each["sha"] == sha], query)
             case ["commits", sha, "pulls"]:
                 return [each for each in self.pulls.values() if each.get("merge_commit_sha") == sha]
             case ["pulls", number] if int(number) in self.pulls:

@@ -140,3 +140,16 @@ def test_a_head_that_cannot_be_fetched_still_gets_a_result(fetch, github, histor
     github.origin = None
     fetched = fetch("tip", sha="merge")
     assert (fetched.code, fetched.outputs) == (1, {"head": history["head"]})
+
+
+def test_a_wrong_value_that_may_be_a_secret_stays_in_the_log(fetch, job, github, tmp_path):
+    fetched = fetch("merge", "--input=agent-model=dummy-secret", "--input=only=greet", "--out", tmp_path / "run")
+    assert (fetched.code, "dummy-secret" in fetched.out, "root" in fetched.outputs) == (2, True, False)
+    assert (job("publish", tmp_path / "run").code, github.statuses) == (1, []), "it was a partial run"
+    assert ("The input agent-model is wrong" in github.ours[0], "dummy-secret" in github.ours[0]) == (True, False)
+
+
+def test_the_merge_names_a_shards_wrong_input(fetch, cli, tmp_path):
+    fetch("merge", "--input=shard=3/2", "--out", tmp_path / "run")
+    merged = cli("merge", tmp_path / "run", tmp_path / "run")
+    assert (merged.code, "The input shard is wrong" in merged.out, "more problem" in merged.out) == (1, True, False)

@@ -15,7 +15,7 @@ def head(push):
 def keyless(run, publish, github, base):
     def call():
         github.read_only = True
-        published = publish(run("--base", base, "--all", keys=()))
+        published = publish(run("--base", base, "--all", keys=()), "--setup", '{"can_be_dispatched": true}')
         github.read_only = False
         return published
 

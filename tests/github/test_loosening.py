@@ -144,7 +144,11 @@ def test_an_input_that_is_loosened_has_the_bases_value(fetch):
         (workflow(step(LOOSE), name="Old"), LOOSE, "pull_request"),
         (workflow({"run": "make test"}), LOOSE, "pull_request"),
         (workflow(step()), LOOSE, "push"),
-        (workflow(step({"agent-model": "openai:a"})), {"agent-model": "openai:b", "price": "b=1/1"}, "pull_request"),
+        (
+            workflow(step({"agent-model": "openai:a"})),
+            {"agent-model": "openai:b", "price": "openai:b=1/1"},
+            "pull_request",
+        ),
     ],
     ids=["stricter", "unchanged", "installed", "merged", "another model"],
 )
@@ -206,3 +210,23 @@ def test_a_folder_that_the_change_moves_is_followed(fetch):
     inputs = {"path": "new", "check-dir": "b"}
     found = fetch(before, workflow(step(inputs)) | {"new/b/check.yaml": {}}, inputs)
     assert (found["root"].endswith("/new"), found["check-dir"], found["loosened"]) == (True, "b", "")
+
+
+@pytest.mark.parametrize(
+    ("files", "action", "is_refused"),
+    [
+        (workflow(step({"max_cost": 1})), "mergejudge/mergejudge", True),
+        (composite({"max_cost": 1}), "mergejudge/mergejudge", True),
+        (sharded({"max_cost": 1}), "mergejudge/mergejudge", True),
+        (workflow(step({"Max-Cost": 1})), "mergejudge/mergejudge", False),
+        (workflow(step({"max_cost": 1})), "acme/used-by-that-action", False),
+        (remote({"max_cost": 1}), "mergejudge/mergejudge", False),
+    ],
+)
+def test_only_a_name_given_to_our_own_action_is_misspelt(repo, github, job, tmp_path, files, action, is_refused):
+    base, github.origin = repo.commit(), repo
+    for name, content in files.items():
+        repo.write(name, yaml.safe_dump(content))
+    head = github.add_pull(repo.commit(), base)["head"]["sha"]
+    fetched = job("fetch", tmp_path / "scratch", GITHUB_SHA=head, GITHUB_JOB="gate", ACTION_REPOSITORY=action)
+    assert (fetched.code, "Write max-cost" in fetched.out) == (2 * is_refused, is_refused)

@@ -18,7 +18,7 @@ def states(github):
 def test_one_check_on_the_head_and_one_comment_are_updated_in_place(models, run, publish, github, head):
     green = run("--baseline")
     published = publish(green, GITHUB_RUN_ID="")
-    assert (published.code, len(github.requests)) == (0, 5)
+    assert (published.code, len(github.requests)) == (0, 6)
     assert published.outputs == {"verdict": "GREEN", "reason": green.reason, "run-dir": str(green.folder)}
     assert published.text("summary") == github.checks[0]["output"]["summary"] == green.text("summary.md")
 
@@ -75,10 +75,11 @@ def test_an_older_run_on_the_same_commit_overwrites_nothing(models, run, publish
     assert (states(github), "RED" in github.ours[0]) == ((["failure"], ["failure"]), True)
 
 
-def test_a_rerun_on_an_earlier_push_gets_its_check_but_not_the_comment(repo, run, publish, github, push, head):
+def test_a_rerun_that_cannot_see_the_newer_push_leaves_its_comment(repo, run, publish, github, push, head):
     earlier_event, newer = {"pull_request": github.pulls[7]}, push()
     publish(run(), GITHUB_RUN_ID="2")
     repo.git("checkout", "-q", head)
+    github.fail("GET", "pulls/7", 403)
     publish(run(), event=earlier_event, GITHUB_RUN_ID="1")
     assert [check["head_sha"] for check in github.checks] == [newer, head]
     assert [newer[:12] in body for body in github.ours] == [True]

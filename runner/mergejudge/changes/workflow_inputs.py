@@ -37,6 +37,7 @@ class GateStep:
     condition: str
     inputs: Mapping[str, str]  # what only GitHub can evaluate is still an expression
     remote: str = ""  # a workflow of another repository, which may run the gate and hand it these inputs
+    action: str = ""  # OWNER/REPO as the step names it; empty for a copy in this repository
 
     def written(self, name: str) -> str:
         return self.inputs.get(name, "${{ remote }}" if self.remote else "")
@@ -71,6 +72,13 @@ def literal_inputs(text: str, job: str | None = None) -> dict[str, str | None] |
 def gate_steps(read: Read, workflow: str, action: str = "") -> list[GateStep]:
     """Also those in the local workflows and actions that it uses. `action` is OWNER/REPO of a copy of ours."""
     return list(_Reader(read, action).workflow(workflow, GateStep(workflow, "", {}, "", {}), None, 0))
+
+
+def read_workflow(text: str, path: str) -> dict[str, Any]:
+    try:
+        return _table(parse_yaml(text.removeprefix("\ufeff"), path))
+    except UserError:  # GitHub does not run it either
+        return {}
 
 
 class _Reader:
@@ -118,8 +126,8 @@ class _Reader:
             elif action and depth < MAX_NESTING:
                 inner["inputs"] = _defaults(action) | dict(here.inputs)
                 yield from self._steps(_table(action.get("runs")).get("steps"), here, inner, depth + 1)
-            elif self._is_ours(uses.partition("@")[0].lower(), set(here.inputs)):
-                yield here
+            elif self._is_ours(named := uses.partition("@")[0].lower(), set(here.inputs)):
+                yield replace(here, action=named)
 
     def _is_ours(self, action: str, inputs: set[str]) -> bool:
         """A copy under another name is known by its inputs."""
@@ -133,10 +141,7 @@ class _Reader:
 
     def _file(self, path: str) -> dict[str, Any]:
         if path not in self._files:
-            try:
-                self._files[path] = _table(parse_yaml(self._read(path).removeprefix("\ufeff"), path))
-            except UserError:  # GitHub does not run it either
-                self._files[path] = {}
+            self._files[path] = read_workflow(self._read(path), path)
         return self._files[path]
 
     def _count(self, path: str) -> None:

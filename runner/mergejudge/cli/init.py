@@ -1,5 +1,6 @@
 """mergejudge init"""
 
+import os
 import re
 from importlib.metadata import version
 from pathlib import Path
@@ -9,8 +10,11 @@ import typer
 from typer import Argument, Option
 
 from mergejudge.domain import UserError
+from mergejudge.git import ask_git
+from mergejudge.github.api import ApiError
+from mergejudge.github.published import is_published
 from mergejudge.report.terminal import Terminal
-from mergejudge.starter.files import Starter
+from mergejudge.starter.files import WORKFLOW, Starter
 
 
 def init(
@@ -22,6 +26,7 @@ def init(
     if not re.fullmatch(r"[\w.-]+/[\w./-]+@[\w./-]+", action):
         raise typer.BadParameter("it is not OWNER/REPO@REF", param_hint="--action")
     starter, terminal = Starter(path, action), Terminal()
+    written = []
     for name, content in starter.files().items():
         file = starter.tree.root / name
         if content is None or file.is_symlink() or file.exists():
@@ -36,6 +41,23 @@ def init(
         except OSError as error:
             raise UserError(f"Cannot be written ({error.strerror})", "Check the folder", name) from None
         terminal.say(name, lead="wrote  ", lead_style="green")
+        written.append(name)
+    if WORKFLOW in written and (doubt := _doubt_about(action, path)):
+        advice = "GitHub cannot run the workflow without it. To use a copy of your own, edit the uses: lines."
+        terminal.say(f"{doubt} {advice}", lead="Warning: ", lead_style="yellow")
     terminal.say()
     for step in starter.next_steps():
         terminal.say(step, lead="Next: ", lead_style="bold")
+
+
+def _doubt_about(action: str, repository: Path) -> str | None:
+    """Only a GitHub that the user has named is asked."""
+    is_on_github = re.search(r"[/@]github\.com[:/]", ask_git(repository, "remote", "--verbose") or "")
+    if not (api_url := os.environ.get("GITHUB_API_URL") or (is_on_github and "https://api.github.com")):
+        return f"Check that {action} is published: it was not looked up, since no remote is on github.com."
+    try:
+        if is_published(api_url.rstrip("/"), action, os.environ.get("GITHUB_TOKEN", "").strip()):
+            return None
+    except ApiError as error:
+        return f"Check that {action} is published: it could not be looked up ({error})."
+    return f"{action} is not published, or is private."

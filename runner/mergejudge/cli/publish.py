@@ -1,5 +1,6 @@
 """mergejudge publish"""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated
 
@@ -16,10 +17,11 @@ from mergejudge.evidence.verdict import Verdict
 from mergejudge.github.hearing import hear
 from mergejudge.github.job import log_commands
 from mergejudge.github.posting import Result, explain, post
-from mergejudge.github.record import Posted, Record, gate_name, judged_run
+from mergejudge.github.record import Posted, Record, Setup, gate_name, judged_run
+from mergejudge.github.superseding import superseded_by, withdraw_pass
 from mergejudge.github.target import Target, read_target
 from mergejudge.report.annotations import annotations
-from mergejudge.report.markdown import render, with_standing
+from mergejudge.report.markdown import as_link, render, with_standing
 
 
 def publish(
@@ -37,14 +39,17 @@ def publish(
     loosened: Annotated[
         list[str] | None, Option(metavar="INPUT", help="An input that had the base's value, as fetch names it.")
     ] = None,
+    setup: Annotated[
+        Setup | None,
+        Option(metavar="JSON", parser=Setup.model_validate_json, help="What the workflows can do, as fetch gives it."),
+    ] = None,
 ) -> None:
     """Post the verdict to GitHub, and exit as the gate does."""
     here = InJob()
     target = read_target(here.job, here.api, pr, sha)
     run = here.mask(_about(target, read_run(folder)))
     own = Record.of(run, target, gate_name(name, matrix), run.exit_code(fail_on), only or [], self_accept=self_accept)
-    own = own.model_copy(update={"loosened": loosened or []})
-    here.terminal.show(run)
+    own = own.model_copy(update={"loosened": loosened or [], "setup": setup or Setup()})
 
     judged, hearing, fault = _ask_github(here, target, own)
     record, link = judged.record if judged else own, run_url or here.job.run_url
@@ -52,10 +57,18 @@ def publish(
         # A judged RED may lie unread.
         record = record.model_copy(update={"exit_code": run.exit_code(FailOn.YELLOW)})
     result = conclude(target, record, judged.report if judged else render(run, link), hearing, adopted=bool(judged))
+    here.set_outputs({"verdict": record.colour, "reason": record.reason, "run-dir": str(folder)})
+    exit_code = 0 if result.opens else record.exit_code
+    if not judged and (newer := _give_way(here, target, own, opens=result.opens)):
+        here.terminal.say(note := f"This run was superseded by {newer}, so it posts no verdict.")
+        here.summarise(f"{note}\n" if own.is_incomplete else f"{note}\n\n{render(run, link)}")
+        raise typer.Exit(exit_code)
+
+    here.terminal.show(run)
     if judged:
         here.terminal.say(result.title, lead="Taken over from the judged run: ", lead_style="bold")
-    here.terminal.show_hearing(hearing, None if result.opens else _token(target, record))
-    here.set_outputs({"verdict": record.colour, "reason": record.reason, "run-dir": str(folder)})
+    token = None if result.opens else _token(target, record)
+    here.terminal.show_hearing(hearing, token, needs_rerun=not record.setup.answers_comments)
     here.summarise(result.report)
 
     marks, unposted = annotations(run), {}
@@ -67,7 +80,7 @@ def publish(
         print(*log_commands(marks), sep="\n")
     for warning in filter(None, [fault, *explain(unposted, is_outside=target.is_restricted)]):
         here.warn(warning)
-    raise typer.Exit(0 if result.opens else record.exit_code)
+    raise typer.Exit(exit_code)
 
 
 def conclude(target: Target, record: Record, report: str, hearing: Hearing, *, adopted: bool = False) -> Result:
@@ -80,7 +93,11 @@ def conclude(target: Target, record: Record, report: str, hearing: Hearing, *, a
         loosened=record.loosened,
         has_regression=bool(record.regressions),
         token=None if opens else _token(target, record),
-        dispatch=target.how_to_judge() if record.lacks_a_key else None,
+        self_accept=record.self_accept,
+        setup=record.setup,
+        run_url=as_link(target.job.url_of_run(record.stamp.run_id)),
+        by_hand=adopted or target.job.event_name == "workflow_dispatch",
+        judging=target.how_to_judge(can_be_dispatched=record.setup.can_be_dispatched) if record.lacks_a_key else None,
     )
     record = record.model_copy(update={"accepted_gaps": hearing.gaps if hearing.opens else []})
     return Result(record, report, opens, bool(hearing.accepted), target.job.run_url)
@@ -89,6 +106,16 @@ def conclude(target: Target, record: Record, report: str, hearing: Hearing, *, a
 def _token(target: Target, record: Record) -> str | None:
     """A fork's run leaves no record, so the merge queue could not tell what was accepted. Its judged run does."""
     return record.token if target.pull and not (target.pull.is_fork and record.lacks_a_key) else None
+
+
+def _give_way(here: InJob, target: Target, own: Record, *, opens: bool) -> str | None:
+    """What superseded this run. In doubt nothing did: to post nothing leaves an older result standing."""
+    with suppress(Exception):
+        if here.api and (newer := superseded_by(here.api, target, own)):
+            if not (opens or own.stamp.only):
+                withdraw_pass(here.api, target, own)
+            return newer
+    return None
 
 
 def _ask_github(here: InJob, target: Target, own: Record) -> tuple[Posted | None, Hearing, str]:

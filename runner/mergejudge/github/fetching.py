@@ -8,8 +8,8 @@ from pathlib import Path
 from mergejudge.domain import UserError
 from mergejudge.git import NO_CONFIG, GitError, commit_of, git, parents_of, prefix_of
 from mergejudge.github.api import Api, ApiError
-from mergejudge.github.loosening import Running, Workflows, base_values
-from mergejudge.github.target import Target
+from mergejudge.github.loosening import Workflows
+from mergejudge.github.target import Job, Target
 
 
 @dataclass(frozen=True)
@@ -33,19 +33,20 @@ def check_consent(target: Target, sha: str) -> None:
         raise UserError(f"The pull request's head is now {pull.head}", "Look at that commit, and give it as sha")
 
 
-def loosened_inputs(target: Target, api: Api | None, clone: "Clone", running: Running) -> dict[str, str]:
-    """With the base's values. The job's commit has the workflow that runs, whatever was checked out.
+def is_on_default_branch(job: Job) -> bool:
+    """Then the workflow that runs is no proposal."""
+    return job.at("ref") == job.default_ref or job.event_name == "schedule"
 
-    Raises GitError.
-    """
+
+def base_and_head(target: Target, api: Api | None, clone: "Clone") -> tuple[Workflows, Workflows]:
+    """The job's commit has the workflow that runs, whatever was checked out. Raises GitError."""
     job = target.job
-    if job.at("ref") == f"refs/heads/{job.at('repository', 'default_branch')}" or job.event_name == "schedule":
-        return {}  # the workflow is the default branch's own
-    head = clone.fetch(job.sha)
-    is_test_merge = job.event_name == "pull_request" and head != target.sha
-    parents = parents_of(clone.path, head) if is_test_merge else []
-    base = clone.fetch(parents[0] if parents else target.base or _merge_base(target, api))
-    return base_values(running, Workflows(clone.path, base, job.action), Workflows(clone.path, head, job.action))
+    base = head = clone.fetch(job.sha)
+    if not is_on_default_branch(job):
+        is_test_merge = job.event_name == "pull_request" and head != target.sha
+        parents = parents_of(clone.path, head) if is_test_merge else []
+        base = parents[0] if parents else target.base or _merge_base(target, api)
+    return clone.workflows(base), clone.workflows(head)
 
 
 def fetch(target: Target, api: Api | None, clone: "Clone", path: Path) -> Source:
@@ -105,6 +106,9 @@ class Clone:
             except GitError:
                 self._fetched[ref] = once()
         return self._fetched[ref]
+
+    def workflows(self, ref: str) -> Workflows:
+        return Workflows(self.path, self.fetch(ref), self._target.job.action)
 
     def check_out(self) -> str:
         """The test merge, unless there are conflicts or GitHub has not made it yet."""

@@ -155,6 +155,19 @@ def base_values(running: Running, base: Workflows, head: Workflows) -> dict[str,
     return _workable(values, running, earlier, base, head)
 
 
+def written_step(running: Running, base: Workflows, head: Workflows) -> GateStep | None:
+    """The running step as its workflow has it. None where it lies in another repository's workflow or action."""
+    step, job = _own_step(running, base.steps, head.steps), running.job
+    is_ours = step in head.steps and not step.remote and (step.job, step.action) == (job.id, job.action.lower())
+    return step if is_ours else None
+
+
+def shards_of(step: GateStep, head: Workflows) -> list[GateStep]:
+    """Those whose results a step merges."""
+    kin = (other for other in head.steps if (other.workflow, other.action) == (step.workflow, step.action))
+    return [other for other in kin if step.merges and other.inputs.get("shard") and not other.remote]
+
+
 def _workable(
     values: dict[str, str], running: Running, earlier: GateStep, base: Workflows, head: Workflows
 ) -> dict[str, str]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
-from mergejudge.domain import Colour, Value
+from mergejudge.domain import Colour, Problem, Value
 from mergejudge.evidence.acceptance import healed_regressions, open_gaps, token_for
 from mergejudge.evidence.folder import Run
 from mergejudge.evidence.goal import Derived
@@ -37,6 +37,15 @@ class Stamp(Value):
         )
 
 
+class Setup(Value):
+    """What fetch learned from the workflows. The defaults lead to advice that works with any."""
+
+    answers_comments: bool = False
+    can_be_dispatched: bool = False
+    is_new: bool = False  # the change installs the gate
+    ignored_inputs: list[Problem] = []
+
+
 class Record(Value):
     schema_version: int = 1
     name: str
@@ -50,6 +59,7 @@ class Record(Value):
     accepted_gaps: list[str] = []
     regressions: list[str] = []  # those of the gaps where a retry healed a proven regression
     loosened: list[str] = []  # the inputs that had the base's value
+    setup: Setup = Setup()
     self_accept: bool
     derived: Derived | None = None
     annotations: str = ""  # the fingerprint of those that the check has

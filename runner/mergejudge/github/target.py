@@ -53,8 +53,15 @@ class Job(Value):
         return at(self.event, *keys)
 
     @property
+    def default_ref(self) -> str:
+        return f"refs/heads/{self.at('repository', 'default_branch')}"
+
+    @property
     def run_url(self) -> str | None:
-        return f"{self.server_url}/{self.repository}/actions/runs/{self.run_id}" if self.run_id else None
+        return self.url_of_run(self.run_id)
+
+    def url_of_run(self, run_id: int) -> str | None:
+        return f"{self.server_url}/{self.repository}/actions/runs/{run_id}" if run_id else None
 
     @property
     def workflow_file(self) -> str:
@@ -101,9 +108,13 @@ class Target(Value):
         """GitHub gives this run no secrets, and perhaps no right to write."""
         return bool(self.pull and self.pull.is_outside and self.job.event_name == "pull_request")
 
-    def how_to_judge(self) -> str | None:
+    def how_to_judge(self, *, can_be_dispatched: bool) -> str | None:
+        """The commands that get this commit a run with the keys."""
         if not (self.pull and self.pull.is_outside):
             return None
+        if not can_be_dispatched:
+            branch = f"{self.sha}:refs/heads/pr-{self.pull.number}"
+            return f"git fetch origin {shlex.quote(self.sha)}\ngit push origin {shlex.quote(branch)}"
         repository = f"{self.job.server_url.partition('://')[2]}/{self.job.repository}".removeprefix("github.com/")
         inputs = ["-f", f"pr={self.pull.number}", "-f", f"sha={self.sha}"]
         return shlex.join(["gh", "workflow", "run", self.job.workflow_file, "--repo", repository, *inputs])
@@ -139,8 +150,7 @@ def read_target(job: Job, api: Api | None, pr: str = "", sha: str = "") -> Targe
         raise UserError(
             "There is no pull request to judge" if job.sha else "GITHUB_SHA is not set", "Give pr, its number"
         )
-    default = job.at("repository", "default_branch")
-    if job.event_name == "push" and job.at("ref") == f"refs/heads/{default}":
+    if job.event_name == "push" and job.at("ref") == job.default_ref:
         before = job.at("before") or ""
         return Target(job=job, sha=job.sha, base=before if before.strip("0") else job.sha, has_landed=True)
     return Target(job=job, sha=job.sha)

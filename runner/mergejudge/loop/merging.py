@@ -62,8 +62,9 @@ def _read(paths: Sequence[Path], problems: list[Problem]) -> Iterator[_Piece]:
         run = read_run(path)
         if not run.manifest or ("INCOMPLETE_DATA" in run.verdict.codes and not run.manifest.problems):
             problems.append(Problem(cause=f"{path}: {run.verdict.reason.rstrip('.')}", mend="Run that shard again"))
-        elif not run.manifest.shard:
-            problems.append(Problem(cause=f"{path} is no shard", mend="Merge only runs that were given --shard"))
+        elif not run.manifest.shard:  # a shard that was refused has only the reason for that
+            whole = Problem(cause=f"{path} is no shard", mend="Merge only runs that were given --shard")
+            problems += run.manifest.problems or [whole]
         else:
             yield _Piece(path, run.manifest.shard, run.manifest, run.steps)
 
@@ -107,7 +108,7 @@ def _manifest(pieces: list[_Piece], mender: _Piece | None, folder: RunFolder, pr
         "step_count": len(steps),
         "passed": sum(step.outcome is Outcome.PASS for step in steps),
         "failed": sum(step.outcome is Outcome.FAIL for step in steps),
-        "problems": [*problems, *_once(problem for part in parts for problem in part.problems)],
+        "problems": _once([*problems, *(problem for part in parts for problem in part.problems)]),
         "log_sha256": folder.log_digest(),
     }
     if mender is None:

@@ -101,6 +101,24 @@ def seal(
     return run
 
 
+def seal_unstarted(folder: RunFolder, problems: Sequence[Problem], setting: Setting) -> Run:
+    """For a run that was refused, so that its reports can say why."""
+    manifest = Manifest(
+        task_id=uuid.uuid4().hex,
+        recorded_at=now(),
+        outcome="yellow",
+        commit=None,
+        planned=[],
+        step_count=0,
+        passed=0,
+        failed=0,
+        problems=list(problems),
+        log_sha256=folder.log_digest(),
+        setting=setting,
+    )
+    return conclude(folder, manifest)
+
+
 def conclude(folder: RunFolder, manifest: Manifest) -> Run:
     write_signals(folder, run := folder.seal(manifest))
     for skill, content in benchmark.benchmarks(run.steps, manifest.setting.agent or "agent"):

@@ -42,6 +42,10 @@ def block(text: str, language: str = "text") -> Markdown:
     return Markdown(f"{fence}{language}\n{content}\n{fence}")
 
 
+def as_link(url: str | None) -> Markdown | None:
+    return Markdown(re.sub(r"[\s()<>]", "", url)) if url else None
+
+
 def render(run: Run, run_url: str | None = None, max_bytes: int = MAX_BYTES) -> str:
     """Where there is too much to say, whole cases are left out, the best first, and counted."""
     ranked = wording.worst_first(run.steps)
@@ -94,8 +98,7 @@ def render(run: Run, run_url: str | None = None, max_bytes: int = MAX_BYTES) -> 
         kept[name] = _what_fits(parts, share)
         room -= sum(len(part.encode()) + 2 for part in kept[name])
     left_out = {name: len(parts) - len(kept[name]) for name, parts in entries.items()}
-    link = Markdown(re.sub(r"[\s()<>]", "", run_url)) if run_url else None
-    return _part("comment", run=run, link=link, left_out=left_out, slot=Markdown(_SLOT), **kept) + "\n"
+    return _part("comment", run=run, link=as_link(run_url), left_out=left_out, slot=Markdown(_SLOT), **kept) + "\n"
 
 
 def with_standing(report: str, **standing: object) -> str:

@@ -133,13 +133,15 @@ class Terminal:
         for advice in wording.next_steps(run):
             self.say(advice, lead="Next: ", lead_style="bold")
 
-    def show_hearing(self, hearing: Hearing, token: str | None) -> None:
+    def show_hearing(self, hearing: Hearing, token: str | None, *, needs_rerun: bool = False) -> None:
         for word in hearing.accepted:
             self.say(f"{word.user}: {word.reason}", lead="Accepted by ", lead_style="bold")
         for word in (word for word in hearing.words if word.refusal):
             self.say(f"{word.user}: {word.refusal}.", lead="Not accepted from ")
         if token:
             self.say(f"{COMMAND} {token} <reason>", lead="To accept these gaps, comment: ")
+            if needs_rerun:
+                self.say("Then re-run this job.")
 
     def _refresh(self) -> None:
         if self._console.is_terminal:

@@ -60,7 +60,7 @@ class Starter:
             "There are no evals yet. To state what must hold: mergejudge author --goal TEXT": not self._has_evals,
             "See what would run: mergejudge list. Run it, with Docker and a key: mergejudge run": True,
             "Add the secret ANTHROPIC_API_KEY or OPENAI_API_KEY to the repository.": True,
-            "Open a pull request. It sets the bar, so it is YELLOW until a maintainer accepts it.": True,
+            "Open a pull request. It sets the bar, so it is YELLOW: accept it as its comment says.": True,
             "Require the check mergejudge, and protect .github/workflows/ with CODEOWNERS or a ruleset.": True,
         }
         return [step for step, applies in steps.items() if applies]

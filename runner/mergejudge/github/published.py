@@ -1,0 +1,17 @@
+"""Whether GitHub has the action that a workflow names."""
+
+from mergejudge.github.api import Api, ApiError
+
+_NOT_FOUND = (404, 422)  # the repository, or the ref
+
+
+def is_published(api_url: str, action: str, token: str) -> bool:
+    """Asks once, since a person is waiting. Raises ApiError where GitHub does not say."""
+    path, _, ref = action.partition("@")
+    try:
+        Api(api_url, "/".join(path.split("/")[:2]), token).send(lambda repo: repo.get_commit(ref).complete())
+    except ApiError as error:
+        if error.status in _NOT_FOUND:
+            return False
+        raise
+    return True

@@ -1,0 +1,46 @@
+"""A run whose pull request has moved on leaves the posting to the newer run."""
+
+from mergejudge.github.api import Api, ApiError
+from mergejudge.github.posting import set_status
+from mergejudge.github.record import Record, posted_like
+from mergejudge.github.rerun import runs_on
+from mergejudge.github.target import Target
+from mergejudge.nested import at
+
+_EDITABLE = (("title",), ("body",), ("base", "ref"))
+
+
+def superseded_by(api: Api, target: Target, own: Record) -> str | None:
+    if target.pull is None:
+        return None
+    number, then = target.pull.number, target.job.at("pull_request")
+    now = api.get(lambda repo: repo.get_pull(number).raw_data)
+    if now["head"]["sha"] != target.sha:
+        return "a newer push"
+    # Whatever starts another run on this commit also updates the pull request.
+    if not then or (at(now, "updated_at") == at(then, "updated_at") and not own.is_incomplete):
+        return None
+    is_edited = any((at(now, *field) or "") != (at(then, *field) or "") for field in _EDITABLE)
+    return "a newer run on this commit" if _has_newer_run(api, target, own, is_edited=is_edited) else None
+
+
+def withdraw_pass(api: Api, target: Target, own: Record) -> None:
+    """The newer run may never post, so an older run's pass must not outlive this run's failure."""
+    statuses = api.listed("statuses", lambda repo: repo.get_commit(target.sha).get_statuses())
+    latest = next((each for each in statuses if each.context.lower() == own.status_name.lower()), None)
+    if latest is None or latest.state != "success":
+        return
+    run_id = (latest.target_url or "").rpartition("/")[2]
+    if not (run_id.isdecimal() and int(run_id) > target.job.run_id):
+        api.retrying(lambda: set_status(api, own, "pending", "Waiting for a newer run", target.job.run_url))
+
+
+def _has_newer_run(api: Api, target: Target, own: Record, *, is_edited: bool) -> bool:
+    """One that has ended counts only if it posted: it may have been skipped or cancelled."""
+    posted = posted_like(api, own, target.sha)
+    posted_by = posted.record.stamp.run_id if posted else 0
+    try:
+        runs = runs_on(api, target.job.workflow_file, target.sha)
+    except ApiError:  # without 'actions: read', the edit is the only sign of the run that it started
+        return is_edited and (own.is_incomplete or posted_by > target.job.run_id)
+    return any(run.id > target.job.run_id and (run.status != "completed" or run.id == posted_by) for run in runs)
