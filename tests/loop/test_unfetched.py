@@ -57,9 +57,20 @@ def test_skills_in_a_submodule_that_is_not_checked_out_are_a_gap(repo, run, env,
 def test_other_signs_of_skills_or_checks_in_one(repo, run, path, url, prepare):
     repo.backstop(PASSES)
     prepare(repo)
-    submodule(repo, path, url)
-    ran = run()
+    base = submodule(repo, path, url)
+    repo.write("README.md", "More.")
+    ran = run("--base", base)
     assert (ran.verdict, f"the submodule {path} is not checked out" in ran.reason) == (GAP, True)
+
+
+def test_a_run_of_everything_guesses_nothing_from_a_name(repo, run, listed):
+    repo.backstop(PASSES)
+    base = submodule(repo, "shared")
+    assert (run().verdict, run("--base", base, "--all").verdict) == (GAP, GAP)
+    assert "the submodule shared is not checked out" in listed()["problems"][0]["message"]
+
+    repo.backstop(PASSES, "[discovery]\nexclude = ['shared/']")
+    assert run().verdict == GREEN
 
 
 @pytest.mark.parametrize("flags", [[], ["--check-dir", "lib/rules"]])
@@ -210,7 +221,7 @@ def test_a_judge_is_not_shown_a_changed_pointer_as_the_change(repo, run, models)
     ],
 )
 def test_tests_that_fail_on_what_is_lacking_are_blocked(repo, run, said, verdict):
-    repo.backstop(f'echo "{said}"; {ONE_FAILS}')
+    repo.backstop(f'echo "{said}"; {ONE_FAILS}', "[discovery]\nexclude = ['lib/']")
     repo.write("tests/logo.png", pointer())
     submodule(repo, "lib")
     ran = run()

@@ -16,7 +16,7 @@ from mergejudge.domain import Case, Outcome, Step
 from mergejudge.git import ask_git
 from mergejudge.llm.prices import Prices
 from mergejudge.loop.estimate import Estimate, estimate
-from mergejudge.loop.plan import Plan, Scope, make_plan
+from mergejudge.loop.plan import LFS, SUBMODULES, Plan, Scope, make_plan
 from mergejudge.masking import Mask
 from mergejudge.report.terminal import Terminal, print_json
 from mergejudge.report.wording import dollars
@@ -97,6 +97,10 @@ def _failed(plan: Plan) -> list[Step]:
     return [step for step in plan.findings if step.outcome is Outcome.FAIL]
 
 
+def _unread(plan: Plan) -> list[Step]:
+    return [step for step in plan.findings if step.id in (SUBMODULES, LFS)]
+
+
 def _counts(plan: Plan) -> dict[str, int]:
     """Of tasks and trigger queries. One that is understood may still lack an input or its skill."""
     cases = [case for case in plan.cases if case.is_an_agents and (case.prompt or case.written)]
@@ -116,6 +120,7 @@ def _document(plan: Plan) -> dict[str, Any]:
     problems += [{"file": step.file, "line": step.line, "message": step.reason} for step in _failed(plan)]
     problems += [{"file": c.file, "line": c.line, "message": f"{c.id}: {c.gap}"} for c in plan.cases if c.gap]
     problems += [{"file": None, "line": None, "message": gap.reason} for gap in plan.gaps]
+    problems += [{"file": None, "line": None, "message": step.reason} for step in _unread(plan)]
     return {
         "schema_version": 1,
         "cases": [entry(case) for case in (*plan.cases, *backstops)],
@@ -156,6 +161,8 @@ def _show(plan: Plan, expected: Estimate, terminal: Terminal) -> None:
         terminal.say(f"{gap.reason}.", lead="gap      ", lead_style="yellow")
     for note in plan.notes:
         terminal.say(note, "dim", lead="note     ", lead_style="dim")
+    for step in _unread(plan):
+        terminal.say(f"{step.reason}.", lead="gap      ", lead_style="yellow")
     for step in _failed(plan):
         terminal.say(f"{step.file}: {step.reason}", lead="problem  ", lead_style="red")
     for problem in plan.problems:

@@ -18,7 +18,7 @@ from mergejudge.loop.backstop import TeamJob
 from mergejudge.loop.loading import unloadable_skills
 from mergejudge.suites.repository import Repository
 from mergejudge.suites.scenario import with_prerequisites
-from mergejudge.suites.submodules import with_cases
+from mergejudge.suites.submodules import not_excluded, with_cases
 from mergejudge.suites.tree import Tree, is_pointer
 from mergejudge.suites.unfetched import not_checked_out, only_pointers
 from mergejudge.text import count, encodable, fingerprint, some
@@ -210,7 +210,9 @@ def _block_pointers(plan: Plan) -> None:
 def _add_missing_submodules(plan: Plan, repository: Repository, scope: Scope) -> None:
     missing = sorted(plan.tree.missing_submodules)
     named = plan.tree.submodules_at(scope.check_dir) if scope.check_dir else []
-    unread = sorted({*with_cases(repository.shelf), *named}) if plan.ids or plan.problems else missing
+    # A run of everything cannot leave one unread on a guess. A change cannot affect one that it does not move.
+    suspects = (with_cases if scope.base and not scope.everything else not_excluded)(repository.shelf)
+    unread = sorted({*suspects, *named}) if plan.ids or plan.problems else missing
     if unread and not scope.only:
         plan.findings.append(
             _finding(SUBMODULES, f"skills or checks may go unread, since {not_checked_out(unread)}", Outcome.GAP)

@@ -25,7 +25,12 @@ def with_cases(shelf: Shelf) -> list[str]:
     found |= {
         path for path in tree.missing_submodules if any(map(_OF_CASES.search, (path, _name_at_its_host(tree, path))))
     }
-    return sorted(path for path in found if not covers(config.discovery.exclude, f"{path}/"))
+    return [path for path in not_excluded(shelf) if path in found]
+
+
+def not_excluded(shelf: Shelf) -> list[str]:
+    exclude = shelf.config.discovery.exclude
+    return sorted(path for path in shelf.tree.missing_submodules if not covers(exclude, f"{path}/"))
 
 
 def _name_at_its_host(tree: Tree, path: str) -> str:
