@@ -9,7 +9,7 @@ from mergejudge.domain import Grade, system_fault
 from mergejudge.domain.results import CheckResult, Outcome, Step
 from mergejudge.evidence.acceptance import open_gaps, token_for
 from mergejudge.evidence.folder import read_run
-from mergejudge.evidence.unproven import rests_on_a_local_judge
+from mergejudge.evidence.unproven import rests_on_a_small_judge
 from tests.fakes.models import Say
 from tests.support import BLOCKED, FAILED, GAP, GREEN, INCOMPLETE, MOVED, case, query
 
@@ -180,10 +180,10 @@ def test_an_included_file_that_nothing_runs_is_a_gap(repo, run, file, content, c
 @pytest.mark.parametrize(
     ("judges", "is_unproven"), [(["local:small"], True), (["local:small", "openai:big"], False), ([], False)]
 )
-def test_a_pass_by_a_local_judge_alone_is_unproven(judges, is_unproven):
+def test_a_pass_by_a_small_judge_alone_is_unproven(judges, is_unproven):
     result = CheckResult(grade=Grade(text="Holds.", outcome="pass", evidence="", judges=judges))
     step = Step(id="check/a", outcome=Outcome.PASS, reason="", surface="check", result=result)
-    assert rests_on_a_local_judge(step) is is_unproven
+    assert rests_on_a_small_judge(step) is is_unproven
 
 
 def test_a_judge_that_gives_no_grade_is_not_blamed_on_the_cases(repo, models, run):
@@ -341,3 +341,15 @@ def test_evals_in_a_skills_tests_folder_are_run(repo, run):
     repo.write("skills/greet/SKILL.md", HEADER)
     repo.write("skills/greet/tests/smoke.json", [{"query": "Greet me.", "criteria": ["Says goodbye"]}])
     assert run("--no-fix").verdict == FAILED
+
+
+@pytest.mark.parametrize(
+    ("judge", "verdict"),
+    [
+        *((name, GAP) for name in ("smollm2", "llama3.2:3b", "Qwen/Qwen3-0.6B", "gemma-3-270m-it")),
+        *((name, GREEN) for name in ("qwen3-30b-a3b", "mixtral-8x7b", "llama-3.3-70b", "claude-x[1m]", "house-2bd")),
+    ],
+)
+def test_a_small_judge_behind_a_server_proves_no_more_than_a_local_one(repo, run, judge, verdict):
+    repo.skill(case("Says hello"))
+    assert run("--judge-model", f"openai:{judge}", keys=["anthropic", "openai"]).verdict == verdict

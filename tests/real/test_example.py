@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.real.server import MODEL
-from tests.support import FAILED, GAP, GREEN, PROJECT, case
+from tests.support import FAILED, GAP, PROJECT, case
 
 PATHS = {"anthropic": "/v1/messages", "openai": "/v1/chat/completions"}
 SKILL = "skills/order-reply"
@@ -32,7 +32,7 @@ def test_the_example_is_graded_from_the_judges_json(run_example, models, provide
     ran = run_example()
     requests = models.new_requests()
 
-    assert ran.verdict in (GREEN, FAILED, GAP)
+    assert ran.verdict in (FAILED, GAP), "a pass by so small a judge proves nothing"
     assert ran.outcomes["backstop/tests"] == "PASS"
     folder = f"{SKILL}/iteration-1/eval-late-order/with_skill"
     assert ran.text(f"{folder}/reply.md").strip()

@@ -5,15 +5,16 @@ from collections.abc import Collection, Mapping, Sequence
 
 from mergejudge.domain import Outcome, Step, TaskResult, TriggerResult
 from mergejudge.evidence.manifest import Gap
+from mergejudge.llm.family import is_too_small_to_judge
 from mergejudge.text import fingerprint
 
-LOCAL_JUDGE = "only a local judge graded it, and that passes most wrong answers. Use a hosted judge to prove it"
+SMALL_JUDGE = "only a small judge graded it, and those pass most wrong answers. Use a larger model to prove it"
 
 
-def rests_on_a_local_judge(step: Step) -> bool:
+def rests_on_a_small_judge(step: Step) -> bool:
     grades = step.result.attempts[step.result.best].grades if isinstance(step.result, TaskResult) else step.first_grades
     judged = [grade for grade in grades if grade.judges]
-    return step.outcome.opens_the_gate and any(all(name.startswith("local:") for name in g.judges) for g in judged)
+    return step.outcome.opens_the_gate and any(all(map(is_too_small_to_judge, grade.judges)) for grade in judged)
 
 
 def skills_that_never_passed(steps: Sequence[Step], changed: Collection[str], subjects: Mapping[str, str]) -> list[Gap]:

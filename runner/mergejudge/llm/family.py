@@ -1,6 +1,7 @@
 """Whose model it is, whoever serves it."""
 
 import re
+from math import inf
 
 _FAMILIES = {
     "anthropic": r"claude|anthropic|opus|sonnet|haiku|fable|mythos",
@@ -19,6 +20,9 @@ _FAMILIES = {
     "minimax": r"minimax",
     "huggingface": r"smollm",
 }
+_SMALL_LINES = re.compile(r"smollm|tinyllama")
+# Not the 1m of a context window, nor the a3b that is active of a larger model.
+_SIZE = re.compile(r"(?<![a-z\d.])(\d+(?:\.\d+)?(?=b)|\d{2,3}(?=m))([bm])(?![a-z\d])")
 
 
 def family(model: str) -> str | None:
@@ -27,6 +31,13 @@ def family(model: str) -> str | None:
     if found := min(((sign.start(), maker) for maker, sign in signs if sign), default=None):
         return found[1]
     return next((maker for maker in _FAMILIES if f"{maker}/" in model.lower().partition(":")[2]), None)
+
+
+def is_too_small_to_judge(model: str) -> bool:
+    """A local: model, or one whose name gives it fewer than 4 billion parameters, whatever serves it."""
+    name = model.lower().partition(":")[2]
+    billions = [float(number) / (1000 if unit == "m" else 1) for number, unit in _SIZE.findall(name)]
+    return model.startswith("local:") or bool(_SMALL_LINES.search(name)) or max(billions, default=inf) < 4
 
 
 def bare_name(model: str) -> str:

@@ -15,7 +15,7 @@ from mergejudge.evidence.manifest import HEALED, Gap, Manifest, Setting, Spend, 
 from mergejudge.evidence.peer_files import write_report, write_signals
 from mergejudge.evidence.repair import Repair
 from mergejudge.evidence.shards import Shard
-from mergejudge.evidence.unproven import LOCAL_JUDGE, rests_on_a_local_judge, skills_that_never_passed
+from mergejudge.evidence.unproven import SMALL_JUDGE, rests_on_a_small_judge, skills_that_never_passed
 from mergejudge.git import ask_git, commit_of, parents_of, prefix_of
 from mergejudge.loop.plan import Plan
 from mergejudge.suites.tree import Tree, content_id
@@ -52,8 +52,8 @@ def seal(
         if step.healed and setting.healed is Healed.YELLOW
     ]
     gaps += [
-        Gap(code=Outcome.GAP, step=step.id, reason=LOCAL_JUDGE, fingerprint=subjects.of(step))
-        for step in filter(rests_on_a_local_judge, steps)
+        Gap(code=Outcome.GAP, step=step.id, reason=SMALL_JUDGE, fingerprint=subjects.of(step))
+        for step in filter(rests_on_a_small_judge, steps)
     ]
     tolerated = {step.id: subjects.of(step) for step in steps if step.outcome is Outcome.TOLERATED}
     if extras.shard is None or extras.shard.count == 1:  # another shard may hold a case that passes
