@@ -29,9 +29,9 @@ faults: .venv/agents/ready
 	$(BIN)/python -m tests.faults.campaign 1 $(or $(RUNS),1000) $(ARGS)
 
 pin: .venv/dev-ready
-	$(PIN) --group build --extra local --group dev --output-file requirements/dev.txt
-	$(PIN) --group build --extra local --constraint requirements/dev.txt --no-annotate --output-file requirements/local.txt
-	$(PIN) --group build --constraint requirements/dev.txt --no-annotate --output-file requirements/runner.txt
+	$(PIN) --group build --extra clouds --extra local --group dev --output-file requirements/dev.txt
+	$(PIN) --group build --extra clouds --extra local --constraint requirements/dev.txt --no-annotate --output-file requirements/local.txt
+	$(PIN) --group build --extra clouds --constraint requirements/dev.txt --no-annotate --output-file requirements/runner.txt
 	$(PIN:pyproject.toml=) --group real --constraint requirements/dev.txt --no-annotate --output-file requirements/real.txt
 	$(PIN:pyproject.toml=) --group rivals --no-annotate --output-file requirements/rivals.txt
 

@@ -4,11 +4,11 @@ set -euo pipefail
 # shellcheck source=action/container.sh
 source "$GITHUB_ACTION_PATH/action/container.sh"
 
-export ANTHROPIC_API_KEY=${INPUT_ANTHROPIC_API_KEY:-${ANTHROPIC_API_KEY:-}}
-export OPENAI_API_KEY=${INPUT_OPENAI_API_KEY:-${OPENAI_API_KEY:-}}
-pass ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL ANTHROPIC_CUSTOM_HEADERS
-pass OPENAI_API_KEY OPENAI_BASE_URL OPENAI_CUSTOM_HEADERS OPENAI_ORG_ID OPENAI_PROJECT_ID
-pass MERGEJUDGE_OPENAI_TOKEN_FIELD HF_TOKEN HF_ENDPOINT
+# shellcheck source=action/models.sh
+source "$GITHUB_ACTION_PATH/action/models.sh"
+
+# The cap that init writes. A pull request should never be able to spend without a bound.
+[[ -n $INPUT_MAX_COST$INPUT_MAX_TOKENS ]] || export INPUT_MAX_COST=5
 
 INPUT_PASS_ENV=$(tr ', ' '\n' <<<"$INPUT_PASS_ENV")
 while read -r name; do
@@ -25,7 +25,7 @@ if is_true all; then flags+=(--all); fi
 
 if [[ -n $INPUT_CACHE_DIR ]]; then
   # Entries are encrypted with the keys, so that a job without them cannot plant one.
-  export MERGEJUDGE_CACHE_SECRET=${MERGEJUDGE_CACHE_SECRET:-$ANTHROPIC_API_KEY${ANTHROPIC_AUTH_TOKEN:-}$OPENAI_API_KEY}
+  export MERGEJUDGE_CACHE_SECRET=${MERGEJUDGE_CACHE_SECRET:-$stored_keys}
   pass MERGEJUDGE_CACHE_SECRET
   mount rw "$INPUT_CACHE_DIR"
   flag cache-dir cache-size
@@ -40,11 +40,8 @@ pass GIT_ALTERNATE_OBJECT_DIRECTORIES GITHUB_ACTIONS GITHUB_WORKFLOW_REF GITHUB_
 mount ro "$GITHUB_WORKSPACE" "$SCRATCH"
 mount rw "$RUN_DIR"
 
-if [[ $INPUT_SANDBOX != local ]]; then
-  socket=/var/run/docker.sock
-  [[ ${DOCKER_HOST:-} != unix://* ]] || socket=${DOCKER_HOST#unix://}
-  container+=(--volume "$socket:/var/run/docker.sock" --group-add "$(stat -L -c %g "$socket")")
-fi
+# shellcheck source=action/docker.sh
+[[ $INPUT_SANDBOX == local ]] || source "$GITHUB_ACTION_PATH/action/docker.sh"
 
 # exec, so that a cancelled job's signal reaches the runner.
 exec "${container[@]}" "$IMAGE" run --out "$RUN_DIR" "${flags[@]}" -- "$ROOT"

@@ -15,7 +15,7 @@ from tests.launcher import launch
 from tests.support import CHROMIUM, IMAGE, SHARED, Ran, Repo, clean_env, inherited
 
 # A developer's own keys and endpoints must not reach an SDK that a test opens in this process.
-for name in inherited("ANTHROPIC_", "OPENAI_", "GITHUB_"):
+for name in inherited("ANTHROPIC_", "OPENAI_", "GITHUB_", "ACTIONS_", "AWS_", "AZURE_", "GOOGLE_"):
     del os.environ[name]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=300)
@@ -71,8 +71,8 @@ def github():
 
 @pytest.fixture
 def cli(home):
-    def call(*args, env=None, timeout=240, cwd=home):
-        ran = Ran(*launch([*map(str, args)], clean_env(home) | (env or {}), cwd, timeout))
+    def call(*args, env=None, timeout=240, cwd=home, **options):
+        ran = Ran(*launch([*map(str, args)], clean_env(home) | (env or {}), cwd, timeout, **options))
         assert "Traceback" not in (ran.out + ran.err).replace("| Traceback", "a tested script's own"), ran.err
         return ran
 

@@ -7,15 +7,19 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.fakes.clock import skip_waits
+
 COMMANDS = [
     f"mergejudge.cli.{name}"
     for name in ("app", "run", "loop", "calibrate", "listing", "accept", "init", "fetch", "merge")
 ]
 _forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload(["httpx2", "httpcore2", "genai_prices", "github", "docker", "pytest", *COMMANDS])
+_forks.set_forkserver_preload(
+    ["anthropic", "openai", "httpcore2", "genai_prices", "github", "docker", "pytest", *COMMANDS]
+)
 
 
-def launch(args, env, cwd, timeout, prepare=int):
+def launch(args, env, cwd, timeout, prepare=skip_waits):
     """Returns the exit code, stdout and stderr. `prepare` is called in the fork."""
     with tempfile.TemporaryDirectory() as folder:
         streams = [Path(folder, name) for name in ("stdout", "stderr")]

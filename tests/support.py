@@ -17,6 +17,7 @@ PROJECT = Path(__file__).parent.parent
 SHARED = PROJECT.parent / "shared"
 IMAGE = os.environ.get("MERGEJUDGE_TEST_IMAGE", "python:3.13-slim")
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
+NO_METADATA = {"AWS_EC2_METADATA_DISABLED": "true", "NO_GCE_CHECK": "true"}  # the cloud SDKs would ask for a login
 COMMAND = [sys.executable, "-m", "mergejudge"]
 
 
@@ -27,7 +28,14 @@ def inherited(*prefixes):
 def clean_env(home):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     certificates = inherited("SSL_CERT_", "PIP_CERT", "REQUESTS_CA_BUNDLE")
-    return {"PATH": path, "HOME": str(home), "LANG": "C.UTF-8", **certificates, **inherited("DOCKER_HOST")}
+    return {
+        "PATH": path,
+        "HOME": str(home),
+        "LANG": "C.UTF-8",
+        **NO_METADATA,
+        **certificates,
+        **inherited("DOCKER_HOST"),
+    }
 
 
 def case(*assertions, id=1, **fields):

@@ -15,6 +15,15 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from mergejudge.domain import UserError
 from mergejudge.nested import BadToml, parse_toml
 
+# Each hosted provider, and the maker whose API it serves.
+APIS = {
+    "anthropic": "anthropic",
+    "openai": "openai",
+    "bedrock": "anthropic",
+    "vertex": "anthropic",
+    "foundry": "anthropic",
+    "azure": "openai",
+}
 FILE_NAME = "mergejudge.toml"
 MAX_JUDGES = 9
 MAX_TRIALS = 50
@@ -31,9 +40,18 @@ class AgentKind(StrEnum):
 
 def check_model(spec: str) -> str:
     provider, _, name = spec.partition(":")
-    if provider not in ("anthropic", "openai", "local") or not name.strip():
-        raise ValueError(f"'{spec}' is not anthropic:NAME, openai:NAME or local:HUB_ID_OR_FOLDER")
+    if provider not in (*APIS, "local") or not name.strip():
+        raise ValueError(f"'{spec}' is not PROVIDER:NAME, where PROVIDER is {', '.join(APIS)} or local")
     return spec
+
+
+def api_of(model: str) -> str | None:
+    return APIS.get(model.partition(":")[0])
+
+
+def providers_of(api: str) -> str:
+    """For a message."""
+    return " or ".join(f"{provider}:" for provider in APIS if APIS[provider] == api)
 
 
 def _hosted_model(spec: str) -> str:
@@ -72,7 +90,7 @@ class Table(BaseModel):
 
 
 class AgentConfig(Table):
-    """What attempts each case. Models are anthropic:NAME or openai:NAME; the timeout is in seconds.
+    """What attempts each case. A model is PROVIDER:NAME, as in anthropic:claude-sonnet-5-5; the timeout is in seconds.
 
     tools are globs of the tools that it has beside the usual ones, such as an MCP server's.
     """
@@ -88,9 +106,9 @@ class AgentConfig(Table):
     def _fits_its_kind(self) -> Self:
         if self.kind is AgentKind.COMMAND and not self.command:
             raise ValueError('kind = "command" needs the key command')
-        provider = {AgentKind.CLAUDE: "anthropic:", AgentKind.CODEX: "openai:"}.get(self.kind or AgentKind.BUILTIN, "")
-        if self.model and not self.model.startswith(provider):
-            raise ValueError(f'kind = "{self.kind}" needs a model that starts with {provider}')
+        api = {AgentKind.CLAUDE: "anthropic", AgentKind.CODEX: "openai"}.get(self.kind or AgentKind.BUILTIN)
+        if api and self.model and api_of(self.model) != api:
+            raise ValueError(f'kind = "{self.kind}" needs a model that starts with {providers_of(api)}')
         return self
 
 

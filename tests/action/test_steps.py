@@ -12,6 +12,8 @@ import pytest
 import yaml
 
 from mergejudge.github.loosening import RULES
+from tests.fakes import logins
+from tests.fakes.clouds import FakeClouds
 from tests.fakes.github import REPOSITORY, TOKEN
 from tests.fakes.models import KEY
 from tests.support import PROJECT, Ran, case, clean_env
@@ -24,6 +26,7 @@ DOCKER = f"""#!/usr/bin/env bash
 passed=("PATH=$PATH" "HOME=$HOME")
 while [[ $1 != the-image ]]; do
   [[ $1 != --env || $2 == *=* ]] || passed+=("$2=${{!2}}")
+  [[ $1 != --env=REQUESTS_CA_BUNDLE=* ]] || passed+=("REQUESTS_CA_BUNDLE=$SSL_CERT_FILE")
   shift
 done
 exec env -i "${{passed[@]}}" {sys.executable} -m mergejudge "${{@:2}}"
@@ -59,7 +62,7 @@ def action(repo, models, github, home, tmp_path):
     docker.chmod(0o755)
     run_ids = itertools.count(1)
 
-    def call(on, event, commit):
+    def call(on, event, commit, variables=None):
         run_id = next(run_ids)
         folder = tmp_path / f"job-{run_id}"
         workspace = repo.shallow_clone(commit, folder / "workspace").path
@@ -88,6 +91,7 @@ def action(repo, models, github, home, tmp_path):
             "GITHUB_OUTPUT": str(folder / "outputs"),
             "GITHUB_STEP_SUMMARY": str(folder / "summary"),
         }
+        env |= variables or {}
         for step in ACTION["runs"]["steps"]:
             if evaluate(step.get("if", "always()"), context) == "false":
                 continue
@@ -207,6 +211,28 @@ def test_a_wrong_input_on_the_base_blames_no_change_that_leaves_or_corrects_it(r
     ran = action("pull_request", {"pull_request": pull}, repo.merge(base, pull["head"]["sha"], "refs/pull/7/merge"))
     assert ran.out == "YELLOW"
     assert re.search("An input was ignored.*no input max_cost. Write max-cost", github.ours[0])
+
+
+def test_inputs_that_do_not_go_together_are_named(repo, github, action):
+    repo.skill(case("Says hello"))
+    write_workflow(repo, agent="claude", **{"agent-model": "openai:gpt-6.2-sol"})
+    commit, github.origin = repo.commit(), repo
+    ran = action("push", {"ref": "refs/heads/main"}, commit)
+    assert (ran.out, "claude cannot run openai:gpt-6.2-sol" in ran.text("summary")) == ("RED", True)
+
+
+@pytest.mark.parametrize(
+    "login", ["anthropic by the job", "bedrock by a role", "vertex by the job", "azure by the job"]
+)
+def test_a_job_with_no_stored_key_logs_in_and_has_a_cap(repo, github, action, tmp_path, login):
+    repo.skill(case("Says hello"))
+    write_workflow(repo, **{"anthropic-api-key": "", "agent-model": logins.MODELS[login]})
+    commit, github.origin = repo.commit(), repo
+    (files := tmp_path / "credentials").mkdir()
+    with FakeClouds() as clouds, logins.variables(login, clouds, files) as variables:
+        ran = action("push", {"ref": "refs/heads/main"}, commit, variables)
+    assert (ran.out, clouds.strays) == ("GREEN", [])
+    assert re.search(r"The budget is \S*5\.", ran.text("summary"))
 
 
 def test_a_path_that_is_no_folder_is_named(repo, github, action):

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.fakes import logins
+from tests.fakes.clouds import FakeClouds
 from tests.fakes.models import KEY, Say
 from tests.fakes.server import Response
 from tests.support import BLOCKED, FAILED, GAP, GREEN, IMAGE, case, image_from, query
@@ -64,6 +66,26 @@ def test_it_completes_a_task_with_its_skill_alone_and_no_key(repo, models, play,
     assert ran.text(f"{ARM}/with_skill/tool-calls.txt").split()[-1] == "1", "loopback is its only interface"
     assert ran.task_file("with_skill/timing.json")["total_tokens"] == 2200
     assert ran.task_file("baseline/grading.json")["summary"]["failed"] == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "login"), [("claude", "bedrock by a role"), ("claude", "vertex by the job"), ("codex", "azure by a key")]
+)
+def test_it_works_with_a_model_in_a_cloud(repo, run, image, kind, login):
+    repo.skill(case("Says hello", "file_exists: made"))
+    repo.configure(f"[agent]\nkind = '{kind}'\nmodel = '{logins.MODELS[login]}'\n[sandbox]\nimage = '{image}'")
+    with FakeClouds() as clouds, logins.variables(login, clouds, repo.path) as env:
+        clouds.agent = lambda call: "hello" if call.tool_results else shell(call, "touch made")
+        ran = run(sandbox="docker", keys=(), env=env)
+    assert (ran.verdict, clouds.refusals, clouds.strays) == (GREEN, [], [])
+
+
+def test_codexs_commentary_is_not_its_answer(repo, models, run, image):
+    repo.skill(case({"type": "contains", "value": "refund"}))
+    repo.configure(f"[agent]\nkind = 'codex'\n[sandbox]\nimage = '{image}'")
+    models.agent = lambda call: Say("Sorry.", commentary="I may offer a refund.")
+    ran = run("--no-fix", sandbox="docker", keys=BOTH)
+    assert (ran.verdict, ran.text(f"{ARM}/with_skill/reply.md")) == (FAILED, "Sorry.")
 
 
 def test_it_completes_trigger_queries(repo, models, play):

@@ -83,7 +83,11 @@ def test_a_rate_limit_is_waited_out_but_an_outage_is_blocked_whatever_the_progra
     ("provider", "script"),
     [
         ("anthropic", "print(sdk.Anthropic().messages.create(model=m, max_tokens=9, messages=said).content[-1].text)"),
-        ("openai", "print(*sdk.OpenAI().chat.completions.create(model=m, messages=said, stream=True))"),
+        (
+            "openai",
+            "chunks = sdk.OpenAI().chat.completions.create(model=m, messages=said, stream=True); "
+            "print(*(each.delta.content or '' for chunk in chunks for each in chunk.choices), sep='')",
+        ),
         ("openai", "print(sdk.OpenAI().responses.create(model=m, input=said, stream=True).response.read())"),
     ],
 )

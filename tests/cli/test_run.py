@@ -118,7 +118,7 @@ def test_the_manuals_configuration_loads(repo, cli):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--agent-model", "gpt-6"], "is not anthropic:NAME"),
+        (["--agent-model", "gpt-6"], "is not PROVIDER:NAME"),
         (["--judge-model", "openai:a"] * 10, "at most 9 judges"),
         (["--checks-from-pr", "gate"], "needs --goal-file"),
         (["--agent", "command"], "needs a command"),

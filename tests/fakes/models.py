@@ -21,6 +21,7 @@ class Say:
     text: str = ""
     tools: list = field(default_factory=list)  # (name, arguments)
     stop: str = "done"  # or length, refusal
+    commentary: str = ""  # the Responses API only
 
 
 @dataclass
@@ -47,7 +48,7 @@ class Call:
 
     @property
     def judging(self):
-        return any(
+        return "JSON Schema" in self.system or any(
             at(self.body, *keys) for keys in (["output_config", "format"], ["response_format"], ["text", "format"])
         )
 
@@ -169,7 +170,7 @@ class FakeModels(Server):
         if "chat" in path and body.get("tools") and body["model"].startswith("gpt-6"):
             return Response(400, {"error": {"message": "To use function tools, use /v1/responses."}})
         read, write = WIRES[path]
-        call = _read_streamed(body) if body.get("stream") else read(body, headers)
+        call = _read_foreign(body) if is_foreign(body) else read(body, headers)
         self.calls.append(call)
         require(headers.get("authorization") == f"Bearer {KEY}", f"Invalid key {headers.get('authorization')}", 401)
         answer = (self.judge if call.judging else self.agent)(call)
@@ -269,8 +270,12 @@ def _read_response(body, headers):
     return Call("openai", body, system, *_first(first, [answer["output"] for answer in answers], opened))
 
 
-def _read_streamed(body):
-    """From another maker's program, whose requests are not ours to check."""
+def is_foreign(body):
+    """From Claude Code or Codex, whose requests are not ours to check."""
+    return bool({"metadata", "prompt_cache_key"} & body.keys())
+
+
+def _read_foreign(body):
     turns = body.get("messages") or body["input"]
     blocks = [block for turn in turns if isinstance(turn.get("content"), list) for block in turn["content"]]
     answers = [str(block["content"]) for block in blocks if block["type"] == "tool_result"]
@@ -328,6 +333,8 @@ def _response(say, body):
     part = {"type": "output_text", "text": say.text, "annotations": []}
     part = {"type": "refusal", "refusal": say.text or "No."} if say.stop == "refusal" else part
     message = {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": [part]}
+    aside = message | {"id": "msg_0", "phase": "commentary", "content": [part | {"text": say.commentary}]}
+    messages = [aside] * bool(say.commentary) + [message] * bool(say.text or say.stop == "refusal")
     usage = {"input_tokens": 1000, "output_tokens": 100, "total_tokens": 1100}
     usage["input_tokens_details"] = {"cached_tokens": 100, "cache_write_tokens": 0}
     return {
@@ -340,7 +347,7 @@ def _response(say, body):
         "tools": [],
         "status": "incomplete" if say.stop == "length" else "completed",
         "incomplete_details": {"reason": "max_output_tokens"} if say.stop == "length" else None,
-        "output": [REASONING, *([message] if say.text or say.stop == "refusal" else []), *calls],
+        "output": [REASONING, *messages, *calls],
         "usage": usage | {"output_tokens_details": {"reasoning_tokens": 0}},
     }
 

@@ -1,6 +1,7 @@
 """A JSON server on loopback."""
 
 import json
+import re
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -26,6 +27,8 @@ def require(condition, message, status=400):
 
 
 class Server:
+    tls = None
+
     def __enter__(self):
         self.closing = threading.Event()
         self.refusals = []
@@ -34,7 +37,7 @@ class Server:
         class Handler(BaseHTTPRequestHandler):
             def answer(self):
                 raw = self.rfile.read(int(self.headers.get("content-length", 0)))
-                is_json = raw and "git" not in self.headers.get("content-type", "")
+                is_json = raw and not re.search("git|form", self.headers.get("content-type", ""))
                 try:
                     response = owner.handle(
                         self.command, self.path, self.headers, json.loads(raw) if is_json else raw or None
@@ -51,7 +54,7 @@ class Server:
                     self.end_headers()
                     self.wfile.write(body)
 
-            do_GET = do_POST = do_PATCH = do_DELETE = answer
+            do_GET = do_POST = do_PATCH = do_DELETE = do_CONNECT = answer
 
             def log_message(self, *_):
                 pass
@@ -60,6 +63,8 @@ class Server:
             request_queue_size = 128
 
         self._server = Roomy(("127.0.0.1", 0), Handler)
+        if self.tls:
+            self._server.socket = self.tls.wrap_socket(self._server.socket, server_side=True)
         self.port = self._server.server_port
         self.url = f"http://127.0.0.1:{self.port}"
         threading.Thread(target=self._server.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()

@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from functools import partialmethod
 from pathlib import Path
 
+from tests.fakes.clock import skip_waits
+
 KINDS = ("error", "hang", "cut-off", "garbage", "kill")
 DAMAGES = ("cut-off", "garbage")  # on the disk, these spoil a file and not a call
 CALLS, FIRED = "disk-calls", "disk-faults"  # files that get a byte for each
@@ -48,12 +50,12 @@ def _shorten_waits():
     import github
 
     from mergejudge.github import api
-    from mergejudge.llm import endpoint, service
+    from mergejudge.llm import connection
     from mergejudge.loop import checkout, junit
     from mergejudge.sandbox import container, sweeping
 
-    replace(endpoint, "FIRST_BACKOFF", 0.01)
-    replace(service, "CALL_TIMEOUT", 1)
+    skip_waits()
+    replace(connection, "SILENCE_TIMEOUT", 1)
     replace(container, "CALL_TIMEOUT", 5)
     replace(checkout, "SETUP_TIMEOUT", 6)
     replace(junit, "SETUP_TIMEOUT", 6)

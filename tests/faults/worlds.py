@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from tests.fakes.models import Say
+from tests.fakes.models import Say, is_foreign
 from tests.support import IMAGE, PROJECT, Repo, case, image_from
 
 PROGRAMS = Path(os.environ.get("MERGEJUDGE_TEST_PROGRAMS", PROJECT / ".venv/agents"))
@@ -57,7 +57,7 @@ def agent(call):
     if "# Your step" in call.prompt:
         return Say(tools=[("shell", {"command": "echo hello", "service": ""})])
     shells = {"anthropic": ("Bash", "command"), "openai": ("exec_command", "cmd")}
-    name, key = shells[call.provider] if call.body.get("stream") else ("bash", "command")
+    name, key = shells[call.provider] if is_foreign(call.body) else ("bash", "command")
     return Say(tools=[(name, {key: "echo hello | tee out"})])
 
 

@@ -61,10 +61,17 @@ def test_an_unknown_price_is_never_zero_and_can_be_given(repo, models, run):
     repo.skill(*cases(1))
     flags = ["--agent-model", "anthropic:unheard-of"]
     ran = run("--max-cost", 1, *flags)
-    assert (ran.verdict, models.calls, "is unknown" in ran.reason) == (GAP, [], True)
+    assert (ran.verdict, "cost unknown" in ran.out) == (GREEN, True)
+    assert "the budget of $1 counts as 200,000 tokens" in ran.out
     assert "cost unknown" in run("--max-tokens", 100_000, *flags).out
     ran = run("--max-cost", 10, "--price", "anthropic:unheard-of = $10/100", *flags)
     assert (ran.verdict, "cost $0.0400" in ran.out) == (GREEN, True)
+
+
+def test_a_cap_on_money_is_a_cap_on_tokens_where_the_price_is_unknown(repo, models, run):
+    repo.skill(*cases(30))
+    ran = run("--max-cost", 0.125, "--agent-model", "anthropic:unheard-of")
+    assert (ran.verdict, 0.7 * 25_000 < len(models.calls) * 1100 <= 25_000) == (GAP, True)
 
 
 @pytest.mark.parametrize("price", ["m=1/2", "openai:m=1", "openai:m=-1/2", "openai:m=nan/1"])

@@ -1,32 +1,69 @@
 import asyncio
+import re
 import socket
+import subprocess
 import time
 
 import pytest
 
+from mergejudge.cli.models import Models
 from mergejudge.domain import Blocked
-from mergejudge.llm import endpoint
-from mergejudge.llm.anthropic import AnthropicProvider
-from mergejudge.llm.budget import Budget
+from mergejudge.llm import connection, endpoint
 from mergejudge.llm.model import Request
-from mergejudge.llm.openai import OpenAIProvider
-from mergejudge.llm.prices import Prices
 from mergejudge.masking import Mask
-from tests.fakes.models import KEY, in_turn
+from tests.fakes import streams
+from tests.fakes.clock import skip_waits
+from tests.fakes.models import in_turn
 from tests.fakes.server import Response
-from tests.support import BLOCKED, GREEN, case
+from tests.faults.inside import replace
+from tests.support import BLOCKED, COMMAND, GREEN, case, clean_env
 
 MANY = [case("Says hello", id=number) for number in range(30)]
 ABORTED = {"choices": [{"message": {"content": "hel"}, "finish_reason": "abort"}]}
+
+
+def waits(ran):
+    return [float(each) for each in re.findall(r"^waiting +([\d.]+) s", ran.out, re.MULTILINE)]
 
 
 def test_two_rate_limits_are_waited_out_as_the_server_asks(repo, models, run, provider):
     repo.skill(case("Says hello"))
     limited = Response(429, {}, {"retry-after": "2"})
     models.agent = in_turn(limited, limited, "hello")
-    assert run(keys=[provider]).verdict == GREEN
+    assert run(keys=[provider], prepare=int).verdict == GREEN  # on the real clock
     first, second, third = (call.time for call in models.agent_calls)
     assert min(second - first, third - second) >= 2
+
+
+@pytest.mark.parametrize(
+    ("body", "headers", "seconds"),
+    [
+        ([{"error": {"details": [{"retryDelay": "20s"}]}}], {}, 20),
+        ({"error": {"message": "Rate limit reached. Please try again in 20s. Visit our page."}}, {}, 20),
+        ({"error": {"message": "Limit 6000, Used 5000. Please try again in 1m2.5s."}}, {}, 62.5),
+        ({"error": {"message": "Please retry after 7 seconds."}}, {}, 7),
+        ({"error": {"message": "Try again in 900ms."}}, {}, 0.9),
+        ({}, {"retry-after-ms": "1500", "retry-after": "2"}, 1.5),
+    ],
+)
+def test_the_wait_that_a_server_asks_for_is_kept_and_shown(repo, models, run, body, headers, seconds):
+    repo.skill(case("Says hello"))
+    models.agent = in_turn(Response(429, body, headers), "hello")
+    ran = run(keys=["openai"])
+    assert (ran.verdict, waits(ran)) == (GREEN, [seconds])
+
+
+OVERLOADED = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+IN_A_STREAM = Response(200, streams.sse([OVERLOADED]), {"content-type": "text/event-stream"})
+
+
+@pytest.mark.parametrize("busy", [Response(429, {}), Response(529, OVERLOADED), Response(503, {}), IN_A_STREAM])
+@pytest.mark.parametrize("answered_before", [0, 3])
+def test_three_minutes_of_rate_limits_are_ridden_out_at_no_cost(repo, models, run, busy, answered_before):
+    repo.skill(*MANY[:5])
+    models.agent = in_turn(*["hello"] * answered_before, *[busy] * 14, "hello")
+    ran = run("--concurrency", 1, "--max-cost", 1)
+    assert (ran.verdict, sum(waits(ran)) > 180, "in 10 model calls" in ran.out) == (GREEN, True, True)
 
 
 @pytest.mark.parametrize(
@@ -36,8 +73,14 @@ def test_two_rate_limits_are_waited_out_as_the_server_asks(repo, models, run, pr
         pytest.param(Response(429, {}, {"retry-after": "3600"}), 1, id="a-wait-beyond-patience"),
         pytest.param(Response(400, {"error": {"message": "Your credit balance is too low"}}), 1, id="no-credit"),
         pytest.param(Response(404, {"error": {"message": "no such model"}}), 1, id="unknown-model"),
-        pytest.param(Response(429, {}), 5, id="endless-429"),
-        pytest.param(Response(529, {}), 5, id="overloaded"),
+        pytest.param(
+            Response(429, {"error": {"details": {"error_code": "enforced_spend_limit_reached"}}}), 1, id="cap"
+        ),
+        pytest.param(Response(429, {"quotaId": "RequestsPerDayPerModel", "retryDelay": "9s"}), 1, id="daily-quota"),
+        pytest.param(Response(400, [{"error": {"message": "API key not valid."}}]), 1, id="key-refused-with-400"),
+        pytest.param(Response(429, {}), 14, id="endless-429"),
+        pytest.param(Response(529, {}), 14, id="overloaded"),
+        pytest.param(Response(500, {}), 5, id="broken"),
     ],
 )
 def test_an_endpoint_is_given_up_once_not_once_per_case(repo, models, run, answer, rounds):
@@ -85,18 +128,14 @@ def test_one_refused_request_does_not_end_the_others(repo, models, run):
 def ask(models, provider, monkeypatch):
     """One call in this process, with the waits for silence shortened."""
     monkeypatch.setattr(endpoint, "SILENCE_BEFORE_PROBE", 0.2)
-    monkeypatch.setattr("mergejudge.llm.service.PROBE_TIMEOUT", 3)
+    monkeypatch.setattr(connection, "PROBE_TIMEOUT", 3)
 
     async def main():
-        if provider == "anthropic":
-            client = AnthropicProvider("m", KEY, models.url, {})
-        else:
-            client = OpenAIProvider("m", KEY, f"{models.url}/v1", {}, "max_tokens")
-        model = endpoint.Endpoint("m", client, asyncio.Semaphore(1), Mask(), Budget(Prices()))
+        opened = Models(models.env(provider), 1, Mask())
         try:
-            return await model.complete(Request(["hi"]))
+            return await opened.open(f"{provider}:m").complete(Request(["hi"]))
         finally:
-            await model.close()
+            await opened.close()
 
     return lambda: asyncio.run(main())
 
@@ -110,6 +149,42 @@ def test_an_endpoint_that_accepts_and_never_answers_is_given_up(models, ask):
 def test_a_slow_answer_from_a_live_endpoint_is_waited_for(models, ask):
     models.agent = lambda call: time.sleep(1) or "at last"
     assert (ask().text, len(models.calls)) == ("at last", 1)
+
+
+def _time_out_soon():
+    skip_waits()
+    replace(connection, "SILENCE_TIMEOUT", 1)
+
+
+def test_a_call_that_times_out_is_retried_and_the_model_stays_in_use(repo, models, run, provider):
+    repo.skill(*(case("Says hello", id=name, prompt=name) for name in ("never", "once", "quick")))
+    hanging = lambda call: models.closing.wait() and "too late"  # noqa: E731
+    scripts = {"never": hanging, "once": in_turn(hanging, "hello"), "quick": in_turn("hello")}
+    models.agent = lambda call: scripts[call.prompt.strip()](call)
+
+    ran = run("--concurrency", 1, keys=[provider], prepare=_time_out_soon)
+
+    assert list(ran.outcomes.values()) == ["BLOCKED_DEPENDENCY", "PASS", "PASS"]
+    assert "was silent" in ran.reason
+
+
+def test_no_sdk_is_loaded_until_a_model_is_called(repo, models, home, tmp_path):
+    repo.skill(case("Says hello"))
+
+    def loaded(*args):
+        env = clean_env(home) | models.env("openai") | {"PYTHONPROFILEIMPORTTIME": "1"}
+        imports = subprocess.run([*COMMAND, *args], env=env, capture_output=True, text=True).stderr
+        assert "mergejudge.domain" in imports
+        return set(re.findall(r"\| +(anthropic|openai)\b", imports))
+
+    gate = ("run", repo.path, "--sandbox", "local", "--out")
+    assert loaded(*gate, tmp_path / "first") == {"openai"}
+    assert (
+        loaded(*gate, tmp_path / "second")
+        == loaded("list", repo.path)
+        == loaded("publish", tmp_path / "first")
+        == set()
+    )
 
 
 def test_with_no_key_the_backstop_runs_and_the_verdict_is_yellow(repo, models, run):

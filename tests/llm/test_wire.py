@@ -1,4 +1,4 @@
-"""The runner speaks HTTP itself, so the makers' SDKs are the yardstick for what it sends and what the fakes answer."""
+"""The runner hands the SDKs plain JSON, so their types are the check on what it sends and what the fakes answer."""
 
 import asyncio
 import json
@@ -6,13 +6,14 @@ import json
 import anthropic
 import openai
 import pytest
-from anthropic.types.message_create_params import MessageCreateParamsNonStreaming as MessagesBody
-from openai.types.chat.completion_create_params import CompletionCreateParamsNonStreaming as ChatBody
-from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming as ResponsesBody
+from anthropic.types.message_create_params import MessageCreateParamsStreaming as MessagesBody
+from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming as ChatBody
+from openai.types.responses.response_create_params import ResponseCreateParamsStreaming as ResponsesBody
 
-from mergejudge.llm import openai as our_openai
+from mergejudge.llm import accounts
 from mergejudge.llm.anthropic import AnthropicProvider
 from mergejudge.llm.model import Attachment, Request, Tool, ToolResults, closed_object
+from mergejudge.llm.openai import OpenAIProvider
 from tests.fakes.models import KEY, Say, in_turn
 from tests.llm.shapes import fits
 from tests.support import GREEN, case
@@ -45,9 +46,11 @@ def converse(models, route):
 
     async def main():
         if route == "anthropic":
-            provider = AnthropicProvider(ROUTES[route], KEY, models.url, {})
+            provider = AnthropicProvider(ROUTES[route], accounts.account("anthropic", models.env("anthropic")))
         else:
-            provider = our_openai.OpenAIProvider(ROUTES[route], KEY, f"{models.url}/v1", {}, "max_completion_tokens")
+            provider = OpenAIProvider(
+                ROUTES[route], accounts.account("openai", models.env("openai")), "max_completion_tokens"
+            )
         asked = ("Be brief.", FILES, [Tool("look", "Look.", {"path": "Where."})], closed_object({}))
         first = await provider.send(Request(["Go."], *asked))
         results = ToolResults([(first.tool_calls[0].id, "Seen.")], FILES)
@@ -60,7 +63,7 @@ def converse(models, route):
 
 
 def test_the_sdk_would_send_the_same_and_accepts_the_answer(models, seen, route, monkeypatch):
-    monkeypatch.setattr(our_openai, "OWN_URL", f"{models.url}/v1")
+    monkeypatch.setattr(accounts, "OPENAI_URL", f"{models.url}/v1")
     first, second = converse(models, route)
     assert (first.text, first.tool_calls[0].arguments, second.text) == ("Looking.", {"path": "a"}, "{}")
     assert (first.usage.input_tokens, first.usage.cache_read_tokens, first.usage.output_tokens) == (1000, 100, 100)
@@ -73,8 +76,8 @@ def test_the_sdk_would_send_the_same_and_accepts_the_answer(models, seen, route,
     else:
         client = openai.OpenAI(base_url=f"{models.url}/v1", **options)
         api = client.responses if route == "responses" else client.chat.completions
-    api.create(**body)
-    assert (seen[-1][0], seen[-1][2]) == (path, body)
+    api.create(**body | {"stream": False})
+    assert (seen[-1][0], seen[-1][2] | {"stream": True}) == (path, body)
     for name in ("authorization", "content-type", "anthropic-version"):
         assert seen[-1][1][name] == headers[name]
     assert json.dumps(body).count('"prompt_cache_breakpoint"') == (route == "responses")

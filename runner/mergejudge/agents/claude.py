@@ -20,6 +20,7 @@ def _script(launch: Launch) -> str:
     variables = {
         **{f"CLAUDE_CODE_DISABLE_{name}": "1" for name in _SWITCHED_OFF},
         **{f"ANTHROPIC_DEFAULT_{size}_MODEL": launch.model for size in ("HAIKU", "SONNET", "OPUS")},
+        **({"CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS": "1"} if launch.is_in_a_cloud else {}),  # the clouds refuse them
         "IS_SANDBOX": "1",
         "CLAUDE_CODE_MAX_RETRIES": "0",  # the relay has tried again already
         "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(DEFAULT_ROOM),
@@ -78,7 +79,7 @@ def _use(call: Any, result: Any, transcript: Transcript) -> None:
 
 CLAUDE = Program(
     name="claude",
-    provider="anthropic",
+    api="anthropic",
     package="claude-agent-sdk",
     bundled=("claude_agent_sdk", "_bundled"),
     tools=frozenset({*map(tool_name, _TOOLS), WEB}),

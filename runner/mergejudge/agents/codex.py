@@ -60,7 +60,7 @@ def _read(events: list[Any], transcript: Transcript) -> str | None:
 
 CODEX = Program(
     name="codex",
-    provider="openai",
+    api="openai",
     package="openai-codex-cli-bin",
     bundled=("codex_cli_bin", "bin"),
     tools=frozenset({"bash", "write", "edit", SKILL, WEB}),

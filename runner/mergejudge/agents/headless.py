@@ -25,6 +25,7 @@ _EVENTS = "agent-events.jsonl"
 @dataclass(frozen=True)
 class Launch:
     model: str
+    is_in_a_cloud: bool
     url: str
     folder: str  # of its settings, from the home
     instructions: str
@@ -35,7 +36,7 @@ class Launch:
 @dataclass(frozen=True)
 class Program:
     name: str
-    provider: str
+    api: str
     package: str  # on PyPI, from its maker
     bundled: tuple[str, str]  # that package's module, and the folder in it that holds the program
     tools: frozenset[str]
@@ -64,7 +65,8 @@ class HeadlessAgent:
 class _Session:
     def __init__(self, program: Program, model: Model, config: AgentConfig, job: Job, workspace: Workspace) -> None:
         self._program, self._model, self._config, self._job, self._workspace = program, model, config, job, workspace
-        self._transcript, self._relay = Transcript(job), Relay(model, job, self._may_go_on)
+        self._relay = Relay(model, job, self._may_go_on)
+        self._transcript = Transcript(job, self._relay.is_commentary)
         self._last_call = 0  # that the turn limit allows
         self._named_skill = _named_skill(job)
 
@@ -76,6 +78,7 @@ class _Session:
                 if relay.was_stopped or (answer := transcript.answer()) is None:
                     break
                 message = answer
+        transcript.think(relay.reasoning)
         transcript.tokens = relay.tokens if relay.was_stopped else transcript.tokens
         return transcript.into(await self._workspace.changes(), hit_turn_limit=relay.was_stopped)
 
@@ -115,6 +118,7 @@ class _Session:
         job, workspace, program = self._job, self._workspace, self._program
         launch = Launch(
             model=self._model.name.partition(":")[2],
+            is_in_a_cloud=not self._model.name.startswith(f"{program.api}:"),
             url=self._relay.url,
             folder=workspace.folder,
             instructions=prompt("headless", job=job, skills=workspace.skills),

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from mergejudge.agents.base import Job
 from mergejudge.agents.relay_rules import Asked, Forbidden, admit
+from mergejudge.config import api_of
 from mergejudge.domain import Blocked, NoResult
 from mergejudge.llm.endpoint import Rejected
 from mergejudge.llm.model import Model, Reply
@@ -27,6 +28,8 @@ class Relay:
         self.url, self.token = "", f"relay-{secrets.token_hex(16)}"
         self.calls = self.tokens = 0
         self.last: Reply | None = None
+        self.reasoning: list[str] = []
+        self._answers: set[str] = set()
         self.refusal: str | None = None  # the last thing that was not relayed
         self.was_stopped = False
         self._model, self._job, self._may_go_on = model, job, may_go_on
@@ -37,10 +40,14 @@ class Relay:
     @property
     def exports(self) -> str:
         """For a shell. The SDKs read these."""
-        provider, _, name = self._model.name.partition(":")
-        values = {"BASE_URL": self.url + "/v1" * (provider == "openai"), "API_KEY": self.token, "MODEL": name}
-        variables = {f"{provider.upper()}_{key}": value for key, value in values.items()} | {"MERGEJUDGE_MODEL": name}
+        api, name = api_of(self._model.name) or "", self._model.name.partition(":")[2]
+        values = {"BASE_URL": self.url + "/v1" * (api == "openai"), "API_KEY": self.token, "MODEL": name}
+        variables = {f"{api.upper()}_{key}": value for key, value in values.items()} | {"MERGEJUDGE_MODEL": name}
         return f"export {shlex.join(f'{key}={value}' for key, value in variables.items())}"
+
+    def is_commentary(self, text: str) -> bool:
+        """A program's events do not tell a model's commentary from its answer, but its replies do."""
+        return text in self.reasoning and text not in self._answers
 
     def check(self, output: str) -> None:
         """Work that a model's failure cut short is no work. Raises NoResult."""
@@ -107,5 +114,7 @@ class Relay:
         except NoResult as error:
             self._trouble = error
             raise
+        self.reasoning += reply.reasoning
+        self._answers.add(reply.text)
         self._rejection, self.tokens = None, self.tokens + reply.usage.total
         return reply

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from mergejudge.config import api_of
 from mergejudge.domain import Value
 from mergejudge.llm.forwarding import LIMITS
 from mergejudge.llm.model import Relayed, Request
@@ -49,8 +50,8 @@ class Forbidden(Exception):
 
 def admit(asked: Asked, model: str, *, network: bool, is_sequel: bool) -> Request:
     """Raises Forbidden."""
-    provider, _, name = model.partition(":")
-    if asked.method != "POST" or not re.fullmatch(_PATHS[provider], asked.path):
+    name = model.partition(":")[2]
+    if asked.method != "POST" or not re.fullmatch(_PATHS[api_of(model) or ""], asked.path):
         raise Forbidden(f"{asked.method} {asked.path} is not relayed")
     try:
         body = dict(json.loads(asked.body))

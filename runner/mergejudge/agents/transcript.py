@@ -1,10 +1,12 @@
 """What an agent said and did, and what the user says next."""
 
 import re
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from mergejudge.agents.base import Job
 from mergejudge.domain import Exchange, NoResult, Skill, Work
+from mergejudge.llm.reasoning import names_a_tag, split_reasoning
 from mergejudge.suites.owners import answers_to
 from mergejudge.suites.tools import SKILL, tool_name
 from mergejudge.text import as_text, encodable
@@ -19,11 +21,13 @@ _LIST_ITEM = re.compile(r"\s*([-*]|\**\w[.)])\**\s")
 
 
 class Transcript:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, is_commentary: Callable[[str], bool] = lambda _: False) -> None:
         self.tokens = 0
         self.earlier: list[Exchange] = []
         self.load_errors: dict[str, str] = {}  # by skill
         self._job = job
+        self._is_commentary = is_commentary
+        self._reasoning: list[str] = []
         self._said, self._calls = list[str](), list[str]()
         self._tools, self._loaded = set[str](), set[str]()
 
@@ -37,7 +41,15 @@ class Transcript:
         return "\n\n".join([*(each.said for each in self.earlier), *self._said, *self._calls])
 
     def say(self, text: str) -> None:
-        self._said += [encodable(text)] if text.strip() else []
+        if names_a_tag(text):
+            told = [self._job.prompt, *self._job.replies, *(skill.instructions for skill in self._job.installed)]
+            text, reasoning = split_reasoning(text, "\n".join(told))
+            self.think(reasoning)
+        if text.strip() and not self._is_commentary(text):
+            self._said.append(encodable(text))
+
+    def think(self, reasoning: Iterable[str]) -> None:
+        self._reasoning += map(encodable, reasoning)
 
     def load(self, name: str) -> Skill | None:
         if skill := self._installed(name):
@@ -81,6 +93,7 @@ class Transcript:
             "earlier": self.earlier,
             "reply": "\n\n".join(self._said),
             "last_message": "".join(self._said[-1:]),
+            "reasoning": "\n\n".join(self._reasoning),
             "tool_calls": "\n\n".join(self._calls),
             "tools": frozenset(self._tools),
             "loaded": frozenset(self._loaded),

@@ -1,7 +1,7 @@
 """The command line."""
 
-import gc
 import io
+import logging
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -47,18 +47,16 @@ def _root(
 def _app(asked: str) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_root)
-    gc.disable()  # imports make no garbage, and looking for it would take a fifth of their time
     for name in [asked] if asked in COMMANDS else COMMANDS:
         module, function = COMMANDS[name]
         app.command(name)(getattr(import_module(f"mergejudge.cli.{module}"), function))
-    gc.freeze()
-    gc.enable()
     return app
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal's narrow encoding must not end a run
+    logging.getLogger().addHandler(logging.NullHandler())  # libraries' warnings quote servers, and are not masked
     app = _app("".join(sys.argv[1:2]))
     from mergejudge.domain import UserError, system_fault
     from mergejudge.report.terminal import Terminal

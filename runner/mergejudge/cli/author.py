@@ -9,8 +9,9 @@ import typer
 import yaml
 from typer import Option
 
-from mergejudge.cli.clients import Models, mask_for
 from mergejudge.cli.flags import model_name
+from mergejudge.cli.models import Models
+from mergejudge.cli.secrets import mask_for
 from mergejudge.domain import Colour, NoResult, UserError
 from mergejudge.evidence.goal import Derived
 from mergejudge.evidence.verdict import EXIT_CODES

@@ -13,7 +13,8 @@ from typer import Argument, Option
 
 from mergejudge.cli import flags
 from mergejudge.cli.casting import Cast
-from mergejudge.cli.clients import Models, mask_for
+from mergejudge.cli.models import Models
+from mergejudge.cli.secrets import mask_for
 from mergejudge.config import Config, load_config, matches
 from mergejudge.domain import Case, Colour, Grade, UserError, Work
 from mergejudge.evidence.agreement import Agreement
@@ -63,6 +64,7 @@ def calibrate(
             ("Judge", bench.jury.name),
             *found.lines,
             ("Used", cost_line(spend)),
+            *(("Note", note) for note in models.budget.notes),
             ("Not all graded", bench.trouble),
         ]:
             if text:

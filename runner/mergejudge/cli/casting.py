@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from mergejudge.cli.clients import DEFAULT_MODELS, PROGRAMS, Models, provider_of
-from mergejudge.config import FILE_NAME, AgentKind, Config, check_model
+from mergejudge.cli.clients import PROGRAMS
+from mergejudge.cli.models import DEFAULT_MODELS, Models, provider_of
+from mergejudge.config import FILE_NAME, AgentKind, Config, api_of, check_model, providers_of
 from mergejudge.domain import UserError
 from mergejudge.judge.jury import Jury
 from mergejudge.llm.family import bare_name, family
@@ -62,6 +63,8 @@ class Cast:
         judge = models.default(avoiding=agent)
         if agent and kind is not AgentKind.COMMAND and (not judge or provider_of(judge) == provider_of(agent)):
             judge = agent  # with one provider, the agent's own model is the one that its endpoint is known to serve
+        elif agent and not judge and models.has_login(agent):
+            judge = agent
         return cls(players, judges or config.judge.models or [judge], config)
 
     @property
@@ -92,10 +95,12 @@ def _settled(player: Player, config: Config, models: Models) -> tuple[AgentKind,
     kind = player.kind or config.agent.kind or (AgentKind.COMMAND if config.agent.command else AgentKind.BUILTIN)
     if (program := PROGRAMS.get(kind)) is None:
         return kind, player.model or config.agent.model or (None if kind is AgentKind.COMMAND else models.default())
-    if player.model and provider_of(player.model) != program.provider:
-        raise UserError(f"{kind} cannot run {player.model}", f"Name a model that starts with {program.provider}:")
-    configured = config.agent.model if provider_of(config.agent.model or "") == program.provider else None
-    return kind, player.model or configured or DEFAULT_MODELS[program.provider]
+    if player.model and api_of(player.model) != program.api:
+        raise UserError(
+            f"{kind} cannot run {player.model}", f"Name a model that starts with {providers_of(program.api)}"
+        )
+    configured = config.agent.model if api_of(config.agent.model or "") == program.api else None
+    return kind, player.model or configured or DEFAULT_MODELS[program.api]
 
 
 def _line(model: str) -> str:

@@ -10,7 +10,7 @@ import typer
 from typer import Option
 
 from mergejudge.cli.clients import SandboxKind
-from mergejudge.config import MAX_TRIALS, AgentKind, check_model
+from mergejudge.config import APIS, MAX_TRIALS, AgentKind, check_model
 from mergejudge.domain import FailOn, UserError
 from mergejudge.evidence.cache import FOLDER as CACHE_FOLDER
 from mergejudge.evidence.shards import Part
@@ -48,7 +48,7 @@ def _variable(name: str) -> str:
 
 
 model_name = checked(check_model)
-_MODELS = "anthropic:NAME, openai:NAME or local:HUB_ID_OR_FOLDER"
+_MODELS = f"PROVIDER:NAME, where PROVIDER is {', '.join(APIS)} or local"
 
 OutOption = Annotated[Path | None, Option(metavar="DIR", help="A new run folder. [default: a temporary one]")]
 FailOnOption = Annotated[FailOn | None, Option(help="The mildest verdict that closes the gate. [default: the run's]")]

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from mergejudge.cli.clients import mask_for
+from mergejudge.cli.secrets import mask_for
 from mergejudge.github.api import Api
 from mergejudge.github.job import write_outputs, write_summary
 from mergejudge.github.target import Job

@@ -10,7 +10,7 @@ import typer
 
 from mergejudge.cli import flags
 from mergejudge.cli.casting import Cast, Player, labelled
-from mergejudge.cli.clients import DEFAULT_MODELS, Models, provider_of
+from mergejudge.cli.models import DEFAULT_MODELS, Models, provider_of
 from mergejudge.config import FILE_NAME, AgentKind, load_config
 from mergejudge.domain import Case, Outcome, Step
 from mergejudge.git import ask_git

@@ -1,6 +1,8 @@
 """mergejudge run"""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -11,13 +13,17 @@ from mergejudge.cli import flags
 from mergejudge.cli.casting import Player
 from mergejudge.cli.clients import SandboxKind, refuse_local
 from mergejudge.cli.options import Options
+from mergejudge.cli.secrets import mask_for
 from mergejudge.cli.session import run_gate
 from mergejudge.config import MAX_JUDGES
 from mergejudge.domain import FailOn, FromPull, Healed, UserError
+from mergejudge.evidence.folder import RunFolder
 from mergejudge.evidence.goal import Goal
+from mergejudge.evidence.manifest import Setting
 from mergejudge.github.target import workflow
 from mergejudge.loop.backstop import JobResult, TeamJob
 from mergejudge.loop.plan import Scope
+from mergejudge.loop.sealing import seal_unstarted
 from mergejudge.report.terminal import Terminal
 
 
@@ -60,50 +66,63 @@ def run(
     backstop_junit: Annotated[str | None, Option(metavar="GLOB", help="That job's JUnit files.")] = None,
 ) -> None:
     """Run the evals and the tests, and give a verdict."""
-    if len(judge_model or ()) > MAX_JUDGES:
-        raise UserError(f"A panel has at most {MAX_JUDGES} judges", "Give --judge-model less often")
-    if checks_from_pr is not FromPull.OFF and goal_file is None:
-        raise UserError("--checks-from-pr needs --goal-file", "Give a file with the description")
-    if backstop_junit and not backstop_result:
-        raise UserError("--backstop-junit needs --backstop-result", "Give the job's result too")
-    if untrusted:
-        refuse_local(sandbox)
-    team_job = TeamJob(backstop_result, backstop_junit) if backstop_result else None
-    options = Options(
-        path=path,
-        out=out,
-        scope=Scope(
-            only or (),
-            tag or (),
-            check_dir,
-            team_job,
-            base,
-            workflow(os.environ),
-            checks_from_pr,
-            everything,
-            trials,
-            shard,
-            job=os.environ.get("GITHUB_JOB"),
-        ),
-        goal=_read_goal(goal_file) if goal_file and checks_from_pr is not FromPull.OFF else None,
-        players=[Player(agent, model) for model in agent_model or ()] or [Player(agent)],
-        judge_models=judge_model or (),
-        repair=repair,
-        sandbox=sandbox,
-        baseline=baseline,
-        max_fix_attempts=max_fix_attempts if fix else 0,
-        concurrency=concurrency,
-        pass_env=pass_env or (),
-        healed=healed,
-        fail_on=fail_on,
-        cache_dir=flags.cache_folder(cache_dir) if cache else None,
-        cache_bytes=cache_size * 1_000_000,
-        max_cost=max_cost,
-        max_tokens=max_tokens,
-        prices=price or (),
-        untrusted=untrusted,
-    )
-    raise typer.Exit(run_gate(options, Terminal()).verdict.exit_code(fail_on))
+    with _explaining_in_a_job(out, [*(only or ()), *(tag or ())]):
+        if len(judge_model or ()) > MAX_JUDGES:
+            raise UserError(f"A panel has at most {MAX_JUDGES} judges", "Give --judge-model less often")
+        if checks_from_pr is not FromPull.OFF and goal_file is None:
+            raise UserError("--checks-from-pr needs --goal-file", "Give a file with the description")
+        if backstop_junit and not backstop_result:
+            raise UserError("--backstop-junit needs --backstop-result", "Give the job's result too")
+        if untrusted:
+            refuse_local(sandbox)
+        team_job = TeamJob(backstop_result, backstop_junit) if backstop_result else None
+        options = Options(
+            path=path,
+            out=out,
+            scope=Scope(
+                only or (),
+                tag or (),
+                check_dir,
+                team_job,
+                base,
+                workflow(os.environ),
+                checks_from_pr,
+                everything,
+                trials,
+                shard,
+                job=os.environ.get("GITHUB_JOB"),
+            ),
+            goal=_read_goal(goal_file) if goal_file and checks_from_pr is not FromPull.OFF else None,
+            players=[Player(agent, model) for model in agent_model or ()] or [Player(agent)],
+            judge_models=judge_model or (),
+            repair=repair,
+            sandbox=sandbox,
+            baseline=baseline,
+            max_fix_attempts=max_fix_attempts if fix else 0,
+            concurrency=concurrency,
+            pass_env=pass_env or (),
+            healed=healed,
+            fail_on=fail_on,
+            cache_dir=flags.cache_folder(cache_dir) if cache else None,
+            cache_bytes=cache_size * 1_000_000,
+            max_cost=max_cost,
+            max_tokens=max_tokens,
+            prices=price or (),
+            untrusted=untrusted,
+        )
+        verdict = run_gate(options, Terminal()).verdict
+    raise typer.Exit(verdict.exit_code(fail_on))
+
+
+@contextmanager
+def _explaining_in_a_job(out: Path | None, only: list[str]) -> Iterator[None]:
+    """A later step publishes the run folder, and could otherwise only say that it is empty."""
+    try:
+        yield
+    except UserError as error:
+        if out and os.environ.get("GITHUB_ACTIONS") == "true" and not any(out.glob("*")):
+            seal_unstarted(RunFolder(out, mask_for(os.environ)), [error.problem], Setting(only=only))
+        raise
 
 
 def _read_goal(file: Path) -> Goal:

@@ -9,9 +9,11 @@ from functools import cached_property
 
 from mergejudge.agents.base import Agent
 from mergejudge.cli.casting import Cast, labelled, with_inputs
-from mergejudge.cli.clients import Models, make_agent, mask_for, open_sandboxes, provider_of
+from mergejudge.cli.clients import make_agent, open_sandboxes
 from mergejudge.cli.interruption import Interruption
+from mergejudge.cli.models import Models, provider_of
 from mergejudge.cli.options import Options
+from mergejudge.cli.secrets import credential_files, mask_for
 from mergejudge.config import AgentKind, Config
 from mergejudge.domain import FromPull, Healed, Outcome, Problem, UserError, system_fault
 from mergejudge.evidence.cache import Cache
@@ -20,7 +22,7 @@ from mergejudge.evidence.manifest import Setting, now
 from mergejudge.evidence.repair import Repair
 from mergejudge.judge.jury import Jury
 from mergejudge.llm.budget import Budget
-from mergejudge.llm.prices import Prices, load_table
+from mergejudge.llm.prices import Prices
 from mergejudge.loop.from_pull import check_goal
 from mergejudge.loop.gate import Gate
 from mergejudge.loop.memory import Memory
@@ -30,14 +32,13 @@ from mergejudge.loop.repair import Repairer
 from mergejudge.loop.sealing import Extras, seal
 from mergejudge.loop.task import TaskRunner
 from mergejudge.report import html
-from mergejudge.report.files import compile_templates, write_reports
+from mergejudge.report.files import write_reports
 from mergejudge.report.terminal import Terminal
 from mergejudge.sandbox.base import Sandboxes
 from mergejudge.scratch import scratch_folder
 from mergejudge.suites.snapshot import take_snapshot
 from mergejudge.suites.tree import Tree
 from mergejudge.text import count, one_line
-from mergejudge.threads import in_thread
 
 
 def run_gate(options: Options, terminal: Terminal) -> Run:
@@ -52,18 +53,11 @@ def run_gate(options: Options, terminal: Terminal) -> Run:
     return run
 
 
-async def _warm_up() -> None:
-    """A run that lasts a second is waiting for something, and has time to load what its end needs."""
-    await asyncio.sleep(1)
-    await in_thread(compile_templates)
-    await in_thread(load_table)
-
-
 class _Session:
     def __init__(self, options: Options, terminal: Terminal) -> None:
         self._options, self._terminal = options, terminal
         budget = Budget(Prices(options.prices), options.max_cost, options.max_tokens)
-        self._models = Models(os.environ, options.concurrency, terminal.mask, budget)
+        self._models = Models(os.environ, options.concurrency, terminal.mask, budget, terminal)
         self._cache = Cache(options.cache_dir, os.environ.get("MERGEJUDGE_CACHE_SECRET", ""), options.cache_bytes)
         self._memory: Memory | None = None
         self._passed = {
@@ -73,21 +67,22 @@ class _Session:
         self._extras = Extras(now("milliseconds"), derived=options.goal.earlier if options.goal else None)
         self._is_repairing = False
         self._scratch = ExitStack()
-        has_local_model = "local" in map(
-            provider_of, (*(each.model or "" for each in options.players), *options.judge_models)
-        )
         self._setting = Setting(
             sandbox=options.sandbox,
             only=[*options.scope.filters, *([options.scope.shard.name] if options.scope.shard else [])],
             healed=options.healed,
             fail_on=options.fail_on,
-            keyless=not self._models.default() and not has_local_model,
         )
 
     @cached_property
     def folder(self) -> RunFolder:
         """Made late, so that it is no part of the plan's tree, and wrong usage leaves nothing behind."""
         return RunFolder(self._options.out, self._terminal.mask, is_one_skills=self._options.scope.skill is not None)
+
+    @property
+    def _is_keyless(self) -> bool:
+        cast = self._cast()
+        return not any(map(self._models.can_call, filter(None, [self._models.default(), *cast.agents, *cast.judges])))
 
     def run(self) -> Run:
         try:
@@ -113,15 +108,17 @@ class _Session:
     def _snapshot(self) -> Tree:
         scratch = self._scratch.enter_context(scratch_folder("head"))
         is_job = os.environ.get("GITHUB_ACTIONS") == "true"
-        return take_snapshot(self._options.path, scratch, is_job=is_job, check_dir=self._options.scope.check_dir)
+        check_dir, secret = self._options.scope.check_dir, credential_files(os.environ)
+        return take_snapshot(self._options.path, scratch, is_job=is_job, check_dir=check_dir, secret=secret)
 
     def _seal(self, cut_short: Problem | None) -> Run:
         if cut_short and self._is_repairing:  # the verdict was settled, and stays
             self._extras.repair, cut_short = Repair(stop=cut_short.clause), None
         self._extras.cache_hits = self._memory.hits if self._memory else 0
-        self._extras.notes += filter(None, [self._cache.fault])
+        self._extras.notes += filter(None, [self._cache.fault, *self._models.budget.notes])
         self._extras.shard = self._options.shard(self._plan, self._cast())
-        return seal(self.folder, self._plan, self._setting, self._models.spend(), self._extras, cut_short)
+        setting = self._setting.model_copy(update={"keyless": self._is_keyless})
+        return seal(self.folder, self._plan, setting, self._models.spend(), self._extras, cut_short)
 
     def _cast(self) -> Cast:
         options = self._options
@@ -134,13 +131,11 @@ class _Session:
         gate = self._open_gate(cast, sandboxes)
         who = "".join(f"; {role}: {name}" for role, name in self._setting if role in ("agent", "judge") and name)
         terminal.say(f"{count(len(plan.cases), 'case')}, {count(len(plan.backstop_ids), 'backstop')}{who}", "bold")
-        warming = asyncio.create_task(_warm_up())
         with terminal.watching(len(plan.ids)):
             try:
                 await self._run_gate(gate)
                 self._extras.repair = await self._repair(cast, gate)
             finally:
-                warming.cancel()
                 await sandboxes.close()
                 await self._models.close()
 
@@ -238,7 +233,7 @@ class _Session:
             and not (step.outcome is Outcome.PASS and options.healed is Healed.GREEN)
         ]
         is_wanted = plan.config.fix.repair if options.repair is None else options.repair
-        if not (is_wanted and gate.tasks.budget and faulty) or plan.problems or self._setting.keyless:
+        if not (is_wanted and gate.tasks.budget and faulty) or plan.problems or self._is_keyless:
             return None
         self._is_repairing = True
         if any(step.kind == "backstop" and step.outcome is Outcome.BLOCKED for step in self.folder.steps):

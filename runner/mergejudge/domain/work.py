@@ -32,6 +32,7 @@ class Work(Value):
     earlier: list[Exchange] = []
     reply: str = ""  # to the user's last message
     last_message: str = ""  # the end of the reply, after the last tool call
+    reasoning: str = ""  # kept for the reader, and not graded
     files: dict[str, bytes] = {}  # written or changed
     folders: frozenset[str] = frozenset()
     left_out: dict[str, str] = {}  # path -> why it was not collected

@@ -81,6 +81,8 @@ class TaskFiles:
     def _save_session(self, place: str, work: Work) -> None:
         earlier = "".join(f"{each.said}{USER_MARK}{each.answer}\n\n---\n" for each in work.earlier)
         self._folder.write(f"{place}/reply.md", earlier + work.reply)
+        if work.reasoning:
+            self._folder.write(f"{place}/reasoning.txt", work.reasoning)
         if work.tool_calls:
             self._folder.write(f"{place}/tool-calls.txt", work.tool_calls)
 

@@ -3,11 +3,12 @@
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
-from mergejudge.domain import Case, Grade, Input, Work
+from mergejudge.domain import Case, Grade, Input, Matcher, Work
 from mergejudge.judge.jury import Grading
 from mergejudge.judge.matchers import EMPTY, compute
 from mergejudge.judge.voter import Exhibit
 from mergejudge.judge.work import WorkExhibit
+from mergejudge.llm.reasoning import names_a_tag
 from mergejudge.masking import Mask
 from mergejudge.threads import in_thread
 
@@ -26,10 +27,17 @@ async def grade(case: Case, work: Work, decide: Decide, mask: Mask, given: Seque
     grading.grades = []
     for each in case.assertions:
         if each.matcher:
-            outcome, evidence = await in_thread(partial(compute, each.matcher, work, inputs))
+            outcome, evidence = await in_thread(partial(compute, each.matcher, _as_read_by(each.matcher, work), inputs))
             is_about_loading = each.matcher.test == "skill"
             found = Grade(text="", outcome=outcome, evidence=evidence, computed=True, is_about_loading=is_about_loading)
         else:
             found = Grade(text="", outcome="fail", evidence=EMPTY) if work.empty else decided[mask(each.asked)]
         grading.grades.append(mask(found).model_copy(update={"text": mask(each.text), "line": each.line}))
     return grading
+
+
+def _as_read_by(matcher: Matcher, work: Work) -> Work:
+    """A check for the tags of reasoning, as against their leaking, must see them."""
+    if not (names_a_tag(work.reasoning) and names_a_tag(str(matcher.operands))):
+        return work
+    return work.model_copy(update={name: work.reasoning + getattr(work, name) for name in ("reply", "last_message")})

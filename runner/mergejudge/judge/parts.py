@@ -4,7 +4,9 @@ import base64
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
+from mergejudge.judge.pictures import Picture, fitted
 from mergejudge.judge.reading import read
 from mergejudge.llm.model import Attachment
 from mergejudge.masking import Mask
@@ -12,7 +14,6 @@ from mergejudge.text import encodable, media_type
 
 PAGE_CHARS = 40_000
 MAX_ATTACHMENTS = 20
-MAX_IMAGE_BYTES = 3_700_000  # 5 MB in base64, which every provider takes
 MAX_ATTACHED_BYTES = 20_000_000
 
 
@@ -33,6 +34,16 @@ class Part:
             return cls(name, None)
         return cls(name, mask(encodable(found.labelled)), is_incomplete=bool(found.unread))
 
+    @cached_property
+    def attachment(self) -> Attachment | None:
+        kind = media_type(self.media)
+        sent = kind and (Picture(self.media) if kind == "application/pdf" else fitted(self.media))
+        if not sent:
+            return None
+        return Attachment(
+            self.name + sent.remark, media_type(sent.content) or "", base64.b64encode(sent.content).decode()
+        )
+
     @property
     def pages(self) -> int:
         return max(1, -(-len(self.text or "") // PAGE_CHARS))
@@ -52,13 +63,11 @@ def show_what_fits(parts: list[Part], room: int) -> None:
 
 
 def attach_what_fits(parts: Iterable[Part]) -> list[Attachment]:
-    attachments, room = list[Attachment](), MAX_ATTACHED_BYTES
+    attachments, room = list[Attachment](), MAX_ATTACHED_BYTES * 4 // 3  # in base64
     for part in parts:
-        kind = media_type(part.media)
-        fits = len(part.media) <= min(room, room if kind == "application/pdf" else MAX_IMAGE_BYTES)
-        if kind and fits and len(attachments) < MAX_ATTACHMENTS:
-            part.shown, room = True, room - len(part.media)
-            attachments.append(Attachment(part.name, kind, base64.b64encode(part.media).decode()))
+        if len(attachments) < MAX_ATTACHMENTS and part.attachment and len(part.attachment.base64) <= room:
+            part.shown, room = True, room - len(part.attachment.base64)
+            attachments.append(part.attachment)
     return attachments
 
 

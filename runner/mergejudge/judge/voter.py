@@ -37,6 +37,11 @@ class Result(Value):
     def _clean(cls, text: object) -> object:
         return encodable(text).strip() if isinstance(text, str) else text
 
+    @field_validator("outcome", mode="before")
+    @classmethod
+    def _in_any_case(cls, outcome: object) -> object:
+        return outcome.strip().lower() if isinstance(outcome, str) else outcome
+
 
 class Look(Value):
     """One use of a tool by a judge, and the fingerprint of what it showed."""

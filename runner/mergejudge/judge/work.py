@@ -9,6 +9,7 @@ from mergejudge.judge.parts import PAGE_CHARS, Part, attach_what_fits, fence_for
 from mergejudge.judge.quotes import Quotable
 from mergejudge.judge.voter import Fault, Result, Vote, prompt
 from mergejudge.llm.model import Attachment, Tool, ToolCall
+from mergejudge.llm.reasoning import names_a_tag
 from mergejudge.masking import Mask
 from mergejudge.suites.patterns import Searcher
 from mergejudge.text import printable, readable, some, without_colours
@@ -66,6 +67,9 @@ class WorkExhibit(Parts):
         remarks += [f"{_label(path)} exists, and is {why}" for path, why in work.left_out.items()]
         remarks += [f"{_label(path)}/ is a new folder" for path in sorted(work.folders)]
         hidden = [remark for part in parts if (remark := _make_readable(part, mask))]
+        hidden += ["The reply also had reasoning between tags such as <think>, which is not shown."] * names_a_tag(
+            work.reasoning
+        )
         extra = (
             ("tool-calls", work.tool_calls),
             ("workspace-changes", "\n".join(remarks)),

@@ -1,36 +1,33 @@
-"""Anthropic, and the gateways that copy it."""
-
-from collections.abc import Mapping
+"""The Messages API: at Anthropic, in the clouds, and on the servers that copy it."""
 
 from mergejudge.llm import messages_wire
+from mergejudge.llm.accounts import Account
+from mergejudge.llm.connection import Connection
 from mergejudge.llm.forwarding import forward
 from mergejudge.llm.model import Reply, Request
-from mergejudge.llm.service import Service
 
-API_VERSION = "2026-10-21"
+_FIRST_VERSION_WITH_BEARER_KEYS = "2026-10-21"
 
 
 class AnthropicProvider:
     small = False
 
-    def __init__(self, model: str, key: str, base_url: str | None, headers: Mapping[str, str]) -> None:
-        self._model, self._key = model, key
-        own = {"authorization": f"Bearer {key}", "anthropic-version": API_VERSION}
-        self._service = Service(base_url or "https://api.anthropic.com", {**own, **headers})
-        self.origin = self._service.url
+    def __init__(self, model: str, account: Account) -> None:
+        self.origin = account.origin
+        self._model = model
+        self._key = account.key
+        self._connection = Connection(account)
 
     async def send(self, request: Request) -> Reply:
         if relayed := request.relayed:
-            # An older version of the API takes the key under another name.
-            key = (
-                {"x-api-key": self._key} if relayed.headers.get("anthropic-version", API_VERSION) < API_VERSION else {}
-            )
-            return await forward(self._service, relayed.path, request, key)
+            version = relayed.headers.get("anthropic-version", _FIRST_VERSION_WITH_BEARER_KEYS)
+            key = {"x-api-key": self._key} if self._key and version < _FIRST_VERSION_WITH_BEARER_KEYS else {}
+            return await forward(self._connection, relayed.path, relayed, request.max_tokens, key)
         body = {"model": self._model, **messages_wire.body(request)}
-        return await self._service.ask("/v1/messages", body, messages_wire.reply)
+        return await self._connection.post("/v1/messages", body, messages_wire)
 
     async def reachable(self) -> bool:
-        return await self._service.answers("/v1/models")
+        return await self._connection.is_alive()
 
     async def close(self) -> None:
-        await self._service.close()
+        await self._connection.close()

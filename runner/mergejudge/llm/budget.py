@@ -13,6 +13,7 @@ from mergejudge.llm.prices import Prices
 LEAST_ROOM = 200  # tokens for a reply: with fewer left, a call is not worth making
 FRAME_TOKENS, TOOLS_TOKENS = 50, 750  # what a provider puts around the messages, and around tools or a schema
 IMAGE_TOKENS = 5_000
+TOKENS_PER_DOLLAR = 200_000  # for a model whose price is unknown
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,17 @@ class Budget:
         self._spent = _Amount()
         self._held: list[tuple[str, _Amount]] = []
         self._excess: dict[str, Usage] = {}  # what each model has been seen to use beyond its bound
+        self._unpriced: set[str] = set()
         self._waiting_sequels = 0
         self._changed = asyncio.Condition()
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"The price of {model} is unknown, so the budget of ${self._cap.usd:g} counts as"
+            f" {self._cap.usd * TOKENS_PER_DOLLAR:,.0f} tokens for it. To count dollars, give its price."
+            for model in sorted(self._unpriced)
+        ]
 
     async def spend(self, model: str, request: Request, call: Callable[[Request], Awaitable[Reply]]) -> Reply:
         """Near the end, calls go one by one and get less room for their reply. Raises NoResult."""
@@ -89,9 +99,7 @@ class Budget:
     def _most(self, model: str, prompt: int, room: int) -> _Amount:
         usage = Usage(input_tokens=prompt, output_tokens=room) + self._excess.get(model, Usage())
         stored = usage.model_copy(update={"cache_write_tokens": usage.input_tokens})
-        if not (amounts := [amount for each in (usage, stored) if (amount := self._amount(model, each))]):
-            raise NoResult(f"the price of {model} is unknown, so max-cost cannot be kept: give it with price")
-        return max(amounts, key=lambda amount: amount.usd)
+        return max(self._amount(model, usage), self._amount(model, stored), key=lambda amount: amount.usd)
 
     def _charge(self, model: str, usage: Usage, prompt: int, room: int) -> _Amount | None:
         seen = self._excess.get(model, Usage())
@@ -101,9 +109,12 @@ class Budget:
         )
         return self._amount(model, usage) if usage.total else None
 
-    def _amount(self, model: str, usage: Usage) -> _Amount | None:
+    def _amount(self, model: str, usage: Usage) -> _Amount:
         usd = 0 if self._cap.usd == inf else self.prices.cost(model, [usage])
-        return None if usd is None else _Amount(usd, usage.total)
+        if usd is None:
+            self._unpriced.add(model)
+            usd = usage.total / TOKENS_PER_DOLLAR
+        return _Amount(usd, usage.total)
 
     def _fits(self, amount: _Amount) -> bool:
         total = sum((held for _, held in self._held), self._spent + amount)

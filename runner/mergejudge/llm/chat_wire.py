@@ -1,20 +1,27 @@
 """Chat completions: the route that OpenAI, Gemini, OpenRouter, Ollama and vLLM share."""
 
+import json
+import secrets
 from collections.abc import Iterator
 from typing import Any
 
-from mergejudge.domain import Usage
-from mergejudge.llm.endpoint import BrokeOff
+from mergejudge.llm.failures import CallFailed
 from mergejudge.llm.model import Attachment, Reply, Request, ToolCall, ToolResults
+from mergejudge.llm.usage import openai_usage
 from mergejudge.nested import at
 
 _PROPER_ENDS = ("stop", "tool_calls", "function_call", "end_turn", "eos", "length", "content_filter")
+_TEXT_PARTS = ("text", "output_text")
+_REASONING_FIELDS = ("reasoning_content", "reasoning")
+_GROWING_FIELDS = ("content", "refusal", "arguments", *_REASONING_FIELDS)  # any other text comes whole
 
 
 def body(request: Request, cache_mark: dict[str, Any]) -> dict[str, Any]:
     system = [{"type": "text", "text": request.system, **cache_mark}] if cache_mark else request.system
     opening = [{"role": "system", "content": system}] if request.system else []
     found: dict[str, Any] = {"messages": [*opening, *_turns(request)]}
+    if request.streams:
+        found |= {"stream": True, "stream_options": {"include_usage": True}}
     if request.tools:
         functions = ({"name": t.name, "description": t.description, "parameters": t.schema} for t in request.tools)
         found["tools"] = [{"type": "function", "function": function} for function in functions]
@@ -45,29 +52,92 @@ def _attached(file: Attachment) -> list[Any]:
     return [{"type": "text", "text": file.name}, image if file.is_image else document]
 
 
+def add(completion: dict[str, Any], chunk: Any) -> None:
+    [choice] = completion.setdefault("choices", [{"message": {}}])
+    completion["usage"] = chunk.get("usage") or completion.get("usage")
+    for piece in (chunk.get("choices") or [])[:1]:
+        choice["finish_reason"] = piece.get("finish_reason") or choice.get("finish_reason")
+        delta = dict(piece.get("delta") or {})
+        for call in delta.pop("tool_calls", None) or ():
+            _extend(_call_to_extend(choice["message"].setdefault("tool_calls", []), call), call)
+        _extend(choice["message"], delta)
+
+
+def _call_to_extend(calls: list[dict[str, Any]], piece: dict[str, Any]) -> dict[str, Any]:
+    """Some servers give every call the same index, or none. Then a new name or id begins a new call."""
+    last = next((call for call in reversed(calls) if call.get("index") == piece.get("index")), None)
+    if last and at(piece, "function", "name") and at(last, "function", "name"):
+        is_the_same = piece["id"] == last.get("id") if piece.get("id") else piece.get("index") is not None
+        last = last if is_the_same else None
+    if last is None:
+        calls.append(last := {})
+    return last
+
+
+def _extend(whole: dict[str, Any], piece: dict[str, Any]) -> None:
+    for name, new in piece.items():
+        old = whole.get(name)
+        if new is None or (old and not new):
+            continue
+        if isinstance(new, dict) and isinstance(old, dict):
+            _extend(old, new)
+        elif old and name == "content" and (isinstance(old, list) or isinstance(new, list)):
+            whole[name] = _joined(_parts(old), _parts(new))
+        elif old and (isinstance(new, list) or name in _GROWING_FIELDS):
+            whole[name] += new
+        else:
+            whole[name] = new
+
+
 def reply(completion: Any) -> Reply:
     [choice, *_] = completion.get("choices") or [{}]
-    reason = choice.get("finish_reason")
-    if str(reason).lower() not in _PROPER_ENDS:  # routers report a failure during generation with status 200
-        raise BrokeOff(f"the answer broke off ({completion.get('error', reason)})")
-    message, usage = choice["message"], completion.get("usage")
+    reason = str(choice.get("finish_reason")).lower()
+    if reason not in _PROPER_ENDS:  # routers report a failure during generation with status 200
+        raise CallFailed.broke_off(choice.get("error") or f"it ends with {reason}")
+    message = choice["message"]
     refused = bool(message.get("refusal")) or reason == "content_filter"
     finished = not refused and reason != "length"
-    if not isinstance(text := message.get("content") or message.get("refusal") or "", str):
-        raise TypeError("its content is not text")
+    parts = _parts(message.get("content") or message.get("refusal") or "")
+    calls = [_as_it_is_sent_back(call) for call in message.get("tool_calls") or []]
+    thoughts = next(filter(None, map(message.get, _REASONING_FIELDS)), None)
+    reasoning = _text_in(thoughts or [part for part in parts if part["type"] not in _TEXT_PARTS])
+    echoed = {"role": "assistant", "content": None, **message, "tool_calls": calls}
     return Reply(
-        text=text,
+        text="".join(part["text"] for part in parts if part["type"] in _TEXT_PARTS),
         stop="done" if finished else "refused" if refused else "cut off",
         tool_calls=[
             ToolCall.from_json(call["id"], call["function"]["name"], call["function"]["arguments"])
-            for call in message.get("tool_calls") or []
+            for call in calls
             if finished
         ],
-        usage=Usage(
-            input_tokens=at(usage, "prompt_tokens") or 0,
-            output_tokens=at(usage, "completion_tokens") or 0,
-            cache_read_tokens=at(usage, "prompt_tokens_details", "cached_tokens") or 0,
-            cache_write_tokens=at(usage, "prompt_tokens_details", "cache_write_tokens") or 0,
-        ),
-        wire=message,
+        usage=openai_usage(completion.get("usage"), "prompt_tokens", "completion_tokens"),
+        reasoning=[reasoning] if reasoning else [],
+        wire={name: value for name, value in echoed.items() if value != []},
     )
+
+
+def _parts(content: Any) -> list[Any]:
+    return content if isinstance(content, list) else [{"type": "text", "text": content}]
+
+
+def _joined(parts: list[Any], more: list[Any]) -> list[Any]:
+    for part in more:
+        if part["type"] == parts[-1]["type"] == "text":
+            parts[-1]["text"] += part["text"]
+        else:
+            parts.append(part)
+    return parts
+
+
+def _text_in(thought: Any) -> str:
+    if isinstance(thought, dict):
+        return _text_in(thought.get("thinking") or thought.get("text"))
+    return "".join(map(_text_in, thought)) if isinstance(thought, list) else str(thought or "")
+
+
+def _as_it_is_sent_back(call: dict[str, Any]) -> dict[str, Any]:
+    """In the API's own form, whatever the server made of it. Other fields stay: Gemini signs its calls."""
+    arguments = call["function"].get("arguments") or "{}"
+    function = call["function"] | {"arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)}
+    own = {"id": call.get("id") or f"call_{secrets.token_hex(8)}", "type": "function", "function": function}
+    return {name: value for name, value in call.items() if name != "index"} | own

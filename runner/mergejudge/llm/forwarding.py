@@ -1,4 +1,4 @@
-"""Another program's request, with our key and our limit. It is answered whole, so that it can be tried again."""
+"""Another program's request, with our login and our limit. It is answered whole, so that it can be tried again."""
 
 import json
 from collections.abc import Mapping
@@ -6,9 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from mergejudge.llm import chat_wire, messages_wire, responses_wire
-from mergejudge.llm.endpoint import BrokeOff
-from mergejudge.llm.model import Reply, Request
-from mergejudge.llm.service import Service
+from mergejudge.llm.connection import Connection, Wire
+from mergejudge.llm.model import Relayed, Reply
 from mergejudge.nested import at
 
 LIMITS = ("max_output_tokens", "max_completion_tokens", "max_tokens")
@@ -16,10 +15,14 @@ _LEAST_THINKING = 1024
 
 
 async def forward(
-    service: Service, path: str, request: Request, headers: Mapping[str, str], token_field: str = "max_tokens"
+    connection: Connection,
+    path: str,
+    relayed: Relayed,
+    room: int,
+    headers: Mapping[str, str],
+    token_field: str = "max_tokens",
 ) -> Reply:
-    assert request.relayed
-    body, room = dict(request.relayed.body), request.max_tokens
+    body = dict(relayed.body)
     is_chat, is_response = "/chat/" in path, "/responses" in path
     named = [key for key in LIMITS if body.pop(key, None) is not None and is_chat and key != "max_output_tokens"]
     body["max_output_tokens" if is_response else next(iter(named), token_field)] = room
@@ -30,39 +33,25 @@ async def forward(
     if isinstance(thought := at(body, "thinking", "budget_tokens"), int) and thought >= room:
         body["thinking"] = {**body["thinking"], "budget_tokens": max(_LEAST_THINKING, room - 1)}
 
-    def read(response: Any) -> Reply:
-        kind = response.headers.get("content-type", "application/json")
-        if "event-stream" in kind:
-            reply = (_chat if is_chat else _response if is_response else _message)(_events(response.text))
-        else:
-            reply = (chat_wire if is_chat else responses_wire if is_response else messages_wire).reply(response.json())
-        return replace(reply, wire=(kind, response.text))
-
-    return await service.post(path, body, {**request.relayed.headers, **headers}, read)
+    wire: Wire = chat_wire if is_chat else responses_wire if is_response else messages_wire
+    return await connection.post(path, body, _Recording(wire), {**relayed.headers, **headers})
 
 
-def _events(stream: str) -> list[Any]:
-    data = (line.removeprefix("data:").strip() for line in stream.split("\n") if line.startswith("data:"))
-    events = [json.loads(each) for each in data if each != "[DONE]"]
-    if broken := next((each for each in events if each.get("type") == "error" or each.get("error")), None):
-        raise BrokeOff(f"the answer broke off ({broken.get('error') or broken})")
-    return events
+class _Recording:
+    """A Wire whose replies hold the answer as the program expects it, with its content type."""
 
+    def __init__(self, wire: Wire) -> None:
+        self._wire = wire
+        self._events: list[str] = []
 
-def _message(events: list[Any]) -> Reply:
-    by_type = {event["type"]: event for event in events}
-    counts = {key: value for key, value in by_type["message_delta"]["usage"].items() if value is not None}
-    usage = messages_wire.usage(by_type["message_start"]["message"]["usage"] | counts)
-    return Reply("", messages_wire.stop_of(by_type["message_delta"]["delta"]["stop_reason"]), usage=usage)
+    def add(self, answer: dict[str, Any], event: Any) -> None:
+        name = f"event: {event['type']}\n" if "type" in event else ""
+        self._events.append(f"{name}data: {json.dumps(event)}\n\n")
+        self._wire.add(answer, event)
 
-
-def _response(events: list[Any]) -> Reply:
-    last = [event["response"] for event in events if "response" in event][-1]
-    return responses_wire.reply({"status": "completed" if "usage" in last else "cut", "output": [], **last})
-
-
-def _chat(events: list[Any]) -> Reply:
-    reasons = [choice.get("finish_reason") for event in events for choice in event.get("choices") or ()]
-    choice: Any = {"finish_reason": next(filter(None, reversed(reasons)), None), "message": {}}
-    usage = next((event["usage"] for event in reversed(events) if event.get("usage")), None)
-    return chat_wire.reply({"choices": [choice], "usage": usage})
+    def reply(self, answer: Any) -> Reply:
+        end = "data: [DONE]\n\n" if self._wire is chat_wire else ""
+        streamed = ("text/event-stream", "".join(self._events) + end)
+        return replace(
+            self._wire.reply(answer), wire=streamed if self._events else ("application/json", json.dumps(answer))
+        )

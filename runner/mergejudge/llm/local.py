@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mergejudge.domain import Usage
-from mergejudge.llm.endpoint import CallFailed
+from mergejudge.llm.failures import CallFailed, Cause
 from mergejudge.llm.model import Reply, Request
 from mergejudge.threads import in_thread
 
@@ -59,7 +59,7 @@ class LocalProvider:
                     )
                 )
             except (ValueError, RuntimeError) as error:
-                raise CallFailed(str(error), "request") from None
+                raise CallFailed(str(error), Cause.REQUEST) from None
         choice = answer.choices[0]
         return Reply(
             text=choice.message.content or "",
@@ -77,7 +77,7 @@ class LocalProvider:
             except Exception as error:  # the hub client and the engine share no base class
                 self._load_error = f"the model could not be loaded ({error})"
         if self._load_error:
-            raise CallFailed(self._load_error, "endpoint")
+            raise CallFailed(self._load_error, Cause.ENDPOINT)
         return self._runner
 
 

@@ -1,11 +1,15 @@
 """The Messages API. No sampling, thinking, prefill or forced tool: current models refuse those."""
 
+import json
+from contextlib import suppress
 from typing import Any
 
 from mergejudge.domain import Usage
+from mergejudge.llm.failures import CallFailed
 from mergejudge.llm.model import Attachment, Ending, Message, Reply, Request, ToolCall, ToolResults
 
 _ENDINGS: dict[str, Ending] = {"end_turn": "done", "stop_sequence": "done", "tool_use": "done", "refusal": "refused"}
+_DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 
 
@@ -16,7 +20,7 @@ def body(request: Request) -> dict[str, Any]:
         messages[0]["content"] = [{"type": "text", "text": messages[0]["content"]}, *blocks]
     if isinstance(request.messages[-1], ToolResults):  # the next turn will read all of this again
         messages[-1]["content"][-1] |= _CACHED
-    found: dict[str, Any] = {"max_tokens": request.max_tokens, "messages": messages}
+    found: dict[str, Any] = {"max_tokens": request.max_tokens, "messages": messages, "stream": request.streams}
     if request.system:  # the skill, or the judge's instructions: the same for every case
         found["system"] = [{"type": "text", "text": request.system, **_CACHED}]
     if request.tools:
@@ -45,8 +49,28 @@ def _turn(message: Message) -> Any:
     return {"role": "user", "content": message}
 
 
+def add(message: dict[str, Any], event: Any) -> None:
+    match event["type"]:
+        case "message_start":
+            message |= event["message"] | {"content": [], "places": {}}
+        case "content_block_start":
+            message["places"][event["index"]] = len(message["content"])
+            message["content"].append(dict(event["content_block"]))
+        case "content_block_delta":
+            block = message["content"][message["places"][event["index"]]]
+            for name in _DELTA_FIELDS:
+                if piece := event["delta"].get(name):
+                    block[name] = (block.get(name) or "") + piece
+        case "message_delta":
+            counts = {name: count for name, count in (event.get("usage") or {}).items() if count}
+            message |= event["delta"] | {"usage": (message.get("usage") or {}) | counts}
+
+
 def reply(message: Any) -> Reply:
-    blocks, stop = message["content"], stop_of(message["stop_reason"])
+    if not message.get("stop_reason"):
+        raise CallFailed.broke_off("it has no end")
+    stop = _ENDINGS.get(message["stop_reason"], "cut off")
+    blocks = [_finished(block) for block in message["content"]]
     return Reply(
         text="".join(block["text"] for block in blocks if block["type"] == "text"),
         stop=stop,
@@ -55,20 +79,27 @@ def reply(message: Any) -> Reply:
             for block in blocks
             if block["type"] == "tool_use" and stop == "done"
         ],
-        usage=usage(message["usage"]),
-        wire=blocks,
+        usage=_usage(message.get("usage") or {}),
+        reasoning=[block["thinking"] for block in blocks if block.get("thinking")],
+        wire=[block for block in blocks if block["type"] != "text" or block["text"].strip()],  # no server takes it back
     )
 
 
-def stop_of(reason: str) -> Ending:
-    return _ENDINGS.get(reason, "cut off")
+def _finished(block: dict[str, Any]) -> dict[str, Any]:
+    """A tool's input comes as pieces of JSON. If they are not whole, the call has none, and the model is told so."""
+    if block["type"] == "tool_use":
+        block.setdefault("input", {})
+        with suppress(ValueError):
+            block["input"] = json.loads(block.pop("partial_json", ""))
+    return block
 
 
-def usage(counts: Any) -> Usage:
-    read, written = counts.get("cache_read_input_tokens") or 0, counts.get("cache_creation_input_tokens") or 0
+def _usage(counts: Any) -> Usage:
+    read = counts.get("cache_read_input_tokens") or 0
+    written = counts.get("cache_creation_input_tokens") or 0
     return Usage(
-        input_tokens=counts["input_tokens"] + read + written,
-        output_tokens=counts["output_tokens"],
+        input_tokens=(counts.get("input_tokens") or 0) + read + written,
+        output_tokens=counts.get("output_tokens") or 0,
         cache_read_tokens=read,
         cache_write_tokens=written,
     )

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from typing import Any, Literal, Protocol
 
@@ -31,9 +31,10 @@ class ToolCall:
     arguments: Any  # as the model sent them
 
     @classmethod
-    def from_json(cls, id_: str, name: str, arguments: str) -> "ToolCall":
+    def from_json(cls, id_: str, name: str, arguments: Any) -> "ToolCall":
+        """Some servers send the arguments as an object, and none as an empty text."""
         try:
-            return cls(id_, name, json.loads(arguments))
+            return cls(id_, name, json.loads(arguments or "{}") if isinstance(arguments, str) else arguments)
         except (ValueError, RecursionError):
             return cls(id_, name, arguments)
 
@@ -61,6 +62,7 @@ class Reply:
     tool_calls: list[ToolCall] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     seconds: float = 0  # the model's own time, without queueing or retries
+    reasoning: Sequence[str] = ()  # and commentary: what the model wrote that is not its answer
     wire: Any = None  # the provider's form of this turn, which must be echoed unchanged
 
 
@@ -101,12 +103,30 @@ class Request:
     schema: dict[str, Any] | None = None  # the reply is JSON of this shape
     choices: Sequence[str] = ()  # small models only: the reply is one of these
     max_tokens: int = 16_000
+    streams: bool = True
     relayed: Relayed | None = None  # sent in place of all else but max_tokens; the reply's wire is (type, content)
 
     @property
     def is_sequel(self) -> bool:
         """Whether it goes on with work that has been paid for: a later turn, or a judge's vote."""
         return self.relayed.is_sequel if self.relayed else bool(self.messages[1:] or self.schema or self.choices)
+
+    def with_the_schema_in_the_prompt(self) -> "Request":
+        shape = f"Your final reply is one JSON object that fits this JSON Schema:\n{json.dumps(self.schema)}"
+        return replace(self, system=f"{self.system}\n\n{shape}".strip(), schema=None)
+
+
+class Provider(Protocol):
+    small: bool
+    origin: str  # where the model comes from
+
+    async def send(self, request: Request) -> Reply:
+        """One try. Raises CallFailed."""
+
+    async def reachable(self) -> bool:
+        """Whether anything at all answers a cheap request."""
+
+    async def close(self) -> None: ...
 
 
 class Model(Protocol):

@@ -1,51 +1,62 @@
-"""OpenAI, and the servers that copy it. Its newer models refuse tools in chat completions, and say where to go."""
+"""OpenAI, Azure, and the servers that copy them. Newer models refuse tools in chat completions, and say where to go."""
 
 import re
-from collections.abc import Mapping
 
-from mergejudge.llm import chat_wire, responses_wire
-from mergejudge.llm.endpoint import CallFailed
+from mergejudge.llm import accounts, chat_wire, responses_wire
+from mergejudge.llm.connection import Connection
+from mergejudge.llm.failures import CallFailed, Cause
 from mergejudge.llm.forwarding import forward
 from mergejudge.llm.model import Reply, Request
-from mergejudge.llm.service import Service
 
-OWN_URL = "https://api.openai.com/v1"
 _MARKS_ITS_CACHE = re.compile(r"gpt-(5\.[6-9]|[6-9])")  # older models, and other servers, find a common prefix unasked
+_UNKNOWN_FIELD = re.compile(r"unknown|unrecognized|unexpected|not permitted|extra_forbidden", re.IGNORECASE)
 
 
 class OpenAIProvider:
     small = False
 
-    def __init__(
-        self, model: str, key: str, base_url: str | None, headers: Mapping[str, str], token_field: str
-    ) -> None:
-        self._model, self._token_field = model, token_field
-        self._service = Service(base_url or OWN_URL, {"authorization": f"Bearer {key}", **headers})
-        self.origin = self._service.url
-        is_marked = self.origin == OWN_URL and _MARKS_ITS_CACHE.match(model)
+    def __init__(self, model: str, account: accounts.Account, token_field: str) -> None:
+        self.origin = account.origin
+        self._model = model
+        self._token_field = token_field
+        self._connection = Connection(account)
+        is_marked = self.origin == accounts.OPENAI_URL and _MARKS_ITS_CACHE.match(model)
         self._cache_mark = {"prompt_cache_breakpoint": {"mode": "explicit"}} if is_marked else {}
         self._redirected: set[bool] = set()  # requests with tools, or without
 
     async def send(self, request: Request) -> Reply:
-        if request.relayed:
-            return await forward(
-                self._service, request.relayed.path.removeprefix("/v1"), request, {}, self._token_field
-            )
+        if relayed := request.relayed:
+            path = relayed.path.removeprefix("/v1")
+            return await forward(self._connection, path, relayed, request.max_tokens, {}, self._token_field)
         if bool(request.tools) not in self._redirected:
-            frame = {"model": self._model, self._token_field: request.max_tokens}
             try:
-                body = chat_wire.body(request, self._cache_mark) | frame
-                return await self._service.ask("/chat/completions", body, chat_wire.reply)
+                return await self._chat(request)
             except CallFailed as failure:
-                if failure.scope == "moment" or "v1/responses" not in str(failure):
+                if failure.cause not in (Cause.REQUEST, Cause.ENDPOINT) or "v1/responses" not in str(failure):
                     raise
                 self._redirected.add(bool(request.tools))
         frame = {"model": self._model, "max_output_tokens": request.max_tokens}
         body = responses_wire.body(request, self._cache_mark) | frame
-        return await self._service.ask("/responses", body, responses_wire.reply)
+        return await self._connection.post("/responses", body, responses_wire)
 
     async def reachable(self) -> bool:
-        return await self._service.answers("/models")
+        return await self._connection.is_alive()
 
     async def close(self) -> None:
-        await self._service.close()
+        await self._connection.close()
+
+    async def _chat(self, request: Request) -> Reply:
+        if request.tools and request.schema and self.origin != accounts.OPENAI_URL:
+            request = request.with_the_schema_in_the_prompt()  # a server that enforces it by a grammar calls no tool
+        field = self._token_field
+        body = chat_wire.body(request, self._cache_mark) | {"model": self._model, field: request.max_tokens}
+        try:
+            return await self._connection.post("/chat/completions", body, chat_wire)
+        except CallFailed as failure:
+            is_unknown = (
+                failure.cause is Cause.REQUEST and field in str(failure) and _UNKNOWN_FIELD.search(str(failure))
+            )
+            if field == "max_tokens" or not is_unknown:
+                raise
+            self._token_field = "max_tokens"
+            return await self._chat(request)

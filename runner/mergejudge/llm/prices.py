@@ -7,6 +7,7 @@ from typing import Self
 
 from mergejudge.domain import Usage
 
+_TABLE_NAMES = {"bedrock": "aws", "vertex": "google", "foundry": "azure"}
 _AMOUNT = r"\$?(\d{1,9}(?:\.\d*)?|\.\d+)"
 
 
@@ -35,12 +36,6 @@ class Price:
         return (fresh * self.input + cached + usage.output_tokens * self.output) / 1e6
 
 
-def load_table() -> None:
-    import genai_prices
-
-    genai_prices.data_snapshot.get_snapshot()
-
-
 class Prices:
     def __init__(self, given: Iterable[Price] = ()) -> None:
         self._given = {price.model: price for price in given}
@@ -56,6 +51,7 @@ class Prices:
             return sum(map(price.of, calls))
         import genai_prices
 
+        provider = _TABLE_NAMES.get(provider, provider)
         try:
             each = [genai_prices.calc_price(genai_prices.Usage(**dict(u)), name, provider_id=provider) for u in calls]
         except (LookupError, ValueError):

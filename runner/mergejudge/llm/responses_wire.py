@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mergejudge.domain import Usage
-from mergejudge.llm.endpoint import BrokeOff
+from mergejudge.llm.failures import CallFailed
 from mergejudge.llm.model import Attachment, Reply, Request, ToolCall, ToolResults
+from mergejudge.llm.usage import openai_usage
 from mergejudge.nested import at
 
 
@@ -13,6 +13,7 @@ def body(request: Request, cache_mark: dict[str, Any]) -> dict[str, Any]:
     # As a message, since some models put `instructions` last, where no cache reaches it.
     opening = [{"role": "system", "content": [_text(request.system) | cache_mark]}] if request.system else []
     found = {"input": [*opening, *_items(request)], "store": False, "include": ["reasoning.encrypted_content"]}
+    found["stream"] = request.streams
     if request.tools:
         found["tools"] = [
             {"type": "function", "name": t.name, "description": t.description, "parameters": t.schema, "strict": False}
@@ -23,34 +24,43 @@ def body(request: Request, cache_mark: dict[str, Any]) -> dict[str, Any]:
     return found
 
 
+def add(response: dict[str, Any], event: Any) -> None:
+    if event["type"] == "error":
+        raise CallFailed.broke_off(event, may_be_billed=bool(response.get("output")))
+    if event["type"] == "response.output_item.done":
+        response.setdefault("output", []).append(event["item"])
+    elif "response" in event:  # the last one need not repeat the items, nor name its status
+        output = event["response"].get("output") or response.get("output", [])
+        response |= {"status": event["type"].removeprefix("response.")} | event["response"] | {"output": [*output]}
+
+
 def reply(response: Any) -> Reply:
     if (status := response["status"]) not in ("completed", "incomplete"):
-        raise BrokeOff(f"the answer broke off ({response.get('error') or status})")
+        is_refusal = status == "failed" and not response.get("output")
+        raise CallFailed.broke_off(response.get("error") or status, may_be_billed=not is_refusal)
     items = response["output"]
-    parts = [part for item in items if item["type"] == "message" for part in item["content"]]
+    messages = [item for item in items if item["type"] == "message"]
+    parts = [part for item in messages if item.get("phase") != "commentary" for part in item["content"]]
+    asides = [item for item in items if item["type"] == "reasoning" or item.get("phase") == "commentary"]
     is_filtered = at(response, "incomplete_details", "reason") == "content_filter"
     refused = is_filtered or any(part["type"] == "refusal" for part in parts)
     finished = not refused and status == "completed"
     return Reply(
-        text="".join(part.get("text") or part.get("refusal") or "" for part in parts),
+        text=_text_of(parts),
         stop="done" if finished else "refused" if refused else "cut off",
         tool_calls=[
             ToolCall.from_json(item["call_id"], item["name"], item["arguments"])
             for item in items
             if item["type"] == "function_call" and finished
         ],
-        usage=usage(response.get("usage")),
+        usage=openai_usage(response.get("usage"), "input_tokens", "output_tokens"),
+        reasoning=[text for item in asides if (text := _text_of(item.get("content") or item.get("summary") or []))],
         wire=items,
     )
 
 
-def usage(counts: Any) -> Usage:
-    return Usage(
-        input_tokens=at(counts, "input_tokens") or 0,
-        output_tokens=at(counts, "output_tokens") or 0,
-        cache_read_tokens=at(counts, "input_tokens_details", "cached_tokens") or 0,
-        cache_write_tokens=at(counts, "input_tokens_details", "cache_write_tokens") or 0,
-    )
+def _text_of(parts: list[Any]) -> str:
+    return "".join(part.get("text") or part.get("refusal") or "" for part in parts)
 
 
 def _items(request: Request) -> Iterator[Any]:

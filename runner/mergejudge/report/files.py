@@ -4,11 +4,6 @@ from mergejudge.evidence.folder import Run, RunFolder
 from mergejudge.report import html, junit, markdown
 
 
-def compile_templates() -> None:
-    html.template()
-    markdown.compile_templates()
-
-
 def write_reports(folder: RunFolder, run: Run) -> None:
     """The run was read from the folder, so it is masked already. To mask a report could only break its markup."""
     reports = {

@@ -108,11 +108,6 @@ def with_standing(report: str, **standing: object) -> str:
     return f"{head}{_SLOT}\n" + (f"\n{text}\n\n{_SLOT}\n" if text else "") + rest.rpartition(f"{_SLOT}\n")[2]
 
 
-def compile_templates() -> None:
-    for name in _templates().list_templates():
-        _templates().get_template(name)
-
-
 def _offer_first(repair: Repair) -> list[Patch]:
     return sorted(repair.patches, key=lambda patch: patch is not repair.offer)
 

@@ -100,6 +100,9 @@ class Terminal:
             for line in log.splitlines()[-4:]:
                 self.say(line, "dim", lead=f"{one_line(name, 11):>11} | ")
 
+    def waiting(self, seconds: float, reason: str) -> None:
+        self.say(f"{seconds:.3g} s before the next try. {one_line(reason, 200)}", "dim", lead=f"{'waiting':<10}")
+
     def patched(self, patch: Patch) -> None:
         self.say(f"patch {patch.number}: {wording.patch_line(patch)}", lead=f"{'repair':<10}", lead_style="cyan")
 

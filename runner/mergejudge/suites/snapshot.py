@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,11 +29,16 @@ class Checkout:
         return {path.removeprefix(prefix): commit for path, commit in found if path.startswith(prefix)}
 
 
-def take_snapshot(folder: Path, scratch: Path, *, is_job: bool = False, check_dir: str | None = None) -> Tree:
-    """In a job it holds only the commit, since earlier steps leave credentials in the workspace."""
+def take_snapshot(
+    folder: Path, scratch: Path, *, is_job: bool = False, check_dir: str | None = None, secret: Collection[Path] = ()
+) -> Tree:
+    """In a job it holds only the commit, since earlier steps leave credentials in the workspace.
+
+    Elsewhere it leaves out the `secret` files.
+    """
     source = folder.resolve()
     commit = commit_of(source) if is_job and is_in_repository(source) else None
-    snapshot = _of_commit(source, commit, scratch) if commit else _of_folder(source, scratch)
+    snapshot = _of_commit(source, commit, scratch) if commit else _of_folder(source, scratch, secret)
     # A folder of checks that is named is read even if git ignores it.
     if check_dir is not None and (named := Tree(source, ()).real(check_dir)) is not None:
         copy = Tree(snapshot.root, ())
@@ -82,11 +88,13 @@ def copy_file(source: Path, target: Path, path: str) -> None:
         new.symlink_to(link)
 
 
-def _of_folder(source: Path, scratch: Path) -> Tree:
+def _of_folder(source: Path, scratch: Path, secret: Collection[Path]) -> Tree:
     live, root = Tree(source), scratch.resolve() / source.name
     root.mkdir(exist_ok=True)
     copied = []
     for path in live.files:
+        if source / path in secret:
+            continue
         with suppress(FileNotFoundError):  # an editor's temporary file, say
             copy_file(source, root, path)
             copied.append(path)

@@ -1,0 +1,79 @@
+"""Why a call failed, read from what the server said."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from enum import Enum, auto
+from typing import Self
+
+_SPENT_QUOTA = re.compile(
+    r"insufficient_quota|credit balance|billing_error|usage limits|spend_limit_reached|per ?day", re.IGNORECASE
+)
+_BAD_KEY = re.compile(r"api key not valid|api_key_invalid|security token .{0,30}(expired|invalid)", re.IGNORECASE)
+_BUSY = re.compile(r"overloaded|rate.?limit|throttl|resource.exhausted|service.?unavailable", re.IGNORECASE)
+_WAIT = re.compile(r"(?:retrydelay\W{1,8}|(?:try again|retry) (?:in|after) )((?:[\d.]{1,15} ?[a-z]{1,12} ?){1,3})")
+_AMOUNT = re.compile(r"(\d+(?:\.\d+)?) ?(ms|milli|s|m|h)")
+_UNIT_SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
+
+
+class Cause(Enum):
+    REQUEST = auto()  # the server will not take this request, and may take another
+    ENDPOINT = auto()  # no request will succeed: the key, the quota or the model's name is at fault
+    BUSY = auto()  # a rate limit, or an overloaded server
+    ERROR = auto()  # the server or the network failed this time
+    TIMEOUT = auto()
+
+
+class CallFailed(Exception):
+    """`may_be_billed`: the model may have worked on it. `wait`: the seconds that the server asked for."""
+
+    def __init__(
+        self, message: str, cause: Cause, *, status: int = 0, wait: float = 0, may_be_billed: bool = False
+    ) -> None:
+        super().__init__(message)
+        self.cause = cause
+        self.status = status
+        self.wait = wait
+        self.may_be_billed = may_be_billed
+
+    @classmethod
+    def from_status(cls, status: int, body: str, headers: Mapping[str, str]) -> Self:
+        message = f"HTTP {status}: {body}"
+        if status == 401 or _BAD_KEY.search(body):
+            return cls(f"the key was refused ({message})", Cause.ENDPOINT, status=401)
+        if status == 403:
+            return cls(f"access was refused ({message})", Cause.ENDPOINT, status=status)
+        if status in (402, 404, 410) or _SPENT_QUOTA.search(body):
+            return cls(message, Cause.ENDPOINT, status=status)
+        wait = _wait_in_headers(headers) or _wait_in_body(body)
+        if status in (429, 503, 529) and "request too large" not in body.lower():  # no wait would make that fit
+            return cls(message, Cause.BUSY, status=status, wait=wait)
+        if status in (408, 409) or status >= 500:
+            return cls(message, Cause.ERROR, status=status, wait=wait)
+        return cls(message, Cause.REQUEST, status=status)
+
+    @classmethod
+    def broke_off(cls, error: object, *, may_be_billed: bool = True) -> Self:
+        """For an error that came after the status 200."""
+        said = str(error)
+        cause = Cause.ENDPOINT if _SPENT_QUOTA.search(said) else Cause.BUSY if _BUSY.search(said) else Cause.ERROR
+        return cls(f"the answer broke off ({said})", cause, wait=_wait_in_body(said), may_be_billed=may_be_billed)
+
+
+def _wait_in_headers(headers: Mapping[str, str]) -> float:
+    written = headers.get("retry-after", "0")
+    try:
+        return max(0.0, float(headers.get("retry-after-ms", 0)) / 1000 or float(written))
+    except ValueError:
+        try:
+            return (parsedate_to_datetime(written) - datetime.now(UTC)).total_seconds()
+        except (ValueError, TypeError):
+            return 0
+
+
+def _wait_in_body(body: str) -> float:
+    """As in `"retryDelay": "20s"`, "try again in 1m20.5s" and "retry after 20 seconds"."""
+    found = _WAIT.search(body.lower())
+    amounts = _AMOUNT.findall(found[1]) if found else []
+    return sum(float(number) * _UNIT_SECONDS[unit] for number, unit in amounts)

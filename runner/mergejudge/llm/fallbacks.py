@@ -1,0 +1,65 @@
+"""Servers that copy an API lack parts of it. A refused request is sent again in a simpler form."""
+
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from mergejudge.llm.budget import LEAST_ROOM
+from mergejudge.llm.failures import CallFailed, Cause
+from mergejudge.llm.model import Reply, Request
+
+_ABOUT_LENGTH = re.compile(r"max_\w*tokens|maximum tokens|context (length|window|limit)|request too large")
+_ABOUT_STREAMING = re.compile(r"(?<!up)(?<!down)stream")
+_NUMBER = re.compile(r"(?<![\w.-])\d{1,3}(?:,\d{3})+(?!\w)|(?<![\w.-])\d{1,9}(?![\w-])")
+
+
+class Fallbacks:
+    """One for each model. What worked in the place of a schema or a stream is kept for the run."""
+
+    def __init__(self, send: Callable[[Request], Awaitable[Reply]]) -> None:
+        self._send = send
+        self._streams = True
+        self._refuses_schemas: set[bool] = set()  # beside tools, or without them
+
+    async def send(self, asked: Request) -> Reply:
+        """Raises CallFailed."""
+        request = replace(asked, streams=self._streams)
+        if request.schema and bool(request.tools) in self._refuses_schemas:
+            request = request.with_the_schema_in_the_prompt()
+        while True:
+            try:
+                reply = await self._send(request)
+                break
+            except CallFailed as failure:
+                if (simpler := _simpler(request, failure)) is None:
+                    raise
+                request = simpler
+        if asked.schema and not request.schema:
+            self._refuses_schemas.add(bool(request.tools))
+        if not asked.relayed and not (request.streams and reply.usage.total):  # some streams leave out the usage
+            self._streams = False
+        if reply.stop == "done" and reply.usage.output_tokens == request.max_tokens:  # some servers do not say so
+            return replace(reply, stop="cut off", tool_calls=[])
+        return reply
+
+
+def _simpler(request: Request, failure: CallFailed) -> Request | None:
+    said = str(failure).lower()
+    is_refused = failure.cause is Cause.REQUEST
+    if is_refused and _ABOUT_LENGTH.search(said):
+        room = _room_that_fits(said, failure.status, request.max_tokens)
+        return replace(request, max_tokens=room) if room >= LEAST_ROOM else None
+    if request.relayed or not failure.status:
+        return None
+    if request.streams and (is_refused or failure.status == 403) and _ABOUT_STREAMING.search(said):
+        return replace(request, streams=False)
+    # Servers word this refusal in too many ways, so we simply try.
+    return request.with_the_schema_in_the_prompt() if is_refused and request.schema else None
+
+
+def _room_that_fits(said: str, status: int, asked: int) -> int:
+    """Every wording gives the limit, and most give the prompt's size, so the numbers alone are read. Else half."""
+    numbers = {int(each.replace(",", "")) for each in _NUMBER.findall(said)} - {status, asked}
+    without_sums = sorted(number for number in numbers if number - asked not in numbers)
+    *_, prompt, limit = 0, 0, *without_sums
+    return limit - prompt if LEAST_ROOM <= limit - prompt < asked * 0.9 else asked // 2

@@ -1,0 +1,21 @@
+"""Token counts, as OpenAI's two APIs and the servers that copy them give them."""
+
+from typing import Any
+
+from mergejudge.domain import Usage
+from mergejudge.nested import at
+
+
+def openai_usage(counts: Any, input_field: str, output_field: str) -> Usage:
+    """Some servers leave reasoning out of the output tokens. It is billed as output all the same."""
+    read = at(counts, input_field) or 0
+    written = at(counts, output_field) or 0
+    reasoning = at(counts, f"{output_field}_details", "reasoning_tokens") or at(counts, "reasoning_tokens") or 0
+    if reasoning > written:
+        written += reasoning
+    return Usage(
+        input_tokens=read,
+        output_tokens=max(written, (at(counts, "total_tokens") or 0) - read),
+        cache_read_tokens=at(counts, f"{input_field}_details", "cached_tokens") or 0,
+        cache_write_tokens=at(counts, f"{input_field}_details", "cache_write_tokens") or 0,
+    )

@@ -1,0 +1,22 @@
+"""A clock whose waits take no time."""
+
+import asyncio
+import time
+
+from mergejudge.llm.backoff import Clock
+
+
+class SkippingClock(Clock):
+    skipped = 0.0
+
+    def now(self):
+        return time.monotonic() + self.skipped
+
+    async def sleep(self, seconds):
+        self.skipped += seconds
+        await asyncio.sleep(0)
+
+
+def skip_waits():
+    """For every clock in this process."""
+    Clock.skipped, Clock.now, Clock.sleep = 0.0, SkippingClock.now, SkippingClock.sleep
