@@ -28,21 +28,35 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.calls.append(None)
-        with self.server.slots:
-            time.sleep(workload.CALL_SECONDS)
         message = _message(request)
         choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if "tool_calls" in message else "stop"}
         usage = {"prompt_tokens": 1000, "completion_tokens": 1000, "total_tokens": 2000}
         head = {"id": "1", "object": "chat.completion", "created": 1, "model": request["model"]}
-        body = json.dumps({**head, "choices": [choice], "usage": usage}).encode()
+        if request.get("stream"):
+            kind, body = "text/event-stream", _stream(head, choice, usage)
+        else:
+            kind, body = "application/json", json.dumps({**head, "choices": [choice], "usage": usage}).encode()
+        with self.server.slots:
+            time.sleep(workload.CALL_SECONDS)
         self.send_response(200)
-        self.send_header("content-type", "application/json")
+        self.send_header("content-type", kind)
         self.send_header("content-length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
 
     def log_message(self, *_: object) -> None:
         pass
+
+
+def _stream(head: dict[str, Any], choice: dict[str, Any], usage: dict[str, int]) -> bytes:
+    text, size = choice["message"]["content"] or "", workload.EVENT_CHARS
+    deltas = [
+        choice["message"] | {"content": ""},
+        *({"content": text[n : n + size]} for n in range(0, len(text), size)),
+    ]
+    events = [{"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
+    events.append({"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}], "usage": usage})
+    return "".join([*(f"data: {json.dumps(head | each)}\n\n" for each in events), "data: [DONE]\n\n"]).encode()
 
 
 def _message(request: Any) -> dict[str, Any]:

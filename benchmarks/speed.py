@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from statistics import median
 
@@ -16,13 +17,14 @@ import workload
 from slow_model import SlowModel
 
 HERE = Path(__file__).resolve().parent
-CASES = 100
-FLOOR = 2 * CASES * workload.CALL_SECONDS / workload.CONCURRENCY
+FEW, MANY = 100, 1000
 RIVALS = {
-    "inspect-ai": ["rival_inspect.py", CASES],
-    "pydantic-evals": ["rival_pydantic.py", CASES],
-    "pydantic-evals, StructuredJudge": ["rival_pydantic.py", CASES, "structured"],
+    "inspect-ai": ["rival_inspect.py"],
+    "pydantic-evals": ["rival_pydantic.py"],
+    "pydantic-evals, StructuredJudge": ["rival_pydantic.py", "structured"],
 }
+# There is no engine at this address, so a case that asked for a container would not pass.
+NO_ENGINE = {"DOCKER_HOST": f"unix://{HERE}/no-engine"}
 
 
 @dataclass(frozen=True)
@@ -73,25 +75,26 @@ class Bench:
         return [*command, "--agent-model", f"openai:{workload.MODEL}", "--concurrency", workload.CONCURRENCY, *flags]
 
 
-def side_by_side(bench: Bench, python: Path, repeats: int) -> Iterator[tuple[str, float, float]]:
-    # There is no engine at this address, so a case that asked for a container would not pass.
-    no_engine = {"DOCKER_HOST": f"unix://{HERE}/no-engine"}
-    commands = {"mergejudge": bench.ours(workload.prompts(CASES))}
-    commands |= {name: [python, HERE / str(script), *args] for name, (script, *args) in RIVALS.items()}
-    rounds = [{name: list(bench.twice(each, no_engine)) for name, each in commands.items()} for _ in range(repeats)]
-    first, second = ({name: Figures.median([each[name][n] for each in rounds]) for name in commands} for n in (0, 1))
-    for name in commands:
-        print(f"{name:32} {first[name]}    again: {second[name]}")
-    ours, large = first.pop("mergejudge"), next(bench.twice(bench.ours(workload.prompts(10 * CASES)), no_engine))
-    print(f"{'mergejudge, 1,000 cases':32} {large}")
-    yield "time, over the floor", ours.seconds / FLOOR, 1.2
-    yield "time, over the fastest other", ours.seconds / min(each.seconds for each in first.values()), 1
-    yield "calls", ours.calls, 2 * CASES
-    yield "memory in MB", ours.megabytes, 120
-    yield "calls of the second run", second["mergejudge"].calls, 0
-    yield "time of the second run, over the first", second["mergejudge"].seconds / ours.seconds, 0.15
-    yield "time of 1,000 cases, over 100", large.seconds / ours.seconds, 11
-    yield "memory of 1,000 cases, over 100", large.megabytes / ours.megabytes, 2
+def side_by_side(bench: Bench, python: Path, cases: int, repeats: int) -> Iterator[tuple[str, float, float]]:
+    commands = {"mergejudge": bench.ours(workload.prompts(cases))}
+    commands |= {name: [python, HERE / script, cases, *args] for name, (script, *args) in RIVALS.items()}
+    runs = 2 if cases == FEW else 1
+    rounds = [
+        {name: list(islice(bench.twice(command, NO_ENGINE), runs)) for name, command in commands.items()}
+        for _ in range(repeats)
+    ]
+    medians = {name: [Figures.median([each[name][n] for each in rounds]) for n in range(runs)] for name in commands}
+    for name, figures in medians.items():
+        print(f"{cases:5} cases  {name:32}", "    again: ".join(map(str, figures)), flush=True)
+    (ours, *again), rivals = medians.pop("mergejudge"), [figures[0] for figures in medians.values()]
+    yield f"{cases} cases: time, over the fastest rival", ours.seconds / min(each.seconds for each in rivals), 1
+    yield f"{cases} cases: memory, over the smallest rival", ours.megabytes / min(each.megabytes for each in rivals), 1
+    yield f"{cases} cases: calls", ours.calls, 2 * cases
+    if again:
+        yield f"{cases} cases: calls of the second run", again[0].calls, 0
+    if cases == MANY:
+        floor = 2 * cases * workload.CALL_SECONDS / workload.CONCURRENCY
+        yield f"{cases} cases: time, over the floor", ours.seconds / floor, 1.1
 
 
 def container(bench: Bench, image: str) -> tuple[str, float, float]:
@@ -113,7 +116,11 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(scratch)
-        targets = [*side_by_side(bench, args.python.absolute(), args.repeats), container(bench, args.image)]
+        targets = [
+            *side_by_side(bench, args.python.absolute(), FEW, args.repeats),
+            *side_by_side(bench, args.python.absolute(), MANY, repeats=1),
+            container(bench, args.image),
+        ]
     for name, figure, most in targets:
         print(f"{'met   ' if figure <= most else 'MISSED'} {name}: {figure:.3g} (at most {most:g})")
     sys.exit(any(figure > most for _, figure, most in targets))
