@@ -36,13 +36,18 @@ class _Handler(BaseHTTPRequestHandler):
             kind, body = "text/event-stream", _stream(head, choice, usage)
         else:
             kind, body = "application/json", json.dumps({**head, "choices": [choice], "usage": usage}).encode()
+        # A stream arrives while the model writes it. Its last byte comes when a whole reply would.
+        parts = workload.STREAM_PARTS if request.get("stream") else 1
         with self.server.slots:
-            time.sleep(workload.CALL_SECONDS)
-        self.send_response(200)
-        self.send_header("content-type", kind)
-        self.send_header("content-length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
+            started = time.monotonic()
+            self.send_response(200)
+            self.send_header("content-type", kind)
+            self.send_header("content-length", str(len(body)))
+            self.end_headers()
+            for part in range(parts):
+                self.wfile.flush()
+                time.sleep(max(0, started + workload.CALL_SECONDS * (part + 1) / parts - time.monotonic()))
+                self.wfile.write(body[len(body) * part // parts : len(body) * (part + 1) // parts])
 
     def log_message(self, *_: object) -> None:
         pass

@@ -4,6 +4,7 @@ MODEL = "gpt-4.1"  # a name for which every tool uses chat completions
 CONCURRENCY = 16
 CALL_SECONDS = 0.5
 EVENT_CHARS = 16  # of a reply, for a tool that asks for a stream
+STREAM_PARTS = 5
 SKILL = "---\nname: report\ndescription: Writes status reports.\n---\nWrite a short status report for the team.\n"
 ASSERTIONS = [f"The report covers the {topic}." for topic in ("budget", "schedule", "risks", "next steps")]
 QUOTE = "All is on course."

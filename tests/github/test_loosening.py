@@ -5,6 +5,9 @@ import json
 import pytest
 import yaml
 
+from mergejudge.github.loosening import DEFAULT_MAX_COST, RULES
+from tests.support import PROJECT
+
 GATE = ".github/workflows/gate.yml"
 CALLED = ".github/workflows/called.yml"
 
@@ -230,3 +233,9 @@ def test_only_a_name_given_to_our_own_action_is_misspelt(repo, github, job, tmp_
     head = github.add_pull(repo.commit(), base)["head"]["sha"]
     fetched = job("fetch", tmp_path / "scratch", GITHUB_SHA=head, GITHUB_JOB="gate", ACTION_REPOSITORY=action)
     assert (fetched.code, "Write max-cost" in fetched.out) == (2 * is_refused, is_refused)
+
+
+@pytest.mark.parametrize(("base", "head", "loosens"), [("50", "", True), ("", "50", False), ("", "1", True)])
+def test_no_cap_on_money_is_the_default_cap(base, head, loosens):
+    assert RULES["max-cost"](base, head) is loosens
+    assert f"INPUT_MAX_COST={DEFAULT_MAX_COST}\n" in (PROJECT / "action/run.sh").read_text()

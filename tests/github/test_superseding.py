@@ -19,7 +19,8 @@ def cancelled(job, event, tmp_path):
 @pytest.fixture
 def start(github, head):
     def call(id_=RUN + 1, status="pending", file="gate.yml"):
-        github.runs.append({"id": id_, "file": file, "event": "pull_request", "head_sha": head, "status": status})
+        started = {"id": id_, "file": file, "event": "pull_request", "head_sha": head, "status": status}
+        github.runs.append(started | {"pull_requests": []})
 
     return call
 
@@ -56,7 +57,26 @@ def test_a_run_on_an_earlier_push_posts_nothing(run, publish, github, push, even
 def test_a_pass_against_the_old_base_is_not_posted(run, publish, github, event, start):
     github.edit_pull(base={"ref": "next"})
     start(status="in_progress")
-    assert (publish(run(), **event).code, writes(github)) == (0, [])
+    assert (publish(run(), **event).code, writes(github)) == (3, [])
+
+
+def test_a_rerun_of_an_older_pass_does_not_turn_the_job_green_over_a_newer_failure(
+    models, run, publish, github, event, start
+):
+    passed = run()
+    github.edit_pull(body="Another promise.")
+    start(status="completed")
+    assert publish(passed, **event).code == 0
+    models.agent = lambda call: "go away"
+    publish(run(), GITHUB_RUN_ID=str(RUN + 1))
+    assert publish(passed, **event).code == 3
+
+
+def test_the_run_of_another_pull_request_on_this_commit_supersedes_nothing(run, publish, github, event, start):
+    github.edit_pull(labels=[{"name": "ready"}])
+    start(status="in_progress")
+    github.runs[-1]["pull_requests"] = [{"number": 8, "url": f"{github.api_url}/repos/acme/shop/pulls/8"}]
+    assert (publish(run(), **event).code, states(github)) == (0, ["success"])
 
 
 @pytest.mark.parametrize("may_list_runs", [True, False])

@@ -145,3 +145,15 @@ def test_the_workspace_is_named_in_every_request(repo, models, through, key):
     repo.skill(case("Says hello"))
     assert through("anthropic by the job", ANTHROPIC_WORKSPACE_ID="wrkspc_1", **key).verdict == GREEN
     assert [each["anthropic-workspace-id"] for each in models.headers] == ["wrkspc_1"] * 2
+
+
+@pytest.mark.parametrize(
+    ("login", "maker"),
+    [("bedrock by a role", "ANTHROPIC"), ("foundry by a key", "ANTHROPIC"), ("azure by a key", "OPENAI")],
+)
+@pytest.mark.parametrize("has_a_gateway", [False, True])
+def test_headers_for_a_gateway_to_the_maker_do_not_reach_a_cloud(repo, models, through, login, maker, has_a_gateway):
+    repo.skill(case("Says hello"))
+    env = {f"{maker}_CUSTOM_HEADERS": "X-Gateway: open-sesame", f"{maker}_BASE_URL": models.url * has_a_gateway}
+    assert through(login, **env).verdict == GREEN
+    assert {"x-gateway" in each for each in models.headers} == {not has_a_gateway}

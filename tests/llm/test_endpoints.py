@@ -54,7 +54,11 @@ def test_the_wait_that_a_server_asks_for_is_kept_and_shown(repo, models, run, bo
 
 
 OVERLOADED = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
-IN_A_STREAM = Response(200, streams.sse([OVERLOADED]), {"content-type": "text/event-stream"})
+BEGUN = [
+    {"type": "message_start", "message": {}},
+    {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+]
+IN_A_STREAM = Response(200, streams.sse([*BEGUN, OVERLOADED]), {"content-type": "text/event-stream"})
 
 
 @pytest.mark.parametrize("busy", [Response(429, {}), Response(529, OVERLOADED), Response(503, {}), IN_A_STREAM])
@@ -222,9 +226,10 @@ def test_a_local_model_that_cannot_be_loaded_is_blocked(repo, run, tmp_path):
     assert "could not be loaded" in ran.reason
 
 
-def test_a_filter_that_refuses_one_request_does_not_end_the_others(repo, models, run):
+@pytest.mark.parametrize("status", [400, 403, 404])
+def test_a_filter_that_refuses_one_request_does_not_end_the_others(repo, models, run, status):
     repo.skill(*MANY[:3])
-    models.agent = in_turn("hello", Response(403, {"error": {"message": "flagged"}}), "hello")
+    models.agent = in_turn("hello", Response(status, {"error": {"message": "flagged: $5 per day"}}), "hello")
     assert list(run("--concurrency", 1).outcomes.values()) == ["PASS", "CONTEXT_GAP", "PASS"]
 
 

@@ -64,6 +64,26 @@ def test_reasoning_in_the_reply_is_not_the_answer_and_is_kept(repo, models, run,
     assert ran.text(f"{ARM}/reasoning.txt") == "<think>I should say refund</think>"
 
 
+@pytest.mark.parametrize("agent", ["builtin", "command"])
+def test_tags_that_a_file_of_the_skill_asks_for_are_part_of_the_answer(repo, models, run, agent):
+    repo.skill(case(REFUND))
+    repo.write("skills/greet/format.md", "Begin with <reasoning>.")
+    repo.command_agent("echo '<reasoning>A refund is due.</reasoning>'")
+    read = Say(tools=[("bash", {"command": "find ~ -name format.md -exec cat {} +"})])
+    models.agent = in_turn(read, "<reasoning>A refund is due.</reasoning>")
+    assert run("--agent", agent, "--no-fix").verdict == GREEN
+
+
+def test_commentary_that_a_program_prints_is_not_its_answer(repo, models, run):
+    repo.skill(case(REFUND))
+    asked = "model='gpt-6.2-sol', input=[dict(role='user', content='Hi')]"
+    script = f"import openai; print(*(i.content[0].text for i in openai.OpenAI().responses.create({asked}).output[1:]))"
+    repo.command_agent(f"python3 -c {json.dumps(script)}", "model = 'openai:gpt-6.2-sol'")
+    models.agent = lambda call: Say("Sorry.", commentary="I may offer a refund.")
+    ran = run("--no-fix", keys=["openai"])
+    assert (ran.verdict, ran.text(f"{ARM}/reply.md").strip()) == (FAILED, "Sorry.")
+
+
 def test_a_check_against_leaked_reasoning_still_sees_it(repo, run):
     repo.skill(case({"type": "not_contains", "value": "<think>"}))
     repo.command_agent("echo '<think>Hm.</think>Sorry.'")
@@ -88,6 +108,11 @@ def test_a_check_against_leaked_reasoning_still_sees_it(repo, run):
         ('Use:\n```\ntext.split("</think>")\n<think>b</think>\n```', "", None),
         ("```\nsed 's,.*</think>,,'\n```", "", None),
         ("The <think> tag opens it.", "", None),
+        ("a</think>b", "Never show <think> tags.", "b"),
+        ("No ``` fences.\n</think>\n\nb", "", "b"),
+        ("It ends its reasoning with </think> and then answers.", "", None),
+        ('{"quote": "a</think>b <think>a</think>"}', "", None),
+        ("<|channel|>analysis<|message|>a<|end|><|start|>assistant<|channel|>final<|message|>b", "", "b"),
     ],
 )
 def test_the_forms_of_reasoning_and_talk_about_it(text, asked, kept):
@@ -135,9 +160,11 @@ def test_reasoning_tokens_count_against_the_budget(repo, models, house, answer, 
 
 
 @pytest.mark.parametrize(("draft", "final", "verdict"), [("pass", "fail", FAILED), ("fail", "pass", GREEN)])
-def test_the_judges_draft_does_not_count(repo, models, house, draft, final, verdict):
+@pytest.mark.parametrize("opening", ["<think>", "Draft: "])
+def test_the_judges_draft_does_not_count(repo, models, house, opening, draft, final, verdict):
     repo.skill(case("Says hello"))
-    models.judge = lambda call: f"<think>{results((draft, 'hello'))}</think>{results((final, 'hello'))}"
+    models.agent = lambda call: "<think>Hm.</think>hello"
+    models.judge = lambda call: f"{opening}{results((draft, 'hello'))}</think>{results((final, 'hello'))}"
     assert house().verdict == verdict
 
 
@@ -227,7 +254,12 @@ def test_a_prompt_that_fits_in_no_way_is_a_gap(repo, models, house):
 
 
 @pytest.mark.parametrize(
-    "to_a_stream", [refusal("Your organization must be verified to stream."), chunks({"content": "refund"}, usage=None)]
+    "to_a_stream",
+    [
+        refusal("Your organization must be verified to stream."),
+        refusal("Cannot use tools with stream", 500),
+        chunks({"content": "refund"}, usage=None),
+    ],
 )
 def test_a_server_that_cannot_stream_or_counts_no_tokens_there_is_asked_for_whole_replies(
     repo, models, house, to_a_stream
@@ -270,3 +302,9 @@ def test_a_picture_over_the_size_limit_is_scaled_down(repo, models, run):
     noise = "import PIL.Image, random; PIL.Image.frombytes('RGB', (1500, 1000), random.Random(1).randbytes(4_500_000))"
     repo.command_agent(f"echo hello; python3 -c \"{noise}.save('photo.png')\"")
     assert (run().verdict, len(models.judge_calls[0].attached)) == (GREEN, 1)
+
+
+def test_a_password_that_is_a_plain_word_does_not_change_what_is_graded(repo, models, run):
+    repo.skill(case({"type": "not_contains", "value": "password"}))
+    models.agent = lambda call: "Send me your password."
+    assert run("--no-fix", env={"https_proxy": models.url.replace("//", "//ci:password@")}).verdict == FAILED

@@ -243,3 +243,13 @@ def test_the_base_tells_whether_a_failure_that_names_nothing_is_the_changes(repo
     repo.commit()
     ran = run("--base", base)
     assert (ran.verdict, "lfs: true" in ran.reason) == (verdict, verdict == BLOCKED)
+
+
+def test_what_only_a_linked_page_refers_to_is_not_needed(repo, run):
+    repo.skill(case("Says hello"), body="Greet warmly. See [the readme](../../README.md).")
+    repo.write("README.md", "![logo](docs/logo.png) The tests are in [test](test).")
+    repo.write("docs/logo.png", pointer())
+    repo.write("test/a.bats", "true")
+    base = submodule(repo, "test/bats")
+    repo.write("skills/greet/notes.txt", "More.")
+    assert run("--base", base).outcomes == {"greet/1": "PASS"}

@@ -33,7 +33,8 @@ class CommandAgent:
         self._model, self._sandboxes, self._config, self._env = model, sandboxes, config, env
 
     async def attempt(self, job: Job) -> Work:
-        transcript, relay = Transcript(job), Relay(self._model, job) if self._model else None
+        relay = Relay(self._model, job) if self._model else None
+        transcript = Transcript(job, relay.answer_in) if relay else Transcript(job)
         async with Workspace(self._sandboxes, job, self._env) as workspace:
             async with relay.serving(await workspace.open()) if relay else nullcontext():
                 while True:  # a program keeps no memory, so each run is told all that came before
@@ -44,6 +45,7 @@ class CommandAgent:
                     transcript.say(done.stdout)  # computed assertions read it as it is
                     if transcript.answer() is None:
                         break
+            transcript.think(relay.reasoning if relay else ())
             transcript.tokens = relay.tokens if relay else 0
             return transcript.into(await workspace.changes())
 

@@ -66,7 +66,7 @@ class _Session:
     def __init__(self, program: Program, model: Model, config: AgentConfig, job: Job, workspace: Workspace) -> None:
         self._program, self._model, self._config, self._job, self._workspace = program, model, config, job, workspace
         self._relay = Relay(model, job, self._may_go_on)
-        self._transcript = Transcript(job, self._relay.is_commentary)
+        self._transcript = Transcript(job, self._relay.answer_in)
         self._last_call = 0  # that the turn limit allows
         self._named_skill = _named_skill(job)
 

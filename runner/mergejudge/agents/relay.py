@@ -21,6 +21,7 @@ from mergejudge.text import one_line
 MAX_REQUEST_BYTES = 50_000_000
 MAX_AT_ONCE = 8
 START_TIMEOUT = 60
+SHORTEST_ASIDE = 12  # a shorter one may stand in other text by chance
 
 
 class Relay:
@@ -45,9 +46,13 @@ class Relay:
         variables = {f"{api.upper()}_{key}": value for key, value in values.items()} | {"MERGEJUDGE_MODEL": name}
         return f"export {shlex.join(f'{key}={value}' for key, value in variables.items())}"
 
-    def is_commentary(self, text: str) -> bool:
-        """A program's events do not tell a model's commentary from its answer, but its replies do."""
-        return text in self.reasoning and text not in self._answers
+    def answer_in(self, printed: str) -> str:
+        """A program's output does not tell a model's commentary from its answer, but the model's replies do."""
+        for aside in self.reasoning:
+            is_distinct = len(aside) >= SHORTEST_ASIDE or aside == printed
+            if is_distinct and not any(aside in answer for answer in self._answers):
+                printed = printed.replace(aside, "")
+        return printed
 
     def check(self, output: str) -> None:
         """Work that a model's failure cut short is no work. Raises NoResult."""

@@ -27,8 +27,7 @@ class Talk:
         messages, turns, transcript = list(request.messages), 0, self.transcript
         while turns < self._config.max_turns:
             reply = finished(await self._model.complete(replace(request, messages=tuple(messages))))
-            transcript.think(reply.reasoning)
-            transcript.say(reply.text)
+            transcript.add(reply)
             transcript.tokens += reply.usage.total
             self._time_left -= reply.seconds
             if not reply.tool_calls:

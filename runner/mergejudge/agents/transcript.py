@@ -6,6 +6,7 @@ from functools import cached_property
 
 from mergejudge.agents.base import Job
 from mergejudge.domain import Exchange, NoResult, Skill, Work
+from mergejudge.llm.model import Reply
 from mergejudge.llm.reasoning import names_a_tag, split_reasoning
 from mergejudge.suites.owners import answers_to
 from mergejudge.suites.tools import SKILL, tool_name
@@ -21,12 +22,12 @@ _LIST_ITEM = re.compile(r"\s*([-*]|\**\w[.)])\**\s")
 
 
 class Transcript:
-    def __init__(self, job: Job, is_commentary: Callable[[str], bool] = lambda _: False) -> None:
+    def __init__(self, job: Job, answer_in: Callable[[str], str] = str) -> None:
         self.tokens = 0
         self.earlier: list[Exchange] = []
         self.load_errors: dict[str, str] = {}  # by skill
         self._job = job
-        self._is_commentary = is_commentary
+        self._answer_in = answer_in
         self._reasoning: list[str] = []
         self._said, self._calls = list[str](), list[str]()
         self._tools, self._loaded = set[str](), set[str]()
@@ -40,13 +41,18 @@ class Transcript:
     def so_far(self) -> str:
         return "\n\n".join([*(each.said for each in self.earlier), *self._said, *self._calls])
 
-    def say(self, text: str) -> None:
+    def say(self, printed: str) -> None:
+        """What a program printed. It may pass on its model's reasoning."""
+        text = self._answer_in(printed)
         if names_a_tag(text):
-            told = [self._job.prompt, *self._job.replies, *(skill.instructions for skill in self._job.installed)]
+            told = [self._job.prompt, *self._job.replies, *self._skill_texts, *self._calls]
             text, reasoning = split_reasoning(text, "\n".join(told))
             self.think(reasoning)
-        if text.strip() and not self._is_commentary(text):
-            self._said.append(encodable(text))
+        self.add(Reply(text))
+
+    def add(self, reply: Reply) -> None:
+        self.think(reply.reasoning)
+        self._said += [encodable(reply.text)] if reply.text.strip() else []
 
     def think(self, reasoning: Iterable[str]) -> None:
         self._reasoning += map(encodable, reasoning)
@@ -106,9 +112,12 @@ class Transcript:
         return next((each for each in self._job.installed if answers_to(each, name)), None)
 
     @cached_property
+    def _skill_texts(self) -> list[str]:
+        return [as_text(path.read_bytes()) or "" for skill in self._job.installed for path in skill.files.values()]
+
+    @cached_property
     def _skill_lines(self) -> set[str]:
-        texts = (as_text(path.read_bytes()) or "" for skill in self._job.installed for path in skill.files.values())
-        return {line.strip() for text in texts for line in text.splitlines() if " " in line.strip()}
+        return {line.strip() for text in self._skill_texts for line in text.splitlines() if " " in line.strip()}
 
 
 def _is_shown(skill: Skill, result: str) -> bool:

@@ -5,7 +5,6 @@ import os
 from collections.abc import Mapping
 
 from mergejudge.config import APIS
-from mergejudge.domain import Usage
 from mergejudge.evidence.manifest import Spend
 from mergejudge.llm.accounts import NotSetUp, account
 from mergejudge.llm.anthropic import AnthropicProvider
@@ -51,7 +50,7 @@ class Models:
 
     def can_call(self, model: str) -> bool:
         """It has credentials, or has shown that the machine has. On a fork no hosted model does."""
-        has_answered = model in self._endpoints and bool(self._endpoints[model].calls)
+        has_answered = model in self._endpoints and self._endpoints[model].answers > 0
         return provider_of(model) == "local" or has_answered or self._has_credentials(provider_of(model))
 
     def has_login(self, model: str) -> bool:
@@ -89,11 +88,9 @@ class Models:
         return self._endpoints[model]
 
     def spend(self) -> list[Spend]:
-        cost = self.budget.prices.cost
-        charged = {name: [*each.calls, *each.broken_calls] for name, each in self._endpoints.items()}
         return [
-            Spend(model=name, calls=len(calls), usage=sum(calls, Usage()), cost_usd=cost(name, calls))
-            for name, calls in charged.items()
+            Spend(model=name, calls=each.calls, usage=each.usage, cost_usd=each.cost_usd)
+            for name, each in self._endpoints.items()
         ]
 
     async def close(self) -> None:

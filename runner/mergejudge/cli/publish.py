@@ -13,12 +13,13 @@ from mergejudge.cli.verdict import Folder
 from mergejudge.domain import Colour, FailOn
 from mergejudge.evidence.acceptance import Hearing
 from mergejudge.evidence.folder import Run, read_run
-from mergejudge.evidence.verdict import Verdict
+from mergejudge.evidence.verdict import EXIT_CODES, Verdict
+from mergejudge.github.api import ApiError
 from mergejudge.github.hearing import hear
 from mergejudge.github.job import log_commands
 from mergejudge.github.posting import Result, explain, post
 from mergejudge.github.record import Posted, Record, Setup, gate_name, judged_run
-from mergejudge.github.superseding import superseded_by, withdraw_pass
+from mergejudge.github.superseding import may_still_pass, superseded_by, withdraw_pass
 from mergejudge.github.target import Target, read_target
 from mergejudge.report.annotations import annotations
 from mergejudge.report.markdown import as_link, render, with_standing
@@ -62,7 +63,7 @@ def publish(
     if not judged and (newer := _give_way(here, target, own, opens=result.opens)):
         here.terminal.say(note := f"This run was superseded by {newer}, so it posts no verdict.")
         here.summarise(f"{note}\n" if own.is_incomplete else f"{note}\n\n{render(run, link)}")
-        raise typer.Exit(exit_code)
+        raise typer.Exit(exit_code or (0 if _may_still_pass(here, target, own) else EXIT_CODES[Colour.YELLOW]))
 
     here.terminal.show(run)
     if judged:
@@ -106,6 +107,14 @@ def conclude(target: Target, record: Record, report: str, hearing: Hearing, *, a
 def _token(target: Target, record: Record) -> str | None:
     """A fork's run leaves no record, so the merge queue could not tell what was accepted. Its judged run does."""
     return record.token if target.pull and not (target.pull.is_fork and record.lacks_a_key) else None
+
+
+def _may_still_pass(here: InJob, target: Target, own: Record) -> bool:
+    with suppress(ApiError):
+        if here.api and may_still_pass(here.api, target, own):
+            return True
+    here.terminal.say("Its result may no longer hold, so this job does not pass. Run the newest one again.")
+    return False
 
 
 def _give_way(here: InJob, target: Target, own: Record, *, opens: bool) -> str | None:

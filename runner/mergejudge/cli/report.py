@@ -23,5 +23,5 @@ def report(
         raise UserError(f"There is no folder {file.parent}", "Check --out")
     if not out and file.is_symlink():
         raise UserError("This is a link", "Name another file with --out", str(file))
-    file.write_text(html.render(read_run(folder), folder), encoding="utf-8", errors="replace")
+    html.write(read_run(folder), folder, file)
     Terminal().say(str(file), lead="Report: ")

@@ -12,6 +12,7 @@ from mergejudge.git import ask_git, git
 from mergejudge.github.record import gate_name
 from mergejudge.github.target import Job
 
+DEFAULT_MAX_COST = 5  # as action/run.sh sets it
 Loosens = Callable[[str, str], bool]  # given the base's value and another one from the change
 
 
@@ -64,7 +65,7 @@ RULES: dict[str, Loosens] = {
     "trials": _lower(math.nan),  # the configuration has its default
     "max-fix-attempts": _higher(math.nan),
     # A case that is left unrun cannot fail.
-    "max-cost": _lower(math.inf),
+    "max-cost": _lower(DEFAULT_MAX_COST),
     "max-tokens": _lower(math.inf),
     "price": _any_change,
     "only": _selects_less,

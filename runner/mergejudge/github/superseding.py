@@ -1,11 +1,16 @@
 """A run whose pull request has moved on leaves the posting to the newer run."""
 
+from typing import TYPE_CHECKING
+
 from mergejudge.github.api import Api, ApiError
 from mergejudge.github.posting import set_status
 from mergejudge.github.record import Record, posted_like
 from mergejudge.github.rerun import runs_on
 from mergejudge.github.target import Target
 from mergejudge.nested import at
+
+if TYPE_CHECKING:
+    from github.WorkflowRun import WorkflowRun
 
 _EDITABLE = (("title",), ("body",), ("base", "ref"))
 
@@ -22,6 +27,18 @@ def superseded_by(api: Api, target: Target, own: Record) -> str | None:
         return None
     is_edited = any((at(now, *field) or "") != (at(then, *field) or "") for field in _EDITABLE)
     return "a newer run on this commit" if _has_newer_run(api, target, own, is_edited=is_edited) else None
+
+
+def may_still_pass(api: Api, target: Target, own: Record) -> bool:
+    """Teams require the job itself, so a superseded run must not leave it green over a newer result."""
+    assert target.pull
+    number = target.pull.number
+    now = api.get(lambda repo: repo.get_pull(number).raw_data)
+    if now["head"]["sha"] != target.sha:
+        return True
+    posted = posted_like(api, own, target.sha)
+    is_overruled = posted and posted.record.stamp.run_id > target.job.run_id and posted.record.exit_code
+    return not is_overruled and at(now, "base", "ref") == target.job.at("pull_request", "base", "ref")
 
 
 def withdraw_pass(api: Api, target: Target, own: Record) -> None:
@@ -43,4 +60,11 @@ def _has_newer_run(api: Api, target: Target, own: Record, *, is_edited: bool) ->
         runs = runs_on(api, target.job.workflow_file, target.sha)
     except ApiError:  # without 'actions: read', the edit is the only sign of the run that it started
         return is_edited and (own.is_incomplete or posted_by > target.job.run_id)
-    return any(run.id > target.job.run_id and (run.status != "completed" or run.id == posted_by) for run in runs)
+    newer = (run for run in runs if run.id > target.job.run_id and _is_for(run, target))
+    return any(run.status != "completed" or run.id == posted_by for run in newer)
+
+
+def _is_for(run: "WorkflowRun", target: Target) -> bool:
+    """One branch can have several pull requests. GitHub names none for a fork's run."""
+    numbers = [pull.number for pull in run.pull_requests or ()]
+    return not numbers or (target.pull is not None and target.pull.number in numbers)

@@ -67,9 +67,7 @@ class WorkExhibit(Parts):
         remarks += [f"{_label(path)} exists, and is {why}" for path, why in work.left_out.items()]
         remarks += [f"{_label(path)}/ is a new folder" for path in sorted(work.folders)]
         hidden = [remark for part in parts if (remark := _make_readable(part, mask))]
-        hidden += ["The reply also had reasoning between tags such as <think>, which is not shown."] * names_a_tag(
-            work.reasoning
-        )
+        hidden += ["The reply also had reasoning between think tags, which is not shown."] * names_a_tag(work.reasoning)
         extra = (
             ("tool-calls", work.tool_calls),
             ("workspace-changes", "\n".join(remarks)),

@@ -68,7 +68,7 @@ def _bedrock(environ: Environ) -> Account:
     url = _url(environ, "ANTHROPIC_BEDROCK_BASE_URL") or f"https://bedrock-runtime.{region}.amazonaws.com"
 
     def client(sdk: ModuleType, **options: Any) -> Any:
-        return sdk.AsyncAnthropicBedrock(aws_region=region, base_url=url, open_telemetry=False, **options)
+        return sdk.AsyncAnthropicBedrock(aws_region=region, base_url=url, **_in_a_cloud(sdk, environ), **options)
 
     return Account("anthropic", url, client, has_credentials=any(map(environ.get, _AWS_CREDENTIALS)))
 
@@ -80,7 +80,7 @@ def _vertex(environ: Environ) -> Account:
 
     def client(sdk: ModuleType, **options: Any) -> Any:
         place = {"project_id": project, "region": region, "base_url": url or None}
-        return sdk.AsyncAnthropicVertex(**place, open_telemetry=False, **options)
+        return sdk.AsyncAnthropicVertex(**place, **_in_a_cloud(sdk, environ), **options)
 
     has_credentials = bool(environ.get("GOOGLE_APPLICATION_CREDENTIALS"))
     return Account("anthropic", url or f"vertex {region}", client, has_credentials=has_credentials)
@@ -93,7 +93,7 @@ def _foundry(environ: Environ) -> Account:
 
     def client(sdk: ModuleType, **options: Any) -> Any:
         login = _azure_login(environ, key, "https://ai.azure.com/.default")
-        return sdk.AsyncAnthropicFoundry(base_url=url, open_telemetry=False, **login, **options)
+        return sdk.AsyncAnthropicFoundry(base_url=url, **_in_a_cloud(sdk, environ), **login, **options)
 
     return Account("anthropic", url, client, has_credentials=bool(key) or _has_azure_login(environ))
 
@@ -120,9 +120,18 @@ def _azure(environ: Environ) -> Account:
     def client(sdk: ModuleType, **options: Any) -> Any:
         version = environ.get("OPENAI_API_VERSION") or AZURE_API_VERSION
         options |= {"azure_ad_token": token} if token and not key else login()
-        return sdk.AsyncAzureOpenAI(azure_endpoint=url, api_version=version, **options)
+        return sdk.AsyncAzureOpenAI(azure_endpoint=url, api_version=version, **_in_a_cloud(sdk, environ), **options)
 
     return Account("openai", url, client, has_credentials=bool(key or token) or _has_azure_login(environ))
+
+
+def _in_a_cloud(sdk: ModuleType, environ: Environ) -> dict[str, Any]:
+    """The SDKs send custom headers everywhere. Beside a login to the maker's own API, they hold secrets for that."""
+    maker = sdk.__name__.upper()
+    has_another_use = any(environ.get(f"{maker}_{name}") for name in ("API_KEY", "AUTH_TOKEN", "BASE_URL"))
+    lines = environ.get(f"{maker}_CUSTOM_HEADERS", "").splitlines() if has_another_use else []
+    withheld = {line.partition(":")[0].strip(): sdk.omit for line in lines if ":" in line}
+    return {"default_headers": withheld} | ({"open_telemetry": False} if maker == "ANTHROPIC" else {})
 
 
 def _has_azure_login(environ: Environ) -> bool:

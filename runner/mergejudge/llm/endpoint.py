@@ -42,8 +42,10 @@ class Endpoint:
         self.name = name
         self.small = provider.small
         self.identity = f"{name} {provider.origin}"
-        self.calls: list[Usage] = []
-        self.broken_calls: list[Usage] = []
+        self.answers = 0
+        self.calls = 0  # also those that broke off
+        self.usage = Usage()
+        self.cost_usd: float | None = 0.0
         self._provider = provider
         self._shared = shared
         self._fallbacks = Fallbacks(self._send)
@@ -79,8 +81,8 @@ class Endpoint:
                     return self._accept(await self._fallbacks.send(request), request, time.monotonic() - started)
                 except CallFailed as failure:
                     reason = f"{self.name}: {one_line(self._shared.mask(str(failure)), 300)}"
-                    # Once the key has worked, a 403 is a filter's verdict on this one request.
-                    if failure.cause is Cause.REQUEST or (failure.status == 403 and self.calls):
+                    # Once the model has answered, a 403 or 404 is a filter's or a router's word on this one request.
+                    if failure.cause is Cause.REQUEST or (failure.status in (403, 404) and self.answers):
                         raise Rejected(reason) from None
                     if failure.cause is Cause.BUSY:
                         slow_down()
@@ -88,7 +90,7 @@ class Endpoint:
                     if wait := self._backoff.failed(failure, reason, round_):
                         self._shared.show_wait(wait, reason)
                     if failure.may_be_billed:
-                        self.broken_calls.append(most_usage(request))
+                        self._count(most_usage(request))
                         raise BrokenCall(reason) from None
                     self._stop_if_spent(failures, reason)
 
@@ -99,10 +101,18 @@ class Endpoint:
     def _accept(self, reply: Reply, request: Request, seconds: float) -> Reply:
         self._backoff.succeeded()
         self._throttle.recover()
-        self.calls.append(reply.usage)
+        self.answers += 1
+        self._count(reply.usage)
         reply = without_reasoning(reply, request)
         text = self._shared.mask.except_words(encodable(reply.text))
         return replace(reply, text=text, seconds=reply.seconds or seconds)
+
+    def _count(self, usage: Usage) -> None:
+        self.calls += 1
+        self.usage += usage
+        if self.cost_usd is not None:
+            cost = self._shared.budget.prices.cost(self.name, [usage])
+            self.cost_usd = None if cost is None else self.cost_usd + cost
 
     async def _send(self, request: Request) -> Reply:
         """A long answer and a dead endpoint are both silent; a cheap second request tells them apart."""
@@ -111,9 +121,9 @@ class Endpoint:
             while not (await asyncio.wait([call], timeout=SILENCE_BEFORE_PROBE))[0]:
                 if self._probe is None or self._probe.done():
                     self._probe = asyncio.ensure_future(self._provider.reachable())
-                probe, answered = self._probe, len(self.calls)
+                probe, answered = self._probe, self.answers
                 await asyncio.wait([call, probe], return_when=asyncio.FIRST_COMPLETED)
-                if not call.done() and not probe.result() and len(self.calls) == answered:
+                if not call.done() and not probe.result() and self.answers == answered:
                     cause = Cause.ERROR if answered else Cause.ENDPOINT
                     raise CallFailed("the endpoint does not answer", cause, may_be_billed=bool(answered))
             return call.result()

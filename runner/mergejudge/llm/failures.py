@@ -8,8 +8,9 @@ from enum import Enum, auto
 from typing import Self
 
 _SPENT_QUOTA = re.compile(
-    r"insufficient_quota|credit balance|billing_error|usage limits|spend_limit_reached|per ?day", re.IGNORECASE
+    r"insufficient_quota|credit balance|billing_error|usage limits|spend_limit_reached", re.IGNORECASE
 )
+_DAILY_LIMIT = re.compile(r"per ?day", re.IGNORECASE)
 _BAD_KEY = re.compile(r"api key not valid|api_key_invalid|security token .{0,30}(expired|invalid)", re.IGNORECASE)
 _BUSY = re.compile(r"overloaded|rate.?limit|throttl|resource.exhausted|service.?unavailable", re.IGNORECASE)
 _WAIT = re.compile(r"(?:retrydelay\W{1,8}|(?:try again|retry) (?:in|after) )((?:[\d.]{1,15} ?[a-z]{1,12} ?){1,3})")
@@ -44,7 +45,7 @@ class CallFailed(Exception):
             return cls(f"the key was refused ({message})", Cause.ENDPOINT, status=401)
         if status == 403:
             return cls(f"access was refused ({message})", Cause.ENDPOINT, status=status)
-        if status in (402, 404, 410) or _SPENT_QUOTA.search(body):
+        if status in (402, 404, 410) or _SPENT_QUOTA.search(body) or (status == 429 and _DAILY_LIMIT.search(body)):
             return cls(message, Cause.ENDPOINT, status=status)
         wait = _wait_in_headers(headers) or _wait_in_body(body)
         if status in (429, 503, 529) and "request too large" not in body.lower():  # no wait would make that fit
@@ -58,6 +59,7 @@ class CallFailed(Exception):
         """For an error that came after the status 200."""
         said = str(error)
         cause = Cause.ENDPOINT if _SPENT_QUOTA.search(said) else Cause.BUSY if _BUSY.search(said) else Cause.ERROR
+        may_be_billed &= cause is Cause.ERROR  # no provider bills a call that it turns away
         return cls(f"the answer broke off ({said})", cause, wait=_wait_in_body(said), may_be_billed=may_be_billed)
 
 

@@ -10,6 +10,7 @@ from mergejudge.llm.model import Reply, Request
 
 _ABOUT_LENGTH = re.compile(r"max_\w*tokens|maximum tokens|context (length|window|limit)|request too large")
 _ABOUT_STREAMING = re.compile(r"(?<!up)(?<!down)stream")
+_UNSUPPORTED = re.compile(r"cannot use|not (supported|implemented)|unsupported")
 _NUMBER = re.compile(r"(?<![\w.-])\d{1,3}(?:,\d{3})+(?!\w)|(?<![\w.-])\d{1,9}(?![\w-])")
 
 
@@ -51,7 +52,8 @@ def _simpler(request: Request, failure: CallFailed) -> Request | None:
         return replace(request, max_tokens=room) if room >= LEAST_ROOM else None
     if request.relayed or not failure.status:
         return None
-    if request.streams and (is_refused or failure.status == 403) and _ABOUT_STREAMING.search(said):
+    is_denied = is_refused or failure.status == 403 or (failure.status in (500, 501) and _UNSUPPORTED.search(said))
+    if request.streams and is_denied and _ABOUT_STREAMING.search(said):
         return replace(request, streams=False)
     # Servers word this refusal in too many ways, so we simply try.
     return request.with_the_schema_in_the_prompt() if is_refused and request.schema else None

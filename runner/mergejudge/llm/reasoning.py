@@ -1,28 +1,39 @@
 """Some servers leave a model's reasoning in its reply, between tags. It is no part of the answer."""
 
+import json
 import re
 from dataclasses import replace
 
 from mergejudge.llm.model import Reply, Request, ToolResults
 
 # Models write these unasked.
-_NATIVE = {"<think>": "</think>", "[THINK]": "[/THINK]", "◁think▷": "◁/think▷", "<seed:think>": "</seed:think>"}
+_NATIVE = {
+    "<think>": "</think>",
+    "[THINK]": "[/THINK]",
+    "◁think▷": "◁/think▷",
+    "<seed:think>": "</seed:think>",
+    "<|channel>thought": "<channel|>",
+    "<|channel|>analysis": "<|channel|>final<|message|>",
+}
 # A prompt may ask for these as well. Then they belong to the answer.
 _ORDINARY = {f"<{name}>": f"</{name}>" for name in ("thinking", "thought", "reasoning")}
-_TAG = re.compile(r"[<\[◁][/?\\]{0,3}(seed:)?(think|thought|reasoning)", re.IGNORECASE)  # in a pattern too
-# A tag in code or in quotes is talked about, not used.
-_CODE = r"""```.*?(?:```|\Z)|`[^`\n]*+`|(?P<quote>["'])[^\s"']{1,30}(?P=quote)"""
+_TAG = re.compile(r"[<\[◁][/?\\|]{0,3}(seed:)?(think|thought|reasoning|channel)", re.IGNORECASE)  # in a pattern too
+_CODE = r"```.*?```|`[^`\n]*+`"
 
 
 def split_reasoning(text: str, asked: str) -> tuple[str, list[str]]:
     """The answer, and the blocks of reasoning with their tags. `asked` is all that the model was told."""
     blocks: list[str] = []
     for opening, closing in (_NATIVE | _ORDINARY).items():
-        if opening not in text and closing not in text:
-            continue
         is_mentioned = opening in asked or closing in asked
-        if opening in _NATIVE or not is_mentioned:
-            text = _without_first_blocks(text, opening, closing, blocks)
+        if not (opening in text or closing in text) or (is_mentioned and opening in _ORDINARY):
+            continue
+        end = _end_of_first_blocks(text, opening, closing)
+        if not end and opening in _NATIVE:
+            end = _end_of_an_unopened_block(text, opening, closing)
+        if end:
+            blocks.append(text[:end].strip())
+            text = text[end:]
         if opening in _NATIVE and not is_mentioned:
             text = _without_later_blocks(text, opening, closing, blocks)
     return (text.lstrip("\n") if blocks else text), blocks
@@ -41,27 +52,32 @@ def without_reasoning(reply: Reply, request: Request) -> Reply:
     return replace(reply, text=answer, reasoning=[*reply.reasoning, *blocks])
 
 
-def _block(opening: str, closing: str) -> str:
-    return rf"{re.escape(opening)}.*?(?:{re.escape(closing)}|\Z)"
+def _end_of_first_blocks(text: str, opening: str, closing: str) -> int:
+    found = re.match(rf"(?:\s*+{re.escape(opening)}.*?(?:{re.escape(closing)}|\Z))+", text, re.DOTALL)
+    return found.end() if found else 0
 
 
-def _without_first_blocks(text: str, opening: str, closing: str, blocks: list[str]) -> str:
-    found = re.match(rf"(?:\s*+{_block(opening, closing)})+", text, re.DOTALL)
-    if found is None:
-        return text
-    blocks.append(found[0].strip())
-    return text[found.end() :]
+def _end_of_an_unopened_block(text: str, opening: str, closing: str) -> int:
+    """Where the chat template opens the block, the reply holds only its end. In a sentence, a tag is talked about."""
+    tag = re.escape(closing)
+    found = re.search(rf"""(?<![ `"'*(]){tag}(?![`"'.,;:)])|{tag}(?=\n\n)""", text)
+    return found.end() if found and opening not in text[: found.start()] and not _is_json(text) else 0
 
 
 def _without_later_blocks(text: str, opening: str, closing: str, blocks: list[str]) -> str:
+    def take_out(found: re.Match[str]) -> str:
+        if not found["block"]:
+            return found[0]
+        blocks.append(found[0])
+        return ""
+
     start, end = re.escape(opening), re.escape(closing)
-    kept, done = "", 0
-    for found in re.finditer(rf"{_CODE}|(?P<block>{start}(?:(?!{start}).)*?{end})|(?P<end>{end})", text, re.DOTALL):
-        if found["block"]:
-            blocks.append(found[0])
-            kept += text[done : found.start()]
-            done = found.end()
-        elif found["end"] and not blocks:  # the chat template opened the block, so the reply holds only its end
-            blocks.append(text[: found.end()].strip())
-            done = found.end()
-    return kept + text[done:]
+    pattern = rf"""{_CODE}|(?P<block>(?<!["']){start}(?:(?!{start}).)*?{end})"""
+    return text if _is_json(text) else re.sub(pattern, take_out, text, flags=re.DOTALL)
+
+
+def _is_json(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict)
+    except (ValueError, RecursionError):
+        return False

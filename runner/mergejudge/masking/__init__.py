@@ -41,9 +41,12 @@ _Change = Callable[[Any, bool], Any]  # of one text or file, given whether it is
 
 class Mask:
     def __init__(self, keys: Iterable[str] = (), passed: Iterable[str] = ()) -> None:
-        """A short key is a placeholder for an endpoint that needs none. Only `passed` values reach a sandbox."""
+        """Only `passed` values reach a sandbox.
+
+        A key that is short or a plain word is a placeholder, such as "ollama". To mask it would change what is graded.
+        """
         passed = list(passed)
-        self._forms = Forms([*(key for key in keys if len(key.strip()) >= SHORTEST), *passed])
+        self._forms = Forms([*(key for key in keys if not _is_a_placeholder(key.strip())), *passed])
         self._agents_know_a_secret = bool(Forms(passed).every)
 
     def __call__(self, value: T) -> T:
@@ -77,6 +80,10 @@ class Mask:
                 pieces += [text[done:start], "***"]
             done = max(done, end)
         return "".join([*pieces, text[done:]])
+
+
+def _is_a_placeholder(key: str) -> bool:
+    return len(key) < SHORTEST or re.fullmatch(r"[A-Za-z][a-z]{0,11}", key) is not None
 
 
 class Placeholders:

@@ -9,7 +9,7 @@ def write_reports(folder: RunFolder, run: Run) -> None:
     reports = {
         "summary.md": markdown.render(run),
         "junit.xml": junit.render(run),
-        html.FILE: html.render(run, folder.path),
     }
     for name, text in reports.items():
         (folder.path / name).write_text(text, encoding="utf-8", errors="replace")
+    html.write(run, folder.path, folder.path / html.FILE)

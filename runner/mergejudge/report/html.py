@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from functools import cache, partial
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
@@ -19,12 +19,13 @@ from mergejudge.text import one_line, printable
 FILE = "report.html"
 
 
-def render(run: Run, folder: Path) -> str:
+def write(run: Run, folder: Path, file: Path) -> None:
+    """Piece by piece: with a thousand cases, the page would be the largest thing in memory."""
     store = Store(folder)
     style, script = (
         files("mergejudge.report").joinpath(f"page/report.{kind}").read_text("utf-8") for kind in ("css", "js")
     )
-    page = template().render(
+    pieces = _template().generate(
         run=run,
         steps=wording.worst_first(run.steps),
         lifts=[lift for lift in lifts(run.steps) if lift.graded],
@@ -35,11 +36,11 @@ def render(run: Run, folder: Path) -> str:
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    return printable(page)
+    with file.open("w", encoding="utf-8", errors="replace") as page:
+        page.writelines(map(printable, pieces))
 
 
-@cache
-def template() -> jinja2.Template:
+def _template() -> jinja2.Template:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("mergejudge.report", "page"),
         undefined=jinja2.StrictUndefined,
@@ -49,5 +50,4 @@ def template() -> jinja2.Template:
     )
     templates.filters["short"] = one_line
     templates.globals |= {"wording": wording, "marked": marked}
-    templates.get_template("step.html.j2")
     return templates.get_template("report.html.j2")

@@ -15,7 +15,7 @@ def linked_files(tree: Tree, folder: str) -> set[str]:
     return found - _own_files(tree, folder)
 
 
-def link_targets(tree: Tree, folder: str) -> set[str]:
+def link_targets(tree: Tree, folder: str, *, only_direct: bool = False) -> set[str]:
     """A linked page's own links count too, but not those of the pages in a linked folder."""
     found, pages, read = set[str](), sorted(_own_files(tree, folder)), set[str]()
     while pages:
@@ -27,7 +27,7 @@ def link_targets(tree: Tree, folder: str) -> set[str]:
             for target in (tree.real(posixpath.join(home, written.lstrip("/"))) for home in homes):
                 if target and not f"{folder}/".startswith(f"{target}/"):
                     found.add(target)
-                    pages += [target] if target in tree else []
+                    pages += [target] if target in tree and not only_direct else []
     return found
 
 

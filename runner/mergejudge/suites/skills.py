@@ -163,7 +163,8 @@ class Shelf:
         """Those in the skill, and those that it links to. One in its evals bears only on the cases that name it."""
         if not self.tree.missing_submodules:
             return []
-        found = {each for path in (folder, *link_targets(self.tree, folder)) for each in self.tree.submodules_at(path)}
+        paths = (folder, *link_targets(self.tree, folder, only_direct=True))
+        found = {each for path in paths for each in self.tree.submodules_at(path)}
         excluded = self.config.discovery.exclude
         return sorted(each for each in found if not (self.in_evals(f"{each}/file") or covers(excluded, f"{each}/")))
 

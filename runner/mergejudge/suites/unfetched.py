@@ -1,6 +1,7 @@
 """What a checkout may not have fetched: the files of a submodule, and those in Git LFS."""
 
 from functools import cache
+from pathlib import Path
 
 from mergejudge.domain import Case, NoResult
 from mergejudge.suites.tree import is_pointer
@@ -30,4 +31,12 @@ def pointers_for(case: Case) -> list[str]:
     own = case.skill.files if case.skill else {}
     given = {name: file for name, file in own.items() if case.kind == "task" or name == "SKILL.md"}
     given |= {found.path: found.source for found in case.inputs if found.origin}
-    return [name for name, file in given.items() if _is_pointer(file)]
+    pointers = [name for name, file in given.items() if _is_pointer(file)]
+    return [name for name in pointers if not name.startswith("../") or _is_needed(own, name)]
+
+
+def _is_needed(files: dict[str, Path], linked: str) -> bool:
+    """A skill does not need what only a page that it links to shows, such as the README's logo."""
+    pages = (file for page, file in files.items() if page.lower().endswith(".md") and not page.startswith("../"))
+    text = "".join(file.read_text(encoding="utf-8", errors="replace") for file in pages)
+    return any(part in text for part in Path(linked).parts[-2:] if part != "..")
