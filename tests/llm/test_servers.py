@@ -62,6 +62,7 @@ def test_reasoning_in_the_reply_is_not_the_answer_and_is_kept(repo, models, run,
     assert (ran.verdict, [each["outcome"] for each in grades]) == (FAILED, ["fail", "fail", "pass"])
     assert ran.text(f"{ARM}/reply.md").strip() == "Sorry."
     assert ran.text(f"{ARM}/reasoning.txt") == "<think>I should say refund</think>"
+    assert "I should say refund" in ran.text("report.html")
 
 
 @pytest.mark.parametrize("agent", ["builtin", "command"])

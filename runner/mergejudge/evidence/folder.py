@@ -64,7 +64,9 @@ class RunFolder:
         # A passed variable may hold a commit's id, which must stay readable.
         masked = self.mask(manifest).model_copy(update={"commit": manifest.commit, "parents": manifest.parents})
         (self.path / MANIFEST_FILE).write_text(_json(masked.model_dump()), encoding="utf-8")
+        self.steps.clear()  # they are read again, and a large run should not hold them twice
         run = read_run(self.path)
+        self.steps += run.steps
         (self.path / VERDICT_FILE).write_text(_json(run.verdict_file()), encoding="utf-8")
         return run
 

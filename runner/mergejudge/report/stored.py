@@ -34,7 +34,9 @@ class Store:
     def work(self, attempt: Attempt) -> list[Stored]:
         folder, lost = attempt.folder, Stored("reply", attempt.excerpt, lack="This attempt's files are missing.")
         found = [self.file(f"{folder}/reply.md", "reply") or lost, *self.under(f"{folder}/outputs", "files/")]
-        return [each for each in (*found, self.file(f"{folder}/tool-calls.txt", "tool calls")) if each]
+        found += filter(None, [self.file(f"{folder}/tool-calls.txt", "tool calls")])
+        found += filter(None, [self.file(f"{folder}/reasoning.txt", "reasoning (not graded)")])
+        return found
 
     def case(self, folder: str) -> dict[str, Any]:
         with suppress(ValueError, TypeError, RecursionError):
@@ -75,5 +77,6 @@ class Store:
         return Stored(name, text, lack=lack)
 
     def _inside(self, path: str) -> Path | None:
-        real = os.path.realpath(f"{self._root}/{path}") if "\0" not in path else ""
+        written = f"{self._root}/{path}"
+        real = os.path.realpath(written) if os.path.lexists(written) else ""
         return Path(real) if real.startswith(f"{self._root}/") else None
