@@ -9,14 +9,8 @@ from pathlib import Path
 
 from tests.fakes.clock import skip_waits
 
-COMMANDS = [
-    f"mergejudge.cli.{name}"
-    for name in ("app", "run", "loop", "calibrate", "listing", "accept", "init", "fetch", "merge")
-]
 _forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload(
-    ["anthropic", "openai", "httpcore2", "genai_prices", "github", "docker", "pytest", *COMMANDS]
-)
+_forks.set_forkserver_preload(["tests.preloaded"])
 
 
 def launch(args, env, cwd, timeout, prepare=skip_waits):
@@ -33,6 +27,7 @@ def launch(args, env, cwd, timeout, prepare=skip_waits):
 
 
 def _main(args, env, cwd, streams, prepare):
+    assert "tests.preloaded" in sys.modules, "the server that forks could not import it"
     for number, stream in enumerate(streams, 1):
         os.dup2(os.open(stream, os.O_WRONLY | os.O_CREAT), number)
     os.environ.clear()

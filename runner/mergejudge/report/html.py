@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from functools import partial
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 
@@ -40,6 +40,7 @@ def write(run: Run, folder: Path, file: Path) -> None:
         page.writelines(map(printable, pieces))
 
 
+@cache
 def _template() -> jinja2.Template:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("mergejudge.report", "page"),
