@@ -57,12 +57,13 @@ def publish(
     if fault and here.api and target.pull and record.stamp.keyless and run.fail_on(fail_on) is FailOn.RED:
         # A judged RED may lie unread.
         record = record.model_copy(update={"exit_code": run.exit_code(FailOn.YELLOW)})
-    result = conclude(target, record, judged.report if judged else render(run, link), hearing, adopted=bool(judged))
+    report = judged.report if judged else render(run, link)
+    result = conclude(target, record, report, hearing, adopted=bool(judged))
     here.set_outputs({"verdict": record.colour, "reason": record.reason, "run-dir": str(folder)})
     exit_code = 0 if result.opens else record.exit_code
     if not judged and (newer := _give_way(here, target, own, opens=result.opens)):
         here.terminal.say(note := f"This run was superseded by {newer}, so it posts no verdict.")
-        here.summarise(f"{note}\n" if own.is_incomplete else f"{note}\n\n{render(run, link)}")
+        here.summarise(f"{note}\n" if own.is_incomplete else f"{note}\n\n{report}")
         raise typer.Exit(exit_code or (0 if _may_still_pass(here, target, own) else EXIT_CODES[Colour.YELLOW]))
 
     here.terminal.show(run)

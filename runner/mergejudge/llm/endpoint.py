@@ -34,7 +34,6 @@ class Shared:
     mask: Mask
     budget: Budget
     show_wait: Callable[[float, str], None]  # the seconds, and why
-    clock: Clock = field(default_factory=Clock)
 
 
 class Endpoint:
@@ -49,7 +48,7 @@ class Endpoint:
         self._provider = provider
         self._shared = shared
         self._fallbacks = Fallbacks(self._send)
-        self._backoff = Backoff(shared.clock)
+        self._backoff = Backoff(Clock())
         self._throttle = Throttle()
         self._probe: asyncio.Task[bool] | None = None
 
