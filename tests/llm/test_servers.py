@@ -309,3 +309,12 @@ def test_a_password_that_is_a_plain_word_does_not_change_what_is_graded(repo, mo
     repo.skill(case({"type": "not_contains", "value": "password"}))
     models.agent = lambda call: "Send me your password."
     assert run("--no-fix", env={"https_proxy": models.url.replace("//", "//ci:password@")}).verdict == FAILED
+
+
+def test_a_password_that_is_a_plain_word_is_masked_in_what_is_stored(repo, models, run):
+    repo.write("skills/greet/evals/note.txt", "swordfish")
+    repo.skill(case({"type": "contains", "value": "swordfish"}, files=["evals/note.txt"]))
+    models.agent = in_turn(Say(tools=[("bash", {"command": "cat evals/note.txt"})]), lambda call: call.tool_results[0])
+    ran = run("--no-fix", env={"https_proxy": models.url.replace("//", "//ci:swordfish@")})
+    stored = "".join(path.read_text() for path in ran.folder.rglob("*.*"))
+    assert (ran.verdict, "swordfish" in ran.out + stored) == (GREEN, False)

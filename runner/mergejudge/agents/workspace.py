@@ -48,7 +48,9 @@ class Workspace:
         return self.masked(await self.run_unmasked(command, timeout, stdin))
 
     def masked(self, done: Finished) -> Finished:
-        return replace(done, stdout=self._job.mask(done.stdout), stderr=self._job.mask(done.stderr))
+        return replace(
+            done, stdout=self._job.mask.for_an_agent(done.stdout), stderr=self._job.mask.for_an_agent(done.stderr)
+        )
 
     async def run_unmasked(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
         if skill := self._job.skill:

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from mergejudge.domain import Blocked, NoResult, Usage
 from mergejudge.llm.backoff import Backoff, Clock
@@ -103,7 +103,7 @@ class Endpoint:
         self.answers += 1
         self._count(reply.usage)
         reply = without_reasoning(reply, request)
-        text = self._shared.mask.except_words(encodable(reply.text))
+        text = self._shared.mask.for_an_agent.except_words(encodable(reply.text))
         return replace(reply, text=text, seconds=reply.seconds or seconds)
 
     def _count(self, usage: Usage) -> None:

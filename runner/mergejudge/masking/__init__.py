@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from enum import Enum
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel
@@ -13,6 +13,7 @@ from mergejudge.masking.packed import Unpacker, Unsearchable, is_plain_text
 
 WITHHELD = b"\0withheld\0"  # takes the place of a file that cannot be masked. No reader takes it for text
 
+_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{0,11}")
 _OUR_WORDS = {"surface", "code", "codes", "folder", "log", "log_sha256", "run_log_path", "recorded_at", "started_at"}
 # Fields that name things or give a document its shape. A short secret such as "user" is there by chance only.
 _NAMES = {
@@ -41,17 +42,20 @@ _Change = Callable[[Any, bool], Any]  # of one text or file, given whether it is
 
 class Mask:
     def __init__(self, keys: Iterable[str] = (), passed: Iterable[str] = ()) -> None:
-        """Only `passed` values reach a sandbox.
-
-        A key that is short or a plain word is a placeholder, such as "ollama". To mask it would change what is graded.
-        """
-        passed = list(passed)
-        self._forms = Forms([*(key for key in keys if not _is_a_placeholder(key.strip())), *passed])
+        """A short key is a placeholder for an endpoint that needs none. Only `passed` values reach a sandbox."""
+        self._keys = [key for key in keys if len(key.strip()) >= SHORTEST]
+        self._passed = passed = list(passed)
+        self._forms = Forms([*self._keys, *passed])
         self._agents_know_a_secret = bool(Forms(passed).every)
 
     def __call__(self, value: T) -> T:
         """The same value, with every text in it masked, and WITHHELD for a file that cannot be."""
         return _changed(value, self._masked) if self._forms.every else value
+
+    @cached_property
+    def for_an_agent(self) -> "Mask":
+        """For what an agent reads and says. It has no key, so a key that is a plain word stands there by chance."""
+        return Mask((key for key in self._keys if not _PLAIN_WORD.fullmatch(key.strip())), self._passed)
 
     def except_words(self, text: str) -> str:
         """For a model's reply. It has seen no secret, and a short one may be a word of the JSON that we asked for."""
@@ -80,10 +84,6 @@ class Mask:
                 pieces += [text[done:start], "***"]
             done = max(done, end)
         return "".join([*pieces, text[done:]])
-
-
-def _is_a_placeholder(key: str) -> bool:
-    return len(key) < SHORTEST or re.fullmatch(r"[A-Za-z][a-z]{0,11}", key) is not None
 
 
 class Placeholders:
