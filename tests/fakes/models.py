@@ -166,7 +166,10 @@ class FakeModels(Server):
         if self.silent:
             self.closing.wait()
         path = path.removesuffix("?beta=true")
-        require(method == "POST" and path in WIRES and body, "Not found", 404)
+        is_probe = method == "GET" and path.rstrip("/") in ("", "/v1")  # on a busy machine, any run may send one
+        if is_probe or (method == "POST" and not body):  # no body: the client hung up
+            return Response(404, {"error": {"message": "Not found"}})
+        require(method == "POST" and path in WIRES, f"Not found: {method} {path}", 404)
         if "chat" in path and body.get("tools") and body["model"].startswith("gpt-6"):
             return Response(400, {"error": {"message": "To use function tools, use /v1/responses."}})
         read, write = WIRES[path]
