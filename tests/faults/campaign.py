@@ -1,6 +1,6 @@
 """Whole runs, each with one seeded fault at a call to a model, GitHub, Docker or the disk.
 
-It prints the tables of docs/faults.md:
+It prints the fault injection tables of docs/benchmarks.md:
 python -m tests.faults.campaign FIRST_SEED LAST_SEED [--target TARGET]... [--processes N]
 """
 
