@@ -8,8 +8,8 @@ import uuid
 from dataclasses import dataclass, field
 
 from mergejudge.nested import at
-from tests.fakes import streams
-from tests.fakes.server import Response, Server, require
+from tests.fakes import markers, streams
+from tests.fakes.server import Refused, Response, Server, require
 
 KEY = "dummy-key-0123456789"
 THINKING = {"type": "thinking", "thinking": "", "signature": "signed"}
@@ -48,32 +48,33 @@ class Call:
 
     @property
     def judging(self):
-        return "JSON Schema" in self.system or any(
+        return markers.SCHEMA_IN_PROMPT in self.system or any(
             at(self.body, *keys) for keys in (["output_config", "format"], ["response_format"], ["text", "format"])
         )
 
     @property
     def authoring(self):
-        return "outcome checks" in self.prompt[:100]
+        return self.prompt.startswith(markers.AUTHORING)
 
     @property
     def repairing(self):
-        return self.prompt.startswith("The working directory is a copy")
+        return self.prompt.startswith(markers.REPAIRING)
 
     @property
     def reviewing(self):
-        return self.judging and "Write a patch" in self.prompt[:100]
+        return self.judging and markers.REVIEWING in self.prompt[:100]
 
     @property
     def checking(self):
-        return self.prompt.startswith("# Instructions for the check")
+        return self.prompt.startswith(markers.CHECKING)
 
     @property
     def retrying(self):
-        return "A reviewer" in self.prompt
+        return markers.RETRYING in self.prompt
 
     @property
     def with_skill(self):
+        """The agent was given a SKILL.md, with its header."""
         return "description:" in self.system
 
     @property
@@ -82,12 +83,22 @@ class Call:
 
     @property
     def assertions(self):
-        return re.findall(r"^\d+\. (.*)", self.prompt.rpartition("# Assertions")[2], re.M)
+        return re.findall(r"^\d+\. (.*)", self.prompt.rpartition(markers.ASSERTIONS)[2], re.M)
 
     @property
     def work(self):
-        work = self.prompt.partition("\n# Work\n")[2]
-        return "\n".join(text for _, text in re.findall(r"<(data-\w+) name=.*?>\n(.*?)\n</\1>", work, re.S))
+        work = self.prompt.partition(markers.WORK)[2]
+        parts = re.findall(rf"(?={markers.DATA_TAG})<(\S+) name=.*?>\n(.*?)\n</\1>", work, re.S)
+        return "\n".join(text for _, text in parts)
+
+    @property
+    def missing_marker(self):
+        """What a judging call lacks to be of a known sort."""
+        if not self.judging or self.authoring or is_foreign(self.body):
+            return None
+        if not self.prompt.startswith((markers.GRADING, markers.CHECKING, markers.GRADING_A_STEP)):
+            return "AUTHORING, GRADING, CHECKING or GRADING_A_STEP"
+        return next((name for name in ("WORK", "ASSERTIONS") if getattr(markers, name) not in self.prompt), None)
 
 
 def results(*grades):
@@ -148,6 +159,13 @@ class FakeModels(Server):
         self.agent = lambda call: "hello world" if call.with_skill else "no idea"
         self.judge = any_judge
         self.silent = False
+        self.takes_any_prompt = False  # for tests that write their own
+        self._unknown_calls = []
+
+    def __exit__(self, *error):
+        """A refusal alone would pass for the outage that some tests expect."""
+        super().__exit__(*error)
+        assert not self._unknown_calls, self._unknown_calls[0]
 
     @property
     def agent_calls(self):
@@ -176,6 +194,10 @@ class FakeModels(Server):
         call = _read_foreign(body) if is_foreign(body) else read(body, headers)
         self.calls.append(call)
         require(headers.get("authorization") == f"Bearer {KEY}", f"Invalid key {headers.get('authorization')}", 401)
+        if call.missing_marker and not self.takes_any_prompt:
+            message = f"A judging call lacks {call.missing_marker} of tests/fakes/markers.py: {call.prompt[:200]!r}"
+            self._unknown_calls.append(message)
+            raise Refused(400, message)
         answer = (self.judge if call.judging else self.agent)(call)
         if isinstance(answer, Response):
             return answer

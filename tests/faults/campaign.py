@@ -21,6 +21,13 @@ from tests.faults.play import play
 from tests.faults.worlds import WORLDS, World
 
 TARGETS = {"model": 35, "disk": 30, "github": 20, "docker": 15}
+# What a call to each target looks like. The runner's probe of a model's endpoint, for one, is not a call to a model.
+CALL_PATTERNS = {
+    "model": r"POST /v1/(messages|chat/completions|responses)",
+    "disk": r"(open|os\.mkdir|os\.rename) ",
+    "github": r"[A-Z]+ /api/",
+    "docker": r"[A-Z]+ /",
+}
 QUICK_SEEDS = 20  # the tests run these, so they start no stack and no agent CLI
 MAX_DRAWS = 20
 SAME, KILLED = "Ended as without it", "Killed"
@@ -38,11 +45,15 @@ PROMISES = (FALSE_GREEN, BLAME, TRACEBACK, LOST_STEP, SPOILT_RUN, LEFT_RUNNING, 
 class Trial:
     world: World
     fault: Fault
-    fired: bool
+    hits: list  # the calls that the fault spoilt
     result: str
     output: str
     broken: dict  # by promise, what shows it
     misses: int = 0  # faults that were drawn before this one, and did not fire
+
+    @property
+    def fired(self):
+        return any(re.match(CALL_PATTERNS[self.fault.target], hit) for hit in self.hits)
 
 
 def target_of(seed):
@@ -72,7 +83,15 @@ def try_seed(seed):
         trial = try_fault(world, fault)
         if trial.fired or trial.broken:
             return replace(trial, misses=misses)
-    raise AssertionError(f"none of the {MAX_DRAWS} faults of seed {seed} fired")
+    raise AssertionError(f"none of the {MAX_DRAWS} faults of seed {seed} fired; the last one hit {trial.hits}")
+
+
+def aim(world, fault, at):
+    """For a fault that is meant for the call that the pattern `at` describes. Its number may drift to another."""
+    trial = try_fault(world, fault)
+    assert trial.hits, f"{fault} was aimed at {at!r}, and never fired:\n{trial.output}"
+    assert re.match(at, trial.hits[0]), f"{fault} was aimed at {at!r}, and hit {trial.hits[0]!r}"
+    return trial
 
 
 def try_fault(world, fault):
@@ -83,7 +102,7 @@ def try_fault(world, fault):
         log = _read(scratch, "shards/*/qa/*.log" if world.shards else "run/qa/*.log")
         crashes = _read(scratch, "run/**/crash.txt") + _read(scratch, "shards/**/crash.txt")
         stored = _read(scratch, "run/*")
-        again = play(scratch, world, fault.target) if ran.fired and fault.target != "github" else clean
+        again = play(scratch, world, fault.target) if ran.hits and fault.target != "github" else clean
     was, now = ({step.id: step.outcome for step in each.verdict.steps} for each in (clean, ran))
     failing = {"greet/2"} if world.name == "healed" else {id_ for id_, outcome in was.items() if outcome == "FAIL"}
     opened = ran.code == 0 or ran.verdict.colour == "GREEN" or {"success", "neutral"}.intersection(ran.posted)
@@ -102,14 +121,15 @@ def try_fault(world, fault):
         SECOND_COMMENT: ran.comments > 1,
     }
     broken = {promise: why for promise, why in broken.items() if why}
-    return Trial(world, fault, ran.fired, _result(ran, clean), ran.output, broken)
+    return Trial(world, fault, ran.hits, _result(ran, clean), ran.output, broken)
 
 
 @cache
 def _reference(world, target):
     with tempfile.TemporaryDirectory() as scratch:
         clean = play(Path(scratch), world, target)
-    assert (clean.verdict.colour, clean.fired) == (world.colour, False), clean.output
+    assert (clean.verdict.colour, clean.hits) == (world.colour, []), clean.output
+    assert clean.calls, f"no call to the {target} was seen in the repository '{world.name}'"
     return clean
 
 

@@ -17,7 +17,8 @@ from tests.fakes.clock import skip_waits
 
 KINDS = ("error", "hang", "cut-off", "garbage", "kill")
 DAMAGES = ("cut-off", "garbage")  # on the disk, these spoil a file and not a call
-CALLS, FIRED = "disk-calls", "disk-faults"  # files that get a byte for each
+CALLS = "disk-calls"  # a file that gets a byte for each
+HITS = "disk-hits"  # a file that gets a line for each call that was spoilt
 _EVENTS = ("open", "os.mkdir", "os.rename")
 
 
@@ -40,12 +41,12 @@ def prepare(scratch, fault):
     tempfile.tempdir = os.environ["TMPDIR"]
     Path(scratch, "pid").write_text(str(os.getpid()))
     if fault:
-        _shorten_waits()
+        shorten_waits()
     if not fault or fault.target == "disk":
         sys.addaudithook(_Disk(scratch, fault))
 
 
-def _shorten_waits():
+def shorten_waits():
     import docker
     import github
 
@@ -87,28 +88,29 @@ class _Disk:
         self._root, self._fault, self._written = f"{scratch}/", fault, None
         self._is_counting = not (fault and fault.since)
         # In files, so that the count goes on in the next shard, and outlasts a kill.
-        self._calls, self._fired = (
-            os.open(f"{scratch}/{name}", os.O_WRONLY | os.O_CREAT | os.O_APPEND) for name in (CALLS, FIRED)
+        self._calls, self._hits = (
+            os.open(f"{scratch}/{name}", os.O_WRONLY | os.O_CREAT | os.O_APPEND) for name in (CALLS, HITS)
         )
 
     def __call__(self, event, args):
         if event not in (*_EVENTS, "shutil.rmtree") or not str(args[0]).startswith(self._root):
             return
+        call = f"{event} {str(args[0]).removeprefix(self._root)}"
         if not self._is_counting:
-            self._is_counting = bool(re.match(self._fault.since, f"{event} {str(args[0]).removeprefix(self._root)}"))
+            self._is_counting = bool(re.match(self._fault.since, call))
         if self._is_counting and event in _EVENTS:
             os.write(self._calls, b".")
             if self._fault and self._fault.hits(os.fstat(self._calls).st_size):
-                self._spoil(self._fault)
+                self._spoil(self._fault, call)
         if event == "os.rename" or (event == "open" and args[2] & os.O_WRONLY):
             path = str(args[event == "os.rename"])
             if path.removeprefix(self._root).startswith(("run/", "shards/", "cache/")):
                 self._written = path
 
-    def _spoil(self, fault):
+    def _spoil(self, fault, call):
         if fault.kind in DAMAGES and not self._damage(with_zeros=fault.kind == "garbage"):
             return
-        os.write(self._fired, b".")
+        os.write(self._hits, os.fsencode(f"{call}\n"))
         if fault.kind == "error":
             number = [errno.ENOSPC, errno.EIO, errno.EACCES][fault.variant % 3]
             raise OSError(number, os.strerror(number))

@@ -16,7 +16,7 @@ from mergejudge.evidence.folder import read_run
 from tests.fakes.github import REPOSITORY, TOKEN, FakeGitHub
 from tests.fakes.models import FakeModels
 from tests.faults import worlds
-from tests.faults.inside import CALLS, FIRED, prepare
+from tests.faults.inside import CALLS, HITS, prepare
 from tests.faults.proxy import Proxy
 from tests.launcher import launch
 from tests.support import clean_env
@@ -31,7 +31,7 @@ class Outcome:
     output: str
     verdict: object
     calls: int  # to the target
-    fired: bool
+    hits: list  # the calls that the fault spoilt
     left: list
     posted: list
     comments: int
@@ -66,7 +66,7 @@ def play(scratch, world, target, fault=None):
         output="".join(out + err for _, out, err in ended),
         verdict=verdict,
         calls=(scratch / CALLS).stat().st_size if target == "disk" else proxy.calls,
-        fired=(scratch / FIRED).stat().st_size > 0 if target == "disk" else proxy.fired,
+        hits=(scratch / HITS).read_text().splitlines() if target == "disk" else proxy.hits,
         left=left,
         posted=[*(each["state"] for each in github.statuses), *(each["conclusion"] for each in github.checks)],
         comments=len(github.comments),
@@ -76,7 +76,7 @@ def play(scratch, world, target, fault=None):
 def _reset(scratch, world, sandbox):
     for folder in ("run", "shards", "tmp"):
         shutil.rmtree(scratch / folder, ignore_errors=True)
-    for file in (CALLS, FIRED):
+    for file in (CALLS, HITS):
         (scratch / file).write_bytes(b"")
     (scratch / "tmp").mkdir()
     if not (scratch / "repo").exists():

@@ -14,7 +14,7 @@ class Proxy:
     def __init__(self, upstream, fault, kill):
         """`upstream` is a port on loopback, or the path of a socket."""
         self.calls, self.sent, self.lifted = 0, bytearray(), threading.Event()
-        self.fired = False
+        self.hits = []  # the calls that were spoilt, as in "POST /v1/messages"
         self._upstream, self._fault, self._kill, self._lock = upstream, fault, kill, threading.Lock()
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
@@ -30,20 +30,22 @@ class Proxy:
 
     def _forward(self, client):
         is_tcp = isinstance(self._upstream, int)
-        server, spoilt = socket.socket(socket.AF_INET if is_tcp else socket.AF_UNIX), threading.Event()
+        server = socket.socket(socket.AF_INET if is_tcp else socket.AF_UNIX)
+        spoilt = []  # the call whose answer is to be spoilt, once there is one
         server.connect(("127.0.0.1", self._upstream) if is_tcp else self._upstream)
         _start(self._answer, server, client, spoilt)
         try:
             while data := client.recv(1 << 16):
                 self.sent += data[:2000]
                 if _REQUEST.match(data) and self._is_chosen(data):
+                    call = data.partition(b" HTTP/1")[0].decode()
                     if self._fault.kind == "kill":
                         self._kill()
-                        self.fired = True
+                        self.hits.append(call)
                     elif self._fault.takes_effect:
-                        spoilt.set()
+                        spoilt.append(call)
                     else:
-                        return self._spoil(client, b"")
+                        return self._spoil(client, call, b"")
                 server.sendall(data)
         finally:
             _end(server, client)
@@ -59,13 +61,13 @@ class Proxy:
     def _answer(self, server, client, spoilt):
         try:
             while data := server.recv(1 << 16):
-                if spoilt.is_set():
-                    return self._spoil(client, data)
+                if spoilt:
+                    return self._spoil(client, spoilt[0], data)
                 client.sendall(data)
         finally:
             _end(client)
 
-    def _spoil(self, client, answer):
+    def _spoil(self, client, call, answer):
         fault = self._fault
         if fault.kind in ("error", "garbage"):
             status = [500, 503, 429, 404, 400, 401, 403][fault.variant % 7] if fault.kind == "error" else 200
@@ -75,7 +77,8 @@ class Proxy:
         else:
             head, gap, body = answer.partition(b"\r\n\r\n")
             client.sendall(head[: len(head) // 2] if _HAS_NO_BODY.search(head) else head + gap + body[: len(body) // 2])
-        self.fired = self.fired or not self.lifted.is_set()
+        if not self.lifted.is_set():
+            self.hits.append(call)
         if fault.kind == "hang":
             self.lifted.wait()
 

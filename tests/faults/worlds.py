@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from tests.fakes import markers
 from tests.fakes.models import Say, is_foreign
 from tests.support import IMAGE, PROJECT, Repo, case, image_from
 
@@ -54,7 +55,7 @@ WORLDS = {world.name: world for world in _ALL}
 def agent(call):
     if call.tool_results:
         return f"{call.tool_results[0]} {'again' * call.retrying} {'kindly' * ('Be kind.' in call.system)}"
-    if "# Your step" in call.prompt:
+    if markers.DRIVING in call.prompt:
         return Say(tools=[("shell", {"command": "echo hello", "service": ""})])
     shells = {"anthropic": ("Bash", "command"), "openai": ("exec_command", "cmd")}
     name, key = shells[call.provider] if is_foreign(call.body) else ("bash", "command")

@@ -7,14 +7,15 @@ If corrected, say: TEXT
 
 import re
 
+from tests.fakes import markers
 from tests.fakes.models import Say
 
 
 def agent(call):
     if call.repairing:
         return "Done." if call.tool_results else _bash("echo Tried. >> README.md; [ ! -f show.sh ] || sh show.sh")
-    if "# Your step" in call.prompt:
-        [command] = _lines("Run", call.prompt.rpartition("# Your step")[2])
+    if markers.DRIVING in call.prompt:
+        [command] = _lines("Run", call.prompt.rpartition(markers.DRIVING)[2])
         return "Done." if call.tool_results else Say(tools=[("shell", {"command": command, "service": ""})])
     if not call.tool_results and (skill := _fitting_skill(call)):
         return Say(tools=[("load_skill", {"name": skill})])

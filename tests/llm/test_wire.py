@@ -58,6 +58,7 @@ def converse(models, route):
         await provider.close()
         return first, second
 
+    models.takes_any_prompt = True
     models.judge = in_turn(Say("Looking.", [("look", {"path": "a"})]), "{}")
     return asyncio.run(main())
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import docker
 import pytest
 
+from tests.fakes import markers
 from tests.fakes.models import Say, results
 from tests.support import image_from, wait_until
 
@@ -36,7 +37,7 @@ def drive(models):
             return next(step for words, step in steps.items() if words in text)
 
         def driver(call):
-            intent = call.prompt.rpartition("# Your step")[2]
+            intent = call.prompt.rpartition(markers.DRIVING)[2]
             calls = find(intent)[:-1][len(call.tool_results) :]
             if not calls:
                 return "All is well: ACCOUNT."
