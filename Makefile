@@ -36,7 +36,7 @@ pin: .venv/dev-ready
 	$(PIN:pyproject.toml=) --group rivals --no-annotate --output-file requirements/rivals.txt
 
 schema: .venv/dev-ready
-	$(BIN)/python -c 'import json, mergejudge.config as c; print(json.dumps(c.Config.model_json_schema(), indent=2))' >mergejudge.schema.json
+	$(BIN)/python -c 'import json, mergejudge.core.config as c; print(json.dumps(c.Config.model_json_schema(), indent=2))' >mergejudge.schema.json
 
 picture: .venv/dev-ready
 	run=$$(mktemp -d) && $(BIN)/mergejudge demo --out "$$run" && $(BIN)/python docs/picture.py "$$run" docs/comment.png

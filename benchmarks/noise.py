@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from mergejudge.config import GateConfig
-from mergejudge.domain import Attempt, Grade, Outcome
-from mergejudge.loop.trials import Draw, Yardstick, settle
-from mergejudge.loop.turns import Turn
+from mergejudge.core.config import GateConfig
+from mergejudge.core.values import Outcome
+from mergejudge.results.grades import Attempt, Grade
+from mergejudge.trials.running import BaseBranchRun, RunTrial, run_trials
+from mergejudge.trials.scheduler import Turn
 
 STEADY, SHAKY = [0.9] * 20, [0.9] * 16 + [0.5] * 4
 ASSERTIONS = ["a", "b", "c", "d"]
@@ -32,7 +33,7 @@ def simulate(base: Sequence[float], head: Sequence[float], mode: Literal["strict
         for missed in (None, *ASSERTIONS)
     }
 
-    def at(rate: float) -> Draw:
+    def at(rate: float) -> RunTrial:
         async def draw(trial: int) -> Attempt:
             nonlocal runs
             runs += 1
@@ -41,7 +42,7 @@ def simulate(base: Sequence[float], head: Sequence[float], mode: Literal["strict
         return draw
 
     async def outcome(before: float, after: float) -> Outcome:
-        return (await settle(at(after), lambda: Yardstick(at(before), set(ASSERTIONS)), gate, Turn())).outcome
+        return (await run_trials(at(after), lambda: BaseBranchRun(at(before), set(ASSERTIONS)), gate, Turn())).outcome
 
     async def outcomes() -> list[list[Outcome]]:
         return [[await outcome(*rates) for rates in zip(base, head, strict=True)] for _ in range(pulls)]

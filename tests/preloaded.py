@@ -11,7 +11,7 @@ import openai
 
 import mergejudge
 from mergejudge.agents.base import prompt as agents_prompt
-from mergejudge.domain import Value
+from mergejudge.core.values import Value
 from mergejudge.judge.voter import prompt as judges_prompt
 from mergejudge.report import html, markdown
 

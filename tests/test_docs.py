@@ -8,7 +8,7 @@ import tomllib
 import pytest
 import yaml
 
-from mergejudge.config import Config
+from mergejudge.core.config import Config
 from tests.support import PROJECT, Repo, case
 
 PAGES = [

@@ -15,10 +15,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mergejudge.loop.walk import LOG_TAIL_CHARS, tails
-from mergejudge.masking import WITHHELD, Mask, packed
+from mergejudge.core.masking import WITHHELD, Mask, packed
+from mergejudge.core.text import printable, shorten
 from mergejudge.sandbox.base import MAX_OUTPUT, Capture
-from mergejudge.text import printable, shorten
+from mergejudge.scenarios.steps import LOG_TAIL_CHARS, tails
 from tests.fakes.models import Say
 from tests.support import FAILED, GREEN, case
 

@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
-from mergejudge.loop.plan import Scope, make_plan
-from mergejudge.scratch import scratch_folder
-from mergejudge.suites.tree import Tree
+from mergejudge.core.scratch import scratch_folder
+from mergejudge.repo.tree import Tree
+from mergejudge.run.plan import Scope, make_plan
 from tests.support import FAILED, GREEN, MOVED, case
 
 EVALS = "skills/greet/evals/evals.json"

@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 
-from mergejudge.nested import BadToml, parse_toml
+from mergejudge.core.nested import BadToml, parse_toml
 from tests.support import INCOMPLETE, case
 
 COMMAND = "\\###[error]forged"

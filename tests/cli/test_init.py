@@ -5,7 +5,7 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
-from mergejudge.config import Config
+from mergejudge.core.config import Config
 from tests.fakes.server import Response, Server
 from tests.support import PROJECT, case
 

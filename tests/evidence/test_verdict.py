@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mergejudge.evidence.verdict import decide
+from mergejudge.results.verdict import decide
 from tests.support import BLOCKED, FAILED, GAP, GREEN, HEALED, INCOMPLETE, case
 
 HEADER = "# semantic-eval-run 2026-01-01T00:00:00Z\ntask_id=T-1\ndriver=web dry_run=False\n\n"

@@ -7,7 +7,7 @@ import time
 import uuid
 from dataclasses import dataclass, field
 
-from mergejudge.nested import at
+from mergejudge.core.nested import at
 from tests.fakes import markers, streams
 from tests.fakes.server import Refused, Response, Server, require
 

@@ -50,9 +50,9 @@ def shorten_waits():
     import docker
     import github
 
+    from mergejudge.backstop import checkout, junit
     from mergejudge.github import api
     from mergejudge.llm import connection
-    from mergejudge.loop import checkout, junit
     from mergejudge.sandbox import container, sweeping
 
     skip_waits()

@@ -12,7 +12,7 @@ from functools import partial
 import docker
 import psutil
 
-from mergejudge.evidence.folder import read_run
+from mergejudge.results.folder import read_run
 from tests.fakes.github import REPOSITORY, TOKEN, FakeGitHub
 from tests.fakes.models import FakeModels
 from tests.faults import worlds

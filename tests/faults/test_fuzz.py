@@ -9,19 +9,19 @@ from contextlib import suppress
 import pytest
 import yaml
 
-from mergejudge.changes.diff import Content, patch_of
-from mergejudge.domain import NoResult, UserError
-from mergejudge.evidence.repair import Suggestion
-from mergejudge.evidence.verdict import decide
+from mergejudge.backstop.counting import from_output
+from mergejudge.backstop.junit import from_junit
+from mergejudge.calibrate.examples import read_examples
+from mergejudge.cases.snapshot import Repository
+from mergejudge.core.errors import NoResult, UserError
 from mergejudge.github.suggestions import _lies_in
 from mergejudge.judge.structured import _results
 from mergejudge.judge.voter import Fault
 from mergejudge.llm.model import Reply
-from mergejudge.loop.junit import from_junit
-from mergejudge.loop.tally import from_output
-from mergejudge.suites.labelled import read_examples
-from mergejudge.suites.repository import Repository
-from mergejudge.suites.tree import Tree
+from mergejudge.repo.diff import Content, patch_of
+from mergejudge.repo.tree import Tree
+from mergejudge.results.repair import Suggestion
+from mergejudge.results.verdict import decide
 from tests.fakes.models import cited
 from tests.support import PROJECT, case
 

@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from mergejudge.changes.workflow_inputs import INPUTS, literal_inputs
+from mergejudge.guard.workflow_inputs import INPUTS, literal_inputs
 from tests.support import PROJECT
 
 

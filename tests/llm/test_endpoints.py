@@ -7,10 +7,10 @@ import time
 import pytest
 
 from mergejudge.cli.models import Models
-from mergejudge.domain import Blocked
+from mergejudge.core.errors import Blocked
+from mergejudge.core.masking import Mask
 from mergejudge.llm import connection, endpoint
 from mergejudge.llm.model import Request
-from mergejudge.masking import Mask
 from tests.fakes import streams
 from tests.fakes.clock import skip_waits
 from tests.fakes.models import in_turn
@@ -178,7 +178,7 @@ def test_no_sdk_is_loaded_until_a_model_is_called(repo, models, home, tmp_path):
     def loaded(*args):
         env = clean_env(home) | models.env("openai") | {"PYTHONPROFILEIMPORTTIME": "1"}
         imports = subprocess.run([*COMMAND, *args], env=env, capture_output=True, text=True).stderr
-        assert "mergejudge.domain" in imports
+        assert "mergejudge.core.values" in imports
         return set(re.findall(r"\| +(anthropic|openai)\b", imports))
 
     gate = ("run", repo.path, "--sandbox", "local", "--out")

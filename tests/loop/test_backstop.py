@@ -1,7 +1,7 @@
 import pytest
 
-from mergejudge.loop.junit import from_junit
-from mergejudge.loop.tally import from_output
+from mergejudge.backstop.counting import from_output
+from mergejudge.backstop.junit import from_junit
 from tests.fakes.models import KEY
 from tests.support import BLOCKED, FAILED, GAP, GREEN, case, sleepers, wait_until
 

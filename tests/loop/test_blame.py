@@ -5,11 +5,13 @@ import re
 
 import pytest
 
-from mergejudge.domain import Grade, system_fault
-from mergejudge.domain.results import CheckResult, Outcome, Step
-from mergejudge.evidence.acceptance import open_gaps, token_for
-from mergejudge.evidence.folder import read_run
-from mergejudge.evidence.unproven import rests_on_a_small_judge
+from mergejudge.core.errors import system_error
+from mergejudge.core.values import Outcome
+from mergejudge.results.acceptance import open_gaps, token_for
+from mergejudge.results.case_result import CaseResult, CheckResult
+from mergejudge.results.folder import read_run
+from mergejudge.results.grades import Grade
+from mergejudge.results.weak_evidence import rests_on_a_small_judge
 from tests.fakes.models import Say
 from tests.support import BLOCKED, FAILED, GAP, GREEN, INCOMPLETE, MOVED, case, query
 
@@ -182,7 +184,7 @@ def test_an_included_file_that_nothing_runs_is_a_gap(repo, run, file, content, c
 )
 def test_a_pass_by_a_small_judge_alone_is_unproven(judges, is_unproven):
     result = CheckResult(grade=Grade(text="Holds.", outcome="pass", evidence="", judges=judges))
-    step = Step(id="check/a", outcome=Outcome.PASS, reason="", surface="check", result=result)
+    step = CaseResult(id="check/a", outcome=Outcome.PASS, reason="", surface="check", result=result)
     assert rests_on_a_small_judge(step) is is_unproven
 
 
@@ -198,7 +200,7 @@ def test_a_judge_that_gives_no_grade_is_not_blamed_on_the_cases(repo, models, ru
     [(errno.ENOSPC, "disk"), (errno.EACCES, "permissions"), (errno.EMFILE, "open files"), (errno.ENAMETOOLONG, None)],
 )
 def test_an_error_of_the_system_is_called_by_its_cause(number, named):
-    problem = system_fault(OSError(number, "It failed"))
+    problem = system_error(OSError(number, "It failed"))
     assert problem is None if named is None else named in str(problem) and ("disk" in str(problem)) == (named == "disk")
 
 

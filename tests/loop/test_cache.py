@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from mergejudge.evidence.cache import Cache
+from mergejudge.trials.cache_store import CacheStore
 from tests.fakes.models import KEY, Say, in_turn, results
 from tests.fakes.server import Response
 from tests.support import COMMAND, FAILED, GAP, GREEN, HEALED, IMAGE, case, clean_env, wait_until
@@ -165,7 +165,7 @@ def test_no_secret_is_stored_and_matchers_still_see_it(repo, models, paid, entri
         paid("--pass-env", "DEPLOY_KEY", env={"DEPLOY_KEY": key})[0] for key in ["dummy-secret"] * 2 + ["another"]
     ]
     assert verdicts == [GREEN, GREEN, FAILED]
-    stored = b"".join(Cache(home / ".cache/mergejudge").get(entry.name) for entry in entries())
+    stored = b"".join(CacheStore(home / ".cache/mergejudge").get(entry.name) for entry in entries())
     assert (b'"seen"' in stored, b"ZHVtbXktc2VjcmV0" in stored) == (True, False)
 
 
@@ -176,7 +176,7 @@ def test_work_that_holds_a_key_is_not_stored(repo, paid, entries):
 
 
 def test_the_least_recently_used_go_first(tmp_path):
-    cache, keys = Cache(tmp_path, max_bytes=100_000), [f"{number:032x}" for number in range(30)]
+    cache, keys = CacheStore(tmp_path, max_bytes=100_000), [f"{number:032x}" for number in range(30)]
     for age, key in enumerate(keys):
         cache.put(key, os.urandom(10_000))
         os.utime(tmp_path / "results-1" / key, (age, age))

@@ -5,7 +5,7 @@ from collections import defaultdict
 import pytest
 
 from benchmarks.noise import SHAKY, STEADY, simulate
-from mergejudge.evidence import intervals
+from mergejudge.results import intervals
 from tests.fakes.models import in_turn
 from tests.fakes.server import Response
 from tests.support import BLOCKED, FAILED, GAP, GREEN, HEALED, case

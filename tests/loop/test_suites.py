@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from mergejudge.changes.suites import runners_of
-from mergejudge.suites.repository import Repository
-from mergejudge.suites.tree import Tree
+from mergejudge.backstop.runners import runners_of
+from mergejudge.cases.snapshot import Repository
+from mergejudge.repo.tree import Tree
 from tests.support import FAILED, GAP, GREEN, case
 
 FAILING_SUITE = {"name": "shop", "scripts": {"test": "echo '# pass 1'; echo '# fail 1'; exit 1"}}

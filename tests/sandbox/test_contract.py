@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from mergejudge.cli.clients import SandboxKind, open_sandboxes
-from mergejudge.domain import Blocked, NoResult
+from mergejudge.core.errors import Blocked, NoResult
 from mergejudge.sandbox.base import MAX_OUTPUT, Spec
 from tests.support import IMAGE, clean_env, sleepers
 

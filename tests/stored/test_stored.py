@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from mergejudge.config import load_config
-from mergejudge.evidence.folder import read_run
+from mergejudge.core.config import load_config
+from mergejudge.results.folder import read_run
 
 STORED = Path(__file__).parent
 RUNS = sorted(path.parent for path in STORED.glob("version-*/*/verdict.json"))

@@ -1,8 +1,8 @@
 import pytest
 
-from mergejudge.suites.backstops import detect_backstops
-from mergejudge.suites.skills import Shelf
-from mergejudge.suites.tree import Tree
+from mergejudge.backstop.detection import detect_backstops
+from mergejudge.repo.tree import Tree
+from mergejudge.skills.index import SkillIndex
 from tests.support import GAP, GREEN, case
 
 TEST = {"tests/test_a.py": ""}
@@ -63,7 +63,7 @@ def python_range(wanted):
 def test_lock_and_version_files_choose_image_and_set_up(repo, files, name, image, in_setup):
     for path, content in files.items():
         repo.write(path, content)
-    [found] = detect_backstops(Shelf(Tree(repo.path)))
+    [found] = detect_backstops(SkillIndex(Tree(repo.path)))
     assert (found.name, found.image) == (name, image)
     assert in_setup in found.setup
 
@@ -73,7 +73,7 @@ def test_what_is_not_a_suite_at_the_root_is_not_detected(repo):
     repo.write("skills/greet/evals/files/test_bug.py", "")
     repo.write("pyproject.toml", "[tool.ruff]")
     repo.write("package.json", {"scripts": {"test": 'echo "Error: no test specified" && exit 1'}})
-    assert detect_backstops(Shelf(Tree(repo.path))) == []
+    assert detect_backstops(SkillIndex(Tree(repo.path))) == []
 
 
 def test_a_detected_suite_is_set_up_and_run_without_the_skills_fixtures(repo, run):

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from mergejudge.suites.declared.base import FOCUS
-from mergejudge.suites.declared.files import declared_in
-from mergejudge.suites.tree import Tree
+from mergejudge.repo.declared.base import FOCUS
+from mergejudge.repo.declared.files import declared_in
+from mergejudge.repo.tree import Tree
 
 SKIPPED = "describe.skip('shop', () => {\n  it('adds', () => { add(1) })\n})\n"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mergejudge.suites.header import read_header, why_not_loaded
+from mergejudge.skills.header import read_header, why_not_loaded
 from tests.support import INCOMPLETE, case
 
 

@@ -4,11 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from mergejudge.config import SandboxConfig
-from mergejudge.domain import Input, NoResult, Skill, Work
+from mergejudge.core.agent_output import AgentOutput
+from mergejudge.core.config import SandboxConfig
+from mergejudge.core.errors import NoResult
+from mergejudge.core.inputs import Input
+from mergejudge.core.masking import Mask
+from mergejudge.core.text import as_text, printable
 from mergejudge.llm.model import Prompts, Reply
-from mergejudge.masking import Mask
-from mergejudge.text import as_text, printable
+from mergejudge.skills.skill import Skill
 
 prompt = Prompts("mergejudge.agents")
 
@@ -17,7 +20,7 @@ PREVIOUS_CHARS = 30_000
 
 
 @dataclass(frozen=True)
-class Job:
+class AgentTask:
     prompt: str
     inputs: list[Input]
     skill: Skill | None  # None: the control
@@ -27,7 +30,7 @@ class Job:
     watched: frozenset[str] = frozenset()  # the job ends when one of these is loaded
     replies: list[str] = field(default_factory=list)
     auto_reply: str | None = None
-    previous: Work | None = None
+    previous: AgentOutput | None = None
     critique: list[str] = field(default_factory=list)
     lists_inputs: bool = True
     ignores: Callable[[str], bool] | None = None  # new files that are by-products
@@ -76,7 +79,7 @@ class Agent(Protocol):
     def tools(self) -> frozenset[str] | None:
         """Those whose use shows in its work. None: nothing is known about them."""
 
-    async def attempt(self, job: Job) -> Work:
+    async def attempt(self, job: AgentTask) -> AgentOutput:
         """Raises NoResult when the agent, not its work, is at fault."""
 
 

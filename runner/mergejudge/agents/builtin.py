@@ -3,15 +3,15 @@
 import re
 from collections.abc import Mapping
 
-from mergejudge.agents.base import Job, prompt
-from mergejudge.agents.talk import LOAD, Talk
+from mergejudge.agents.base import AgentTask, prompt
+from mergejudge.agents.tool_loop import LOAD, ToolLoop
 from mergejudge.agents.workspace import Workspace, shell_path
-from mergejudge.config import AgentConfig
-from mergejudge.domain import Work
+from mergejudge.core.agent_output import AgentOutput
+from mergejudge.core.config import AgentConfig
+from mergejudge.core.text import encodable
 from mergejudge.llm.model import Model, Request, Tool, ToolCall
-from mergejudge.sandbox.base import Sandboxes
-from mergejudge.suites.tools import SKILL
-from mergejudge.text import encodable
+from mergejudge.sandbox.provider import Sandboxes
+from mergejudge.skills.tools import SKILL
 
 COMMAND_TIMEOUT = 120
 MAX_RESULT_CHARS = 30_000
@@ -34,11 +34,11 @@ class BuiltinAgent:
         self.identity = model.identity and ["builtin", model.identity, config.max_turns, config.timeout]
         self._model, self._sandboxes, self._config, self._env = model, sandboxes, config, env
 
-    async def attempt(self, job: Job) -> Work:
+    async def attempt(self, job: AgentTask) -> AgentOutput:
         async with Workspace(self._sandboxes, job, self._env) as workspace:
             system = prompt("builtin", job=job, skills=workspace.skills)
             request = Request([job.brief()], system=system, tools=(*TOOLS, LOAD) if job.offered else TOOLS)
-            talk = Talk(self._model, job, self._config)
+            talk = ToolLoop(self._model, job, self._config)
 
             async def use(call: ToolCall, time_left: float) -> str:
                 result = await _use_tool(call, workspace, min(COMMAND_TIMEOUT, time_left))

@@ -1,12 +1,13 @@
 """A model alone, with no sandbox. The skill is the system prompt, and the inputs are in the message."""
 
-from mergejudge.agents.base import Job, prompt
-from mergejudge.agents.talk import LOAD, Talk
-from mergejudge.config import AgentConfig
-from mergejudge.domain import NoResult, Work
+from mergejudge.agents.base import AgentTask, prompt
+from mergejudge.agents.tool_loop import LOAD, ToolLoop
+from mergejudge.core.agent_output import AgentOutput
+from mergejudge.core.config import AgentConfig
+from mergejudge.core.errors import NoResult
+from mergejudge.core.text import as_text, printable
 from mergejudge.llm.model import Model, Request
-from mergejudge.suites.tools import SKILL
-from mergejudge.text import as_text, printable
+from mergejudge.skills.tools import SKILL
 
 MAX_INPUT_BYTES = 400_000
 
@@ -20,7 +21,7 @@ class ChatAgent:
         self.tools = frozenset([] if model.small else [SKILL])
         self._model, self._config = model, config
 
-    async def attempt(self, job: Job) -> Work:
+    async def attempt(self, job: AgentTask) -> AgentOutput:
         if sum(found.source.stat().st_size for found in job.inputs) > MAX_INPUT_BYTES:
             raise NoResult(f"the chat agent takes at most {MAX_INPUT_BYTES:,} bytes of input")
         attached = {}
@@ -29,6 +30,6 @@ class ChatAgent:
                 raise NoResult(f"the chat agent cannot read the binary input {found.path}")
             attached[printable(found.path)] = text
         system = prompt("offer", job=job) if job.offered else job.skill.instructions if job.skill else ""
-        talk = Talk(self._model, job, self._config)
+        talk = ToolLoop(self._model, job, self._config)
         hit_turn_limit = await talk.run(Request([job.brief(attached)], system, tools=[LOAD] if job.offered else []))
-        return talk.transcript.into(Work(), hit_turn_limit=hit_turn_limit)
+        return talk.transcript.into(AgentOutput(), hit_turn_limit=hit_turn_limit)

@@ -7,8 +7,8 @@ from typing import Any
 from mergejudge.agents.headless import Launch, Program
 from mergejudge.agents.relay_rules import DEFAULT_ROOM
 from mergejudge.agents.transcript import Transcript
-from mergejudge.nested import at, items
-from mergejudge.suites.tools import WEB, tool_name
+from mergejudge.core.nested import at, items
+from mergejudge.skills.tools import WEB, tool_name
 
 _TOOLS = ("Bash", "Read", "Write", "Edit", "Glob", "Grep", "Skill", "Agent", "NotebookEdit")
 _SETTINGS = {"enabledPlugins": {f"cc-plugin-{name}@builtin": False for name in ("plugin-authoring", "agents-md")}}

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from mergejudge.config import Config
+from mergejudge.core.config import Config
 from mergejudge.llm.model import Tool
 from mergejudge.sandbox.stack import Build
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from mergejudge.agents.headless import Launch, Program
 from mergejudge.agents.transcript import Transcript
-from mergejudge.nested import at, items
-from mergejudge.suites.tools import SKILL, WEB
+from mergejudge.core.nested import at, items
+from mergejudge.skills.tools import SKILL, WEB
 
 
 def _script(launch: Launch) -> str:

@@ -5,15 +5,17 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 
-from mergejudge.agents.base import Job, finished, prompt
+from mergejudge.agents.base import AgentTask, finished, prompt
 from mergejudge.agents.relay import Relay
 from mergejudge.agents.transcript import Transcript
 from mergejudge.agents.workspace import Workspace
-from mergejudge.config import AgentConfig
-from mergejudge.domain import Blocked, NoResult, Unexplained, Work
+from mergejudge.core.agent_output import AgentOutput
+from mergejudge.core.config import AgentConfig
+from mergejudge.core.errors import Blocked, NoResult, Unexplained
+from mergejudge.core.text import one_line
 from mergejudge.llm.model import Model
-from mergejudge.sandbox.base import MAX_OUTPUT, Finished, Sandboxes, strict
-from mergejudge.text import one_line
+from mergejudge.sandbox.base import MAX_OUTPUT, Finished, strict
+from mergejudge.sandbox.provider import Sandboxes
 
 # Some agent programs print their own failure as the reply, and exit with 0.
 _OWN_FAILURE = re.compile(
@@ -32,7 +34,7 @@ class CommandAgent:
         self.identity = ["command", config.command, config.timeout, model and model.identity]
         self._model, self._sandboxes, self._config, self._env = model, sandboxes, config, env
 
-    async def attempt(self, job: Job) -> Work:
+    async def attempt(self, job: AgentTask) -> AgentOutput:
         relay = Relay(self._model, job) if self._model else None
         transcript = Transcript(job, relay.answer_in) if relay else Transcript(job)
         async with Workspace(self._sandboxes, job, self._env) as workspace:

@@ -10,18 +10,19 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mergejudge.agents.base import Job, prompt
+from mergejudge.agents.base import AgentTask, prompt
 from mergejudge.agents.builtin import MAX_COMMAND_BYTES, as_result, with_ending
 from mergejudge.agents.clients import BROWSER, SHELL, Client
-from mergejudge.agents.talk import Talk
-from mergejudge.config import Config
-from mergejudge.domain import Blocked, NoResult, Observation
+from mergejudge.agents.tool_loop import ToolLoop
+from mergejudge.core.config import Config
+from mergejudge.core.errors import Blocked, NoResult
+from mergejudge.core.masking import Mask
+from mergejudge.core.nested import at
+from mergejudge.core.text import encodable, fingerprint, shorten
 from mergejudge.llm.model import Model, Request, Tool, ToolCall
-from mergejudge.masking import Mask
-from mergejudge.nested import at
+from mergejudge.results.case_result import Observation
 from mergejudge.sandbox.base import Finished, Pipe, Sandbox
 from mergejudge.sandbox.stack import Service, Stack
-from mergejudge.text import encodable, fingerprint, shorten
 
 CALL_TIMEOUT = 60
 MAX_PICTURES = 5
@@ -71,7 +72,7 @@ class Driver:
         request = Request([self.mask(task)], self.mask(prompt("driver", services=self.services)), tools=tools)
         await hands.take_over()
         try:
-            talk = Talk(self.model, Job(task, [], None, self.config.sandbox, self.mask), self.config.agent)
+            talk = ToolLoop(self.model, AgentTask(task, [], None, self.config.sandbox, self.mask), self.config.agent)
             await talk.run(request, hands.use)
             await hands.take_a_last_picture()
         finally:

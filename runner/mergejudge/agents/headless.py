@@ -7,16 +7,18 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mergejudge.agents.base import Job, finished, prompt
+from mergejudge.agents.base import AgentTask, finished, prompt
 from mergejudge.agents.relay import Relay
 from mergejudge.agents.transcript import Transcript
 from mergejudge.agents.workspace import MAX_OUTPUT_BYTES, Workspace
-from mergejudge.config import AgentConfig
-from mergejudge.domain import Blocked, NoResult, Work
+from mergejudge.core.agent_output import AgentOutput
+from mergejudge.core.config import AgentConfig
+from mergejudge.core.errors import Blocked, NoResult
+from mergejudge.core.text import one_line
 from mergejudge.llm.model import Model
-from mergejudge.sandbox.base import TMP, Finished, Sandboxes, strict
-from mergejudge.suites.owners import answers_to
-from mergejudge.text import one_line
+from mergejudge.sandbox.base import TMP, Finished, strict
+from mergejudge.sandbox.provider import Sandboxes
+from mergejudge.skills.skill import answers_to
 
 _NOT_FOUND = 127
 _EVENTS = "agent-events.jsonl"
@@ -54,7 +56,7 @@ class HeadlessAgent:
         self.identity = model.identity and [program.name, model.identity, config.max_turns, config.timeout]
         self._program, self._model, self._sandboxes, self._config, self._env = program, model, sandboxes, config, env
 
-    async def attempt(self, job: Job) -> Work:
+    async def attempt(self, job: AgentTask) -> AgentOutput:
         if self._model.outage:
             raise Blocked(self._model.outage)
         folder = f".{self._program.name}"
@@ -63,14 +65,16 @@ class HeadlessAgent:
 
 
 class _Session:
-    def __init__(self, program: Program, model: Model, config: AgentConfig, job: Job, workspace: Workspace) -> None:
+    def __init__(
+        self, program: Program, model: Model, config: AgentConfig, job: AgentTask, workspace: Workspace
+    ) -> None:
         self._program, self._model, self._config, self._job, self._workspace = program, model, config, job, workspace
         self._relay = Relay(model, job, self._may_go_on)
         self._transcript = Transcript(job, self._relay.answer_in)
         self._last_call = 0  # that the turn limit allows
         self._named_skill = _named_skill(job)
 
-    async def run(self) -> Work:
+    async def run(self) -> AgentOutput:
         transcript, relay, message = self._transcript, self._relay, self._job.brief()
         async with relay.serving(await self._workspace.open()):
             while not transcript.is_settled:
@@ -149,7 +153,7 @@ class _Session:
         return list(_objects(found.files.get(".", b"")))
 
 
-def _named_skill(job: Job) -> str | None:
+def _named_skill(job: AgentTask) -> str | None:
     """The programs load a skill that the user names as /name or $name, with no event."""
     named = re.match(r"[/$](\S+)", job.brief())
     return named[1] if named and any(answers_to(skill, named[1]) for skill in job.offered) else None
@@ -161,7 +165,7 @@ def _objects(lines: bytes) -> Iterator[Any]:
             yield json.loads(line)
 
 
-def _with_a_clean_home(job: Job, folder: str) -> Job:
+def _with_a_clean_home(job: AgentTask, folder: str) -> AgentTask:
     """A set-up may leave settings and skills there. Only what installers keep there stays."""
     if not job.sandbox.setup:
         return job

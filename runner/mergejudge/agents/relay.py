@@ -9,14 +9,14 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from mergejudge.agents.base import Job
+from mergejudge.agents.base import AgentTask
 from mergejudge.agents.relay_rules import Asked, Forbidden, admit
-from mergejudge.config import api_of
-from mergejudge.domain import Blocked, NoResult
+from mergejudge.core.config import api_of
+from mergejudge.core.errors import Blocked, NoResult
+from mergejudge.core.text import one_line
 from mergejudge.llm.endpoint import Rejected
 from mergejudge.llm.model import Model, Reply
 from mergejudge.sandbox.base import Pipe, Sandbox
-from mergejudge.text import one_line
 
 MAX_REQUEST_BYTES = 50_000_000
 MAX_AT_ONCE = 8
@@ -25,7 +25,7 @@ SHORTEST_ASIDE = 12  # a shorter one may stand in other text by chance
 
 
 class Relay:
-    def __init__(self, model: Model, job: Job, may_go_on: Callable[[], Awaitable[bool]] | None = None) -> None:
+    def __init__(self, model: Model, job: AgentTask, may_go_on: Callable[[], Awaitable[bool]] | None = None) -> None:
         self.url, self.token = "", f"relay-{secrets.token_hex(16)}"
         self.calls = self.tokens = 0
         self.last: Reply | None = None
@@ -56,8 +56,8 @@ class Relay:
 
     def check(self, output: str) -> None:
         """Work that a model's failure cut short is no work. Raises NoResult."""
-        if trouble := self._trouble or self._rejection:
-            raise (Blocked if isinstance(trouble, Blocked) else NoResult)(str(trouble), output)
+        if error := self._trouble or self._rejection:
+            raise (Blocked if isinstance(error, Blocked) else NoResult)(str(error), output)
 
     @asynccontextmanager
     async def serving(self, sandbox: Sandbox) -> AsyncIterator[None]:

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from mergejudge.config import api_of
-from mergejudge.domain import Value
+from mergejudge.core.config import api_of
+from mergejudge.core.nested import at
+from mergejudge.core.values import Value
 from mergejudge.llm.forwarding import LIMITS
 from mergejudge.llm.model import Relayed, Request
-from mergejudge.nested import at
 
 DEFAULT_ROOM = 32_000
 _PATHS = {"anthropic": r"/v1/messages(\?beta=true)?", "openai": r"/v1/(responses|chat/completions)"}

@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from mergejudge.agents.base import Job
-from mergejudge.domain import Exchange, NoResult, Skill, Work
+from mergejudge.agents.base import AgentTask
+from mergejudge.core.agent_output import AgentOutput, Exchange
+from mergejudge.core.errors import NoResult
+from mergejudge.core.text import as_text, encodable
 from mergejudge.llm.model import Reply
 from mergejudge.llm.reasoning import names_a_tag, split_reasoning
-from mergejudge.suites.owners import answers_to
-from mergejudge.suites.tools import SKILL, tool_name
-from mergejudge.text import as_text, encodable
+from mergejudge.skills.skill import Skill, answers_to
+from mergejudge.skills.tools import SKILL, tool_name
 
 MAX_AUTO_REPLIES = 3
 _ASKS = re.compile(
@@ -22,7 +23,7 @@ _LIST_ITEM = re.compile(r"\s*([-*]|\**\w[.)])\**\s")
 
 
 class Transcript:
-    def __init__(self, job: Job, answer_in: Callable[[str], str] = str) -> None:
+    def __init__(self, job: AgentTask, answer_in: Callable[[str], str] = str) -> None:
         self.tokens = 0
         self.earlier: list[Exchange] = []
         self.load_errors: dict[str, str] = {}  # by skill
@@ -90,7 +91,7 @@ class Transcript:
         self._said = []
         return answer
 
-    def into(self, work: Work, *, hit_turn_limit: bool = False) -> Work:
+    def into(self, work: AgentOutput, *, hit_turn_limit: bool = False) -> AgentOutput:
         if self._job.watched and not self.is_settled and (hit_turn_limit or not self.so_far):
             raise NoResult(
                 "the agent reached its turn limit" if hit_turn_limit else "the agent said nothing", self.so_far

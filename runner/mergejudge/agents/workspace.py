@@ -8,9 +8,10 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Self
 
-from mergejudge.agents.base import Job
-from mergejudge.domain import Work
-from mergejudge.sandbox.base import HOME, WORKSPACE, Collected, Finished, Known, Sandbox, Sandboxes, Spec
+from mergejudge.agents.base import AgentTask
+from mergejudge.core.agent_output import AgentOutput
+from mergejudge.sandbox.base import HOME, WORKSPACE, Collected, Finished, Known, Sandbox, Spec
+from mergejudge.sandbox.provider import Sandboxes
 
 MAX_OUTPUT_BYTES = 50_000_000
 
@@ -18,7 +19,7 @@ MAX_OUTPUT_BYTES = 50_000_000
 class Workspace:
     """Opens its sandbox at the first command, so an agent that runs none starts no container."""
 
-    def __init__(self, sandboxes: Sandboxes, job: Job, env: Mapping[str, str], folder: str = ".agents") -> None:
+    def __init__(self, sandboxes: Sandboxes, job: AgentTask, env: Mapping[str, str], folder: str = ".agents") -> None:
         """`folder` is where the agent keeps its settings and its skills."""
         # What a skill links to keeps its place relative to the skill, and must stay inside the home.
         climb = max((name.split("/").count("..") for skill in job.installed for name in skill.files), default=0)
@@ -57,11 +58,11 @@ class Workspace:
             command = f"export MERGEJUDGE_SKILL_DIR={shell_path(f'~/{self.skills}/{skill.folder_name}')}; {command}"
         return await (await self.open()).run(command, timeout, stdin)
 
-    async def changes(self) -> Work:
+    async def changes(self) -> AgentOutput:
         if self._sandbox is None:
-            return Work()
+            return AgentOutput()
         inputs, found = [each.path for each in self._job.inputs], await self._collect(self._sandbox)
-        return Work(
+        return AgentOutput(
             image=await self._sandboxes.identify(self._job.sandbox.image),
             files={name: content for name, content in found.files.items() if self._set_up.files.get(name) != content},
             folders=frozenset(found.folders - self._set_up.folders),

@@ -4,9 +4,9 @@ import typer
 
 from mergejudge.cli.job import InJob
 from mergejudge.cli.publish import conclude
-from mergejudge.domain import UserError
+from mergejudge.core.errors import UserError
+from mergejudge.github.accepting import hear, is_command, may_write
 from mergejudge.github.api import Api, ApiError
-from mergejudge.github.hearing import hear, is_command, may_write
 from mergejudge.github.posting import explain, post
 from mergejudge.github.record import Posted, posted_on
 from mergejudge.github.rerun import rerun

@@ -8,9 +8,9 @@ from typing import Any
 
 import typer
 
-from mergejudge.changes.workflow_inputs import INPUTS, GateStep
 from mergejudge.cli.run import run
-from mergejudge.domain import Problem
+from mergejudge.core.errors import Problem
+from mergejudge.guard.workflow_inputs import INPUTS, GateStep
 
 _OWN_SWITCHES = ("merge", "self-accept")  # run has no flag for them
 
@@ -21,11 +21,11 @@ def unknown_names(steps: Iterable[GateStep]) -> list[str]:
 
 
 def misspelt(names: Iterable[str], workflow: str | None) -> list[Problem]:
-    def mend(name: str) -> str:
+    def fix(name: str) -> str:
         meant = get_close_matches(name.replace("_", "-"), INPUTS, 1)
         return f"Write {meant[0]}" if meant else "Remove it"
 
-    return [Problem(file=workflow, cause=f"The action has no input {name}", mend=mend(name)) for name in names]
+    return [Problem(file=workflow, cause=f"The action has no input {name}", fix=fix(name)) for name in names]
 
 
 def faults(inputs: Mapping[str, str]) -> dict[str, str]:
@@ -36,8 +36,8 @@ def faults(inputs: Mapping[str, str]) -> dict[str, str]:
 def bad_value(name: str, fault: str, *, is_written_out: bool, workflow: str | None) -> Problem:
     """The fault may quote the value. One from an expression may be a secret, which GitHub masks only in the log."""
     if is_written_out:
-        return Problem(file=workflow, cause=f"The input {name} is wrong: {fault}", mend="Correct it")
-    return Problem(file=workflow, cause=f"The input {name} is wrong", mend="Correct it as the job's log says")
+        return Problem(file=workflow, cause=f"The input {name} is wrong: {fault}", fix="Correct it")
+    return Problem(file=workflow, cause=f"The input {name} is wrong", fix="Correct it as the job's log says")
 
 
 def _fault(name: str, value: str) -> str | None:

@@ -58,7 +58,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")  # a terminal's narrow encoding must not end a run
     logging.getLogger().addHandler(logging.NullHandler())  # libraries' warnings quote servers, and are not masked
     app = _app("".join(sys.argv[1:2]))
-    from mergejudge.domain import UserError, system_fault
+    from mergejudge.core.errors import UserError, system_error
     from mergejudge.report.terminal import Terminal
 
     try:
@@ -67,5 +67,5 @@ def main() -> None:
         Terminal(errors=True).say(str(error), lead="Error: ", lead_style="bold red")
         sys.exit(WRONG_USAGE)
     except OSError as error:
-        Terminal(errors=True).say(str(system_fault(error) or error), lead="Error: ", lead_style="bold red")
+        Terminal(errors=True).say(str(system_error(error) or error), lead="Error: ", lead_style="bold red")
         sys.exit(1)

@@ -12,11 +12,12 @@ from typer import Option
 from mergejudge.cli.flags import model_name
 from mergejudge.cli.models import Models
 from mergejudge.cli.secrets import mask_for
-from mergejudge.domain import Colour, NoResult, UserError
-from mergejudge.evidence.goal import Derived
-from mergejudge.evidence.verdict import EXIT_CODES
+from mergejudge.core.errors import NoResult, UserError
+from mergejudge.core.values import Colour
 from mergejudge.judge.author import derive
 from mergejudge.report.terminal import Terminal
+from mergejudge.results.goal import Derived
+from mergejudge.results.verdict import EXIT_CODES
 
 
 def author(
@@ -35,8 +36,8 @@ def author(
         derived = asyncio.run(_derive(terminal.mask(goal), model, Models(os.environ, 1, terminal.mask)))
         if not derived.checks:
             raise NoResult("the goal promises nothing that reading the code could check")
-    except NoResult as trouble:
-        terminal.say(f"{trouble}.", lead="No checks: ", lead_style="bold yellow")
+    except NoResult as error:
+        terminal.say(f"{error}.", lead="No checks: ", lead_style="bold yellow")
         raise typer.Exit(EXIT_CODES[Colour.YELLOW]) from None
     for check in derived.checks:
         file = out / f"{check.id}.yaml"

@@ -11,24 +11,28 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from mergejudge.calibrate.agreement import Agreement
+from mergejudge.calibrate.decoys import decoys, only_forbids
+from mergejudge.calibrate.examples import read_examples
+from mergejudge.cases.case import Case
+from mergejudge.cases.snapshot import Repository
 from mergejudge.cli import flags
-from mergejudge.cli.casting import Cast
+from mergejudge.cli.model_selection import ModelSelection
 from mergejudge.cli.models import Models
 from mergejudge.cli.secrets import mask_for
-from mergejudge.config import Config, load_config, matches
-from mergejudge.domain import Case, Colour, Grade, UserError, Work
-from mergejudge.evidence.agreement import Agreement
-from mergejudge.evidence.verdict import EXIT_CODES
-from mergejudge.judge.decoys import decoys, only_forbids
+from mergejudge.core.agent_output import AgentOutput
+from mergejudge.core.config import Config, load_config, matches
+from mergejudge.core.errors import UserError
+from mergejudge.core.text import count, one_line
+from mergejudge.core.values import Colour
 from mergejudge.judge.grading import grade
 from mergejudge.llm.budget import Budget
 from mergejudge.llm.prices import Prices
+from mergejudge.repo.tree import Tree
 from mergejudge.report.terminal import Terminal, print_json
 from mergejudge.report.wording import cost_line
-from mergejudge.suites.labelled import read_examples
-from mergejudge.suites.repository import Repository
-from mergejudge.suites.tree import Tree
-from mergejudge.text import count, one_line
+from mergejudge.results.grades import Grade
+from mergejudge.results.verdict import EXIT_CODES
 
 _LEADS = {"only_forbid": "Only forbids", "undecided": "Undecided", "weak": "Weak"}
 
@@ -57,19 +61,19 @@ def calibrate(
     found = (_by_controls if controls else _by_labels)(bench, path, only or ["*"])
     spend, terminal = models.spend(), Terminal()
     if as_json:
-        shared = {"judge": bench.jury.name, "trouble": bench.trouble, "spend": [each.model_dump() for each in spend]}
+        shared = {"judge": bench.panel.name, "trouble": bench.error, "spend": [each.model_dump() for each in spend]}
         print_json({"schema_version": 1, **found.data, **shared})
     else:
         for lead, text in [
-            ("Judge", bench.jury.name),
+            ("Judge", bench.panel.name),
             *found.lines,
             ("Used", cost_line(spend)),
             *(("Note", note) for note in models.budget.notes),
-            ("Not all graded", bench.trouble),
+            ("Not all graded", bench.error),
         ]:
             if text:
                 terminal.say(text, lead=f"{lead:<16}", lead_style="bold")
-    raise typer.Exit(EXIT_CODES[Colour.YELLOW if bench.trouble and found.colour is Colour.GREEN else found.colour])
+    raise typer.Exit(EXIT_CODES[Colour.YELLOW if bench.error and found.colour is Colour.GREEN else found.colour])
 
 
 @dataclass(frozen=True)
@@ -83,22 +87,22 @@ class _Bench:
     """The gate's own judge, with its votes and its check of quotes."""
 
     def __init__(self, config: Config, models: Models, judges: Sequence[str]) -> None:
-        self.jury, self._models = Cast.choose(config, models, (), judges).jury(models), models
-        self.trouble: str | None = None
+        self.panel, self._models = ModelSelection.choose(config, models, (), judges).panel(models), models
+        self.error: str | None = None
 
-    def grades(self, jobs: Sequence[tuple[Case, Work]]) -> list[list[Grade]]:
+    def grades(self, jobs: Sequence[tuple[Case, AgentOutput]]) -> list[list[Grade]]:
         if not jobs:
             raise UserError(
                 "There is nothing to grade", "Check --only. --controls needs tasks, and does not cover checks or steps"
             )
         return asyncio.run(self._grade(jobs))
 
-    async def _grade(self, jobs: Sequence[tuple[Case, Work]]) -> list[list[Grade]]:
+    async def _grade(self, jobs: Sequence[tuple[Case, AgentOutput]]) -> list[list[Grade]]:
         try:
-            gradings = await asyncio.gather(*(grade(*job, self.jury.decide, mask_for(os.environ)) for job in jobs))
+            gradings = await asyncio.gather(*(grade(*job, self.panel.decide, mask_for(os.environ)) for job in jobs))
         finally:
             await self._models.close()
-        self.trouble = next((str(each.trouble) for each in gradings if each.trouble), None)
+        self.error = next((str(each.error) for each in gradings if each.error), None)
         return [each.grades for each in gradings]
 
 
@@ -135,7 +139,7 @@ def _by_labels(bench: _Bench, file: Path, only: list[str]) -> _Findings:
 def _by_controls(bench: _Bench, root: Path, only: list[str]) -> _Findings:
     repository = Repository(Tree(root))
     if problems := repository.suite.problems:
-        raise UserError(problems[0].cause, problems[0].mend, problems[0].file, problems[0].line)
+        raise UserError(problems[0].cause, problems[0].fix, problems[0].file, problems[0].line)
     cases = [
         c for c in repository.gating if c.kind == "task" and not c.gap and any(matches(c.id, glob) for glob in only)
     ]

@@ -12,9 +12,9 @@ from mergejudge.agents.command import CommandAgent
 from mergejudge.agents.headless import HeadlessAgent
 from mergejudge.cli.models import Models, provider_of
 from mergejudge.cli.secrets import KEY_VARIABLES
-from mergejudge.config import FILE_NAME, AgentConfig, AgentKind
-from mergejudge.domain import UserError
-from mergejudge.sandbox.base import OnDemand, Sandboxes
+from mergejudge.core.config import FILE_NAME, AgentConfig, AgentKind
+from mergejudge.core.errors import UserError
+from mergejudge.sandbox.provider import OnDemand, Sandboxes
 
 PROGRAMS = {AgentKind.CLAUDE: CLAUDE, AgentKind.CODEX: CODEX}
 

@@ -6,15 +6,15 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from mergejudge.cli.casting import Player
+from mergejudge.agents.spec import AgentSpec
 from mergejudge.cli.clients import SandboxKind
 from mergejudge.cli.flags import model_name
 from mergejudge.cli.options import Options
 from mergejudge.cli.session import run_gate
-from mergejudge.domain import TaskResult
+from mergejudge.core.text import printable
 from mergejudge.report.markdown import render
 from mergejudge.report.terminal import Terminal
-from mergejudge.text import printable
+from mergejudge.results.case_result import TaskResult
 
 LOCAL_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
@@ -30,7 +30,7 @@ def demo(
         terminal.say("The first run downloads the model (3.4 GB), and loading it takes about a minute.", "dim")
     terminal.say()
     options = Options(
-        _example(), out, players=[Player(model=model)], judge_models=[model], repair=False, sandbox=SandboxKind.LOCAL
+        _example(), out, players=[AgentSpec(model=model)], judge_models=[model], repair=False, sandbox=SandboxKind.LOCAL
     )
     run = run_gate(options, terminal)
     terminal.say()

@@ -11,10 +11,9 @@ from mergejudge.cli import action_inputs
 from mergejudge.cli.app import WRONG_USAGE
 from mergejudge.cli.clients import SandboxKind, refuse_local
 from mergejudge.cli.job import InJob, MatrixOption, PullOption, ShaOption
-from mergejudge.domain import FromPull, Problem, UserError
-from mergejudge.evidence.folder import RunFolder
-from mergejudge.evidence.manifest import Setting
-from mergejudge.git import GitError
+from mergejudge.core.errors import Problem, UserError
+from mergejudge.core.git import GitError
+from mergejudge.core.values import FromPull
 from mergejudge.github import fetching, triggers
 from mergejudge.github.api import ApiError
 from mergejudge.github.goal import read_goal
@@ -22,7 +21,9 @@ from mergejudge.github.loosening import RULES, Running, Workflows, base_values, 
 from mergejudge.github.queue import run_with_results
 from mergejudge.github.record import Setup, gate_name
 from mergejudge.github.target import Target, dispatched, read_target
-from mergejudge.loop.sealing import seal_unstarted
+from mergejudge.results.folder import RunFolder
+from mergejudge.results.manifest import Setting
+from mergejudge.run.finalize import finalize_unstarted
 
 Compared = tuple[Workflows, Workflows] | None  # the base's and the head's, where they could be fetched
 
@@ -67,7 +68,7 @@ def fetch(
         here.warn(f"The commit {target.sha[:12]} could not be fetched: {error}")
         raise typer.Exit(1) from None
     if not source.root.is_dir():
-        _refuse(here, target, running, [Problem(cause="The input path names no folder", mend="Correct it")], out)
+        _refuse(here, target, running, [Problem(cause="The input path names no folder", fix="Correct it")], out)
 
     outputs = settled | {
         "root": str(source.root.resolve()),
@@ -115,7 +116,7 @@ def _refuse(here: InJob, target: Target, running: Running, mistakes: list[Proble
         here.terminal.say(str(mistake), lead="Error: ", lead_style="bold red")
     if out:
         only = (running.value("only") or running.value("tag")).splitlines()
-        seal_unstarted(RunFolder(out, here.mask), mistakes, Setting(only=only, keyless=target.is_restricted))
+        finalize_unstarted(RunFolder(out, here.mask), mistakes, Setting(only=only, keyless=target.is_restricted))
     raise typer.Exit(WRONG_USAGE)
 
 

@@ -10,12 +10,13 @@ import typer
 from typer import Option
 
 from mergejudge.cli.clients import SandboxKind
-from mergejudge.config import APIS, MAX_TRIALS, AgentKind, check_model
-from mergejudge.domain import FailOn, UserError
-from mergejudge.evidence.cache import FOLDER as CACHE_FOLDER
-from mergejudge.evidence.shards import Part
-from mergejudge.git import ask_git
+from mergejudge.core.config import APIS, MAX_TRIALS, AgentKind, check_model
+from mergejudge.core.errors import UserError
+from mergejudge.core.git import ask_git
+from mergejudge.core.values import FailOn
 from mergejudge.llm.prices import Price
+from mergejudge.results.shards import Part
+from mergejudge.trials.cache_store import FOLDER as CACHE_FOLDER
 
 T = TypeVar("T")
 

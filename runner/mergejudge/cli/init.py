@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from mergejudge.domain import UserError
-from mergejudge.git import ask_git
+from mergejudge.core.errors import UserError
+from mergejudge.core.git import ask_git
 from mergejudge.github.api import ApiError
 from mergejudge.github.published import is_published
 from mergejudge.report.terminal import Terminal

@@ -8,25 +8,28 @@ from typing import Annotated, Any
 
 import typer
 
+from mergejudge.agents.spec import AgentSpec
+from mergejudge.cases.case import Case
+from mergejudge.cases.snapshot import Repository
+from mergejudge.checks.reader import in_eval_checks
 from mergejudge.cli import flags
-from mergejudge.cli.casting import Cast, Player, labelled
+from mergejudge.cli.model_selection import ModelSelection, labelled
 from mergejudge.cli.models import DEFAULT_MODELS, Models, provider_of
-from mergejudge.config import FILE_NAME, AgentKind, load_config
-from mergejudge.domain import Case, Outcome, Step
-from mergejudge.git import ask_git
+from mergejudge.core.config import FILE_NAME, AgentKind, load_config
+from mergejudge.core.git import ask_git
+from mergejudge.core.masking import Mask
+from mergejudge.core.scratch import scratch_folder
+from mergejudge.core.text import count, one_line, some
+from mergejudge.core.values import Outcome
+from mergejudge.evals.discovery import Suite, add_checks, add_scenario
 from mergejudge.llm.prices import Prices
-from mergejudge.loop.estimate import Estimate, estimate
-from mergejudge.loop.plan import LFS, SUBMODULES, Plan, Scope, make_plan
-from mergejudge.masking import Mask
+from mergejudge.repo.tree import Tree
 from mergejudge.report.terminal import Terminal, print_json
 from mergejudge.report.wording import dollars
-from mergejudge.scratch import scratch_folder
-from mergejudge.suites.checks import in_eval_checks
-from mergejudge.suites.discover import Suite, add_checks, add_scenario
-from mergejudge.suites.repository import Repository
-from mergejudge.suites.skills import Shelf
-from mergejudge.suites.tree import Tree
-from mergejudge.text import count, one_line, some
+from mergejudge.results.case_result import CaseResult
+from mergejudge.run.estimate import Estimate, estimate
+from mergejudge.run.plan import LFS, SUBMODULES, Plan, Scope, make_plan
+from mergejudge.skills.index import SkillIndex
 
 
 def list_cases(
@@ -46,13 +49,13 @@ def list_cases(
     price: flags.PriceOption = None,
 ) -> None:
     """Show what would run, and what it would cost. Exits with 1 if a file cannot be read or there is nothing to run."""
-    players = [Player(agent, model) for model in agent_model or ()] or [Player(agent)]
+    players = [AgentSpec(agent, model) for model in agent_model or ()] or [AgentSpec(agent)]
     scope = Scope(only or (), tag or (), check_dir, base=base, everything=everything, trials=trials, shard=shard)
     scope = replace(scope, players=list(filter(None, labelled(players))))
     with scratch_folder("base") as scratch:
         path = path.resolve()
         plan = make_plan(Tree(path), scope, scratch) if path.is_dir() else _plan_for_file(path, scope, scratch)
-    cast = Cast.choose(plan.config, Models(os.environ, 1, Mask()), players, judge_model or ())
+    cast = ModelSelection.choose(plan.config, Models(os.environ, 1, Mask()), players, judge_model or ())
     expected = _estimate(plan, cast, Prices(price or ()), baseline=baseline)
     if as_json:
         print_json(_document(plan) | {"estimate": expected.model_dump()})
@@ -61,7 +64,7 @@ def list_cases(
     raise typer.Exit(1 if plan.problems or _failed(plan) else 0)
 
 
-def _estimate(plan: Plan, cast: Cast, prices: Prices, *, baseline: bool) -> Estimate:
+def _estimate(plan: Plan, cast: ModelSelection, prices: Prices, *, baseline: bool) -> Estimate:
     """With no key, for the model that the first key would bring."""
     named = {label: (kind, model or DEFAULT_MODELS["anthropic"]) for label, (kind, model) in cast.players.items()}
     players = {
@@ -85,7 +88,7 @@ def _plan_for_file(file: Path, scope: Scope, scratch: Path) -> Plan:
     ):
         add_checks(suite, tree, [name])
     elif file.suffix.lower() in (".csv", ".tsv"):
-        add_scenario(suite, Shelf(tree, load_config(tree.root)), name, is_alone=True)
+        add_scenario(suite, SkillIndex(tree, load_config(tree.root)), name, is_alone=True)
     else:
         suite = Repository(tree, lone=name).suite
     plan = Plan(tree, problems=[each for each in suite.problems if each.file == name], players=scope.players)
@@ -93,11 +96,11 @@ def _plan_for_file(file: Path, scope: Scope, scratch: Path) -> Plan:
     return plan
 
 
-def _failed(plan: Plan) -> list[Step]:
+def _failed(plan: Plan) -> list[CaseResult]:
     return [step for step in plan.findings if step.outcome is Outcome.FAIL]
 
 
-def _unread(plan: Plan) -> list[Step]:
+def _unread(plan: Plan) -> list[CaseResult]:
     return [step for step in plan.findings if step.id in (SUBMODULES, LFS)]
 
 

@@ -7,23 +7,26 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from mergejudge.cli import flags, skill_eval
+from mergejudge.cases.snapshot import Repository
+from mergejudge.cli import flags
 from mergejudge.cli.clients import SandboxKind
 from mergejudge.cli.options import Options
 from mergejudge.cli.session import run_gate
-from mergejudge.domain import NoResult, Skill, TaskResult, UserError
-from mergejudge.evidence.folder import Run
-from mergejudge.evidence.lift import lifts
-from mergejudge.git import ask_git, prefix_of
-from mergejudge.loop.iterations import Iterations, copied, other_version
-from mergejudge.loop.plan import Scope
-from mergejudge.nested import at
+from mergejudge.core.errors import NoResult, UserError
+from mergejudge.core.git import ask_git, prefix_of
+from mergejudge.core.nested import at
+from mergejudge.core.scratch import scratch_folder
+from mergejudge.core.text import some
+from mergejudge.interop import skill_eval_settings as skill_eval
+from mergejudge.interop.iterations import Iterations, copied, other_version
+from mergejudge.repo.tree import Tree
 from mergejudge.report.terminal import Terminal
 from mergejudge.report.wording import percent
-from mergejudge.scratch import scratch_folder
-from mergejudge.suites.repository import Repository
-from mergejudge.suites.tree import Tree
-from mergejudge.text import some
+from mergejudge.results.case_result import TaskResult
+from mergejudge.results.folder import Run
+from mergejudge.results.lift import lifts
+from mergejudge.run.plan import Scope
+from mergejudge.skills.skill import Skill
 
 
 def loop(
@@ -101,18 +104,16 @@ def _repository_of(here: Path) -> tuple[Repository, str]:
     """Outside a repository, or where that ignores it, the skill is its own."""
     if top := ask_git(here, "rev-parse", "--show-toplevel"):
         repository, folder = Repository(Tree(Path(top))), prefix_of(here).rstrip("/")
-        if folder in repository.shelf.names:
+        if folder in repository.skills.names:
             return repository, folder
     return Repository(Tree(here)), ""
 
 
 def _skill_in(repository: Repository, folder: str) -> Skill:
     try:
-        return repository.shelf.skill(folder)
-    except (NoResult, KeyError) as trouble:
-        raise UserError(
-            f"The skill cannot be read: {trouble}", "Mend it, and see that git does not ignore it"
-        ) from None
+        return repository.skills.skill(folder)
+    except (NoResult, KeyError) as error:
+        raise UserError(f"The skill cannot be read: {error}", "Mend it, and see that git does not ignore it") from None
 
 
 def _ids(repository: Repository, folder: str, asked: list[str]) -> list[str]:

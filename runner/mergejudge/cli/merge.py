@@ -7,10 +7,10 @@ import typer
 from typer import Argument
 
 from mergejudge.cli import flags
-from mergejudge.evidence.folder import RunFolder
-from mergejudge.loop import merging
 from mergejudge.report.files import write_reports
 from mergejudge.report.terminal import Terminal
+from mergejudge.results.folder import RunFolder
+from mergejudge.run import merging
 
 
 def merge(

@@ -4,8 +4,8 @@ import asyncio
 import os
 from collections.abc import Mapping
 
-from mergejudge.config import APIS
-from mergejudge.evidence.manifest import Spend
+from mergejudge.core.config import APIS
+from mergejudge.core.masking import Mask
 from mergejudge.llm.accounts import NotSetUp, account
 from mergejudge.llm.anthropic import AnthropicProvider
 from mergejudge.llm.budget import Budget
@@ -15,8 +15,8 @@ from mergejudge.llm.local import LocalProvider
 from mergejudge.llm.model import Model, Provider, Unavailable
 from mergejudge.llm.openai import OpenAIProvider
 from mergejudge.llm.prices import Prices
-from mergejudge.masking import Mask
 from mergejudge.report.terminal import Terminal
+from mergejudge.results.manifest import Spend
 
 DEFAULT_MODELS = {"anthropic": "anthropic:claude-sonnet-5-5", "openai": "openai:gpt-6.2-sol"}
 # Any of these shows that the provider is meant to be used.

@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mergejudge.cli.casting import Cast, Player
+from mergejudge.agents.spec import AgentSpec
 from mergejudge.cli.clients import SandboxKind
-from mergejudge.domain import FailOn, Healed, Skill
-from mergejudge.evidence.cache import MAX_BYTES
-from mergejudge.evidence.goal import Goal
-from mergejudge.evidence.shards import Shard
+from mergejudge.cli.model_selection import ModelSelection
+from mergejudge.core.text import fingerprint
+from mergejudge.core.values import FailOn, Healed
 from mergejudge.llm.prices import Price
-from mergejudge.loop.plan import Plan, Scope
-from mergejudge.text import fingerprint
+from mergejudge.results.goal import Goal
+from mergejudge.results.shards import Shard
+from mergejudge.run.plan import Plan, Scope
+from mergejudge.skills.skill import Skill
+from mergejudge.trials.cache_store import MAX_BYTES
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Options:
     out: Path | None = None
     scope: Scope = field(default_factory=Scope)
     goal: Goal | None = None
-    players: Sequence[Player] = ()
+    players: Sequence[AgentSpec] = ()
     timeout: float | None = None
     judge_models: Sequence[str] = ()
     sandbox: SandboxKind = SandboxKind.DOCKER
@@ -66,7 +68,7 @@ class Options:
         unset = [f"{name} is not set, so it was not passed in." for name in self.pass_env if name not in os.environ]
         return [*(note for note, applies in notes.items() if applies), *unset]
 
-    def shard(self, plan: Plan, cast: Cast) -> Shard | None:
+    def shard(self, plan: Plan, cast: ModelSelection) -> Shard | None:
         if (part := self.scope.shard) is None:
             return None
         repository, scope = plan.repository, self.scope

@@ -10,12 +10,9 @@ from typer import Option
 from mergejudge.cli.flags import FailOnOption
 from mergejudge.cli.job import InJob, MatrixOption, PullOption, ShaOption
 from mergejudge.cli.verdict import Folder
-from mergejudge.domain import Colour, FailOn
-from mergejudge.evidence.acceptance import Hearing
-from mergejudge.evidence.folder import Run, read_run
-from mergejudge.evidence.verdict import EXIT_CODES, Verdict
+from mergejudge.core.values import Colour, FailOn
+from mergejudge.github.accepting import hear
 from mergejudge.github.api import ApiError
-from mergejudge.github.hearing import hear
 from mergejudge.github.job import log_commands
 from mergejudge.github.posting import Result, explain, post
 from mergejudge.github.record import Posted, Record, Setup, gate_name, judged_run
@@ -23,6 +20,9 @@ from mergejudge.github.superseding import may_still_pass, superseded_by, withdra
 from mergejudge.github.target import Target, read_target
 from mergejudge.report.annotations import annotations
 from mergejudge.report.markdown import as_link, render, with_standing
+from mergejudge.results.acceptance import Acceptance
+from mergejudge.results.folder import Run, read_run
+from mergejudge.results.verdict import EXIT_CODES, Verdict
 
 
 def publish(
@@ -85,7 +85,7 @@ def publish(
     raise typer.Exit(exit_code)
 
 
-def conclude(target: Target, record: Record, report: str, hearing: Hearing, *, adopted: bool = False) -> Result:
+def conclude(target: Target, record: Record, report: str, hearing: Acceptance, *, adopted: bool = False) -> Result:
     opens = record.exit_code == 0 or hearing.opens
     report = with_standing(
         report,
@@ -128,16 +128,16 @@ def _give_way(here: InJob, target: Target, own: Record, *, opens: bool) -> str |
     return None
 
 
-def _ask_github(here: InJob, target: Target, own: Record) -> tuple[Posted | None, Hearing, str]:
+def _ask_github(here: InJob, target: Target, own: Record) -> tuple[Posted | None, Acceptance, str]:
     """What cannot be read opens nothing."""
     if here.api is None:
-        return None, Hearing(), "Nothing was posted: GITHUB_TOKEN is not set."
+        return None, Acceptance(), "Nothing was posted: GITHUB_TOKEN is not set."
     judged = None
     try:
         judged = judged_run(here.api, own) if target.pull else None
         return judged, hear(here.api, target, judged.record if judged else own), ""
     except Exception as error:
-        return judged, Hearing(), f"Earlier results and acceptances could not be read: {error}."
+        return judged, Acceptance(), f"Earlier results and acceptances could not be read: {error}."
 
 
 def _about(target: Target, run: Run) -> Run:

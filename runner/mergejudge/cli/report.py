@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mergejudge.domain import UserError
-from mergejudge.evidence.folder import read_run
+from mergejudge.core.errors import UserError
 from mergejudge.report import html
 from mergejudge.report.terminal import Terminal
+from mergejudge.results.folder import read_run
 
 
 def report(

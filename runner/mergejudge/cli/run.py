@@ -9,22 +9,23 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from mergejudge.agents.spec import AgentSpec
+from mergejudge.backstop.kind import JobResult, TeamJob
 from mergejudge.cli import flags
-from mergejudge.cli.casting import Player
 from mergejudge.cli.clients import SandboxKind, refuse_local
 from mergejudge.cli.options import Options
 from mergejudge.cli.secrets import mask_for
 from mergejudge.cli.session import run_gate
-from mergejudge.config import MAX_JUDGES
-from mergejudge.domain import FailOn, FromPull, Healed, UserError
-from mergejudge.evidence.folder import RunFolder
-from mergejudge.evidence.goal import Goal
-from mergejudge.evidence.manifest import Setting
+from mergejudge.core.config import MAX_JUDGES
+from mergejudge.core.errors import UserError
+from mergejudge.core.values import FailOn, FromPull, Healed
 from mergejudge.github.target import workflow
-from mergejudge.loop.backstop import JobResult, TeamJob
-from mergejudge.loop.plan import Scope
-from mergejudge.loop.sealing import seal_unstarted
 from mergejudge.report.terminal import Terminal
+from mergejudge.results.folder import RunFolder
+from mergejudge.results.goal import Goal
+from mergejudge.results.manifest import Setting
+from mergejudge.run.finalize import finalize_unstarted
+from mergejudge.run.plan import Scope
 
 
 def run(
@@ -93,7 +94,7 @@ def run(
                 job=os.environ.get("GITHUB_JOB"),
             ),
             goal=_read_goal(goal_file) if goal_file and checks_from_pr is not FromPull.OFF else None,
-            players=[Player(agent, model) for model in agent_model or ()] or [Player(agent)],
+            players=[AgentSpec(agent, model) for model in agent_model or ()] or [AgentSpec(agent)],
             judge_models=judge_model or (),
             repair=repair,
             sandbox=sandbox,
@@ -121,7 +122,7 @@ def _explaining_in_a_job(out: Path | None, only: list[str]) -> Iterator[None]:
         yield
     except UserError as error:
         if out and os.environ.get("GITHUB_ACTIONS") == "true" and not any(out.glob("*")):
-            seal_unstarted(RunFolder(out, mask_for(os.environ)), [error.problem], Setting(only=only))
+            finalize_unstarted(RunFolder(out, mask_for(os.environ)), [error.problem], Setting(only=only))
         raise
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-from mergejudge.masking import Mask
+from mergejudge.core.masking import Mask
 from mergejudge.sandbox.secrets import sandbox_secrets
 
 KEY_VARIABLES = {"anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"), "openai": ("OPENAI_API_KEY",)}

@@ -8,37 +8,38 @@ from dataclasses import replace
 from functools import cached_property
 
 from mergejudge.agents.base import Agent
-from mergejudge.cli.casting import Cast, labelled, with_inputs
+from mergejudge.checks.from_pull import check_goal
 from mergejudge.cli.clients import make_agent, open_sandboxes
 from mergejudge.cli.interruption import Interruption
+from mergejudge.cli.model_selection import ModelSelection, labelled, with_inputs
 from mergejudge.cli.models import Models, provider_of
 from mergejudge.cli.options import Options
 from mergejudge.cli.secrets import credential_files, mask_for
-from mergejudge.config import AgentKind, Config
-from mergejudge.domain import FromPull, Healed, Outcome, Problem, UserError, system_fault
-from mergejudge.evidence.cache import Cache
-from mergejudge.evidence.folder import Run, RunFolder
-from mergejudge.evidence.manifest import Setting, now
-from mergejudge.evidence.repair import Repair
-from mergejudge.judge.jury import Jury
+from mergejudge.core.config import AgentKind, Config
+from mergejudge.core.errors import Problem, UserError, system_error
+from mergejudge.core.scratch import scratch_folder
+from mergejudge.core.text import count, one_line
+from mergejudge.core.values import FromPull, Healed, Outcome
+from mergejudge.evals.task import TaskRunner
+from mergejudge.judge.panel import JudgePanel
 from mergejudge.llm.budget import Budget
 from mergejudge.llm.prices import Prices
-from mergejudge.loop.from_pull import check_goal
-from mergejudge.loop.gate import Gate
-from mergejudge.loop.memory import Memory
-from mergejudge.loop.plan import Plan, make_plan
-from mergejudge.loop.proof import faults_of
-from mergejudge.loop.repair import Repairer
-from mergejudge.loop.sealing import Extras, seal
-from mergejudge.loop.task import TaskRunner
+from mergejudge.repair.proof import faults_of
+from mergejudge.repair.repairer import Repairer
+from mergejudge.repo.copies import take_snapshot
+from mergejudge.repo.tree import Tree
 from mergejudge.report import html
 from mergejudge.report.files import write_reports
 from mergejudge.report.terminal import Terminal
-from mergejudge.sandbox.base import Sandboxes
-from mergejudge.scratch import scratch_folder
-from mergejudge.suites.snapshot import take_snapshot
-from mergejudge.suites.tree import Tree
-from mergejudge.text import count, one_line
+from mergejudge.results.folder import Run, RunFolder
+from mergejudge.results.manifest import Setting, now
+from mergejudge.results.repair import Repair
+from mergejudge.run.execute import Gate
+from mergejudge.run.finalize import RunMetadata, finalize
+from mergejudge.run.plan import Plan, make_plan
+from mergejudge.sandbox.provider import Sandboxes
+from mergejudge.trials.cache import ResultCache
+from mergejudge.trials.cache_store import CacheStore
 
 
 def run_gate(options: Options, terminal: Terminal) -> Run:
@@ -58,13 +59,13 @@ class _Session:
         self._options, self._terminal = options, terminal
         budget = Budget(Prices(options.prices), options.max_cost, options.max_tokens)
         self._models = Models(os.environ, options.concurrency, terminal.mask, budget, terminal)
-        self._cache = Cache(options.cache_dir, os.environ.get("MERGEJUDGE_CACHE_SECRET", ""), options.cache_bytes)
-        self._memory: Memory | None = None
+        self._cache = CacheStore(options.cache_dir, os.environ.get("MERGEJUDGE_CACHE_SECRET", ""), options.cache_bytes)
+        self._memory: ResultCache | None = None
         self._passed = {
             name: os.environ[name] for name in options.pass_env if name in os.environ and not options.untrusted
         }
         self._plan = Plan(Tree(options.path, files=()))
-        self._extras = Extras(now("milliseconds"), derived=options.goal.earlier if options.goal else None)
+        self._metadata = RunMetadata(now("milliseconds"), derived=options.goal.earlier if options.goal else None)
         self._is_repairing = False
         self._scratch = ExitStack()
         self._setting = Setting(
@@ -90,17 +91,17 @@ class _Session:
                 scope = replace(self._options.scope, players=list(filter(None, labelled(self._options.players))))
                 self._plan = make_plan(self._snapshot(), scope, self._scratch.enter_context(scratch_folder("base")))
                 interruption.run(self._run())
-            return self._seal(None)
+            return self._finalize(None)
         except UserError:
             raise
         except KeyboardInterrupt:
-            return self._seal(Problem(cause="The run was interrupted", mend="Run it again"))
+            return self._finalize(Problem(cause="The run was interrupted", fix="Run it again"))
         except Exception as error:
-            if fault := system_fault(error):
-                return self._seal(fault)
+            if fault := system_error(error):
+                return self._finalize(fault)
             self.folder.write("crash.txt", traceback.format_exc())
             cause = f"mergejudge itself failed, not the change ({one_line(str(error), 200)})"
-            return self._seal(Problem(cause=cause, mend="Report crash.txt from the run folder"))
+            return self._finalize(Problem(cause=cause, fix="Report crash.txt from the run folder"))
         finally:
             self._scratch.close()
             self._cache.prune()
@@ -111,18 +112,18 @@ class _Session:
         check_dir, secret = self._options.scope.check_dir, credential_files(os.environ)
         return take_snapshot(self._options.path, scratch, is_job=is_job, check_dir=check_dir, secret=secret)
 
-    def _seal(self, cut_short: Problem | None) -> Run:
+    def _finalize(self, cut_short: Problem | None) -> Run:
         if cut_short and self._is_repairing:  # the verdict was settled, and stays
-            self._extras.repair, cut_short = Repair(stop=cut_short.clause), None
-        self._extras.cache_hits = self._memory.hits if self._memory else 0
-        self._extras.notes += filter(None, [self._cache.fault, *self._models.budget.notes])
-        self._extras.shard = self._options.shard(self._plan, self._cast())
+            self._metadata.repair, cut_short = Repair(stop=cut_short.clause), None
+        self._metadata.cache_hits = self._memory.hits if self._memory else 0
+        self._metadata.notes += filter(None, [self._cache.fault, *self._models.budget.notes])
+        self._metadata.shard = self._options.shard(self._plan, self._cast())
         setting = self._setting.model_copy(update={"keyless": self._is_keyless})
-        return seal(self.folder, self._plan, setting, self._models.spend(), self._extras, cut_short)
+        return finalize(self.folder, self._plan, setting, self._models.spend(), self._metadata, cut_short)
 
-    def _cast(self) -> Cast:
+    def _cast(self) -> ModelSelection:
         options = self._options
-        return Cast.choose(self._plan.config, self._models, options.players, options.judge_models)
+        return ModelSelection.choose(self._plan.config, self._models, options.players, options.judge_models)
 
     async def _run(self) -> None:
         options, plan, terminal = self._options, self._plan, self._terminal
@@ -134,7 +135,7 @@ class _Session:
         with terminal.watching(len(plan.ids)):
             try:
                 await self._run_gate(gate)
-                self._extras.repair = await self._repair(cast, gate)
+                self._metadata.repair = await self._repair(cast, gate)
             finally:
                 await sandboxes.close()
                 await self._models.close()
@@ -146,11 +147,11 @@ class _Session:
         async with asyncio.TaskGroup() as group:
             group.create_task(gate.run(self._plan))
             if goal and mode is FromPull.GATE:
-                group.create_task(check_goal(goal, mode, gate, self._plan, self._extras))
+                group.create_task(check_goal(goal, mode, gate, self._plan, self._metadata))
         if goal and mode is FromPull.ADVISE:  # last, so that it spends nothing that the gate needs
-            await check_goal(goal, mode, gate, self._plan, self._extras)
+            await check_goal(goal, mode, gate, self._plan, self._metadata)
 
-    def _open_gate(self, cast: Cast, sandboxes: Sandboxes) -> Gate:
+    def _open_gate(self, cast: ModelSelection, sandboxes: Sandboxes) -> Gate:
         """Only models that have work are opened, so that reports name no other."""
         options, plan, models = self._options, self._plan, self._models
         runnable = [case for case in plan.cases if not case.gap]
@@ -164,31 +165,31 @@ class _Session:
         )
         players = cast.players if any(case.is_an_agents for case in runnable) else {}
         agents = {label: self._agent(*player, plan.config, sandboxes) for label, player in players.items()}
-        jury = cast.jury(models) if is_judged else Jury([models.open(None)])
+        panel = cast.panel(models) if is_judged else JudgePanel([models.open(None)])
         driver = models.open((cast.agents[0] or models.default()) if has_steps else None)
         names = [agent.name for agent in agents.values() if agent.identity]
         notes = {
             "The judge is of the agent's own family, and may favour its work.": has_tasks
             and cast.kin
-            and not jury.outage,
+            and not panel.outage,
             "A local model has no tools, so it ran as the chat agent.": any(
                 kind is AgentKind.BUILTIN and provider_of(model or "") == "local" for kind, model in players.values()
             ),
         }
         chosen = {
             "agent": ", ".join([*names, *[f"a driver on {driver.name}"] * bool(driver.identity)]) or None,
-            "judge": None if jury.outage else jury.name,
+            "judge": None if panel.outage else panel.name,
             "notes": [*plan.notes, *(note for note, applies in notes.items() if applies), *options.notes(plan)],
         }
         self._setting = self._setting.model_copy(update=chosen)
         budget = plan.config.fix.max_attempts if options.max_fix_attempts is None else options.max_fix_attempts
         lacking = [name for name in options.pass_env if name not in self._passed]
-        task_jury = cast.task_jury(models) if has_tasks else jury
-        self._memory = memory = Memory(self._cache, sandboxes, self._passed, self._terminal.mask)
+        task_panel = cast.task_panel(models) if has_tasks else panel
+        self._memory = memory = ResultCache(self._cache, sandboxes, self._passed, self._terminal.mask)
         tasks = TaskRunner(
             agents=agents,
             base_agents=self._base_agents(agents, sandboxes),
-            judge=task_jury,
+            judge=task_panel,
             memory=memory,
             folder=self.folder,
             progress=self._terminal,
@@ -199,7 +200,7 @@ class _Session:
             control_skill=options.control_skill,
             controls_only=options.controls_only,
         )
-        return Gate(tasks, jury, driver, sandboxes, options.concurrency, models.budget.is_set)
+        return Gate(tasks, panel, driver, sandboxes, options.concurrency, models.budget.is_set)
 
     def _base_agents(self, agents: dict[str, Agent], sandboxes: Sandboxes) -> dict[str, Agent]:
         """A change of agent or model is compared with the base as it was."""
@@ -211,7 +212,7 @@ class _Session:
             return agents
         try:
             for label, player in zip(agents, with_inputs(self._options.players, base.replaced_inputs), strict=False):
-                [chosen] = Cast.choose(config, self._models, [player], ()).players.values()
+                [chosen] = ModelSelection.choose(config, self._models, [player], ()).players.values()
                 found[label] = self._agent(*chosen, config, sandboxes)
         except (UserError, ValueError):  # the flags ask for what only the head configures
             return agents
@@ -221,7 +222,7 @@ class _Session:
         config = settings.agent.model_copy(update={"timeout": self._options.timeout or settings.agent.timeout})
         return make_agent(kind, model, config, self._models, sandboxes, self._passed)
 
-    async def _repair(self, cast: Cast, gate: Gate) -> Repair | None:
+    async def _repair(self, cast: ModelSelection, gate: Gate) -> Repair | None:
         options, plan = self._options, self._plan
         # No file bears on a plain prompt.
         plain = {case.id for case in plan.cases if case.is_an_agents and not (case.skill or case.offered)}
@@ -244,11 +245,11 @@ class _Session:
         # A command agent may be the very application under test, and no coding agent.
         is_command = kind is AgentKind.COMMAND and plan.config.fix.agent == "command"
         name = name if is_command else name or self._models.default()
-        jury, model = cast.jury(self._models), self._models.open(None if is_command else name)
-        if why := jury.outage or (
+        panel, model = cast.panel(self._models), self._models.open(None if is_command else name)
+        if why := panel.outage or (
             not is_command and (model.outage or (model.small and "a local model cannot edit files"))
         ):
             return Repair(stop=why)
         agent = self._agent(kind if is_command else AgentKind.BUILTIN, name, plan.config, gate.sandboxes)
         self._terminal.started("repair")
-        return await Repairer(replace(gate, jury=jury), plan, agent).run(gate.tasks.budget)
+        return await Repairer(replace(gate, panel=panel), plan, agent).run(gate.tasks.budget)

@@ -7,8 +7,8 @@ import typer
 from typer import Argument, Option
 
 from mergejudge.cli.flags import FailOnOption
-from mergejudge.evidence.folder import read_run
 from mergejudge.report.terminal import Terminal, print_json
+from mergejudge.results.folder import read_run
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from mergejudge.text import one_line
+from mergejudge.core.text import one_line
 
 if TYPE_CHECKING:
     from github.GithubObject import GithubObject

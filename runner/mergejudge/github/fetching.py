@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from mergejudge.domain import UserError
-from mergejudge.git import NO_CONFIG, GitError, commit_of, git, parents_of, prefix_of
+from mergejudge.core.errors import UserError
+from mergejudge.core.git import NO_CONFIG, GitError, commit_of, git, parents_of, prefix_of
 from mergejudge.github.api import Api, ApiError
 from mergejudge.github.loosening import Workflows
 from mergejudge.github.target import Job, Target

@@ -3,10 +3,10 @@
 import re
 from contextlib import suppress
 
-from mergejudge.evidence.goal import Derived, Goal
 from mergejudge.github.api import Api, ApiError
 from mergejudge.github.record import Stamp, posted_on, reveal
 from mergejudge.github.target import Target
+from mergejudge.results.goal import Derived, Goal
 
 MAX_ISSUES = 2
 

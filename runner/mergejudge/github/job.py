@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from mergejudge.domain import Annotation
+from mergejudge.results.case_result import Annotation
 
 MAX_LOGGED = 10  # of each level, in one step
 

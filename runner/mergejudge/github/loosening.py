@@ -7,10 +7,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from mergejudge.changes.workflow_inputs import GateStep, gate_steps, is_expression
-from mergejudge.git import ask_git, git
+from mergejudge.core.git import ask_git, git
 from mergejudge.github.record import gate_name
 from mergejudge.github.target import Job
+from mergejudge.guard.workflow_inputs import GateStep, gate_steps, is_expression
 
 DEFAULT_MAX_COST = 5  # as action/run.sh sets it
 Loosens = Callable[[str, str], bool]  # given the base's value and another one from the change

@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from mergejudge.domain import Annotation, Colour
-from mergejudge.evidence.repair import Suggestion
+from mergejudge.core.text import fingerprint, shorten
+from mergejudge.core.values import Colour
 from mergejudge.github.api import Api, ApiError
 from mergejudge.github.record import Record, Stamp, hide, posted_like, reveal
 from mergejudge.github.suggestions import suggest
-from mergejudge.text import fingerprint, shorten
+from mergejudge.results.case_result import Annotation
+from mergejudge.results.repair import Suggestion
 
 if TYPE_CHECKING:
     from github.IssueComment import IssueComment

@@ -6,14 +6,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
-from mergejudge.domain import Colour, Problem, Value
-from mergejudge.evidence.acceptance import healed_regressions, open_gaps, token_for
-from mergejudge.evidence.folder import Run
-from mergejudge.evidence.goal import Derived
-from mergejudge.evidence.manifest import RUBRIC_CHANGED, Setting, now
+from mergejudge.core.errors import Problem
+from mergejudge.core.text import fingerprint
+from mergejudge.core.values import Colour, Value
 from mergejudge.github.api import Api
 from mergejudge.github.target import Target
-from mergejudge.text import fingerprint
+from mergejudge.results.acceptance import healed_regressions, open_gaps, token_for
+from mergejudge.results.folder import Run
+from mergejudge.results.goal import Derived
+from mergejudge.results.manifest import RUBRIC_CHANGED, Setting, now
 
 MAX_BYTES = 65_000  # of a check's text
 

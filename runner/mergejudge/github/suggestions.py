@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from mergejudge.evidence.repair import Suggestion
+from mergejudge.core.text import code_fence
 from mergejudge.github.api import Api
 from mergejudge.github.record import Record
-from mergejudge.text import code_fence
+from mergejudge.results.repair import Suggestion
 
 MAX_SUGGESTIONS = 20
 _ADVICE = "mergejudge proved this patch as a whole. Add all its suggestions to one batch, and commit that."

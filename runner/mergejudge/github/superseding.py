@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
+from mergejudge.core.nested import at
 from mergejudge.github.api import Api, ApiError
 from mergejudge.github.posting import set_status
 from mergejudge.github.record import Record, posted_like
 from mergejudge.github.rerun import runs_on
 from mergejudge.github.target import Target
-from mergejudge.nested import at
 
 if TYPE_CHECKING:
     from github.WorkflowRun import WorkflowRun

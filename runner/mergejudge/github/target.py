@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from mergejudge.domain import UserError, Value
+from mergejudge.core.errors import UserError
+from mergejudge.core.nested import at
+from mergejudge.core.values import Value
 from mergejudge.github.api import Api, ApiError
-from mergejudge.nested import at
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from mergejudge.changes.workflow_inputs import read_workflow
+from mergejudge.core.nested import at
 from mergejudge.github.loosening import Workflows
-from mergejudge.nested import at
+from mergejudge.guard.workflow_inputs import read_workflow
 
 _ON_COMMENTS = re.compile(r"github\.event\.(issue|comment)\b|== *'issue_comment'")
 

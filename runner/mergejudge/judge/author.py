@@ -2,12 +2,12 @@
 
 from pydantic import ValidationError
 
-from mergejudge.domain import NoResult
-from mergejudge.evidence.goal import MAX_DERIVED, MAX_GOAL_CHARS, Derived, DerivedCheck
+from mergejudge.core.errors import NoResult
+from mergejudge.core.text import encodable, fingerprint
 from mergejudge.judge.structured import lists_under
 from mergejudge.judge.voter import Fault, prompt
 from mergejudge.llm.model import Model, Reply, Request, closed_object
-from mergejudge.text import encodable, fingerprint
+from mergejudge.results.goal import MAX_DERIVED, MAX_GOAL_CHARS, Derived, DerivedCheck
 
 _CHECK = closed_object({name: {"type": "string"} for name in ("id", "description", "instructions")})
 _SCHEMA = closed_object({"checks": {"type": "array", "items": _CHECK}})

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from mergejudge.core.masking import Mask
+from mergejudge.core.text import count, printable, shorten
+from mergejudge.judge import patterns
 from mergejudge.judge.parts import Part
 from mergejudge.llm.model import Tool
-from mergejudge.masking import Mask
-from mergejudge.suites import patterns
-from mergejudge.suites.tree import Tree
-from mergejudge.text import count, printable, shorten
+from mergejudge.repo.tree import Tree
 
 DIFF = "(diff)"
 MAX_FILE_BYTES = 20_000_000

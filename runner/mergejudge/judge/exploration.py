@@ -4,13 +4,13 @@ import re
 from collections import defaultdict
 from functools import cached_property
 
-from mergejudge.domain import Place
+from mergejudge.core.text import count, printable, some
+from mergejudge.core.values import Place
 from mergejudge.judge.browsing import DIFF, TOOLS, Browser
 from mergejudge.judge.parts import Part, attach_what_fits
 from mergejudge.judge.quotes import Quotable, normalise
 from mergejudge.judge.voter import Fault, Result, Vote
 from mergejudge.llm.model import Attachment, ToolCall
-from mergejudge.text import count, printable, some
 
 READ_CHARS = 240_000  # what one vote may get from its tools: about 60,000 tokens
 _LINE_NUMBER = re.compile(r"^(\S*:)? *\d+\| ?", re.MULTILINE)

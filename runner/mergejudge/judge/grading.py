@@ -3,26 +3,32 @@
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
-from mergejudge.domain import Case, Grade, Input, Matcher, Work
-from mergejudge.judge.jury import Grading
+from mergejudge.cases.case import Case
+from mergejudge.core.agent_output import AgentOutput
+from mergejudge.core.assertions import Matcher
+from mergejudge.core.inputs import Input
+from mergejudge.core.masking import Mask
+from mergejudge.core.threads import in_thread
 from mergejudge.judge.matchers import EMPTY, compute
-from mergejudge.judge.voter import Exhibit
-from mergejudge.judge.work import WorkExhibit
+from mergejudge.judge.output_input import OutputInput
+from mergejudge.judge.panel import Grading
+from mergejudge.judge.voter import JudgeInput
 from mergejudge.llm.reasoning import names_a_tag
-from mergejudge.masking import Mask
-from mergejudge.threads import in_thread
+from mergejudge.results.grades import Grade
 
-Decide = Callable[[Exhibit, Sequence[str]], Awaitable[Grading]]
+Decide = Callable[[JudgeInput, Sequence[str]], Awaitable[Grading]]
 
 
-async def grade(case: Case, work: Work, decide: Decide, mask: Mask, given: Sequence[Input] | None = None) -> Grading:
+async def grade(
+    case: Case, work: AgentOutput, decide: Decide, mask: Mask, given: Sequence[Input] | None = None
+) -> Grading:
     """Matchers see the work as it is. The judge sees it masked, and its assertions masked alike.
 
     `given` are the inputs that the agent had, where that is not all of the case's.
     """
     inputs = case.inputs if given is None else given
     judged = list(dict.fromkeys(mask(each.asked) for each in case.assertions if not each.matcher))
-    grading = await decide(WorkExhibit(case, work, mask), judged) if judged and not work.empty else Grading([])
+    grading = await decide(OutputInput(case, work, mask), judged) if judged and not work.empty else Grading([])
     decided = {each.text: each for each in grading.grades}
     grading.grades = []
     for each in case.assertions:
@@ -36,7 +42,7 @@ async def grade(case: Case, work: Work, decide: Decide, mask: Mask, given: Seque
     return grading
 
 
-def _as_read_by(matcher: Matcher, work: Work) -> Work:
+def _as_read_by(matcher: Matcher, work: AgentOutput) -> AgentOutput:
     """A check for the tags of reasoning, as against their leaking, must see them."""
     if not (names_a_tag(work.reasoning) and names_a_tag(str(matcher.operands))):
         return work

@@ -8,11 +8,14 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from mergejudge.domain import Input, Mark, Matcher, Work
+from mergejudge.core.agent_output import AgentOutput
+from mergejudge.core.assertions import Matcher
+from mergejudge.core.inputs import Input
+from mergejudge.core.text import some, without_colours
+from mergejudge.judge import globs, patterns
 from mergejudge.judge.reading import Content, Text, Version, read
+from mergejudge.results.grades import Mark
 from mergejudge.sandbox.archive import BY_PRODUCTS
-from mergejudge.suites import globs, patterns
-from mergejudge.text import some, without_colours
 
 EMPTY = "The work is empty: there is no reply, and no file was written."
 _TRANSCRIPT = "transcript.md"  # other runners write the session there
@@ -30,7 +33,7 @@ class _Finding(NamedTuple):
     evidence: str
 
 
-def compute(matcher: Matcher, work: Work, inputs: Sequence[Input]) -> tuple[Mark, str]:
+def compute(matcher: Matcher, work: AgentOutput, inputs: Sequence[Input]) -> tuple[Mark, str]:
     if matcher.negated and work.empty and matcher.test != "skill":
         return "fail", EMPTY
     try:
@@ -55,7 +58,7 @@ def _other_readings(matcher: Matcher) -> Iterable[tuple[Matcher, str]]:
 
 
 class _Check:
-    def __init__(self, matcher: Matcher, work: Work, inputs: Sequence[Input]) -> None:
+    def __init__(self, matcher: Matcher, work: AgentOutput, inputs: Sequence[Input]) -> None:
         self._matcher, self._work, self._searcher = matcher, work, patterns.Searcher()
         self._glob = globs.as_pattern(unicodedata.normalize("NFC", matcher.path.removeprefix("./")))
         self._files: dict[str, Callable[[], bytes]] = {
@@ -186,7 +189,7 @@ class _Check:
         return self._covers(place) or self._fits(f"{place}/", partial=True)
 
 
-def _in_the_session(matcher: Matcher, work: Work) -> _Finding:
+def _in_the_session(matcher: Matcher, work: AgentOutput) -> _Finding:
     if matcher.test == "finished":
         is_done = not (work.empty or work.hit_turn_limit)
         return _Finding(

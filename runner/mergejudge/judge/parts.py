@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from mergejudge.core.masking import Mask
+from mergejudge.core.text import encodable, media_type
 from mergejudge.judge.pictures import Picture, fitted
 from mergejudge.judge.reading import read
 from mergejudge.llm.model import Attachment
-from mergejudge.masking import Mask
-from mergejudge.text import encodable, media_type
 
 PAGE_CHARS = 40_000
 MAX_ATTACHMENTS = 20

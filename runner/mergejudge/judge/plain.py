@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from mergejudge.domain import NoResult
+from mergejudge.core.errors import NoResult
+from mergejudge.core.text import one_line
 from mergejudge.judge.quotes import Quotable
-from mergejudge.judge.voter import Exhibit, Look, Vote, prompt
+from mergejudge.judge.voter import JudgeInput, Look, Vote, prompt
 from mergejudge.llm.model import Model, Reply, Request
-from mergejudge.text import one_line
 
 MAX_CHARS = 12_000
 REASON_TOKENS = 48
@@ -16,15 +16,15 @@ _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s+|\n")
 
 
 class PlainVoter:
-    def __init__(self, model: Model, exhibit: Exhibit) -> None:
+    def __init__(self, model: Model, judge_input: JudgeInput) -> None:
         self.replies: list[str] = []
         self.looks: list[list[Look]] = []
-        self._model, self._exhibit = model, exhibit
+        self._model, self._input = model, judge_input
         self._work = ""
         self._reasons: dict[str, str] = {}
 
     async def vote(self, assertions: Sequence[str], ballot: int) -> list[Vote]:
-        self._work = self._exhibit.plain_text()
+        self._work = self._input.plain_text()
         if len(self._work) > MAX_CHARS:
             raise NoResult(f"the work is longer than the {MAX_CHARS:,} characters that a small judge can read")
         return [await self._vote(assertion, ballot) for assertion in assertions]

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from mergejudge.text import readable
+from mergejudge.core.text import readable
 
 _PUNCTUATION = str.maketrans(
     dict.fromkeys("\u2018\u2019\u201a\u2032", "'")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from mergejudge.core.text import media_type, readable, some
 from mergejudge.judge.office import NOTICE, Line, read_office
-from mergejudge.text import media_type, readable, some
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from mergejudge.domain import NoResult
-from mergejudge.judge.voter import Exhibit, Fault, Look, Reading, Result, Vote, prompt
+from mergejudge.core.errors import NoResult
+from mergejudge.core.threads import in_thread
+from mergejudge.judge.voter import Fault, JudgeInput, Look, Reading, Result, Vote, prompt
 from mergejudge.llm.model import Message, Model, Reply, Request, ToolResults, closed_object
-from mergejudge.threads import in_thread
 
 ROOM = 8_000
 MORE_ROOM = 16_000
@@ -30,18 +30,18 @@ _CITATION = {
 
 
 class StructuredVoter:
-    def __init__(self, model: Model, exhibit: Exhibit) -> None:
+    def __init__(self, model: Model, judge_input: JudgeInput) -> None:
         self.replies: list[str] = []
         self.looks: list[list[Look]] = []
-        self._model, self._exhibit = model, exhibit
+        self._model, self._input = model, judge_input
 
     async def vote(self, assertions: Sequence[str], ballot: int) -> list[Vote]:
         votes: dict[int, Vote] = {}
         faults: dict[int, str] = {}
         for room in (ROOM, MORE_ROOM):
             # A fresh conversation: a cut-off or refused turn cannot be replayed to every provider.
-            question = self._exhibit.question(assertions, faults.values())
-            reading = self._exhibit.reading()
+            question = self._input.question(assertions, faults.values())
+            reading = self._input.reading()
             try:
                 results = _results(await self._converse(question, reading, room), len(assertions))
             except Fault as fault:
@@ -63,13 +63,13 @@ class StructuredVoter:
 
     async def _converse(self, question: str, reading: Reading, room: int) -> Reply:
         messages: list[Message] = [question]
-        exhibit, looks = self._exhibit, list[Look]()
+        judge_input, looks = self._input, list[Look]()
         self.looks.append(looks)
-        result = closed_object({"id": _RESULT["id"], **(_CITATION if exhibit.cites else {}), **_RESULT})
+        result = closed_object({"id": _RESULT["id"], **(_CITATION if judge_input.cites else {}), **_RESULT})
         schema = closed_object({"results": {"type": "array", "items": result}})
-        system = prompt("system", cites=exhibit.cites)
-        request = Request(messages, system, exhibit.attachments, reading.tools, schema, max_tokens=room)
-        for _ in range(exhibit.max_turns):
+        system = prompt("system", cites=judge_input.cites)
+        request = Request(messages, system, judge_input.attachments, reading.tools, schema, max_tokens=room)
+        for _ in range(judge_input.max_turns):
             reply = await self._model.complete(replace(request, messages=tuple(messages)))
             if not reply.tool_calls:
                 self.replies.append(reply.text)
@@ -80,7 +80,7 @@ class StructuredVoter:
                 looks.append(look)
                 answers.append((call.id, answer))
             messages += [reply, ToolResults(answers, reading.attachments[opened:])]
-        raise NoResult(f"the judge was still reading after {exhibit.max_turns} turns")
+        raise NoResult(f"the judge was still reading after {judge_input.max_turns} turns")
 
 
 def _results(reply: Reply, expected: int) -> list[Result]:

@@ -7,9 +7,10 @@ from typing import Protocol
 
 from pydantic import StrictInt, StrictStr, field_validator
 
-from mergejudge.domain import Mark, Place, Value
+from mergejudge.core.text import encodable, fingerprint
+from mergejudge.core.values import Place, Value
 from mergejudge.llm.model import Attachment, Prompts, Tool, ToolCall
-from mergejudge.text import encodable, fingerprint
+from mergejudge.results.grades import Mark
 
 prompt = Prompts("mergejudge.judge")
 
@@ -79,7 +80,7 @@ class Reading(Protocol):
         """Raises Fault where the result claims what was not seen."""
 
 
-class Exhibit(Protocol):
+class JudgeInput(Protocol):
     """What is judged: a piece of work, or a repository."""
 
     cites: bool  # whether results name a file and a line

@@ -6,9 +6,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from math import inf
 
-from mergejudge.domain import NoResult, Usage
+from mergejudge.core.errors import NoResult
 from mergejudge.llm.model import Attachment, Reply, Request, ToolResults
 from mergejudge.llm.prices import Prices
+from mergejudge.llm.usage import Usage
 
 LEAST_ROOM = 200  # tokens for a reply: with fewer left, a call is not worth making
 FRAME_TOKENS, TOOLS_TOKENS = 50, 750  # what a provider puts around the messages, and around tools or a schema
@@ -138,8 +139,8 @@ def _prompt_bound(request: Request) -> int:
     last = request.messages[-1]
     if isinstance(last, ToolResults) and isinstance(before := request.messages[-2], Reply) and before.usage.total:
         return before.usage.total + _size(last)
-    extras = [request.schema, *((tool.name, tool.description, tool.schema) for tool in request.tools)]
-    framing = TOOLS_TOKENS + len(json.dumps(extras)) if any(extras) else 0
+    metadata = [request.schema, *((tool.name, tool.description, tool.schema) for tool in request.tools)]
+    framing = TOOLS_TOKENS + len(json.dumps(metadata)) if any(metadata) else 0
     return framing + _size(request.system) + sum(map(_size, request.messages)) + sum(map(_size, request.attachments))
 
 

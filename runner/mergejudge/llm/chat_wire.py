@@ -5,10 +5,10 @@ import secrets
 from collections.abc import Iterator
 from typing import Any
 
+from mergejudge.core.nested import at
 from mergejudge.llm.failures import CallFailed
 from mergejudge.llm.model import Attachment, Reply, Request, ToolCall, ToolResults
 from mergejudge.llm.usage import openai_usage
-from mergejudge.nested import at
 
 _PROPER_ENDS = ("stop", "tool_calls", "function_call", "end_turn", "eos", "length", "content_filter")
 _TEXT_PARTS = ("text", "output_text")

@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from mergejudge.domain import Blocked, NoResult, Usage
+from mergejudge.core.errors import Blocked, NoResult
+from mergejudge.core.masking import Mask
+from mergejudge.core.text import encodable, one_line
 from mergejudge.llm.backoff import Backoff, Clock
 from mergejudge.llm.budget import BrokenCall, Budget, most_usage
 from mergejudge.llm.failures import CallFailed, Cause
@@ -14,8 +16,7 @@ from mergejudge.llm.fallbacks import Fallbacks
 from mergejudge.llm.model import Provider, Reply, Request
 from mergejudge.llm.reasoning import without_reasoning
 from mergejudge.llm.throttle import Throttle
-from mergejudge.masking import Mask
-from mergejudge.text import encodable, one_line
+from mergejudge.llm.usage import Usage
 
 # For one call. Other calls' answers keep the model in use, so a request that always fails needs a bound of its own.
 MAX_TRIES = {Cause.BUSY: 100, Cause.ERROR: 10, Cause.TIMEOUT: 3}

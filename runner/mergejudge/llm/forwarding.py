@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from mergejudge.core.nested import at
 from mergejudge.llm import chat_wire, messages_wire, responses_wire
 from mergejudge.llm.connection import Connection, Wire
 from mergejudge.llm.model import Relayed, Reply
-from mergejudge.nested import at
 
 LIMITS = ("max_output_tokens", "max_completion_tokens", "max_tokens")
 _LEAST_THINKING = 1024

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import Any
 
+from mergejudge.core.threads import in_thread
 from mergejudge.llm.failures import CallFailed, Cause
-from mergejudge.threads import in_thread
 
 TIMEOUT = 30
 

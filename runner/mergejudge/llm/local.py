@@ -6,10 +6,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-from mergejudge.domain import Usage
+from mergejudge.core.threads import in_thread
 from mergejudge.llm.failures import CallFailed, Cause
 from mergejudge.llm.model import Reply, Request
-from mergejudge.threads import in_thread
+from mergejudge.llm.usage import Usage
 
 # On AVX2 CPUs Q6K reads a prompt seven times as fast as Q8_0.
 QUANTISATION = "Q6K"

@@ -4,9 +4,9 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from mergejudge.domain import Usage
 from mergejudge.llm.failures import CallFailed
 from mergejudge.llm.model import Attachment, Ending, Message, Reply, Request, ToolCall, ToolResults
+from mergejudge.llm.usage import Usage
 
 _ENDINGS: dict[str, Ending] = {"end_turn": "done", "stop_sequence": "done", "tool_use": "done", "refusal": "refused"}
 _DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")

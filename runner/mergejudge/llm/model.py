@@ -8,7 +8,8 @@ from typing import Any, Literal, Protocol
 
 import jinja2
 
-from mergejudge.domain import Blocked, Usage
+from mergejudge.core.errors import Blocked
+from mergejudge.llm.usage import Usage
 
 Ending = Literal["done", "cut off", "refused"]
 

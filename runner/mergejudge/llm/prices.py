@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from mergejudge.domain import Usage
+from mergejudge.llm.usage import Usage
 
 _TABLE_NAMES = {"bedrock": "aws", "vertex": "google", "foundry": "azure"}
 _AMOUNT = r"\$?(\d{1,9}(?:\.\d*)?|\.\d+)"

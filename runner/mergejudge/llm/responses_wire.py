@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from mergejudge.core.nested import at
 from mergejudge.llm.failures import CallFailed
 from mergejudge.llm.model import Attachment, Reply, Request, ToolCall, ToolResults
 from mergejudge.llm.usage import openai_usage
-from mergejudge.nested import at
 
 
 def body(request: Request, cache_mark: dict[str, Any]) -> dict[str, Any]:

@@ -1,9 +1,23 @@
 """Token counts, as OpenAI's two APIs and the servers that copy them give them."""
 
-from typing import Any
+from typing import Any, Self
 
-from mergejudge.domain import Usage
-from mergejudge.nested import at
+from mergejudge.core.nested import at
+from mergejudge.core.values import Value
+
+
+class Usage(Value):
+    input_tokens: int = 0  # includes the cached ones
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: Self) -> "Usage":
+        return Usage(**{name: count + getattr(other, name) for name, count in self})
 
 
 def openai_usage(counts: Any, input_field: str, output_field: str) -> Usage:

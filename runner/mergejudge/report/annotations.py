@@ -3,10 +3,11 @@
 import posixpath
 from collections.abc import Iterator
 
-from mergejudge.domain import Annotation, BackstopResult, Outcome, Step
-from mergejudge.evidence.folder import Run
+from mergejudge.core.text import one_line
+from mergejudge.core.values import Outcome
 from mergejudge.report import wording
-from mergejudge.text import one_line
+from mergejudge.results.case_result import Annotation, BackstopResult, CaseResult
+from mergejudge.results.folder import Run
 
 _Found = tuple[str | None, int | None, bool, str, str]
 
@@ -35,7 +36,7 @@ def annotations(run: Run) -> list[Annotation]:
     ]
 
 
-def _of_step(step: Step) -> Iterator[_Found]:
+def _of_step(step: CaseResult) -> Iterator[_Found]:
     failed, result = step.outcome is Outcome.FAIL, step.result
     title = f"{step.id} {wording.label(step)}"
     if isinstance(result, BackstopResult):

@@ -1,7 +1,7 @@
 """The reports that a run folder holds."""
 
-from mergejudge.evidence.folder import Run, RunFolder
 from mergejudge.report import html, junit, markdown
+from mergejudge.results.folder import Run, RunFolder
 
 
 def write_reports(folder: RunFolder, run: Run) -> None:

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from mergejudge.domain import Step
+from mergejudge.core.text import one_line
 from mergejudge.report import wording
-from mergejudge.text import one_line
+from mergejudge.results.case_result import CaseResult
 
 MAX_NODES, MAX_EDGES = 60, 200
 _FILLS = {"failed": "#cf222e", "blocked": "#6e7781", "gap": "#9a6700", "passed": "#1a7f37"}
 
 
-def mermaid(worst_first: Sequence[Step]) -> str:
+def mermaid(worst_first: Sequence[CaseResult]) -> str:
     shown = worst_first[:MAX_NODES]
     nodes = {step.id: f"s{number}" for number, step in enumerate(shown)}
     edges = [

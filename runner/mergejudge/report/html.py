@@ -8,13 +8,13 @@ from pathlib import Path
 
 import jinja2
 
-from mergejudge.evidence.activation import activations
-from mergejudge.evidence.folder import Run
-from mergejudge.evidence.lift import lifts
+from mergejudge.core.text import one_line, printable
 from mergejudge.report import wording
 from mergejudge.report.panels import marked, panels
 from mergejudge.report.stored import Store
-from mergejudge.text import one_line, printable
+from mergejudge.results.activation import activations
+from mergejudge.results.folder import Run
+from mergejudge.results.lift import lifts
 
 FILE = "report.html"
 

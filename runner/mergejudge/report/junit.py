@@ -3,10 +3,11 @@
 import re
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from mergejudge.domain import BackstopResult, Colour, Healed, Step
-from mergejudge.evidence.folder import Run
+from mergejudge.core.text import one_line, printable
+from mergejudge.core.values import Colour, Healed
 from mergejudge.report import wording
-from mergejudge.text import one_line, printable
+from mergejudge.results.case_result import BackstopResult, CaseResult
+from mergejudge.results.folder import Run
 
 _FAULTS = {"failed": "failure", "blocked": "error", "gap": "error", "tolerated": "skipped"}
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -40,7 +41,7 @@ def _add(suite: Element, name: str, kind: str, fault: str | None, reason: str, d
     return case
 
 
-def _details(step: Step) -> str:
+def _details(step: CaseResult) -> str:
     if isinstance(step.result, BackstopResult):
         return step.result.output_tail
     return "\n".join(f"{grade.outcome}: {grade.text}\n  {grade.evidence}" for grade in step.telling_grades)

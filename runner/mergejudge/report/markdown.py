@@ -6,16 +6,16 @@ from functools import cache
 
 import jinja2
 
-from mergejudge.domain import CheckResult, StepResult, TaskResult
-from mergejudge.evidence.acceptance import COMMAND
-from mergejudge.evidence.activation import activations
-from mergejudge.evidence.folder import Run
-from mergejudge.evidence.lift import lifts
-from mergejudge.evidence.manifest import RUBRIC_CHANGED
-from mergejudge.evidence.repair import Patch, Repair
+from mergejudge.core.text import code_fence, one_line, printable
 from mergejudge.report import wording
 from mergejudge.report.graph import mermaid
-from mergejudge.text import code_fence, one_line, printable
+from mergejudge.results.acceptance import COMMAND
+from mergejudge.results.activation import activations
+from mergejudge.results.case_result import CheckResult, StepResult, TaskResult
+from mergejudge.results.folder import Run
+from mergejudge.results.lift import lifts
+from mergejudge.results.manifest import RUBRIC_CHANGED
+from mergejudge.results.repair import Patch, Repair
 
 MAX_BYTES = 60_000  # fits a comment and a check's summary alike
 _SLOT = "<!-- mergejudge-standing -->"

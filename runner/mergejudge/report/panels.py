@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from mergejudge.domain import Attempt, Grade, TaskResult
-from mergejudge.evidence.task_files import USER_MARK
 from mergejudge.report.stored import Store, Stored
+from mergejudge.results.case_result import TaskResult
+from mergejudge.results.grades import Attempt, Grade
+from mergejudge.results.task_layout import USER_MARK
 
 MAX_DIFF_LINES = 1_500
 

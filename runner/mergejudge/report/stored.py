@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mergejudge.domain import Attempt
-from mergejudge.evidence.file_names import original_path
-from mergejudge.evidence.task_files import CASE_FILE
-from mergejudge.text import as_text, count, encodable, media_type
+from mergejudge.core.text import as_text, count, encodable, media_type
+from mergejudge.results.file_names import original_path
+from mergejudge.results.grades import Attempt
+from mergejudge.results.task_layout import CASE_FILE
 
 MAX_TEXT_BYTES = 200_000
 MAX_PICTURE_BYTES = 4_000_000

@@ -9,16 +9,18 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from mergejudge.domain import Attempt, Colour, Outcome, Step, StepResult, TaskResult
-from mergejudge.evidence.acceptance import COMMAND, Hearing
-from mergejudge.evidence.activation import activations
-from mergejudge.evidence.folder import Run
-from mergejudge.evidence.lift import lifts
-from mergejudge.evidence.repair import Patch
-from mergejudge.evidence.task_files import Arm
-from mergejudge.masking import Mask
+from mergejudge.core.masking import Mask
+from mergejudge.core.text import one_line, some
+from mergejudge.core.values import Colour, Outcome
 from mergejudge.report import wording
-from mergejudge.text import one_line, some
+from mergejudge.results.acceptance import COMMAND, Acceptance
+from mergejudge.results.activation import activations
+from mergejudge.results.case_result import CaseResult, StepResult, TaskResult
+from mergejudge.results.folder import Run
+from mergejudge.results.grades import Attempt
+from mergejudge.results.lift import lifts
+from mergejudge.results.repair import Patch
+from mergejudge.results.task_layout import Arm
 
 _COLOURS = {Colour.GREEN: "bold green", Colour.YELLOW: "bold yellow", Colour.RED: "bold red"}
 _ARMS = {Arm.SKILL: "", Arm.CONTROL: "control", Arm.BASE: "base"}
@@ -80,7 +82,7 @@ class Terminal:
         for grade in attempt.failures if arm is Arm.SKILL else []:
             self.say(f"{one_line(grade.text, 120)} -> {one_line(grade.evidence, 300)}", "dim", lead=f"{'x':>13} ")
 
-    def finished(self, step: Step) -> None:
+    def finished(self, step: CaseResult) -> None:
         self._running = [id_ for id_ in self._running if id_ != step.id]
         self._done += 1
         self._refresh()
@@ -136,7 +138,7 @@ class Terminal:
         for advice in wording.next_steps(run):
             self.say(advice, lead="Next: ", lead_style="bold")
 
-    def show_hearing(self, hearing: Hearing, token: str | None, *, needs_rerun: bool = False) -> None:
+    def show_hearing(self, hearing: Acceptance, token: str | None, *, needs_rerun: bool = False) -> None:
         for word in hearing.accepted:
             self.say(f"{word.user}: {word.reason}", lead="Accepted by ", lead_style="bold")
         for word in (word for word in hearing.words if word.refusal):

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from mergejudge.domain import CheckResult, Colour, Outcome, Step, Stop, TaskResult, TriggerResult
-from mergejudge.evidence.activation import Activation
-from mergejudge.evidence.folder import Run
-from mergejudge.evidence.intervals import MIN_CASES
-from mergejudge.evidence.lift import Lift
-from mergejudge.evidence.manifest import RUBRIC_CHANGED, Gap, Manifest, Spend
-from mergejudge.evidence.repair import PATCH_FILE, Patch
-from mergejudge.text import count, one_line, some
+from mergejudge.core.text import count, one_line, some
+from mergejudge.core.values import Colour, Outcome
+from mergejudge.results.activation import Activation
+from mergejudge.results.case_result import CaseResult, CheckResult, Stop, TaskResult, TriggerResult
+from mergejudge.results.folder import Run
+from mergejudge.results.intervals import MIN_CASES
+from mergejudge.results.lift import Lift
+from mergejudge.results.manifest import RUBRIC_CHANGED, Gap, Manifest, Spend
+from mergejudge.results.repair import PATCH_FILE, Patch
 
 RAN_OUT = re.compile(r"the budget of .{1,30} ran out")
 STOPS = {
@@ -45,23 +46,23 @@ _LABELS = {
 }
 
 
-def label(step: Step) -> str:
+def label(step: CaseResult) -> str:
     return "healed" if step.healed and step.outcome is Outcome.PASS else _LABELS[step.outcome]
 
 
-def worst_first(steps: Sequence[Step]) -> list[Step]:
+def worst_first(steps: Sequence[CaseResult]) -> list[CaseResult]:
     """A cause comes before the steps that it blocks."""
     return sorted(steps, key=lambda step: _WORST_FIRST.index("held up" if step.blocked_by else label(step)))
 
 
-def held_up_by(cause: Step, steps: Sequence[Step]) -> str:
+def held_up_by(cause: CaseResult, steps: Sequence[CaseResult]) -> str:
     ids = {cause.id: None}
     for step in steps if cause.kind == "step" else ():
         ids |= {step.id: None} if not ids.keys().isdisjoint(step.blocked_by) else {}
     return some(list(ids)[1:], 10)
 
 
-def place(step: Step) -> str:
+def place(step: CaseResult) -> str:
     if cited := next((grade.place for grade in step.first_grades if grade.place), None):
         return f"{cited.file}:{cited.line}"
     return ":".join(str(part) for part in (step.file, step.line) if part)
@@ -140,7 +141,7 @@ def spend_line(manifest: Manifest) -> str:
     return f"{cost_line(manifest.spend)}{unseen}, {manifest.duration_ms / 1000:.0f} s{kept}"
 
 
-def _state(step: Step) -> str:
+def _state(step: CaseResult) -> str:
     """Its label, or the cause where that calls for other advice."""
     if isinstance(step.result, TaskResult) and step.outcome is Outcome.BLOCKED and step.result.attempts[0].crashed:
         return "crashed"
@@ -155,7 +156,7 @@ def next_steps(run: Run) -> list[str]:
     if run.verdict.colour is Colour.GREEN:
         return []
     if run.manifest and run.manifest.problems:
-        return [f"{run.manifest.problems[0].mend}."]
+        return [f"{run.manifest.problems[0].fix}."]
     if "INCOMPLETE_DATA" in run.verdict.codes:
         return ["Nothing is proven about this commit. Read the job's log for the cause, then run again."]
     repair = run.manifest.repair if run.manifest else None

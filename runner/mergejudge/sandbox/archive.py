@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from mergejudge.domain import NoResult
+from mergejudge.core.errors import NoResult
+from mergejudge.core.text import encodable, printable
 from mergejudge.sandbox.base import NOTHING_KNOWN, Collected, Known
-from mergejudge.text import encodable, printable
 
 MAX_FILES = 5_000
 MAX_ARCHIVE_BYTES = 2_000_000_000

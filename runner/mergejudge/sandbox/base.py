@@ -2,14 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Protocol
 
-from mergejudge.sandbox.stack import Stack, StackSpec
-from mergejudge.threads import in_thread
+from mergejudge.core.threads import in_thread
 
 # A sandbox's folders. Paths in a Spec start with one of them.
 WORKSPACE, HOME, TMP = "workspace", "home", "tmp"
@@ -102,40 +100,6 @@ class Sandbox(Protocol):
 
     async def collect(self, path: str, max_bytes: int, known: Known = NOTHING_KNOWN) -> Collected:
         """The plain files at or under `path`, named relative to it. Raises NoResult past a limit."""
-
-
-class Sandboxes(Protocol):
-    kind: str
-
-    def open(self, spec: Spec) -> AbstractAsyncContextManager[Sandbox]: ...
-
-    def open_stack(self, spec: StackSpec) -> AbstractAsyncContextManager[Stack]:
-        """Nothing of it outlives the block, or the process."""
-
-    async def identify(self, image: str) -> str:
-        """What that name stands for now. It starts no container. Raises Blocked."""
-
-    async def close(self) -> None: ...
-
-
-class OnDemand:
-    """Sandboxes that are made at their first use: a run in which no command runs imports no engine's SDK."""
-
-    def __init__(self, kind: str, make: Callable[[], Sandboxes]) -> None:
-        self.kind, self._made = kind, cache(make)
-
-    def open(self, spec: Spec) -> AbstractAsyncContextManager[Sandbox]:
-        return self._made().open(spec)
-
-    def open_stack(self, spec: StackSpec) -> AbstractAsyncContextManager[Stack]:
-        return self._made().open_stack(spec)
-
-    async def identify(self, image: str) -> str:
-        return await self._made().identify(image)
-
-    async def close(self) -> None:
-        if self._made.cache_info().currsize:
-            await self._made().close()
 
 
 def strict(script: str) -> str:

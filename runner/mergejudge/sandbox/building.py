@@ -8,14 +8,14 @@ from typing import Any
 
 import docker
 
-from mergejudge.domain import Blocked, Unexplained
+from mergejudge.core.errors import Blocked, Unexplained
+from mergejudge.core.text import one_line, some
 from mergejudge.sandbox.archive import packed
 from mergejudge.sandbox.base import Capture
 from mergejudge.sandbox.container import engine_call
 from mergejudge.sandbox.dockerfile import Dockerfile, platform_args
 from mergejudge.sandbox.logins import Logins
 from mergejudge.sandbox.stack import Broken, Build
-from mergejudge.text import one_line, some
 
 _DOCKERFILE = ".mergejudge.Dockerfile"
 _NEEDS_BUILDKIT = re.compile(r"requires BuildKit|unsupported modifier", re.IGNORECASE)
@@ -42,8 +42,8 @@ class Builder:
             raise Broken(f"{self._what} has no Dockerfile")
         try:
             error = await engine_call(f"build {self._what}", self._run, tag, labels)
-        except Blocked as trouble:
-            raise Blocked(str(trouble), self._output.text()) from None
+        except Blocked as error:
+            raise Blocked(str(error), self._output.text()) from None
         finally:
             self._abandoned.set()
         if error is None:

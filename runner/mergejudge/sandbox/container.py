@@ -13,7 +13,9 @@ from typing import Any, Self, TypeVar
 import docker
 from docker.utils.socket import STDOUT, SocketError, frames_iter
 
-from mergejudge.domain import Blocked, NoResult
+from mergejudge.core.errors import Blocked, NoResult
+from mergejudge.core.text import one_line
+from mergejudge.core.threads import in_thread
 from mergejudge.sandbox.archive import packed, unpack
 from mergejudge.sandbox.base import (
     HOME,
@@ -28,8 +30,6 @@ from mergejudge.sandbox.base import (
     Spec,
     Streams,
 )
-from mergejudge.text import one_line
-from mergejudge.threads import in_thread
 
 LABEL = "mergejudge.run"
 ROOT = "/sandbox"

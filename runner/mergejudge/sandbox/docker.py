@@ -10,7 +10,9 @@ from typing import Any
 
 import docker
 
-from mergejudge.domain import Blocked
+from mergejudge.core.errors import Blocked
+from mergejudge.core.text import fingerprint, one_line
+from mergejudge.core.threads import in_thread
 from mergejudge.sandbox.base import SETUP_TIMEOUT, Spec, setup_fault, strict
 from mergejudge.sandbox.building import Builder
 from mergejudge.sandbox.container import LABEL, Container, engine_call
@@ -19,8 +21,6 @@ from mergejudge.sandbox.logins import Logins
 from mergejudge.sandbox.proxies import MeetingPoint, Proxies
 from mergejudge.sandbox.stack import Broken, Build, StackSpec
 from mergejudge.sandbox.sweeping import Sweeper
-from mergejudge.text import fingerprint, one_line
-from mergejudge.threads import in_thread
 
 
 class DockerSandboxes:

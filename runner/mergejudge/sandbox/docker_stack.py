@@ -11,14 +11,14 @@ from typing import Any
 
 import docker
 
-from mergejudge.domain import Blocked, NoResult, Unexplained
+from mergejudge.core.errors import Blocked, NoResult, Unexplained
+from mergejudge.core.text import one_line, some
 from mergejudge.sandbox.archive import packed
 from mergejudge.sandbox.base import SHELL, Capture, Finished, Spec, Streams
 from mergejudge.sandbox.container import AGENT_CAPS, LABEL, NO_DNS, Container, engine_call, follow
 from mergejudge.sandbox.proxies import PROXY_VARIABLES
 from mergejudge.sandbox.stack import Broken, Build, Service, StackSpec
 from mergejudge.sandbox.sweeping import sweep
-from mergejudge.text import one_line, some
 
 STACK_LABEL = "mergejudge.stack"
 POLL_SECONDS = 0.2

@@ -16,7 +16,9 @@ from typing import Any, NoReturn, cast
 
 import psutil
 
-from mergejudge.domain import Blocked
+from mergejudge.core.errors import Blocked
+from mergejudge.core.scratch import scratch_folder
+from mergejudge.core.threads import in_thread
 from mergejudge.sandbox.archive import mode_of, unpack
 from mergejudge.sandbox.base import (
     HOME,
@@ -36,8 +38,6 @@ from mergejudge.sandbox.base import (
 )
 from mergejudge.sandbox.proxies import Proxies
 from mergejudge.sandbox.stack import StackSpec
-from mergejudge.scratch import scratch_folder
-from mergejudge.threads import in_thread
 
 INHERITED = (
     *("PATH", "LANG", "LC_ALL", "TZ", "RUSTUP_HOME"),

@@ -12,7 +12,7 @@ from typing import Any
 
 from docker import auth
 
-from mergejudge.masking import Mask
+from mergejudge.core.masking import Mask
 from mergejudge.sandbox.secrets import docker_config
 
 HELPER_TIMEOUT = 60

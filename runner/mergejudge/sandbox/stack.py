@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
-from mergejudge.domain import NoResult, Outcome
-
-if TYPE_CHECKING:
-    from mergejudge.sandbox.base import Finished, Sandbox
+from mergejudge.core.errors import NoResult
+from mergejudge.core.values import Outcome
+from mergejudge.sandbox.base import Finished, Sandbox
 
 Files = Mapping[str, Path | bytes]
 
@@ -63,10 +62,10 @@ class StackSpec:
 
 
 class Stack(Protocol):
-    async def start(self) -> "Sandbox":
+    async def start(self) -> Sandbox:
         """Returns the driver's container, once every service is ready. Raises Broken or Blocked."""
 
-    async def run_in(self, service: str, command: str, timeout: float) -> "Finished": ...
+    async def run_in(self, service: str, command: str, timeout: float) -> Finished: ...
 
     async def casualty(self) -> NoResult | None:
         """About a service that has crashed since."""

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import jinja2
 
-from mergejudge.config import FILE_NAME
-from mergejudge.git import ask_git
-from mergejudge.suites.backstops import detect_backstops
-from mergejudge.suites.discover import discover
-from mergejudge.suites.skills import Shelf, join
-from mergejudge.suites.tree import Tree
-from mergejudge.text import encodable, some
+from mergejudge.backstop.detection import detect_backstops
+from mergejudge.core.config import FILE_NAME
+from mergejudge.core.git import ask_git
+from mergejudge.core.text import encodable, some
+from mergejudge.evals.discovery import discover
+from mergejudge.repo.tree import Tree, join
+from mergejudge.skills.index import SkillIndex
 
 WORKFLOW = ".github/workflows/mergejudge.yml"
 
@@ -20,10 +20,10 @@ WORKFLOW = ".github/workflows/mergejudge.yml"
 class Starter:
     def __init__(self, path: Path, action: str) -> None:
         self.tree = Tree(Path(ask_git(path, "rev-parse", "--show-toplevel") or path))
-        self._shelf, self._action = Shelf(self.tree), action
-        self._homes = set((suite := discover(self._shelf)).homes.values())
-        self._bare = [folder for folder in self._shelf.folders if folder not in self._homes]
-        around = [folder for folder in self._shelf.folders if path.resolve().is_relative_to(self.tree.root / folder)]
+        self._skills, self._action = SkillIndex(self.tree), action
+        self._homes = set((suite := discover(self._skills)).homes.values())
+        self._bare = [folder for folder in self._skills.folders if folder not in self._homes]
+        around = [folder for folder in self._skills.folders if path.resolve().is_relative_to(self.tree.root / folder)]
         self._skill = around[-1] if around and around[-1] in self._bare else None
         self._gaps = [case.id for case in suite.cases if case.gap]
         self._has_evals = self._skill is not None or bool(suite.cases or suite.problems)
@@ -42,7 +42,7 @@ class Starter:
         )
         files = {
             gate or WORKFLOW: None if gate else workflow,
-            FILE_NAME: _render(FILE_NAME, repository=repository, ref=ref, backstops=detect_backstops(self._shelf)),
+            FILE_NAME: _render(FILE_NAME, repository=repository, ref=ref, backstops=detect_backstops(self._skills)),
         }
         if self._skill is not None:
             files[join(self._skill, "evals/evals.json")] = self._evals(self._skill)
@@ -80,8 +80,8 @@ class Starter:
         return is_whole and any(len(set(column)) == 1 for column in zip(*people, strict=False))
 
     def _evals(self, folder: str) -> str:
-        name = self._shelf.names[folder]
-        promise = self._shelf.outline(folder).description or f"Do what the skill {name} is for."
+        name = self._skills.names[folder]
+        promise = self._skills.outline(folder).description or f"Do what the skill {name} is for."
         cases = [
             {
                 "id": "typical",

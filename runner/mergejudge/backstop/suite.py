@@ -1,0 +1,158 @@
+"""One run of a test suite on one commit. No judge: the exit code decides, and a report can only make it stricter."""
+
+import shlex
+from dataclasses import replace
+
+from mergejudge.backstop.blame import KILLED, NOT_FOUND, Execution, Stage
+from mergejudge.backstop.checkout import open_checkout
+from mergejudge.backstop.counting import from_output
+from mergejudge.backstop.junit import Reports, from_reports
+from mergejudge.backstop.runners import own_pytest_report, runners_of
+from mergejudge.cases.snapshot import Repository
+from mergejudge.core.config import Backstop
+from mergejudge.core.errors import NoResult
+from mergejudge.core.text import count, some
+from mergejudge.core.values import Outcome
+from mergejudge.results.case_result import TestCounts
+from mergejudge.sandbox.base import TMP, Finished, Sandbox, strict
+from mergejudge.sandbox.provider import Sandboxes
+
+_PYTEST_NOT_COLLECTED, _PYTEST_MISUSED, _PYTEST_FOUND_NOTHING = 2, 4, 5
+_NO_PYTEST = ("No module named pytest", "No module named 'pytest'")
+# Loaded by Python at its start, to name the tests of which a subtest passes.
+_NOTE_SUBTESTS = b"""
+import os, unittest
+add = unittest.TestResult.addSubTest
+def note(self, test, subtest, error):
+    if error is None:
+        with open(os.path.join(os.path.dirname(__file__), "passed"), "a") as passed:
+            print(test.id(), file=passed)
+    add(self, test, subtest, error)
+unittest.TestResult.addSubTest = note
+"""
+
+
+async def run_suite(backstop: Backstop, repository: Repository, sandboxes: Sandboxes) -> Execution:
+    runners = runners_of(backstop, repository)
+    if set(runners) == {"pytest"} and len(runners) == 1 and not backstop.junit:
+        backstop = backstop.model_copy(update={"junit": own_pytest_report(backstop, repository)})
+    script = strict(f"{_runner_options(backstop, repository, runners)}\n{backstop.run}")
+    done = None
+    try:
+        async with open_checkout(repository.tree, sandboxes, backstop.image or "", backstop.setup, {}) as sandbox:
+            reports = await Reports.watch(sandbox, repository.tree, backstop.junit)
+            done = await sandbox.run(script, backstop.timeout)
+            if done.exit_code is None:
+                reason = f"the tests ran past their {backstop.timeout:g} s"
+                return Execution(Stage.UNKNOWN, Outcome.FAIL, reason, done.output)
+            tests = await _count(backstop, runners, reports, done)
+            if done.exit_code == 0 and not backstop.junit and not (tests and tests.failed):
+                _require_tests_of_each(runners, repository, done.output)
+            if "unittest" in runners and done.exit_code == 0 and tests and tests.skipped and not tests.passed:
+                tests = tests.model_copy(update={"passed": await _passed_in_part(sandbox, script, backstop.timeout)})
+    except NoResult as error:
+        stopped = Execution.prevented_by(error)
+        if done is None:
+            return stopped
+        stage = Stage.END if error.outcome is Outcome.GAP else Stage.UNKNOWN
+        return replace(stopped, stage=stage, output=done.output, exit_code=done.exit_code)
+    stage, outcome, reason = _read_exit(done, tests, "pytest" in runners)
+    return Execution(stage, outcome, reason, done.output, done.exit_code, tests)
+
+
+def conclude(succeeded: bool, tests: TestCounts | None, what: str, how: str = "") -> tuple[Outcome, str]:
+    if tests and tests.failed:
+        names = f": {some(tests.failing)}" if tests.failing else ""
+        return Outcome.FAIL, f"{count(tests.failed, 'test')} failed{names}"
+    if not succeeded:
+        return Outcome.FAIL, f"{what} failed{how}"
+    if tests is None:
+        return Outcome.PASS, f"{what} succeeded; its tests were not counted"
+    if not tests.passed:
+        return Outcome.GAP, "no test ran" + (f" ({tests.skipped} skipped)" if tests.skipped else "")
+    return Outcome.PASS, str(tests)
+
+
+def _runner_options(backstop: Backstop, repository: Repository, runners: list[str]) -> str:
+    ignored = shlex.quote(shlex.join(f"--ignore={path}" for path in _not_for_pytest(repository)))
+    report = "" if backstop.junit or own_pytest_report(backstop, repository) else " --junitxml=$TMPDIR/junit.xml"
+    # Only with -v does go name the tests that pass.
+    verbose_go = '\nexport GOFLAGS="$(go env GOFLAGS) -v"' if "go" in runners else ""
+    return f'export PYTEST_ADDOPTS={ignored}"{report}"{verbose_go}'
+
+
+def _not_for_pytest(repository: Repository) -> list[str]:
+    """Tests among a skill's eval inputs often fail on purpose, and those in a run folder are only copies."""
+    tree = repository.tree
+    inputs = {found.origin for case in repository.suite.cases for found in case.inputs}
+    material = set()
+    for folder in repository.skills.evals_folders:
+        for name, real in tree.under(folder):
+            first, slash, _ = name.partition("/")
+            if name.endswith(".py") and (real in inputs or (slash and first not in ("test", "tests"))):
+                material.add(f"{folder}/{first}")
+    return [*sorted(material), *tree.run_folders]
+
+
+async def _count(backstop: Backstop, runners: list[str], reports: Reports, done: Finished) -> TestCounts | None:
+    # npm test may start a runner of any language.
+    printed = from_output(done.output, () if "node" in runners else runners)
+    try:
+        written = await reports.written()
+        if not written and not backstop.junit:
+            if printed is None and runners:
+                raise NoResult("the test runner left no count of its tests")
+            return printed
+        reported = from_reports(written, backstop.junit or "junit.xml")
+    except NoResult:
+        if done.exit_code == 0 and not (printed and printed.failed):
+            raise
+        return printed  # a failure stands without its report
+    # A script may run several suites, of which pytest's own report covers only the last run of pytest.
+    is_partial = len(runners) > 1 or not reported.passed + reported.failed
+    if printed and is_partial and not backstop.junit and printed.failed >= reported.failed:
+        return printed
+    return reported
+
+
+def _require_tests_of_each(runners: list[str], repository: Repository, output: str) -> None:
+    """One runner's tests must not stand in for another that ran none. Raises NoResult."""
+    npm_starts_another = set(runners_of(Backstop(run="npm test"), repository)) != {"node"}
+    own = set(runners) - ({"node"} if npm_starts_another else set())
+    for runner in sorted(own) if len(own) > 1 else ():
+        counted = from_output(output, [runner])
+        if not (counted and counted.passed) and (runner != "pytest" or counted):  # with -qq it prints no summary
+            raise NoResult(f"{runner} ran no test, or left no count of them")
+
+
+async def _passed_in_part(sandbox: Sandbox, script: str, timeout: float) -> int:
+    """unittest prints the same for a skipped test as for one skipped subtest, so a second run tells them apart."""
+    folder = '"$TMPDIR/subtests"'
+    await sandbox.run(f"mkdir {folder} && cat > {folder}/sitecustomize.py", timeout, _NOTE_SUBTESTS)
+    await sandbox.run(f"export PYTHONPATH={folder}${{PYTHONPATH:+:$PYTHONPATH}}\n{script}", timeout)
+    noted = await sandbox.collect(f"{TMP}/subtests/passed", 100_000_000)
+    return len(set(noted.files.get(".", b"").splitlines()))
+
+
+def _read_exit(done: Finished, tests: TestCounts | None, is_pytest: bool) -> tuple[Stage, Outcome, str]:
+    code, counted = done.exit_code, tests or TestCounts()
+    if code and not counted.failed and (cause := _why_not_started(done, is_pytest and not counted.passed)):
+        return Stage.START, Outcome.BLOCKED, cause
+    found_nothing = code == _PYTEST_FOUND_NOTHING and tests is not None and not tests.passed
+    outcome, reason = conclude(code == 0 or found_nothing, tests, "the command", f" with exit code {code}")
+    # Runners count a file that they cannot import as a failed test. A linter may fail after the tests have passed.
+    has_results = counted.passed and counted.failed
+    if is_pytest and code == _PYTEST_NOT_COLLECTED:
+        return Stage.LOADING, outcome, reason
+    return Stage.UNEXPLAINED if outcome is Outcome.FAIL and not has_results else Stage.END, outcome, reason
+
+
+def _why_not_started(done: Finished, is_pytest: bool) -> str | None:
+    if done.exit_code == NOT_FOUND or any(line.endswith(_NO_PYTEST) for line in done.output.split("\n")):
+        return "the tests did not run: a tool or script that they call is missing"
+    if done.exit_code == KILLED:
+        return "the tests were killed, most likely at the memory cap"
+    # An error in the repository's own conftest.py has this exit code too.
+    if is_pytest and done.exit_code == _PYTEST_MISUSED and "while loading conftest" not in done.output:
+        return "the tests did not run: pytest refused its options or settings"
+    return None

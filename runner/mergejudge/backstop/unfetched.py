@@ -1,0 +1,72 @@
+"""What rests on a submodule or a Git LFS file that the checkout lacks neither passes unread nor fails the change."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from mergejudge.backstop.blame import Execution, Stage
+from mergejudge.cases.base_branch import Base
+from mergejudge.cases.case import Case
+from mergejudge.core.values import Outcome
+from mergejudge.repo.tree import Tree, is_pointer
+from mergejudge.repo.unfetched import not_checked_out, only_pointers
+from mergejudge.results.case_result import CaseResult
+
+_TEXT = re.compile(r"(?i)\.(csv|tsv|jsonl?|ndjson|ipynb|txt|md|log|sql|xml|svg|html?|ya?ml|toml)$")
+_POINTERS_TEXT = re.compile(r"version https://git-lfs|oid sha256:[0-9a-f]{8}")
+
+
+def pointers_among_targets(case: Case, tree: Tree, changed: Iterable[str] = ()) -> list[str]:
+    """A picture that merely lies in a target folder, or is changed, is not read in any case."""
+    targets = case.check.targets if case.check else []
+    files = {real for target in targets for _, real in tree.under(target) if real} | set(changed)
+    return sorted(path for path in files if (path in targets or _TEXT.search(path)) and is_pointer(tree.root / path))
+
+
+def all_that_lacks(tree: Tree) -> str:
+    return _described(tree.pointers, sorted(tree.missing_submodules))
+
+
+def excused(execution: Execution, tree: Tree, base: Base | None) -> Execution:
+    """Blocked if it failed, and names what is lacking or comes with a change of that."""
+    if execution.outcome is not Outcome.FAIL:
+        return execution
+    if lack := _named_in(execution.output, tree) or (base and _changed(base.repository.tree, tree)):
+        return replace(execution, stage=Stage.UNKNOWN, outcome=Outcome.BLOCKED, reason=f"{lack} ({execution.reason})")
+    return execution
+
+
+def with_advice(execution: Execution, tree: Tree) -> Execution:
+    """For one that could not start, or fails on the base too."""
+    if execution.outcome is Outcome.BLOCKED and execution.stage > Stage.UNKNOWN and (lack := all_that_lacks(tree)):
+        return replace(execution, reason=f"{execution.reason}. It may be because {lack}")
+    return execution
+
+
+def excused_step(step: CaseResult, tree: Tree) -> CaseResult:
+    """A judge or a driver may come upon a pointer, and take it for the file."""
+    if step.outcome is Outcome.FAIL and _POINTERS_TEXT.search(said := step.model_dump_json()) and tree.pointers:
+        return step.model_copy(
+            update={"outcome": Outcome.BLOCKED, "reason": f"{_named_in(said, tree)} ({step.reason})"}
+        )
+    return step
+
+
+def _named_in(output: str, tree: Tree) -> str:
+    words = {word.rstrip(".") for word in re.findall(r"[\w.+@-]+", output)}
+    names = {path: posixpath.basename(path) for path in tree.pointers}
+    pointers = [path for path, name in names.items() if name in words or (" " in name and name in output)]
+    start = r"(?:(?<![\w./-])|\./|/workspace/)"
+    submodules = [path for path in tree.missing_submodules if re.search(rf"{start}{re.escape(path)}(/|['\":])", output)]
+    return _described(pointers or (tree.pointers if _POINTERS_TEXT.search(output) else []), submodules)
+
+
+def _changed(base: Tree, head: Tree) -> str:
+    pointers = [path for path in head.pointers if base.text(path) != head.text(path)]
+    return _described(pointers, head.submodules_moved_since(base))
+
+
+def _described(pointers: list[str], submodules: list[str]) -> str:
+    lacks = [only_pointers(pointers)] if pointers else []
+    return "; ".join([*lacks, not_checked_out(submodules)] if submodules else lacks)

@@ -1,0 +1,1 @@
+"""What every kind of case is given, and what it must provide."""

@@ -1,1 +1,0 @@
-"""Head against base: whether the bar moved."""

@@ -1,0 +1,1 @@
+"""The configuration, errors, masking and small helpers that every package uses."""

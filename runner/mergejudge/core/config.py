@@ -1,0 +1,324 @@
+"""mergejudge.toml: its shape, and errors that point at a line."""
+
+import difflib
+import re
+from collections.abc import Sequence
+from enum import StrEnum
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pathspec import GitIgnoreSpec
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from mergejudge.core.errors import UserError
+from mergejudge.core.nested import BadToml, parse_toml
+
+# Each hosted provider, and the maker whose API it serves.
+APIS = {
+    "anthropic": "anthropic",
+    "openai": "openai",
+    "bedrock": "anthropic",
+    "vertex": "anthropic",
+    "foundry": "anthropic",
+    "azure": "openai",
+}
+FILE_NAME = "mergejudge.toml"
+MAX_JUDGES = 9
+MAX_TRIALS = 50
+MAX_BYTES = 1_000_000
+
+
+class AgentKind(StrEnum):
+    BUILTIN = "builtin"
+    CHAT = "chat"
+    COMMAND = "command"
+    CLAUDE = "claude"
+    CODEX = "codex"
+
+
+def check_model(spec: str) -> str:
+    provider, _, name = spec.partition(":")
+    if provider not in (*APIS, "local") or not name.strip():
+        raise ValueError(f"'{spec}' is not PROVIDER:NAME, where PROVIDER is {', '.join(APIS)} or local")
+    return spec
+
+
+def api_of(model: str) -> str | None:
+    return APIS.get(model.partition(":")[0])
+
+
+def providers_of(api: str) -> str:
+    """For a message."""
+    return " or ".join(f"{provider}:" for provider in APIS if APIS[provider] == api)
+
+
+def _hosted_model(spec: str) -> str:
+    if check_model(spec).startswith("local:"):
+        raise ValueError("a local: model can be named only by --agent-model or --judge-model")
+    return spec
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip() or "\0" in text:
+        raise ValueError("it must not be blank or hold a NUL")
+    return text
+
+
+def _glob(text: str) -> str:
+    covers([text], "")  # raises ValueError
+    if ".." in text.split("/"):
+        raise ValueError("a pattern starts at the root, and cannot leave it")
+    return text
+
+
+def _inside(path: str) -> str:
+    if path.startswith("/") or ".." in PurePosixPath(path).parts:
+        raise ValueError("the path must lie inside the repository")
+    return PurePosixPath(path).as_posix()
+
+
+HostedModel = Annotated[str, AfterValidator(_hosted_model)]
+Text = Annotated[str, AfterValidator(_not_blank)]
+Glob = Annotated[Text, AfterValidator(_glob)]
+Seconds = Annotated[float, Field(gt=0, le=6 * 3600)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class AgentConfig(Table):
+    """What attempts each case. A model is PROVIDER:NAME, as in anthropic:claude-sonnet-5-5; the timeout is in seconds.
+
+    tools are globs of the tools that it has beside the usual ones, such as an MCP server's.
+    """
+
+    kind: AgentKind | None = None
+    model: HostedModel | None = None
+    command: Text | None = None
+    tools: list[Text] = []
+    max_turns: int = Field(default=30, ge=1, le=500)
+    timeout: Seconds = 600
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        if self.kind is AgentKind.COMMAND and not self.command:
+            raise ValueError('kind = "command" needs the key command')
+        api = {AgentKind.CLAUDE: "anthropic", AgentKind.CODEX: "openai"}.get(self.kind or AgentKind.BUILTIN)
+        if api and self.model and api_of(self.model) != api:
+            raise ValueError(f'kind = "{self.kind}" needs a model that starts with {providers_of(api)}')
+        return self
+
+
+class JudgeConfig(Table):
+    """The models that grade the work. Several, or one repeated, are a panel."""
+
+    models: list[HostedModel] = Field(default=[], max_length=MAX_JUDGES)
+    quorum: Literal["majority", "all"] = "majority"
+    cross_family: Literal["warn", "require"] = "warn"
+
+
+class FixConfig(Table):
+    """Retries and patches. max_attempts counts those after the first; a patch may not touch the protect globs.
+
+    agent = "command" has your own agent write the patches, if it can edit code.
+    """
+
+    max_attempts: int = Field(default=3, ge=0, le=20)
+    repair: bool = True
+    agent: Literal["builtin", "command"] = "builtin"
+    protect: list[Glob] = []
+
+
+class ChecksConfig(Table):
+    """Which outcome checks gate: those with one of the tags or under one of the paths, less the excluded."""
+
+    tags: list[Text] = []
+    paths: list[Glob] = []
+    exclude_tags: list[Text] = []
+    exclude_paths: list[Glob] = []
+
+    def chooses(self, file: str, tags: list[str]) -> bool:
+        def has(names: list[str], globs: list[str]) -> bool:
+            return shares_a_tag(tags, names) or covers(globs, file)
+
+        wanted = not (self.tags or self.paths) or has(self.tags, self.paths)
+        return wanted and not has(self.exclude_tags, self.exclude_paths)
+
+
+class DiscoveryConfig(Table):
+    """With include, only those files are searched for evals, under any name. exclude hides skills and checks too."""
+
+    include: list[Glob] = []
+    exclude: list[Glob] = []
+
+
+class SandboxConfig(Table):
+    """The agents' container. Set-up runs once, with a network and without the repository."""
+
+    image: Text = "python:3.13"
+    setup: Text | None = None
+    network: bool = False
+
+
+class SkillConfig(SandboxConfig):
+    """One skill's sandbox, the files outside it that bear on its cases, and the answer to its questions."""
+
+    depends_on: list[Glob] = []
+    evals: list[Glob] = []
+    auto_reply: Text | None = None
+
+
+class StackConfig(Table):
+    """What scenarios run against. image and setup are the drivers'; commands drive further surfaces."""
+
+    compose: Annotated[Text, AfterValidator(_inside)] | None = None
+    timeout: Seconds = 120
+    image: Text | None = None
+    setup: Text | None = None
+    commands: dict[str, Text] = {}
+
+
+class Backstop(Table):
+    """The repository's own tests. junit is a file or folder that the command writes."""
+
+    name: Text = "tests"
+    image: Text | None = None
+    setup: Text | None = None
+    run: Text
+    junit: Annotated[Text, AfterValidator(_inside)] | None = None
+    timeout: Seconds = 900
+
+
+class Waiver(Table):
+    """Cases, as globs of ids, that are not run and do not gate. Every report lists them."""
+
+    cases: list[Text] = Field(min_length=1)
+    reason: Text
+
+
+class GateConfig(Table):
+    """A case passes if min_pass_rate of its trials do. Regression mode compares one that does not with the base."""
+
+    mode: Literal["strict", "regression"] = "strict"
+    trials: int = Field(default=1, ge=1, le=MAX_TRIALS)
+    min_pass_rate: float = Field(default=1, gt=0, le=1)
+
+
+class Config(Table):
+    agent: AgentConfig = AgentConfig()
+    judge: JudgeConfig = JudgeConfig()
+    discovery: DiscoveryConfig = DiscoveryConfig()
+    checks: ChecksConfig = ChecksConfig()
+    fix: FixConfig = FixConfig()
+    sandbox: SandboxConfig = SandboxConfig()
+    skills: dict[str, SkillConfig] = {}
+    stack: StackConfig = StackConfig()
+    backstop: list[Backstop] = []
+    waive: list[Waiver] = []
+    gate: GateConfig = GateConfig()
+
+    @field_validator("backstop")
+    @classmethod
+    def _names_differ(cls, backstops: list[Backstop]) -> list[Backstop]:
+        if len({backstop.name for backstop in backstops}) < len(backstops):
+            raise ValueError("each backstop needs a name of its own")
+        return backstops
+
+    def waiver_for(self, case_id: str) -> Waiver | None:
+        return next((each for each in self.waive if any(matches(case_id, glob) for glob in each.cases)), None)
+
+    def sandbox_for(self, skill: str) -> SandboxConfig:
+        own = self.skills.get(skill, SkillConfig())
+        return self.sandbox.model_copy(
+            update=own.model_dump(exclude_unset=True, include=set(SandboxConfig.model_fields))
+        )
+
+    def auto_reply_for(self, skill: str) -> str | None:
+        return self.skills[skill].auto_reply if skill in self.skills else None
+
+
+def covers(globs: Sequence[str], path: str) -> bool:
+    """As .gitignore would."""
+    return bool(globs) and _compiled(*globs).match_file(path)
+
+
+@cache
+def _compiled(*globs: str) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(glob.removeprefix("./") for glob in globs)
+
+
+def shares_a_tag(tags: Sequence[str], wanted: Sequence[str]) -> bool:
+    return not {tag.lower() for tag in tags}.isdisjoint(tag.lower() for tag in wanted)
+
+
+def matches(id_: str, pattern: str) -> bool:
+    """A skill's name stands for all its cases."""
+    return id_ == pattern or fnmatchcase(id_, pattern) or fnmatchcase(id_, f"{pattern}/*")
+
+
+def load_config(root: Path) -> Config:
+    text = _read(root)
+    try:
+        return Config.model_validate(parse_toml(text))
+    except BadToml as error:
+        raise UserError(str(error), error.fix, FILE_NAME, error.line) from None
+    except ValidationError as error:
+        # A misspelt key also makes the real one missing: the misspelling is the cause.
+        first = min(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
+        cause, fix = _explain(first["type"], first["loc"], first["msg"])
+        raise UserError(cause, fix, FILE_NAME, _line_of(first["loc"], text)) from None
+
+
+def _read(root: Path) -> str:
+    path = root / FILE_NAME
+    if not path.is_symlink() and not path.exists():
+        return ""
+    try:
+        real = path.resolve(strict=True)
+        if not real.is_relative_to(root) or ".git" in real.relative_to(root).parts:
+            raise UserError("This link leads out of the repository", "Make it a plain file", FILE_NAME)
+        if real.stat().st_size > MAX_BYTES:
+            raise UserError(f"Larger than {MAX_BYTES:,} bytes", "Shorten it", FILE_NAME)
+        return real.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise UserError("Not UTF-8 text", "Save it as UTF-8", FILE_NAME) from None
+    except (OSError, RuntimeError) as error:
+        raise UserError(f"Cannot be read ({error})", "Make it a plain file", FILE_NAME) from None
+
+
+def _explain(kind: str, location: Sequence[str | int], message: str) -> tuple[str, str]:
+    key = ".".join(part for part in location if isinstance(part, str))
+    if kind == "extra_forbidden":
+        known = _keys_at(location[:-1])
+        nearest = difflib.get_close_matches(str(location[-1]).lower(), known, n=1, cutoff=0)[0]
+        return f"Unknown key '{key}'", f"The nearest is '{nearest}'; the keys here are {', '.join(known)}"
+    if kind == "missing":
+        return f"The key '{key}' is missing", "Add it"
+    if kind == "list_type" and len(location) == 1:
+        return f"'{key}' is a list of tables", f"Write [[{key}]], with two brackets"
+    return f"Bad value for '{key}': {message.removeprefix('Value error, ')}", "See docs/configuration.md"
+
+
+def _keys_at(location: Sequence[str | int]) -> list[str]:
+    table: Any = Config
+    if location:  # tables nest one deep, alone or in a list or dict
+        annotation = Config.model_fields[str(location[0])].annotation
+        table = (get_args(annotation) or (annotation,))[-1]
+    return list(table.model_fields)
+
+
+def _line_of(location: Sequence[str | int], text: str) -> int | None:
+    """tomllib keeps no positions, so follow the key's path down the file."""
+    lines, at, found = text.split("\n"), 0, None
+    for part, following in zip(location, [*location[1:], None], strict=True):
+        if isinstance(part, str):
+            key = re.compile(rf"""(^|[\[.{{,])\s*["']?{re.escape(part)}["']?\s*[\].=]""")
+            hits = [n for n in range(at, len(lines)) if key.search(lines[n].partition("#")[0])]
+            is_table_list = hits and lines[hits[0]].lstrip().startswith("[[") and isinstance(following, int)
+            if hits:
+                at = hits[min(following, len(hits) - 1) if is_table_list and isinstance(following, int) else 0]
+                found = at + 1
+    return found

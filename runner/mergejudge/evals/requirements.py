@@ -1,0 +1,39 @@
+"""Whether an agent can do what a case needs. This is settled before anything is spent."""
+
+from fnmatch import fnmatchcase
+
+from mergejudge.agents.base import Agent
+from mergejudge.cases.case import Case
+from mergejudge.core.config import FILE_NAME, Config
+from mergejudge.core.errors import Blocked, NoResult
+from mergejudge.core.text import some
+from mergejudge.evals.unfetched import pointers_for
+from mergejudge.repo.unfetched import only_pointers
+from mergejudge.skills.tools import SKILL, WEB, tool_name
+
+
+def check_fitness(agent: Agent, case: Case, config: Config) -> None:
+    """Raises NoResult."""
+    if pointers := pointers_for(case):
+        raise Blocked(only_pointers(pointers))
+    matchers = [each.matcher for each in case.assertions if each.matcher]
+    has_web = agent.writes_files and config.sandbox_for(case.group).network
+
+    def is_declared(tool: str) -> bool:
+        return any(fnmatchcase(tool.lower(), f"{glob.lower()}*") for glob in config.agent.tools)
+
+    needs = case.skill.needs if case.skill and case.kind == "task" else []
+    if lacking := [tool for tool in needs if not (is_declared(tool) or (tool_name(tool) == WEB and has_web))]:
+        fix = "network = true" if tool_name(lacking[0]) == WEB and agent.writes_files else "[agent] tools"
+        raise Blocked(
+            f"the skill's allowed-tools name {some(lacking)}, which the agent lacks (see {fix} in {FILE_NAME})"
+        )
+    if not agent.writes_files and any(each.path not in ("", "transcript.md") for each in matchers):
+        raise NoResult("the case checks files, and the chat agent writes none")
+    if case.offered and SKILL not in (agent.tools or ()):
+        raise NoResult(f"it cannot be seen whether {agent.name} loads a skill")
+    if watched := [tool for each in matchers if each.test == "tool" for tool in each.operands]:
+        if agent.tools is None:
+            raise NoResult(f"the case checks tool calls, and those of {agent.name} cannot be seen")
+        if lacking := [tool for tool in watched if tool not in agent.tools or (tool == WEB and not has_web)]:
+            raise Blocked(f"the case checks the tool {some(lacking)}, which the agent lacks")

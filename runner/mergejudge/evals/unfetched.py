@@ -1,0 +1,25 @@
+"""Which of a case's files are only Git LFS pointers."""
+
+from functools import cache
+from pathlib import Path
+
+from mergejudge.cases.case import Case
+from mergejudge.repo.tree import is_pointer
+
+_is_pointer = cache(is_pointer)  # every case of a skill asks about its files
+
+
+def pointers_for(case: Case) -> list[str]:
+    """Among the files that its agent would get."""
+    own = case.skill.files if case.skill else {}
+    given = {name: file for name, file in own.items() if case.kind == "task" or name == "SKILL.md"}
+    given |= {found.path: found.source for found in case.inputs if found.origin}
+    pointers = [name for name, file in given.items() if _is_pointer(file)]
+    return [name for name in pointers if not name.startswith("../") or _is_needed(own, name)]
+
+
+def _is_needed(files: dict[str, Path], linked: str) -> bool:
+    """A skill does not need what only a page that it links to shows, such as the README's logo."""
+    pages = (file for page, file in files.items() if page.lower().endswith(".md") and not page.startswith("../"))
+    text = "".join(file.read_text(encoding="utf-8", errors="replace") for file in pages)
+    return any(part in text for part in Path(linked).parts[-2:] if part != "..")

@@ -1,1 +1,0 @@
-"""The run folder, and the verdict that follows from it."""

@@ -1,0 +1,1 @@
+"""Finds the ways in which a change weakens the gate that judges it."""

@@ -1,0 +1,71 @@
+"""The checks' results in the format of eval-banana's report."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from mergejudge.cases.case import Case
+from mergejudge.core.values import Outcome
+from mergejudge.results.case_result import BackstopResult, CaseResult
+from mergejudge.results.folder import Run, RunFolder
+from mergejudge.results.manifest import Manifest
+
+REPORT_FILE = "report.json"
+_STATUSES = {Outcome.PASS: "passed", Outcome.FAIL: "failed", Outcome.TOLERATED: "failed"}
+
+
+def write_report(folder: RunFolder, run: Run, cases: Sequence[Case], root: Path) -> None:
+    if run.manifest and (checks := {case.id: case for case in cases if case.check}):
+        results = [_check_result(checks[step.id], step, root) for step in run.steps if step.id in checks]
+        folder.write(REPORT_FILE, report(run.manifest, results, len(checks), root, folder.path))
+
+
+def _check_result(case: Case, step: CaseResult, root: Path) -> dict[str, Any]:
+    assert case.check
+    status = _STATUSES.get(step.outcome, "error")
+    script = step.result if isinstance(step.result, BackstopResult) else BackstopResult()
+    ended = datetime.fromisoformat(step.recorded_at)
+    return {
+        "check_id": case.id.removeprefix("check/").replace("/", "-"),
+        "check_type": "harness_judge" if case.check.is_judged else "deterministic",
+        "check_definition_sha256": case.check.digest,
+        "description": step.intent,
+        "source_path": str(root / case.file) if case.file else "",
+        "tags": case.check.tags,
+        "status": status,
+        "score": int(status == "passed"),
+        "started_at": (ended - timedelta(milliseconds=step.duration_ms)).isoformat(),
+        "completed_at": ended.isoformat(),
+        "duration_ms": step.duration_ms,
+        "reason": None if status == "error" else step.reason,
+        "error_detail": step.reason if status == "error" else None,
+        "stdout": script.output_tail[-2000:],
+        "stderr": "",
+        "exit_code": script.exit_code,
+        "details": {"model": ", ".join(name for grade in step.first_grades for name in grade.judges)},
+    }
+
+
+def report(manifest: Manifest, results: list[dict[str, Any]], total: int, root: Path, folder: Path) -> dict[str, Any]:
+    passed, failed = (sum(each["status"] == status for each in results) for status in ("passed", "failed"))
+    return {
+        "schema_version": 1,
+        "run_id": f"{datetime.fromisoformat(manifest.started_at):%Y%m%d_%H%M%S}_{manifest.task_id[:8]}",
+        "project_root": str(root),
+        "output_dir": str(folder),
+        "started_at": manifest.started_at,
+        "completed_at": manifest.recorded_at,
+        "duration_ms": manifest.duration_ms,
+        "total_checks": total,
+        "passed_checks": passed,
+        "failed_checks": failed,
+        "errored_checks": total - passed - failed,
+        "points_earned": passed,
+        "total_points": total,
+        "percentage": round(100 * passed / total, 1),
+        "pass_threshold": 1.0,
+        "meets_threshold": passed == total,
+        "run_passed": passed == total and not manifest.problems,
+        "checks": results,
+    }

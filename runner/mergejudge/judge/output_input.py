@@ -1,0 +1,181 @@
+"""The work as the judge meets it: fenced parts, a list of what did not fit, and tools to read the rest."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+
+from mergejudge.cases.case import Case
+from mergejudge.core.agent_output import AgentOutput
+from mergejudge.core.errors import NoResult
+from mergejudge.core.masking import Mask
+from mergejudge.core.text import printable, readable, some, without_colours
+from mergejudge.judge.browsing import SEARCH_SECONDS
+from mergejudge.judge.parts import PAGE_CHARS, Part, attach_what_fits, fence_for, show_what_fits
+from mergejudge.judge.patterns import Searcher
+from mergejudge.judge.quotes import Quotable
+from mergejudge.judge.voter import Fault, Result, Vote, prompt
+from mergejudge.llm.model import Attachment, Tool, ToolCall
+from mergejudge.llm.reasoning import names_a_tag
+from mergejudge.results.case_result import Observation
+
+SHOWN_CHARS = 160_000
+SHOWN_INPUT_CHARS = 40_000
+MAX_HITS = 50
+MAX_SEARCH_CHARS = 1_000
+
+TOOLS = (
+    Tool("list_files", "List every part of the work and every input, with its number of pages.", {}),
+    Tool("read_file", "Read one page of a part.", {"path": "The part's name, as listed.", "page": 'From "1".'}),
+    Tool("search", "Find a text, in any letter case, in the whole of the work.", {"text": "Plain text, no pattern."}),
+)
+
+
+class Parts:
+    """Work that can be quoted, and inputs that cannot."""
+
+    cites, max_turns, template = False, 12, "grade"
+
+    def __init__(self, parts: list[Part], inputs: list[Part]) -> None:
+        self.parts, self.inputs = parts, inputs
+        show_what_fits(parts, SHOWN_CHARS)
+        show_what_fits(inputs, SHOWN_INPUT_CHARS)
+        self.attachments = attach_what_fits([*parts, *inputs])
+        self.unseen = [part.name for part in parts if part.is_incomplete or (part.text is None and not part.shown)]
+        self.quotable = Quotable(part.text for part in parts if part.text)
+        self.fence = fence_for([*parts, *inputs])
+
+    def question(self, assertions: Sequence[str], faults: Collection[str]) -> str:
+        return prompt(self.template, judge_input=self, assertions=assertions, faults=faults)
+
+    def reading(self) -> "_Reading":
+        return _Reading(self)
+
+    def plain_text(self) -> str:
+        if binary := [part.name for part in self.parts if part.text is None]:
+            raise NoResult(f"this judge cannot read {some(binary)}")
+        return "\n\n".join(
+            (part.text or "").strip() if part.name == "reply" else f"{part.name}:\n{part.text}" for part in self.parts
+        )
+
+
+class OutputInput(Parts):
+    def __init__(self, case: Case, work: AgentOutput, mask: Mask) -> None:
+        files = sorted(work.files.items())  # as they are: an office file is masked once its text is read
+        work = mask(work.model_copy(update={"files": {}}))
+        self.prompt, self.expected_output = mask(case.prompt), mask(case.expected_output)
+        self.notes, self.answers = mask(case.notes), [each.answer for each in work.earlier]
+        replies = [*(each.said for each in work.earlier), work.reply]
+        parts = [Part(f"reply-{n}" if self.answers else "reply", text) for n, text in enumerate(replies, 1)]
+        parts += [Part.of(f"files/{_label(mask(name))}", content, mask) for name, content in files]
+        remarks = [f"{_label(path)} was deleted" for path in work.deleted]
+        remarks += [f"{_label(path)} exists, and is {why}" for path, why in work.left_out.items()]
+        remarks += [f"{_label(path)}/ is a new folder" for path in sorted(work.folders)]
+        hidden = [remark for part in parts if (remark := _make_readable(part, mask))]
+        hidden += ["The reply also had reasoning between think tags, which is not shown."] * names_a_tag(work.reasoning)
+        extra = (
+            ("tool-calls", work.tool_calls),
+            ("workspace-changes", "\n".join(remarks)),
+            ("hidden-characters", "\n".join(hidden)),
+        )
+        parts += [Part(name, text) for name, text in extra if text]
+        super().__init__(parts, [Part.of(f"inputs/{_label(i.path)}", i.source.read_bytes(), mask) for i in case.inputs])
+
+
+class StepInput(Parts):
+    """What a driver's tools returned. Its calls are its own words, so they cannot be quoted."""
+
+    template = "step"
+
+    def __init__(
+        self, observations: Sequence[Observation], pictures: Sequence[bytes], earlier: Mapping[str, str]
+    ) -> None:
+        parts = [Part(f"returned-{n}", each.returned) for n, each in enumerate(observations, 1)]
+        parts += [Part(f"screenshot-{n}.png", None, each) for n, each in enumerate(pictures, 1)]
+        calls = [Part(f"call-{n}", each.call) for n, each in enumerate(observations, 1)]
+        super().__init__(
+            parts, [*calls, *(Part(f"the earlier step {_label(id_)}", text) for id_, text in earlier.items())]
+        )
+
+
+class _Reading:
+    """One vote's use of the tools, and how much of the work it has covered."""
+
+    def __init__(self, judge_input: Parts) -> None:
+        self._input = judge_input
+        self._parts = {part.name: part for part in (*judge_input.parts, *judge_input.inputs)}
+        self._pages_read: set[tuple[str, int]] = set()
+        self._searched = False
+        self.attachments: list[Attachment] = []
+
+    @property
+    def tools(self) -> tuple[Tool, ...]:
+        return TOOLS if any(not part.shown and part.text for part in self._parts.values()) else ()
+
+    def vote(self, result: Result) -> Vote:
+        judge_input = self._input
+        quote = result.quote if result.quote and judge_input.quotable.holds(result.quote) else None
+        if result.outcome == "pass" and result.quote and not quote:
+            hint = " (use null for what stands in an attachment)" if judge_input.attachments else ""
+            raise Fault(f"the quote for assertion {result.id} is not in the work{hint}")
+        # A quote can prove a failure, but what undoes a pass may stand in any part.
+        unread = [part.name for part in judge_input.parts if part.text is not None and not self._covered(part)]
+        unseen = [*([] if quote and result.outcome == "fail" else unread), *([] if quote else judge_input.unseen)]
+        if result.outcome != "unknown" and unseen:
+            raise Fault(f"assertion {result.id} was decided without reading {some(unseen)}")
+        return Vote(result.outcome, result.evidence, quote)
+
+    def answer(self, call: ToolCall) -> str:
+        if fault := call.fault(TOOLS):
+            return fault
+        if call.name == "list_files":
+            found = "\n".join(f"{part.name}: {part.size}" for part in self._parts.values())
+        elif call.name == "search":
+            found = self._search(call.arguments["text"])
+        else:
+            found = self._read(call.arguments["path"], call.arguments["page"].strip())
+        return f"<data-{self._input.fence}>\n{found}\n</data-{self._input.fence}>"
+
+    def _covered(self, part: Part) -> bool:
+        read = all((part.name, page) in self._pages_read for page in range(1, part.pages + 1))
+        return part.shown or read or self._searched
+
+    def _read(self, name: str, page: str) -> str:
+        part = self._parts.get(name) or self._parts.get(f"files/{name}")
+        if part is None or part.text is None:
+            return "No readable part has that name. Use list_files."
+        if page not in map(str, range(1, part.pages + 1)):
+            return f"The pages are 1 to {part.pages}."
+        self._pages_read.add((part.name, int(page)))
+        return part.text[(int(page) - 1) * PAGE_CHARS : int(page) * PAGE_CHARS]
+
+    def _search(self, text: str) -> str:
+        wanted, hits = f"(?i){re.escape(readable(text[:MAX_SEARCH_CHARS]))}", list[str]()
+        searcher = Searcher(SEARCH_SECONDS)
+        for part in self._input.parts:
+            content, at = readable(part.text or ""), 0
+            try:
+                while at < len(content) and (found := searcher.search(wanted, content, at)):
+                    if len(hits) == MAX_HITS:
+                        return "\n".join([*hits, "There are more hits. Search for something narrower."])
+                    around = content[max(0, found.start() - 200) : found.end() + 200]
+                    hits.append(f"{part.name}, page {found.start() // PAGE_CHARS + 1}: {around}")
+                    at = max(found.end(), at + 1)
+            except TimeoutError:
+                return "The search took too long. Search for something shorter."
+        self._searched = True
+        return "\n".join(hits) or "No hit."
+
+
+def _make_readable(part: Part, mask: Mask) -> str:
+    """Returns what that hid, since an assertion may be about just that."""
+    if part.text is None:
+        return ""
+    plain = without_colours(part.text)
+    characters = sorted(each for each in set(plain) - {"\r"} if readable(each) in ("", "\n") and each != "\n")
+    hidden = ["colour codes"] * (plain != part.text) + ["CRLF or CR line endings"] * ("\r" in plain)
+    hidden += [f"U+{ord(each):04X}" for each in characters]
+    part.text = mask(readable(part.text))
+    return f"{part.name} also has these, which are not shown: {some(hidden, 10)}" if hidden else ""
+
+
+def _label(path: str) -> str:
+    return " ".join(printable(path).split())

@@ -1,0 +1,142 @@
+"""Users' regular expressions: one engine, which knows Unicode, and a time limit."""
+
+import re
+import time
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from mergejudge.core.text import LOOK_ALIKES, readable
+
+SECONDS = 2
+MAX_SIZE = 100_000
+_LONGEST_RUN = 100
+
+_TOKEN = re.compile(
+    r"""\\Q.*?(?:\\E|\Z) | \\[xupPN]\{[^{}]*\} | \\k<\w+>
+    | \\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|\d{1,3}|[pP][A-Z]|.)
+    | \[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*+\]?  # a set
+    | \(\?[a-zA-Z-]+[:)]                         # flags
+    | \{(?:\d+,?\d*|,\d+)\}
+    | .""",
+    re.DOTALL | re.VERBOSE,
+)
+_ESCAPE = re.compile(
+    r"""\\(?: [xu]\{(?P<braced>[0-9a-fA-F]{1,6})\}
+    | (?P<code>x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|0[0-7]{0,2}|N\{[^{}]*\}|[afrv])
+    | . )""",
+    re.DOTALL | re.VERBOSE,
+)
+_ANY_LINE_END = re.compile(r"\\r[?*]|\\r\\n\||\|\\r\\n|\[\^?(?:\\r\\n|\\n\\r)")
+_CONTROL_CLASS = re.compile(r"\\[pP]\{?C[cf]?\b|\[:cntrl:\]")
+# These scripts put no space between words, so a word may begin or end at any of their characters.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\u30fc]"
+_BOUNDARY = rf"(?:\b|(?<={_UNSPACED})|(?={_UNSPACED}))"
+
+
+class Searcher:
+    """Its searches share one time limit."""
+
+    def __init__(self, seconds: float = SECONDS) -> None:
+        self._left = seconds
+
+    def search(self, pattern: str, text: str, start: int = 0, *, partial: bool = False) -> Any:
+        """The match, or None. Raises ValueError and TimeoutError."""
+        compiled = _compiled(pattern)
+        started = time.thread_time()
+        try:
+            if self._left <= 0:
+                raise TimeoutError
+            return compiled.search(text, start, partial=partial, timeout=self._left, concurrent=True)
+        except MemoryError:
+            raise TimeoutError from None
+        finally:
+            self._left -= time.thread_time() - started
+
+
+def check(pattern: str) -> None:
+    """Raises ValueError."""
+    _compiled(pattern)
+
+
+@lru_cache(maxsize=256)
+def is_about_the_whole(pattern: str) -> bool:
+    """Whether it is tied to the start or the end of the text, not of a line."""
+    tokens = set(_TOKEN.findall(pattern))
+    is_by_line = any(re.match(r"\(\?[a-z]*m", token) for token in tokens)
+    return bool(tokens & {r"\A", r"\Z", r"\z"} or (tokens & {"^", "$"} and not is_by_line))
+
+
+@lru_cache(maxsize=256)
+def names_hidden_characters(pattern: str) -> bool:
+    """Whether it spells out what `readable` removes, such as a carriage return or the start of a colour code."""
+    spelt = _ESCAPE.sub(_character, _ANY_LINE_END.sub("", pattern))
+    return readable(spelt) != unicodedata.normalize("NFC", spelt) or bool(_CONTROL_CLASS.search(pattern))
+
+
+@lru_cache(maxsize=256)
+def _compiled(pattern: str) -> Any:
+    import regex
+
+    tokens = _TOKEN.findall(unicodedata.normalize("NFC", pattern[: 2 * MAX_SIZE + 1]))
+    if _size(tokens) > MAX_SIZE or len(pattern) > 2 * MAX_SIZE:
+        raise ValueError("it is too large")
+    if re.search("[\ud800-\udfff]", _ESCAPE.sub(_character, pattern)):
+        raise ValueError(r"it names half of a character. Write the whole one, as in \u{1F600}")
+    is_verbose = any(re.match(r"\(\?[a-z]*x", token) for token in tokens)
+    pieces = (token if is_verbose and token == " " else _translated(token) for token in _in_short_runs(tokens))
+    try:
+        return regex.compile("".join(pieces))
+    except (regex.error, RecursionError, OverflowError, KeyError) as error:
+        raise ValueError(getattr(error, "msg", str(error))) from None
+
+
+def _in_short_runs(tokens: list[str]) -> Iterator[str]:
+    """Before its clock starts, the engine indexes a run of plain text, in time that can grow with the cube."""
+    run = 0
+    for token in tokens:
+        if token[0] in "(*+?|" or (token[0] == "{" and token[1:]):
+            run = 0
+        elif (run := run + 1) > _LONGEST_RUN:
+            run = 0
+            yield r"(?:\b|\B)"  # true everywhere
+        yield token
+
+
+def _translated(token: str) -> str:
+    """Spellings of Go and JavaScript become the engine's. Outside a set, plain punctuation matches its look-alikes."""
+    if (plain := token.removeprefix("\\")) in LOOK_ALIKES:
+        return f"[{plain}{LOOK_ALIKES[plain]}]".replace("[-", r"[\-")
+    if token.startswith(r"\Q"):
+        return "".join(map(_translated, _in_short_runs([re.escape(each) for each in token[2:].removesuffix(r"\E")])))
+    if token.startswith(r"\k<"):
+        return rf"\g{token[2:]}"
+    if token.startswith("(?"):
+        return token.replace("U", "").replace("(?)", "")  # whether repeats are greedy changes no result
+    # To the engine, a brace that is no repeat, as in {e}, would allow errors in the match.
+    if special := {"{": r"\{", r"\b": _BOUNDARY, r"\B": f"(?!{_BOUNDARY})", r"\z": r"\Z"}.get(token):
+        return special
+    return _ESCAPE.sub(lambda found: rf"\U{found['braced']:0>8}" if found["braced"] else found[0], token)
+
+
+def _character(escape: re.Match[str]) -> str:
+    """The one that an escape stands for, if any."""
+    code = f"U{escape['braced']:0>8}" if escape["braced"] else escape["code"]
+    return f"\\{code}".encode().decode("unicode_escape", errors="ignore") if code else escape[0][1]
+
+
+def _size(tokens: list[str]) -> int:
+    """With counted repeats written out. The engine does that as it compiles, with no limit of its own."""
+    groups, last = [0], 0
+    for token in tokens:
+        if repeat := re.match(r"\{(\d+)", token):
+            times = max(1, int(repeat[1].lstrip("0")[:9] or 0))
+            groups[-1] += last * (times - 1)
+            last = min(last * times, MAX_SIZE + 1)
+        elif token.startswith("(") and not token.endswith(")"):
+            groups.append(0)
+        elif not token.isspace():
+            last = max(1, groups.pop()) if token == ")" and groups[1:] else 1 + len(token) // 3
+            groups[-1] += last
+    return sum(groups)

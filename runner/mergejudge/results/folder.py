@@ -1,0 +1,141 @@
+"""The run folder: written once by a run, and read by every report."""
+
+import json
+import re
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from mergejudge.core.errors import UserError
+from mergejudge.core.masking import WITHHELD, Mask
+from mergejudge.core.text import encodable, some
+from mergejudge.core.values import Colour, FailOn, Value
+from mergejudge.results.case_result import CaseResult
+from mergejudge.results.file_names import stored_path
+from mergejudge.results.manifest import LOG_FILE, MANIFEST_FILE, VERDICT_FILE, Manifest, digest, now
+from mergejudge.results.verdict import Verdict, decide
+
+
+class RunFolder:
+    def __init__(self, path: Path | None, mask: Mask, *, is_one_skills: bool = False) -> None:
+        self.mask, self._is_one_skills = mask, is_one_skills
+        self.path = path = path or Path(tempfile.mkdtemp(prefix="mergejudge-run-"))
+        self.steps: list[CaseResult] = []
+        self._withheld: list[str] = []
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            if any(path.iterdir()):
+                raise UserError(f"The run folder {path} is not empty", "Give --out a new folder")
+            (path / LOG_FILE).parent.mkdir()
+            (path / LOG_FILE).touch()
+        except OSError as error:
+            raise UserError(f"The run folder cannot be made ({error})", "Give --out a new folder") from None
+
+    def append(self, step: CaseResult) -> None:
+        step = self.mask(step).model_copy(update={"recorded_at": step.recorded_at or now()})
+        with (self.path / LOG_FILE).open("a", encoding="utf-8") as log:
+            log.write(_json(step.model_dump(), indent=None))
+        self.steps.append(step)
+
+    def write(self, name: str, content: bytes | str | dict[str, Any]) -> None:
+        if name.startswith("/") or ".." in name.split("/"):  # the folder began empty, and gets no links
+            raise ValueError(f"{name} lies outside the run folder")
+        target = self.path / stored_path(name)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        text = _json(self.mask(content)) if isinstance(content, dict) else self.mask(content)
+        if text == WITHHELD:
+            self._withheld.append(name)
+        else:
+            target.write_bytes(encodable(text).encode() if isinstance(text, str) else text)
+
+    def place_of(self, skill: str) -> str:
+        return "." if self._is_one_skills else f"skills/{slug(skill)}/iteration-1"
+
+    def log_digest(self) -> str:
+        return digest((self.path / LOG_FILE).read_bytes())
+
+    def finalize(self, manifest: Manifest) -> "Run":
+        if self._withheld:
+            names = some(sorted(self._withheld), 10)
+            note = f"Withheld from the run folder, since they may hold a secret that cannot be masked: {names}."
+            setting = manifest.setting.model_copy(update={"notes": [*manifest.setting.notes, note]})
+            manifest = manifest.model_copy(update={"setting": setting})
+        # A passed variable may hold a commit's id, which must stay readable.
+        masked = self.mask(manifest).model_copy(update={"commit": manifest.commit, "parents": manifest.parents})
+        (self.path / MANIFEST_FILE).write_text(_json(masked.model_dump()), encoding="utf-8")
+        self.steps.clear()  # they are read again, and a large run should not hold them twice
+        run = read_run(self.path)
+        self.steps += run.steps
+        (self.path / VERDICT_FILE).write_text(_json(run.verdict_file()), encoding="utf-8")
+        return run
+
+
+class Run(Value):
+    """A finished run. Forge's evidence, or damaged evidence, has a verdict and no details."""
+
+    verdict: Verdict
+    audit_id: str
+    manifest: Manifest | None = None
+    steps: list[CaseResult] = []
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.manifest and self.manifest.setting.only)
+
+    def fail_on(self, flag: FailOn | None) -> FailOn:
+        return flag or (self.manifest.setting.fail_on if self.manifest else FailOn.YELLOW)
+
+    def exit_code(self, flag: FailOn | None) -> int:
+        return self.verdict.exit_code(self.fail_on(flag))
+
+    def verdict_file(self) -> dict[str, Any]:
+        steps = [{"stepId": step.id, "outcome": step.outcome, "reason": step.reason} for step in self.verdict.steps]
+        return {
+            "schema_version": 1,
+            "verdict": self.verdict.colour,
+            "timestamp": self.manifest.recorded_at if self.manifest else now(),
+            "reason": self.verdict.reason,
+            "codes": self.verdict.codes,
+            "evidence": {"manifest": MANIFEST_FILE, "log": LOG_FILE, "steps": steps},
+            "commit": self.verdict.commit,
+            "audit_id": self.audit_id,
+        }
+
+
+def read_run(folder: Path) -> Run:
+    """The verdict is always derived anew: verdict.json is an output, never evidence."""
+    manifest, log = _read(folder, MANIFEST_FILE), _read(folder, LOG_FILE)
+    run = Run(verdict=decide(manifest, log), audit_id=digest((manifest or b"") + b"\0" + (log or b""))[:16])
+    with suppress(ValidationError):
+        details = Manifest.model_validate_json(manifest or b"")
+        order = {id_: position for position, id_ in enumerate(details.planned)}
+        steps = [CaseResult.model_validate_json(line) for line in (log or b"").splitlines()]
+        if details.log_sha256 == digest(log or b""):
+            steps.sort(key=lambda step: order.get(step.id, 0))
+            return run.model_copy(update={"manifest": details, "steps": steps})
+    is_ours = b'"setting":' in (manifest or b"")  # Forge's has none
+    if is_ours and "INCOMPLETE_DATA" not in run.verdict.codes:
+        reason = "The evidence is incomplete: its details cannot be read."
+        return run.model_copy(update={"verdict": Verdict(colour=Colour.RED, reason=reason, codes=["INCOMPLETE_DATA"])})
+    return run
+
+
+def slug(name: str) -> str:
+    """A name as one folder. Names that had to change get a digest, so that two never meet."""
+    safe = re.sub(r"[^\w.-]+", "-", name).strip(".")[:50]
+    return safe if safe == name and name else f"{safe}-{digest(encodable(name).encode())[:8]}"
+
+
+def _read(folder: Path, name: str) -> bytes | None:
+    """Forge's users point at the task's folder or at its qa/."""
+    for path in (folder / name, folder / Path(name).name):
+        with suppress(OSError):
+            return path.read_bytes()
+    return None
+
+
+def _json(value: object, indent: int | None = 2) -> str:
+    return encodable(json.dumps(value, ensure_ascii=False, indent=indent)) + "\n"

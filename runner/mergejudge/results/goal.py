@@ -1,0 +1,43 @@
+"""What a change claims to do, and the checks that were derived from that."""
+
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, StringConstraints, field_validator
+
+from mergejudge.core.values import Value
+
+MAX_DERIVED = 5
+MAX_GOAL_CHARS = 150_000  # a description and an issue of the greatest length
+
+
+class DerivedCheck(Value):
+    """It has no field that could carry a script or a matcher, and refuses any other."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    id: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,60}$")]
+    type: Literal["harness_judge"] = "harness_judge"
+    description: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=400)]
+    instructions: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2_000)]
+
+    @field_validator("description", "instructions")
+    @classmethod
+    def _is_no_matcher(cls, text: str) -> str:
+        if text.startswith(("file_exists:", "contains_text:", "matches_text:")):
+            raise ValueError("a matcher is not allowed")
+        return text
+
+
+class Derived(Value):
+    goal: str  # its fingerprint
+    checks: list[DerivedCheck]
+
+
+class Goal(Value):
+    """What fetch hands to run."""
+
+    schema_version: Literal[1] = 1
+    text: str = ""
+    skipped: str | None = None  # why no checks are derived
+    fault: str | None = None  # why they cannot be
+    earlier: Derived | None = None

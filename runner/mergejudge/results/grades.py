@@ -1,0 +1,63 @@
+"""The grade of one assertion, and the grades of one attempt."""
+
+from typing import Literal
+
+from mergejudge.core.values import Place, Value
+
+Mark = Literal["pass", "fail", "unknown"]
+
+
+class Grade(Value):
+    text: str
+    outcome: Mark
+    evidence: str
+    quote: str | None = None
+    computed: bool = False
+    is_about_loading: bool = False  # which no control can do, so it is no part of lift
+    votes: list[Mark] = []
+    judges: list[str] = []  # the models that voted for the outcome
+    dissent: list[str] = []  # a panel's other votes
+    place: Place | None = None  # what a check's judge cited
+    line: int | None = None
+
+
+class Attempt(Value):
+    number: int = 1
+    grades: list[Grade] = []
+    critique: list[str] = []  # what this attempt was told about the one before
+    error: str | None = None  # why it was not run or graded in full
+    blocked: bool = False
+    crashed: bool = False  # the agent's own program
+    hit_turn_limit: bool = False
+    excerpt: str = ""
+    folder: str = ""  # in the run folder
+    tokens: int = 0
+    duration_ms: int = 0
+
+    @property
+    def passed(self) -> int:
+        return sum(grade.outcome == "pass" for grade in self.grades)
+
+    @property
+    def failures(self) -> list[Grade]:
+        return [grade for grade in self.grades if grade.outcome == "fail"]
+
+    @property
+    def graded(self) -> bool:
+        """Every assertion got a pass or a fail."""
+        return bool(self.grades) and all(grade.outcome != "unknown" for grade in self.grades)
+
+    @property
+    def all_passed(self) -> bool:
+        return self.graded and not self.failures
+
+    @property
+    def mark(self) -> Mark:
+        return "fail" if self.failures else "pass" if self.graded else "unknown"
+
+    @property
+    def score(self) -> str:
+        if not self.grades:
+            return "not graded"
+        unknown = len(self.grades) - self.passed - len(self.failures)
+        return f"{self.passed}/{len(self.grades)} passed" + (f", {unknown} unknown" if unknown else "")

@@ -1,0 +1,41 @@
+"""The record of the patches that were tried. It recolours nothing."""
+
+from mergejudge.core.values import Value
+
+PATCH_FILE = "fix.patch"
+
+
+class Effect(Value):
+    id: str
+    before: str
+    after: str
+
+
+class Suggestion(Value):
+    """Lines of the judged commit, from `line` on, and what the patch puts in their place."""
+
+    file: str  # from the repository's top
+    line: int
+    old: list[str]
+    new: list[str]
+
+
+class Patch(Value):
+    number: int
+    critique: list[str]  # what its agent was told
+    reply: str = ""
+    patch: str = ""  # as much as a comment can show
+    flaw: str | None = None  # why it is not offered
+    effects: list[Effect] = []
+    mended: list[str] = []
+
+
+class Repair(Value):
+    patches: list[Patch] = []
+    offered: int | None = None  # index into patches
+    stop: str
+    suggestions: list[Suggestion] = []
+
+    @property
+    def offer(self) -> Patch | None:
+        return None if self.offered is None else self.patches[self.offered]

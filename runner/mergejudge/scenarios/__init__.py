@@ -1,0 +1,1 @@
+"""Scenarios: steps that a model carries out against the running product."""

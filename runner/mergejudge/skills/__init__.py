@@ -1,0 +1,1 @@
+"""The skills in a repository, and which of their files an agent may see."""

@@ -1,0 +1,1 @@
+"""Reads a Compose file into the services of a stack."""

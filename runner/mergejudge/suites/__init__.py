@@ -1,1 +1,0 @@
-"""From a repository's files to cases."""

@@ -1,0 +1,1 @@
+"""Runs a case as often as its result needs: scheduling, caching, sampling and retries."""
