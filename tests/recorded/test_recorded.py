@@ -9,6 +9,7 @@ change them. After a deliberate change of behaviour, write them anew, and read t
 import json
 import os
 import re
+from difflib import unified_diff
 from pathlib import Path
 
 import pytest
@@ -41,9 +42,11 @@ def test_the_results_are_as_recorded(name, repo, models, cli, tmp_path):
         }
 
     file = EXPECTED / f"{name}.json"
+    actual = json.dumps(results, indent=1) + "\n"
     if os.environ.get("MERGEJUDGE_TEST_RECORD"):
-        file.write_text(json.dumps(results, indent=1) + "\n")
-    assert results == json.loads(file.read_text())
+        file.write_text(actual)
+    if differences := list(unified_diff(file.read_text().split("\n"), actual.split("\n"), "recorded", "now")):
+        pytest.fail("\n".join(differences), pytrace=False)
 
 
 def test_each_expected_file_has_its_repository():
