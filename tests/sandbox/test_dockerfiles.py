@@ -63,7 +63,7 @@ def test_a_build_that_fails_is_the_changes_fault_whatever_its_header_and_argumen
 def test_a_build_that_fails_with_a_pointer_in_its_context_is_blocked(build, repo):
     repo.write("web/model.bin", f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 1\n")
     ran = build("FROM a\nCOPY . .")
-    assert (ran.verdict, "it lacked a file in Git LFS (set lfs: true" in ran.reason) == (BLOCKED, True)
+    assert (ran.verdict, "it was built without a file in Git LFS (set lfs: true" in ran.reason) == (BLOCKED, True)
     repo.write("web/.dockerignore", "*.bin")
     assert build("FROM a\nCOPY . .").verdict == FAILED
 

@@ -74,10 +74,10 @@ def test_a_job_ends_before_its_dependant_starts_and_they_share_a_volume(stack, d
         ("CMD echo example.org: Temporary failure in name resolution; false", {}, BLOCKED, "needs a network"),
         ('CMD ["nowhere"]', {}, FAILED, "cannot run its command"),
         ("HEALTHCHECK CMD false\nCMD sleep 600", {}, FAILED, "was not healthy"),
-        ("CMD exit 3", {"environment": {"KEY": "${PAID_KEY}"}}, BLOCKED, "lacked the variable PAID_KEY"),
+        ("CMD exit 3", {"environment": {"KEY": "${PAID_KEY}"}}, BLOCKED, "ran without the variable PAID_KEY"),
         ("RUN echo Temporary failure in name resolution; false", {}, BLOCKED, "could not be built here"),
         ("RUN --mount=type=cache,target=/c true", {}, BLOCKED, "needs BuildKit"),
-        ("FROM {registry}/none", {}, BLOCKED, "could not be had"),
+        ("FROM {registry}/none", {}, BLOCKED, "could not be pulled"),
         ("", {"build": None, "image": IMAGE, "command": "false"}, BLOCKED, "exit code 1"),
     ],
 )

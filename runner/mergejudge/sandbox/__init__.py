@@ -1,1 +1,1 @@
-"""Where code under test runs."""
+"""Sandboxes, in which code under test runs apart from the runner and its secrets."""

@@ -1,4 +1,4 @@
-"""Files go in and come out as tar archives. What comes out is untrusted, and is never extracted to disk."""
+"""Moves files into and out of a sandbox as tar archives. What comes out is untrusted, so it is never extracted."""
 
 import io
 import tarfile
@@ -22,7 +22,7 @@ BY_PRODUCTS = frozenset({".git", "__pycache__", ".pytest_cache", ".mypy_cache", 
 
 @contextmanager
 def packed(files: Mapping[str, Path | bytes], prefix: str = "", folders: Iterable[str] = ()) -> Iterator[IO[bytes]]:
-    """Owned by root, and writable."""
+    """An archive in which every file is owned by root and writable."""
     with tempfile.TemporaryFile() as archive:
         with tarfile.open(fileobj=archive, mode="w") as tar:
             for folder in folders:
@@ -34,13 +34,16 @@ def packed(files: Mapping[str, Path | bytes], prefix: str = "", folders: Iterabl
 
 
 def mode_of(source: Path) -> int:
-    """As git keeps it: a copy of a read-only checkout is writable."""
+    """Only the executable bit is kept, as in git, so that a copy of a read-only checkout is writable."""
     return 0o755 if source.stat().st_mode & 0o100 else 0o644
 
 
 def _entry(name: str, kind: bytes, mode: int, size: int = 0) -> tarfile.TarInfo:
     entry = tarfile.TarInfo(name)
-    entry.type, entry.mode, entry.size, entry.mtime = kind, mode, size, int(time.time())
+    entry.type = kind
+    entry.mode = mode
+    entry.size = size
+    entry.mtime = int(time.time())
     return entry
 
 
@@ -61,53 +64,89 @@ def _add(tar: tarfile.TarFile, name: str, source: Path | bytes) -> None:
 
 def unpack(chunks: Iterable[bytes], max_bytes: int, known: Known = NOTHING_KNOWN) -> Collected:
     """Read an archive of one file or folder. A lone file gets the name "."."""
-    found, room, given = Collected(), max_bytes, known.files
-    given_folders = {str(parent) for path in given for parent in PurePosixPath(path).parents}
+    reader = _Reader(max_bytes, known)
     with tarfile.open(fileobj=io.BufferedReader(_Stream(chunks)), mode="r|") as tar:
         while entry := tar.next():
             tar.members.clear()  # type: ignore[attr-defined]  # else tarfile keeps every header
-            parts = PurePosixPath(encodable(entry.name)).parts[1:]
-            name = "/".join(parts) or "."
-            is_ignored = known.ignores and name not in given and known.ignores(name + "/" * entry.isdir())
-            if is_ignored or BY_PRODUCTS.intersection(parts[:-1]):
-                continue
-            source = given.get(name)
-            if source and entry.issym() and source.is_symlink() and str(source.readlink()) == entry.linkname:
-                found.unchanged.add(name)
-            elif fault := _fault(entry, name):
-                found.left_out[printable(name)[:200]] = fault
-                found.links |= {name} if entry.issym() else set()
-            elif entry.isdir():
-                found.folders |= set() if name in given_folders else {name}
-            elif entry.islnk():  # a second name for a file that came earlier
-                first = "/".join(PurePosixPath(encodable(entry.linkname)).parts[1:])
-                if first in found.files or first in found.unchanged:
-                    found.files[name] = found.files[first] if first in found.files else given[first].read_bytes()
-                    room -= len(found.files[name])
-                else:
-                    found.left_out[name] = "a link"
-            else:
-                may_be_same = source is not None and not source.is_symlink() and source.stat().st_size == entry.size
-                stream = tar.extractfile(entry) if may_be_same or entry.size <= room else None
-                content, is_executable = stream.read() if stream else b"", bool(entry.mode & 0o100)
-                if (
-                    source
-                    and may_be_same
-                    and (content, is_executable) == (source.read_bytes(), mode_of(source) == 0o755)
-                ):
-                    found.unchanged.add(name)
-                else:
-                    found.files[name], room = content, room - entry.size
-                    found.executable |= {name} if is_executable else set()
-            if room < 0:
-                raise NoResult(f"the files that came back hold more than {max_bytes:,} bytes")
-            if len(found.files) + len(found.folders) + len(found.left_out) > MAX_FILES:
-                raise NoResult(f"more than {MAX_FILES:,} files came back")
-    found.folders.discard(".")
-    return found
+            reader.add(tar, entry)
+    reader.found.folders.discard(".")
+    return reader.found
 
 
-def _fault(entry: tarfile.TarInfo, name: str) -> str | None:
+class _Reader:
+    """Sorts an archive's entries into new, unchanged and left out, and enforces the limits."""
+
+    def __init__(self, max_bytes: int, known: Known) -> None:
+        self.found = Collected()
+        self._max_bytes = max_bytes
+        self._bytes_left = max_bytes
+        self._ignores = known.ignores
+        self._inputs = known.files
+        self._input_folders = {str(parent) for path in known.files for parent in PurePosixPath(path).parents}
+
+    def add(self, tar: tarfile.TarFile, entry: tarfile.TarInfo) -> None:
+        name = _relative(entry.name) or "."
+        if self._is_ignored(entry, name):
+            return
+        found = self.found
+        source = self._inputs.get(name)
+        if source and entry.issym() and source.is_symlink() and str(source.readlink()) == entry.linkname:
+            found.unchanged.add(name)
+        elif reason := _reason_to_leave_out(entry, name):
+            found.left_out[printable(name)[:200]] = reason
+            if entry.issym():
+                found.links.add(name)
+        elif entry.isdir():
+            if name not in self._input_folders:
+                found.folders.add(name)
+        elif entry.islnk():
+            self._add_hard_link(name, _relative(entry.linkname))
+        else:
+            self._add_file(tar, entry, name)
+        if self._bytes_left < 0:
+            raise NoResult(f"the files collected from the sandbox hold more than {self._max_bytes:,} bytes")
+        if len(found.files) + len(found.folders) + len(found.left_out) > MAX_FILES:
+            raise NoResult(f"the sandbox has more than {MAX_FILES:,} files to collect")
+
+    def _is_ignored(self, entry: tarfile.TarInfo, name: str) -> bool:
+        if self._ignores and name not in self._inputs and self._ignores(f"{name}/" if entry.isdir() else name):
+            return True
+        return not BY_PRODUCTS.isdisjoint(name.split("/")[:-1])
+
+    def _add_hard_link(self, name: str, target: str) -> None:
+        """A hard link is a second name for a file that came earlier in the archive."""
+        found = self.found
+        if target in found.files:
+            found.files[name] = found.files[target]
+        elif target in found.unchanged:
+            found.files[name] = self._inputs[target].read_bytes()
+        else:
+            found.left_out[name] = "a link"
+            return
+        self._bytes_left -= len(found.files[name])
+
+    def _add_file(self, tar: tarfile.TarFile, entry: tarfile.TarInfo, name: str) -> None:
+        source = self._inputs.get(name)
+        if source and (source.is_symlink() or source.stat().st_size != entry.size):
+            source = None  # the file cannot be unchanged
+        stream = tar.extractfile(entry) if source or entry.size <= self._bytes_left else None
+        content = stream.read() if stream else b""
+        is_executable = bool(entry.mode & 0o100)
+        if source and content == source.read_bytes() and is_executable == (mode_of(source) == 0o755):
+            self.found.unchanged.add(name)
+            return
+        self.found.files[name] = content
+        self._bytes_left -= entry.size
+        if is_executable:
+            self.found.executable.add(name)
+
+
+def _relative(name: str) -> str:
+    """The name without the archive's top folder."""
+    return "/".join(PurePosixPath(encodable(name)).parts[1:])
+
+
+def _reason_to_leave_out(entry: tarfile.TarInfo, name: str) -> str | None:
     parts = name.split("/")
     if entry.name.startswith("/") or ".." in PurePosixPath(entry.name).parts:
         return "its path leads outside"
@@ -122,7 +161,9 @@ def _fault(entry: tarfile.TarInfo, name: str) -> str | None:
 
 class _Stream(io.RawIOBase):
     def __init__(self, chunks: Iterable[bytes]) -> None:
-        self._chunks, self._rest, self._seen = iter(chunks), memoryview(b""), 0
+        self._chunks = iter(chunks)
+        self._rest = memoryview(b"")
+        self._bytes_read = 0
 
     def readable(self) -> bool:
         return True
@@ -130,9 +171,10 @@ class _Stream(io.RawIOBase):
     def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
         if not self._rest:
             self._rest = memoryview(next(filter(None, self._chunks), b""))
-            self._seen += len(self._rest)
-            if self._seen > MAX_ARCHIVE_BYTES:
+            self._bytes_read += len(self._rest)
+            if self._bytes_read > MAX_ARCHIVE_BYTES:
                 raise NoResult(f"the workspace holds more than {MAX_ARCHIVE_BYTES:,} bytes")
         size = min(len(buffer), len(self._rest))
-        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        buffer[:size] = self._rest[:size]
+        self._rest = self._rest[size:]
         return size

@@ -1,4 +1,4 @@
-"""The contract that both sandboxes keep."""
+"""The `Sandbox` interface that the Docker and local sandboxes implement, and the types that go in and come out."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -10,7 +10,9 @@ from typing import Protocol
 from mergejudge.core.threads import in_thread
 
 # A sandbox's folders. Paths in a Spec start with one of them.
-WORKSPACE, HOME, TMP = "workspace", "home", "tmp"
+WORKSPACE = "workspace"
+HOME = "home"
+TMP = "tmp"
 
 MAX_OUTPUT = 2_000_000
 SETUP_TIMEOUT = 900
@@ -19,16 +21,20 @@ SHELL = ["sh", "-c", 'exec "$(command -v bash || echo sh)" -c "$0"']
 
 @dataclass(frozen=True)
 class Spec:
+    """What a sandbox starts with."""
+
     image: str
     files: Mapping[str, Path | bytes] = field(default_factory=dict)  # a Path that is a link stays a link
     setup: str | None = None  # prepares the image: it has a network, and sees neither files nor env
     network: bool = False
     env: Mapping[str, str] = field(default_factory=dict)
-    heavy: bool = False  # a test suite: more room, and no queueing behind the agents
+    heavy: bool = False  # for a test suite: it gets more memory, and does not wait for a free slot
 
 
 @dataclass(frozen=True)
 class Finished:
+    """The result of a command."""
+
     exit_code: int | None  # None after a timeout
     stdout: str
     stderr: str
@@ -41,9 +47,9 @@ class Finished:
 
 @dataclass(frozen=True)
 class Known:
-    """What need not come back, and counts towards no limit."""
+    """Files that need not be collected from a sandbox. They count towards no limit."""
 
-    files: Mapping[str, Path] = field(default_factory=dict)  # only named, if they are unchanged
+    files: Mapping[str, Path] = field(default_factory=dict)  # those that are unchanged are only listed by name
     ignores: Callable[[str], bool] | None = None
 
 
@@ -52,29 +58,33 @@ NOTHING_KNOWN = Known()
 
 @dataclass
 class Collected:
+    """The files that were read back from a sandbox."""
+
     files: dict[str, bytes] = field(default_factory=dict)
     folders: set[str] = field(default_factory=set)
-    left_out: dict[str, str] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)  # path -> why
     executable: set[str] = field(default_factory=set)
     links: set[str] = field(default_factory=set)  # among those left out
     unchanged: set[str] = field(default_factory=set)
 
 
 class Pipe:
-    """The stdin and stdout of a process that runs beside the commands."""
+    """The stdin and stdout of a long-running process in a sandbox."""
 
     def __init__(self, read: Callable[[], bytes], write: Callable[[bytes], object]) -> None:
-        self._read, self._write, self._writing = read, write, asyncio.Lock()
+        self._read = read
+        self._write = write
+        self._writing = asyncio.Lock()
 
     async def receive(self) -> bytes:
-        """Empty at the end."""
+        """The next chunk of output, which is empty once the stream has ended."""
         try:
             return await in_thread(self._read)
         except (OSError, ValueError):
             return b""
 
     async def lines(self, max_bytes: int) -> AsyncIterator[bytes]:
-        """A longer one ends them."""
+        """The output, line by line. It stops at a line that is longer than `max_bytes`."""
         line = bytearray()
         while len(line) <= max_bytes and (chunk := await self.receive()):
             *ends, rest = chunk.split(b"\n")
@@ -108,16 +118,19 @@ def strict(script: str) -> str:
 
 
 def setup_fault(finished: Finished) -> str | None:
+    """Why a set-up script failed, or None if it succeeded."""
     if finished.exit_code == 0:
         return None
-    return "set-up ran past its time" if finished.exit_code is None else f"set-up exited with {finished.exit_code}"
+    return "set-up timed out" if finished.exit_code is None else f"set-up exited with {finished.exit_code}"
 
 
 class Capture:
     """The start and the end of a stream, in bounded memory."""
 
     def __init__(self) -> None:
-        self._head, self._tail, self._size = bytearray(), bytearray(), 0
+        self._head = bytearray()
+        self._tail = bytearray()
+        self._size = 0
 
     def add(self, chunk: bytes) -> None:
         half = MAX_OUTPUT // 2
@@ -140,7 +153,8 @@ class Streams:
     """A command's output so far."""
 
     def __init__(self) -> None:
-        self.stdout, self.stderr = Capture(), Capture()
+        self.stdout = Capture()
+        self.stderr = Capture()
 
     def finished(self, exit_code: int | None) -> Finished:
         return Finished(exit_code, self.stdout.text(), self.stderr.text(), cut=self.stdout.dropped > 0)

@@ -1,4 +1,4 @@
-"""An image from a Dockerfile, with a network and no secret, and whose fault it is if that fails."""
+"""Builds an image from a Dockerfile, and tells a broken Dockerfile from an outage. Builds get a network, no secrets."""
 
 import re
 import threading
@@ -19,7 +19,7 @@ from mergejudge.sandbox.stack import Broken, Build
 
 _DOCKERFILE = ".mergejudge.Dockerfile"
 _NEEDS_BUILDKIT = re.compile(r"requires BuildKit|unsupported modifier", re.IGNORECASE)
-_USE_BUILDKIT = "Build it in an earlier step, and name it as image"
+_USE_BUILDKIT = "Build it in an earlier step, and set image to its name"
 _OUTAGE = re.compile(
     r"Temporary failure|Could not resolve|Name or service not known|Network is unreachable|timed out|i/o timeout"
     r"|Connection (reset|refused)|EAI_AGAIN|ETIMEDOUT|ECONNRESET|ENOTFOUND|CERTIFICATE_VERIFY_FAILED|No space left"
@@ -31,10 +31,15 @@ _OUTAGE = re.compile(
 
 class Builder:
     def __init__(self, api: Any, build: Build, what: str, logins: Logins, proxies: Mapping[str, str]) -> None:
-        self._api, self._build, self._what, self._logins = api, build, what, logins
-        # A Compose file that hands on ${HTTP_PROXY} gets an empty one, since it is told none of the runner's variables.
+        self._api = api
+        self._build = build
+        self._what = what
+        self._logins = logins
+        # A Compose file sees none of the runner's variables, so an argument set to ${HTTP_PROXY} is empty.
         self._args = {**build.args, **{name: url for name, url in proxies.items() if not build.args.get(name)}}
-        self._output, self._step, self._abandoned = Capture(), "", threading.Event()
+        self._output = Capture()
+        self._step = ""
+        self._abandoned = threading.Event()
 
     async def run(self, tag: str, labels: Mapping[str, str]) -> None:
         """Raises Broken or Blocked."""
@@ -49,23 +54,28 @@ class Builder:
         if error is None:
             return
         error = self._logins.masked(error)
-        output, cause = f"{self._output.text()}\n{error}", one_line(error, 300)
+        output = f"{self._output.text()}\n{error}"
+        cause = one_line(error, 300)
         if self._step.upper().startswith("FROM"):
             advice = self._logins.advice(error)
-            raise Blocked(f"the image for {self._what} could not be had ({self._step}: {cause}){advice}", output)
+            raise Blocked(f"the image for {self._what} could not be pulled ({self._step}: {cause}){advice}", output)
         if _NEEDS_BUILDKIT.search(error) and not self._step.upper().startswith("RUN"):
             raise Blocked(f"{self._what} needs BuildKit for {self._build.file} ({cause}). {_USE_BUILDKIT}", output)
         if outage := _OUTAGE.search(output[-3000:]):
             raise Unexplained(f"{self._what} could not be built here ({outage[0]})", output)
         if self._build.lacks:
-            raise Unexplained(f"{self._what} does not build, but it lacked {some(list(self._build.lacks))}", output)
+            raise Unexplained(
+                f"{self._what} does not build, but it was built without {some(list(self._build.lacks))}", output
+            )
         raise Broken(f"{self._what} does not build: {cause}", output)
 
     def _run(self, tag: str, labels: Mapping[str, str]) -> str | None:
+        """Returns the engine's error message, or None if the image was built."""
         build = self._build
         engine = self._api.version()
         platform = {k: v for k, v in platform_args(engine["Os"], engine["Arch"]).items() if k in build.dockerfile}
-        dockerfile = Dockerfile(build.dockerfile, args := platform | self._args, build.target)
+        args = platform | self._args
+        dockerfile = Dockerfile(build.dockerfile, args, build.target)
         if found := dockerfile.buildkit_feature():
             line, feature = found
             raise Blocked(f"{self._what} needs BuildKit for {feature} on line {line} of {build.file}. {_USE_BUILDKIT}")
@@ -79,7 +89,7 @@ class Builder:
                 buildargs=args,
                 target=build.target,
                 tag=tag,
-                nocache=True,  # a layer that another run shares could be removed under it
+                nocache=True,  # another run could remove a shared layer
                 rm=True,
                 forcerm=True,
                 decode=True,
@@ -89,7 +99,7 @@ class Builder:
             for event in events:
                 if "error" in event or self._abandoned.is_set():
                     return str(event.get("error"))
-                self._note(event.get("stream", ""))
+                self._record(event.get("stream", ""))
         except docker.errors.APIError as error:
             if not re.search(r"(?i)dockerfile|target", str(error.explanation)):
                 raise
@@ -99,7 +109,7 @@ class Builder:
                 events.close()
         return None
 
-    def _note(self, line: str) -> None:
+    def _record(self, line: str) -> None:
         self._output.add(line.encode(errors="replace"))
         if step := re.match(r"Step \d+/\d+ : (.*)", line):
             self._step = step[1]

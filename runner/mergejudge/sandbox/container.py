@@ -1,4 +1,4 @@
-"""One container, from its start to its removal."""
+"""A sandbox that is one Docker container, and the helpers for calling the Docker engine."""
 
 import asyncio
 import shlex
@@ -33,20 +33,20 @@ from mergejudge.sandbox.base import (
 
 LABEL = "mergejudge.run"
 ROOT = "/sandbox"
-AGENT_CAPS = {"mem_limit": "2g", "memswap_limit": "2g", "pids_limit": 512}
-SUITE_CAPS = {"mem_limit": "6g", "memswap_limit": "6g", "pids_limit": 4096}
+AGENT_LIMITS = {"mem_limit": "2g", "memswap_limit": "2g", "pids_limit": 512}
+TEST_SUITE_LIMITS = {"mem_limit": "6g", "memswap_limit": "6g", "pids_limit": 4096}
 
-# The container lives while we hold its stdin, so it goes even if we are killed. The shell also reaps orphans.
-LIFELINE = ["sh", "-c", "until cat; do :; done"]
+# The container lives while we hold its stdin, so it exits even if we are killed. The shell also reaps orphans.
+ENTRYPOINT = ["sh", "-c", "until cat; do :; done"]
 
 # Without capabilities apt can neither become its own user nor write to that user's folders.
 APT_CONFIG = b'APT::Sandbox::User "root"; Dir::Cache "/tmp"; Dir::Cache::archives "/tmp"; Dir::State::lists "/tmp";\n'
 
-NO_DNS = ["127.0.0.1"]  # else an older engine asks outside for names, even on an internal network
+NO_DNS = ["127.0.0.1"]  # older engines forward DNS queries to the outside, even on an internal network
 
-CALL_TIMEOUT = 900  # the SDK has no limit of its own on an answer that is streamed
+CALL_TIMEOUT = 900  # the SDK has no timeout of its own for a streamed response
 
-# The engine cannot say that a stream was cut short, so each gets an end of our own.
+# The engine cannot say that a stream was cut short, so we print a marker at the end of each.
 _END = f"<{uuid.uuid4().hex}>"
 _MARKING_SHELL = [*SHELL[:2], f'({SHELL[2]}); code=$?; printf "{_END}"; printf "{_END}" >&2; exit $code']
 
@@ -54,24 +54,25 @@ T = TypeVar("T")
 
 
 async def engine_call(purpose: str, call: Callable[..., T], *args: object, **options: object) -> T:
+    """Calls the SDK in a thread. Any failure raises Blocked, with a message that names the `purpose`."""
     try:
-        return await asyncio.wait_for(_unbounded(purpose, partial(call, *args, **options)), CALL_TIMEOUT)
+        return await asyncio.wait_for(_call_without_timeout(purpose, partial(call, *args, **options)), CALL_TIMEOUT)
     except TimeoutError:
         raise Blocked(f"the Docker engine did not {purpose} within {CALL_TIMEOUT} s") from None
 
 
-async def _unbounded(purpose: str, call: Callable[[], T]) -> T:
+async def _call_without_timeout(purpose: str, call: Callable[[], T]) -> T:
     try:
         return await in_thread(call)
     except NoResult:
         raise
-    except Exception as error:  # on a garbled answer the SDK raises whatever comes of it
+    except Exception as error:  # a malformed response can make the SDK raise anything
         cause = getattr(error, "explanation", None) or error
         raise Blocked(f"the Docker engine could not {purpose} ({one_line(str(cause), 200)})") from None
 
 
 def follow(api: Any, process: Any, streams: Streams) -> int | None:
-    """Runs an exec to its end."""
+    """Runs an exec until it exits, and returns its exit code."""
     for out, err in api.exec_start(process, stream=True, demux=True):
         streams.stdout.add(out or b"")
         streams.stderr.add(err or b"")
@@ -86,7 +87,9 @@ def _unmarked(done: Finished) -> Finished:
 class Container:
     def __init__(self, api: Any, spec: Spec, run_id: str, network: str | None = None) -> None:
         self.name = f"mergejudge-{uuid.uuid4().hex[:16]}"
-        self._api, self._spec, self._run_id = api, spec, run_id
+        self._api = api
+        self._spec = spec
+        self._run_id = run_id
         self._network = network or ("bridge" if spec.network else "none")
         self._dns = NO_DNS if network else None
         self._sockets: list[Any] = []
@@ -97,7 +100,7 @@ class Container:
             await asyncio.shield(starting)
             await self._put({**self._spec.files, "apt.conf": APT_CONFIG})
         except BaseException:
-            await asyncio.gather(starting, return_exceptions=True)  # what is half made must exist to be removed
+            await asyncio.gather(starting, return_exceptions=True)  # it must exist before it can be removed
             await self.__aexit__()
             raise
         return self
@@ -115,13 +118,17 @@ class Container:
         if stdin:
             await self._put({"stdin": stdin})
             command = f"exec <{ROOT}/stdin\n{command}"
-        process, streams = await engine_call("run a command", self._create, command, shell=_MARKING_SHELL), Streams()
-        running = asyncio.ensure_future(_unbounded("run a command", partial(follow, self._api, process, streams)))
+        process = await engine_call("run a command", self._create, command, shell=_MARKING_SHELL)
+        streams = Streams()
+        running = asyncio.ensure_future(
+            _call_without_timeout("run a command", partial(follow, self._api, process, streams))
+        )
         try:
-            if await self._overruns(running, process, timeout):
+            if await self._times_out(running, process, timeout):
                 await self._end_processes(running)
                 return _unmarked(streams.finished(None))
-            done = streams.finished(code := running.result())
+            code = running.result()
+            done = streams.finished(code)
             # A container's death looks like a signal to the command.
             if code is None or (code >= 126 and not await self._alive()):
                 raise Blocked("the container died")
@@ -142,7 +149,8 @@ class Container:
                 return next((data for kind, data in frames if kind == STDOUT and data), b"")
             return b""
 
-        self._sockets.append(stream := await engine_call("run a command", start))
+        stream = await engine_call("run a command", start)
+        self._sockets.append(stream)
         frames = frames_iter(stream, tty=False)
         return Pipe(read, getattr(stream, "_sock", stream).sendall)
 
@@ -151,7 +159,7 @@ class Container:
             try:
                 chunks, _ = self._api.get_archive(self.name, f"{ROOT}/{path}")
             except docker.errors.NotFound:
-                # An empty answer would fail the work, so the container must say so itself.
+                # A missing path fails the case, so ask the container to confirm it.
                 if self._exec(f"test -e {shlex.quote(f'{ROOT}/{path}')} || exit 3", Streams()) != 3:
                     raise
                 return Collected()
@@ -163,7 +171,7 @@ class Container:
         self._api.create_container(
             self._spec.image,
             name=self.name,
-            entrypoint=LIFELINE,
+            entrypoint=ENTRYPOINT,
             stdin_open=True,
             user="0:0",
             labels={LABEL: self._run_id},
@@ -176,7 +184,7 @@ class Container:
                 network_mode=self._network,
                 dns=self._dns,
                 log_config={"type": "none"},
-                **(SUITE_CAPS if self._spec.heavy else AGENT_CAPS),
+                **(TEST_SUITE_LIMITS if self._spec.heavy else AGENT_LIMITS),
             ),
         )
         self._sockets.append(self._api.attach_socket(self.name, params={"stdin": 1, "stream": 1}))
@@ -196,7 +204,7 @@ class Container:
             with packed(files, f"{ROOT.lstrip('/')}/", (WORKSPACE, HOME, TMP)) as archive:
                 self._api.put_archive(self.name, "/", archive)
 
-        await engine_call("fill a container", put)
+        await engine_call("copy files into a container", put)
 
     def _create(self, command: str, *, stdin: bool = False, shell: list[str] = SHELL) -> Any:
         env = {
@@ -213,8 +221,8 @@ class Container:
     def _exec(self, command: str, streams: Streams) -> int | None:
         return follow(self._api, self._create(command), streams)
 
-    async def _overruns(self, running: "asyncio.Future[int | None]", process: Any, timeout: float) -> bool:
-        """A slow command is the work's fault, and a silent engine is not."""
+    async def _times_out(self, running: "asyncio.Future[int | None]", process: Any, timeout: float) -> bool:
+        """Whether the command ran too long. If it is the engine that is slow to answer, this raises Blocked."""
         if (await asyncio.wait([running], timeout=timeout))[0]:
             return False
         if await engine_call("run a command", lambda: self._api.exec_inspect(process)["Running"] is True):
@@ -229,9 +237,9 @@ class Container:
         return False
 
     async def _end_processes(self, running: "asyncio.Future[int | None]") -> None:
-        """The engine cannot end an exec. From inside, kill -1 reaches everything but the lifeline's shell."""
+        """The engine cannot end an exec. From inside, kill -1 reaches everything but the entrypoint's shell."""
         killing = asyncio.ensure_future(engine_call("end a command", self._exec, "kill -9 -1", Streams()))
         _, stuck = await asyncio.wait([killing, running], timeout=5)
-        if stuck:  # no room for one more process, say
+        if stuck:  # for example, the process limit leaves no room for kill
             await self.__aexit__()
         await asyncio.gather(killing, running, return_exceptions=True)

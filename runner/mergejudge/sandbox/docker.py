@@ -1,4 +1,4 @@
-"""Sandboxes as sibling containers: the engine, its images, and the limit on containers."""
+"""Opens sandboxes and stacks with Docker: connects to the engine, gets the images and limits how many run at once."""
 
 import asyncio
 import uuid
@@ -18,7 +18,7 @@ from mergejudge.sandbox.building import Builder
 from mergejudge.sandbox.container import LABEL, Container, engine_call
 from mergejudge.sandbox.docker_stack import DockerStack
 from mergejudge.sandbox.logins import Logins
-from mergejudge.sandbox.proxies import MeetingPoint, Proxies
+from mergejudge.sandbox.proxies import Proxies, RunnerAddress
 from mergejudge.sandbox.stack import Broken, Build, StackSpec
 from mergejudge.sandbox.sweeping import Sweeper
 
@@ -29,11 +29,11 @@ class DockerSandboxes:
     def __init__(self, environ: Mapping[str, str], limit: int, *, untrusted: bool = False) -> None:
         self._environ = dict(environ)
         self._logins = Logins(environ, untrusted=untrusted)
-        self._proxies = Proxies(environ, None if untrusted else self._meeting_point)
+        self._proxies = Proxies(environ, None if untrusted else self._runner_address)
         self._limit = limit
         self._slots = asyncio.Semaphore(limit)
         self._run_id = uuid.uuid4().hex
-        # Each is made once, and a failure is remembered: later cases are blocked at once.
+        # The connection and each image are made once. A failure is remembered, so later cases do not wait again.
         self._api: asyncio.Task[Any] | None = None
         self._images: dict[tuple[str, str | None], asyncio.Task[str]] = {}
         self._builds: dict[Build, str] = {}
@@ -50,8 +50,9 @@ class DockerSandboxes:
                 await stack.enter_async_context(self._slots)
             container = Container(await self._engine(), replace(spec, image=image, env=env), self._run_id)
             yield await stack.enter_async_context(container)
-            # Nobody waits for the removal but the next in line, and close.
-            self._removals.add(removal := asyncio.ensure_future(stack.pop_all().aclose()))
+            # The container is removed in the background. It keeps its slot until it is gone.
+            removal = asyncio.ensure_future(stack.pop_all().aclose())
+            self._removals.add(removal)
             removal.add_done_callback(self._removals.discard)
 
     @asynccontextmanager
@@ -59,7 +60,9 @@ class DockerSandboxes:
         async def get_image(image: str | Build, what: str) -> str:
             if isinstance(image, str):
                 return await self.identify(image)
-            return await (self._tools(image, what) if image is spec.driver else self._product(image, what))
+            if image is spec.driver:
+                return await self._driver_image(image, what)
+            return await self._service_image(image, what)
 
         stack = DockerStack(await self._engine(), spec, get_image, self._run_id)
         self._start_sweeper()
@@ -83,16 +86,17 @@ class DockerSandboxes:
     def _start_sweeper(self) -> None:
         self._sweeper = self._sweeper or Sweeper(self._environ, f"{LABEL}={self._run_id}")
 
-    async def _product(self, build: Build, what: str) -> str:
+    async def _service_image(self, build: Build, what: str) -> str:
         if build not in self._builds:
             tag = f"mergejudge-service:{uuid.uuid4().hex}"
             await self._run_builder(build, what, tag, {LABEL: self._run_id})
             self._builds[build] = tag
         return self._builds[build]
 
-    async def _tools(self, build: Build, what: str) -> str:
-        """It holds nothing of the repository's but its settings, so it is kept for later runs."""
-        api, base = await self._engine(), await self.identify(build.args["BASE"])
+    async def _driver_image(self, build: Build, what: str) -> str:
+        """This image holds none of the repository's code, so it is kept for later runs."""
+        api = await self._engine()
+        base = await self.identify(build.args["BASE"])
         tag = f"mergejudge-drivers:{fingerprint([base, build.dockerfile])}"
         if not await engine_call("list its images", api.images, tag):
             try:
@@ -105,13 +109,13 @@ class DockerSandboxes:
         builder = Builder(await self._engine(), build, what, self._logins, await self._proxies.variables())
         await builder.run(tag, labels)
 
-    async def _meeting_point(self) -> MeetingPoint:
-        def ask() -> MeetingPoint:
+    async def _runner_address(self) -> RunnerAddress:
+        def ask() -> RunnerAddress:
             if api.info().get("OperatingSystem") == "Docker Desktop":  # its bridge is inside a virtual machine
-                return MeetingPoint("127.0.0.1", "host.docker.internal")
+                return RunnerAddress("127.0.0.1", "host.docker.internal")
             bridge = next(each for each in api.inspect_network("bridge")["IPAM"]["Config"] if "." in each["Subnet"])
             gateway = bridge.get("Gateway") or str(ip_network(bridge["Subnet"], strict=False)[1])
-            return MeetingPoint(gateway, gateway)
+            return RunnerAddress(gateway, gateway)
 
         api = await self._engine()
         return await engine_call("describe its network", ask)
@@ -119,7 +123,7 @@ class DockerSandboxes:
     async def _engine(self) -> Any:
         def connect() -> Any:
             api = docker.from_env(environment=self._environ, max_pool_size=4 * self._limit + 16).api
-            api._auth_configs = self._logins  # a build has no parameter for them
+            api._auth_configs = self._logins  # the SDK's build() has no parameter for logins
             return api
 
         self._api = self._api or asyncio.ensure_future(engine_call("be reached", connect))
@@ -127,7 +131,8 @@ class DockerSandboxes:
 
     async def _image(self, name: str, setup: str | None) -> str:
         if (name, setup) not in self._images:
-            self._images[name, setup] = asyncio.ensure_future(self._build(name, setup) if setup else self._pull(name))
+            image = self._with_setup(name, setup) if setup else self._pull(name)
+            self._images[name, setup] = asyncio.ensure_future(image)
         return await asyncio.shield(self._images[name, setup])
 
     async def _pull(self, name: str) -> str:
@@ -137,22 +142,23 @@ class DockerSandboxes:
             with suppress(docker.errors.ImageNotFound):
                 return str(api.inspect_image(name)["Id"])
             try:
-                error = next(
-                    (each["error"] for each in api.pull(name, stream=True, decode=True) if "error" in each), ""
-                )
+                events = api.pull(name, stream=True, decode=True)
+                error = next((event["error"] for event in events if "error" in event), "")
             except docker.errors.APIError as refusal:
                 error = str(refusal.explanation or refusal)
             if error:
-                cause, advice = one_line(self._logins.masked(error), 200), self._logins.advice(error)
+                cause = one_line(self._logins.masked(error), 200)
+                advice = self._logins.advice(error)
                 raise Blocked(f"the Docker engine could not get the image {name} ({cause}){advice}")
             return str(api.inspect_image(name)["Id"])
 
         return await engine_call(f"get the image {name}", pull)
 
-    async def _build(self, name: str, setup: str) -> str:
+    async def _with_setup(self, name: str, setup: str) -> str:
         async with self.open(Spec(image=name, network=True, heavy=True)) as container:
             finished = await container.run(strict(setup), SETUP_TIMEOUT)
-            if fault := setup_fault(finished):
-                raise Blocked(f"the sandbox's {fault}", finished.output)
-            api, labels = await self._engine(), {"Labels": {LABEL: self._run_id}}
+            if error := setup_fault(finished):
+                raise Blocked(f"the sandbox's {error}", finished.output)
+            api = await self._engine()
+            labels = {"Labels": {LABEL: self._run_id}}
             return await engine_call("save the set-up", lambda: str(api.commit(container.name, conf=labels)["Id"]))

@@ -1,13 +1,13 @@
-"""A stack as sibling containers."""
+"""Runs a stack's services as Docker containers, waits until they are ready, and reports those that fail."""
 
 import asyncio
 import re
 import shlex
 import time
 import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import AsyncExitStack, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import docker
 
@@ -15,26 +15,30 @@ from mergejudge.core.errors import Blocked, NoResult, Unexplained
 from mergejudge.core.text import one_line, some
 from mergejudge.sandbox.archive import packed
 from mergejudge.sandbox.base import SHELL, Capture, Finished, Spec, Streams
-from mergejudge.sandbox.container import AGENT_CAPS, LABEL, NO_DNS, Container, engine_call, follow
+from mergejudge.sandbox.container import AGENT_LIMITS, LABEL, NO_DNS, Container, engine_call, follow
 from mergejudge.sandbox.proxies import PROXY_VARIABLES
 from mergejudge.sandbox.stack import Broken, Build, Service, StackSpec
 from mergejudge.sandbox.sweeping import sweep
 
 STACK_LABEL = "mergejudge.stack"
 POLL_SECONDS = 0.2
-SETTLING_SECONDS = 1  # for a service that gives no sign
-EXPOSED_SECONDS = 30
+SETTLING_SECONDS = 1  # the wait for a service with neither a health check nor a port
+EXPOSED_SECONDS = 30  # the longest wait for a port that only the image declares
 _SECOND = 10**9
 _SEEKS_THE_INTERNET = re.compile(
     r"(?m)^(?=.*(\w\.(org|com|io|net)\b|/simple/)).*(name resolution|EAI_AGAIN|ENOTFOUND|resolv|UnknownHost|lookup)"
 )
 
-GetImage = Callable[[str | Build, str], Awaitable[str]]  # with what it is for
+GetImage = Callable[[str | Build, str], Awaitable[str]]  # the second argument names the image in messages
+E = TypeVar("E", bound=BaseException)
 
 
 class DockerStack:
     def __init__(self, api: Any, spec: StackSpec, get_image: GetImage, run_id: str) -> None:
-        self._api, self._spec, self._get_image, self._run_id = api, spec, get_image, run_id
+        self._api = api
+        self._spec = spec
+        self._get_image = get_image
+        self._run_id = run_id
         self._name = f"mergejudge-{uuid.uuid4().hex[:16]}"
         self._labels = {LABEL: run_id, STACK_LABEL: self._name}
         self._containers: dict[str, str] = {}
@@ -61,9 +65,9 @@ class DockerStack:
             await self._wait_for(service, driver)
 
         ready |= {service.name: asyncio.ensure_future(bring_up(service)) for service in spec.services}
-        # All get to their end, so that none is half made. One that we lack outranks those that needed it.
-        ends = await asyncio.gather(*ready.values(), return_exceptions=True)
-        if error := min(filter(None, ends), key=lambda each: isinstance(each, Broken), default=None):
+        # Wait for all of them, even after a failure, so that no container is left half created.
+        results = await asyncio.gather(*ready.values(), return_exceptions=True)
+        if error := _root_cause(results):
             raise error
         return driver
 
@@ -85,7 +89,7 @@ class DockerStack:
 
     async def casualty(self) -> NoResult | None:
         found = [await self._crash(each, (await self._inspect(each.name))["State"]) for each in self._spec.services]
-        return min(filter(None, found), key=lambda each: isinstance(each, Broken), default=None)
+        return _root_cause(found)
 
     async def logs(self) -> dict[str, str]:
         def read(container: str) -> str:
@@ -97,7 +101,7 @@ class DockerStack:
         found = {}
         for name, container in sorted(self._containers.items()):
             with suppress(Blocked):
-                found[name] = await engine_call("give a log", read, container)
+                found[name] = await engine_call("read a service's log", read, container)
         return found
 
     def _launch(self, service: Service, image: str) -> None:
@@ -106,10 +110,10 @@ class DockerStack:
         for name in shared.values():
             api.create_volume(name, labels=self._labels)
         endpoint = api.create_endpoint_config(aliases=[service.name, service.host, *service.aliases])
-        # A Dockerfile may have kept the build's proxy, through which no other service can be reached.
+        # A Dockerfile may have saved the build's proxy variables. Other services cannot be reached through that proxy.
         kept = (each.partition("=")[0] for each in api.inspect_image(image)["Config"].get("Env") or ())
         no_proxy = {name: "" for name in kept if name in PROXY_VARIABLES}
-        self._containers[service.name] = container = api.create_container(
+        container = api.create_container(
             image,
             **service.options,
             environment={**no_proxy, **service.env},
@@ -125,64 +129,70 @@ class DockerStack:
                 security_opt=["no-new-privileges"],
                 shm_size="256m",
                 log_config={"type": "json-file", "config": {"max-size": "20m"}},
-                **AGENT_CAPS | {"pids_limit": 4096},
+                **AGENT_LIMITS | {"pids_limit": 4096},
             ),
         )["Id"]
+        self._containers[service.name] = container
         if service.copies:
             with packed({path.lstrip("/"): source for path, source in service.copies.items()}) as archive:
                 api.put_archive(container, "/", archive)
         try:
             api.start(container)
         except docker.errors.APIError as error:
-            if "exec: " in str(error.explanation):
-                raise _fault(
-                    service, f"cannot run its command ({str(error.explanation).partition('exec: ')[2]})"
-                ) from None
+            _, found, cause = str(error.explanation).partition("exec: ")
+            if found:
+                raise _service_error(service, f"cannot run its command ({cause})") from None
             raise
 
     async def _wait_for(self, service: Service, driver: Container) -> None:
-        started, timeout = time.monotonic(), self._spec.timeout
-        while lack := await self._lack(service, driver, waited := time.monotonic() - started):
+        started = time.monotonic()
+        timeout = self._spec.timeout
+        while True:
+            waited = time.monotonic() - started
+            reason = await self._why_not_ready(service, driver, waited)
+            if not reason:
+                return
             if waited > timeout:
-                raise _fault(service, f"{lack} within {timeout:g} s")
+                raise _service_error(service, f"{reason} within {timeout:g} s")
             await asyncio.sleep(POLL_SECONDS)
 
-    async def _lack(self, service: Service, driver: Container, waited: float) -> str | None:
-        """It is ready by its end if it is a job, else by its health check, else by one of its ports."""
-        state = (details := await self._inspect(service.name))["State"]
+    async def _why_not_ready(self, service: Service, driver: Container, waited: float) -> str | None:
+        """A job is ready when it exits. Any other service is ready when its health check passes or a port opens."""
+        details = await self._inspect(service.name)
+        state = details["State"]
         if crash := await self._crash(service, state):
             raise crash
         if not state["Running"] and not service.is_job and (service.ports or state.get("Health")):
-            raise _fault(service, "ended at its start")
+            raise _service_error(service, "exited right after it started")
         if service.is_job or not state["Running"]:
-            return "did not end" if state["Running"] else None
+            return "did not exit" if state["Running"] else None
         if health := state.get("Health"):
-            said = one_line((health.get("Log") or [{}])[-1].get("Output", ""), 200)
-            return None if health["Status"] == "healthy" else f"was not healthy ({said or 'no output'})"
+            output = one_line((health.get("Log") or [{}])[-1].get("Output", ""), 200)
+            return None if health["Status"] == "healthy" else f"was not healthy ({output or 'no output'})"
         if service.ports:
             return None if await _is_open(driver, service.name, list(service.ports)) else "opened none of its ports"
         # A worker may be built from a server's Dockerfile, so a port that only the image names need not open.
         exposed = [
             int(port.removesuffix("/tcp")) for port in details["Config"].get("ExposedPorts") or () if "/tcp" in port
         ]
-        patience = min(self._spec.timeout, EXPOSED_SECONDS if exposed else SETTLING_SECONDS)
-        return None if waited > patience or await _is_open(driver, service.name, exposed) else "is not up"
+        max_wait = min(self._spec.timeout, EXPOSED_SECONDS if exposed else SETTLING_SECONDS)
+        return None if waited > max_wait or await _is_open(driver, service.name, exposed) else "was not ready"
 
     async def _crash(self, service: Service, state: Any) -> NoResult | None:
         if state["OOMKilled"] or state["ExitCode"] == 137:
-            return Blocked(f"the service {service.name} was killed, most likely at the memory cap")
+            return Blocked(f"the service {service.name} was killed, most likely at the memory limit")
         if not state["ExitCode"]:
             return None
         if _SEEKS_THE_INTERNET.search((await self.logs()).get(service.name, "")[-5000:]):
             return Unexplained(f"the service {service.name} needs a network, and has none: install things in its build")
-        return _fault(service, f"ended with exit code {state['ExitCode']}")
+        return _service_error(service, f"ended with exit code {state['ExitCode']}")
 
     async def _inspect(self, service: str) -> Any:
         def inspect() -> Any:
             details = self._api.inspect_container(self._containers[service])
             return {"Config": details["Config"], "State": details["State"]}
 
-        return await engine_call("report on a service", inspect)
+        return await engine_call("inspect a service", inspect)
 
 
 async def _is_open(driver: Container, host: str, ports: list[int]) -> bool:
@@ -190,7 +200,17 @@ async def _is_open(driver: Container, host: str, ports: list[int]) -> bool:
     return bool(ports) and (await driver.run(" || ".join(tries), 60)).exit_code == 0
 
 
-def _fault(service: Service, what: str) -> NoResult:
-    excuse = f", but it lacked {some(list(service.lacks))}" if service.lacks else ""
-    kind = Blocked if not service.is_own else Unexplained if excuse else Broken
-    return kind(one_line(f"the service {service.name} {what}{excuse}", 400))
+def _root_cause(errors: Iterable[E | None]) -> E | None:
+    """An infrastructure error comes first, because it may be why the repository's own services failed."""
+    return min(filter(None, errors), key=lambda error: isinstance(error, Broken), default=None)
+
+
+def _service_error(service: Service, what: str) -> NoResult:
+    """A service's failure counts against the repository only if it is its own, and got all that it asks for."""
+    message = f"the service {service.name} {what}"
+    if service.lacks:
+        message += f", but it ran without {some(list(service.lacks))}"
+    message = one_line(message, 400)
+    if not service.is_own:
+        return Blocked(message)
+    return Unexplained(message) if service.lacks else Broken(message)

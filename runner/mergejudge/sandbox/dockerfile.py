@@ -1,4 +1,4 @@
-"""A Dockerfile that was written for BuildKit, made fit for the engine's classic builder, or refused."""
+"""Adapts a Dockerfile to the engine's classic builder, and finds the features that only BuildKit supports."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -20,8 +20,8 @@ _VARIABLE = re.compile(r"\$\{(\w+)(?::?-([^}]*))?\}|\$(\w+)")
 @dataclass(frozen=True)
 class _Instruction:
     line: int
-    text: str  # on one line
-    written: str
+    text: str  # with continuation lines joined
+    written: str  # as it is in the file
     has_heredoc: bool
 
     @property
@@ -53,13 +53,14 @@ class _Instruction:
 
 
 class Dockerfile:
-    """Only the stages that the target needs: BuildKit skips the others, and the classic builder would fail on them."""
+    """Keeps only the stages that the target needs, as BuildKit does. The classic builder could fail on the rest."""
 
     def __init__(self, text: str, args: Mapping[str, str], target: str | None = None) -> None:
         lines = re.split(r"\r?\n", text)
         self._directives: dict[str, tuple[int, str]] = {}
         for number, line in enumerate(lines, 1):
-            if not (found := _DIRECTIVE.fullmatch(line)):
+            found = _DIRECTIVE.fullmatch(line)
+            if not found:
                 break
             self._directives[found[1].lower()] = number, found[2]
         self._escape = "`" if self._directives.get("escape", (0, ""))[1] == "`" else "\\"
@@ -72,19 +73,19 @@ class Dockerfile:
         self._values = dict(args)
         for word in (word for each in self._preamble for word in each.operands if "=" in word):
             name, _, default = word.partition("=")
-            self._values.setdefault(name, self._filled(default.strip("\"'")))
+            self._values.setdefault(name, self._expand(default.strip("\"'")))
         self._stage_names = [" ".join(stage[0].operands[2:]).lower() for stage in stages]
-        self._body = [each for number in self._needed(stages, target) for each in stages[number]]
+        self._body = [each for number in self._needed_stages(stages, target) for each in stages[number]]
 
     @property
     def images(self) -> list[str]:
-        sources = (self._filled(source) for each in self._body for source in each.sources)
+        sources = (self._expand(source) for each in self._body for source in each.sources)
         return [
             each for each in sources if each.lower() not in ("", "scratch", *self._stage_names) and not each.isdigit()
         ]
 
     def buildkit_feature(self) -> tuple[int, str] | None:
-        """The first that the classic builder would refuse or silently drop, with its line."""
+        """The first feature that the classic builder would refuse or silently drop, with its line."""
         line, syntax = self._directives.get("syntax", (0, ""))
         if syntax and not _USUAL_SYNTAX.fullmatch(syntax):
             return line, f"the syntax {syntax}"
@@ -92,43 +93,48 @@ class Dockerfile:
 
     def for_the_classic_builder(self, declared: list[str], labels: Mapping[str, str]) -> str:
         """Each stage is labelled from its start, so that what a failed build leaves can be found."""
-        marks = [f"LABEL {name}={value}" for name, value in labels.items()]
-        lines = [*["# escape=`"] * (self._escape == "`"), *(f"ARG {name}" for name in declared)]
+        lines = ["# escape=`"] if self._escape == "`" else []
+        lines += [f"ARG {name}" for name in declared]
         for each in (*self._preamble, *self._body):
-            lines += [each.written, *marks * (each.name == "FROM")]
+            lines.append(each.written)
+            if each.name == "FROM":
+                lines += [f"LABEL {name}={value}" for name, value in labels.items()]
         return "\n".join([*lines, ""])
 
-    def _filled(self, text: str) -> str:
+    def _expand(self, text: str) -> str:
         return _VARIABLE.sub(lambda found: self._values.get(found[1] or found[3]) or found[2] or "", text).strip("\"'")
 
-    def _needed(self, stages: list[list[_Instruction]], target: str | None) -> list[int]:
+    def _needed_stages(self, stages: list[list[_Instruction]], target: str | None) -> list[int]:
         names = self._stage_names
         is_garbled = any(each.name not in _INSTRUCTIONS for stage in stages for each in stage)
-        if is_garbled or not stages or (target and target.lower() not in names):  # the engine will say so
+        if is_garbled or not stages or (target and target.lower() not in names):  # the engine reports it
             return list(range(len(stages)))
-        needed = {last := names.index(target.lower()) if target else len(stages) - 1}
+        last = names.index(target.lower()) if target else len(stages) - 1
+        needed = {last}
         waiting = [last]
         while waiting:
             for source in (source for each in stages[waiting.pop()] for source in each.sources):
-                if source.isdigit() or "$" in self._filled(source):  # numbers would shift
+                if source.isdigit() or "$" in self._expand(source):  # dropping a stage would renumber the rest
                     return list(range(last + 1))
-                named = {n for n, name in enumerate(names) if name == self._filled(source).lower()} - needed
+                named = {n for n, name in enumerate(names) if name == self._expand(source).lower()} - needed
                 needed |= named
                 waiting += named
         return sorted(needed)
 
 
 def platform_args(system: str, architecture: str) -> dict[str, str]:
-    """What BuildKit defines by itself."""
+    """The build arguments that BuildKit defines by itself."""
     values = {"PLATFORM": f"{system}/{architecture}", "OS": system, "ARCH": architecture}
     return {side + name: value for side in ("BUILD", "TARGET") for name, value in values.items()}
 
 
 def _instructions(lines: list[str], escape: str) -> Iterator[_Instruction]:
     last_seen = {line.lstrip("\t"): number for number, line in enumerate(lines)}
-    at, pieces = 0, dict[int, str]()
+    at = 0
+    pieces: dict[int, str] = {}  # the current instruction's lines, by line number
     while at < len(lines):
-        line, at = lines[at], at + 1
+        line = lines[at]
+        at = at + 1
         is_skipped = line.strip()[:1] in ("", "#")
         if not is_skipped:
             pieces[at] = line
@@ -137,7 +143,7 @@ def _instructions(lines: list[str], escape: str) -> Iterator[_Instruction]:
         text = "".join(piece.rstrip().removesuffix(escape) for piece in pieces.values()).strip()
         takes_heredocs = re.match(r"(?i)(ONBUILD\s+)?(RUN|COPY|ADD)\s", text)
         words = (re.sub(r"[\"'\\]", "", word) for word in _HEREDOC.findall(text) if takes_heredocs)
-        # With no line that ends it, it is a shift as in $((1 << n)).
+        # If no later line closes it, the << is a shift as in $((1 << n)) and not a heredoc.
         ends = [word for word in words if word and last_seen.get(word, -1) >= at]
         if text:
             yield _Instruction(min(pieces), text, "\n".join(pieces.values()).rstrip().removesuffix(escape), bool(ends))

@@ -1,4 +1,4 @@
-"""A sandbox's way to a proxy that needs a password, or that listens on the runner's loopback."""
+"""Forwards a sandbox's traffic to a proxy that needs a password, or that listens on the runner's loopback."""
 
 import asyncio
 import base64
@@ -24,7 +24,8 @@ class Proxy:
     @classmethod
     def parse(cls, written: str) -> Self:
         """A password may hold any character unescaped. Raises ValueError."""
-        scheme = re.match(r"(?:([A-Za-z]\w*)://)?", written := written.strip())
+        written = written.strip()
+        scheme = re.match(r"(?:([A-Za-z]\w*)://)?", written)
         assert scheme
         login, _, place = written[scheme.end() :].rpartition("@")
         url = urlsplit(f"{scheme[1] or 'http'}://{place}")
@@ -49,10 +50,11 @@ class Proxy:
 
 
 class Forwarder:
-    """Other containers can reach it too, so it has a password of its own, which ends with the run."""
+    """A small proxy in the runner. Other containers can reach it too, so it has its own password for this run."""
 
     def __init__(self, proxy: Proxy) -> None:
-        self._proxy, self._login = proxy, f"mergejudge:{secrets.token_hex(16)}"
+        self._proxy = proxy
+        self._login = f"mergejudge:{secrets.token_hex(16)}"
         self._connections: set[asyncio.Task[None]] = set()
 
     async def start(self, address: str, host: str) -> str:
@@ -67,7 +69,8 @@ class Forwarder:
         await asyncio.gather(*self._connections, return_exceptions=True)
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._connections.add(connection := asyncio.ensure_future(self._serve(reader, writer)))
+        connection = asyncio.ensure_future(self._serve(reader, writer))
+        self._connections.add(connection)
         connection.add_done_callback(self._connections.discard)
         connection.add_done_callback(lambda _: writer.close())
 
@@ -76,9 +79,11 @@ class Forwarder:
             request, *headers = (await reader.readuntil(b"\r\n\r\n")).removesuffix(b"\r\n\r\n").split(b"\r\n")
             logins = (each.split()[-1] for each in headers if each.lower().startswith(b"proxy-authorization:"))
             if not secrets.compare_digest(next(logins, b""), _encoded(self._login)):
-                writer.write(_refusal("407 Proxy Authentication Required", 'Proxy-Authenticate: Basic realm="proxy"'))
-            elif request.upper().startswith(b"TRACE"):  # it would be answered with the login
-                writer.write(_refusal("405 Method Not Allowed"))
+                writer.write(
+                    _error_response("407 Proxy Authentication Required", 'Proxy-Authenticate: Basic realm="proxy"')
+                )
+            elif request.upper().startswith(b"TRACE"):  # the response would echo the proxy's login
+                writer.write(_error_response("405 Method Not Allowed"))
             else:
                 await self._forward(self._with_the_login(request, headers), reader, writer)
 
@@ -94,17 +99,17 @@ class Forwarder:
         proxy = self._proxy
         try:
             connecting = asyncio.open_connection(proxy.host, proxy.port, ssl=proxy.scheme == "https" or None)
-            answers, requests = await asyncio.wait_for(connecting, CONNECT_TIMEOUT)
+            from_proxy, to_proxy = await asyncio.wait_for(connecting, CONNECT_TIMEOUT)
         except (OSError, ValueError):
-            writer.write(_refusal("502 Bad Gateway"))
+            writer.write(_error_response("502 Bad Gateway"))
             return
-        requests.write(head)
-        sending = asyncio.ensure_future(_copy(reader, requests))
+        to_proxy.write(head)
+        sending = asyncio.ensure_future(_copy(reader, to_proxy))
         try:
-            await _copy(answers, writer)
+            await _copy(from_proxy, writer)
         finally:
             sending.cancel()
-            requests.close()
+            to_proxy.close()
 
 
 async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -122,5 +127,5 @@ def _encoded(login: str) -> bytes:
     return base64.b64encode(unquote_to_bytes(login if ":" in login else f"{login}:"))
 
 
-def _refusal(status: str, *headers: str) -> bytes:
+def _error_response(status: str, *headers: str) -> bytes:
     return "\r\n".join([f"HTTP/1.1 {status}", *headers, "Content-Length: 0", "Connection: close", "", ""]).encode()

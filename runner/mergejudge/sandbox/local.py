@@ -1,4 +1,4 @@
-"""A temporary folder and a clean environment on this machine. It keeps runs apart; it contains nothing hostile."""
+"""A sandbox that is a temporary folder and a clean environment. It keeps runs apart, but cannot stop hostile code."""
 
 import asyncio
 import os
@@ -43,7 +43,7 @@ INHERITED = (
     *("PATH", "LANG", "LC_ALL", "TZ", "RUSTUP_HOME"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "PIP_CERT", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
 )
-MARK = "MERGEJUDGE_SANDBOX"
+MARKER_VARIABLE = "MERGEJUDGE_SANDBOX"
 LAST_OUTPUT_WAIT = 1  # a background process may hold the pipes open for good
 
 
@@ -78,21 +78,29 @@ class LocalSandboxes:
 
 class LocalSandbox:
     def __init__(self, root: Path, spec: Spec, inherited: Mapping[str, str]) -> None:
-        self._root, self._spec = root, spec
-        self._env = {**inherited, "HOME": str(root / HOME), "TMPDIR": str(root / TMP), MARK: str(root), "CI": "true"}
+        self._root = root
+        self._spec = spec
+        self._env = {
+            **inherited,
+            "HOME": str(root / HOME),
+            "TMPDIR": str(root / TMP),
+            MARKER_VARIABLE: str(root),
+            "CI": "true",
+        }
         self._shells: list[asyncio.SubprocessTransport] = []
-        self._companions: list[subprocess.Popen[bytes]] = []
-        self._born = time.time()
+        self._connected: list[subprocess.Popen[bytes]] = []
+        self._created_at = time.time()
 
     async def start(self, proxies: Mapping[str, str]) -> None:
-        own, self._env = self._env, {**proxies, **self._env}
+        own = self._env
+        self._env = {**proxies, **self._env}
         for folder in (WORKSPACE, HOME, TMP):
             (self._root / folder).mkdir()
         if self._spec.setup:
             finished = await self.run(strict(self._spec.setup), SETUP_TIMEOUT)
-            if fault := setup_fault(finished):
-                raise Blocked(f"the sandbox's {fault}", finished.output)
-        await in_thread(self._fill)
+            if error := setup_fault(finished):
+                raise Blocked(f"the sandbox's {error}", finished.output)
+        await in_thread(self._copy_files)
         self._env = {**(proxies if self._spec.network else {}), **self._spec.env, **own}
 
     async def run(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
@@ -129,14 +137,15 @@ class LocalSandbox:
             )
         except OSError as error:
             raise Blocked(f"the sandbox could not start a command ({error})") from None
-        self._companions.append(process)
-        inward, outward = cast(BufferedWriter, process.stdin), cast(BufferedReader, process.stdout)
+        self._connected.append(process)
+        stdin = cast(BufferedWriter, process.stdin)
+        stdout = cast(BufferedReader, process.stdout)
 
         def write(data: bytes) -> None:
-            inward.write(data)
-            inward.flush()
+            stdin.write(data)
+            stdin.flush()
 
-        return Pipe(lambda: outward.raw.read(1 << 16) or b"", write)
+        return Pipe(lambda: stdout.raw.read(1 << 16) or b"", write)
 
     async def collect(self, path: str, max_bytes: int, known: Known = NOTHING_KNOWN) -> Collected:
         source = self._root / path
@@ -164,7 +173,7 @@ class LocalSandbox:
         for shell in self._shells:
             shell.close()
 
-    def _fill(self) -> None:
+    def _copy_files(self) -> None:
         try:
             for name, source in self._spec.files.items():
                 target = self._root / name
@@ -177,12 +186,12 @@ class LocalSandbox:
                     shutil.copyfile(source, target)
                     target.chmod(mode_of(source))
         except OSError as error:
-            raise Blocked(f"the sandbox could not be filled ({error})") from None
+            raise Blocked(f"files could not be copied into the sandbox ({error})") from None
 
     def _end_processes(self) -> None:
-        """Ours are those in our shells' sessions, those that carry our mark, and their descendants."""
-        sessions = {shell.get_pid() for shell in self._shells} | {process.pid for process in self._companions}
-        for _ in range(20 if sessions else 0):  # again, until none has forked meanwhile
+        """Kills the processes in our shells' sessions or with our marker variable, and their descendants."""
+        sessions = {shell.get_pid() for shell in self._shells} | {process.pid for process in self._connected}
+        for _ in range(20 if sessions else 0):  # repeat, because a process may fork in the meantime
             ours = [process for process in psutil.process_iter() if self._owns(process, sessions)]
             if not ours:
                 return
@@ -196,8 +205,8 @@ class LocalSandbox:
 
     def _owns(self, process: psutil.Process, sessions: set[int]) -> bool:
         with suppress(psutil.Error, OSError):
-            if process.create_time() > self._born - 2 and process.status() != psutil.STATUS_ZOMBIE:
-                return os.getsid(process.pid) in sessions or process.environ().get(MARK) == str(self._root)
+            if process.create_time() > self._created_at - 2 and process.status() != psutil.STATUS_ZOMBIE:
+                return os.getsid(process.pid) in sessions or process.environ().get(MARKER_VARIABLE) == str(self._root)
         return False
 
 

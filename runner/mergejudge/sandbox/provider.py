@@ -1,4 +1,4 @@
-"""The interface that opens sandboxes and stacks, of either sort."""
+"""The interface that opens sandboxes and stacks, whether with Docker or locally."""
 
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
@@ -15,29 +15,30 @@ class Sandboxes(Protocol):
     def open(self, spec: Spec) -> AbstractAsyncContextManager[Sandbox]: ...
 
     def open_stack(self, spec: StackSpec) -> AbstractAsyncContextManager[Stack]:
-        """Nothing of it outlives the block, or the process."""
+        """The stack is removed when the block ends, or when the process does."""
 
     async def identify(self, image: str) -> str:
-        """What that name stands for now. It starts no container. Raises Blocked."""
+        """The id that the image's name refers to now. It starts no container. Raises Blocked."""
 
     async def close(self) -> None: ...
 
 
 class OnDemand:
-    """Sandboxes that are made at their first use: a run in which no command runs imports no engine's SDK."""
+    """Creates the real provider at first use, so that a run without commands never imports the Docker SDK."""
 
     def __init__(self, kind: str, make: Callable[[], Sandboxes]) -> None:
-        self.kind, self._made = kind, cache(make)
+        self.kind = kind
+        self._provider = cache(make)
 
     def open(self, spec: Spec) -> AbstractAsyncContextManager[Sandbox]:
-        return self._made().open(spec)
+        return self._provider().open(spec)
 
     def open_stack(self, spec: StackSpec) -> AbstractAsyncContextManager[Stack]:
-        return self._made().open_stack(spec)
+        return self._provider().open_stack(spec)
 
     async def identify(self, image: str) -> str:
-        return await self._made().identify(image)
+        return await self._provider().identify(image)
 
     async def close(self) -> None:
-        if self._made.cache_info().currsize:
-            await self._made().close()
+        if self._provider.cache_info().currsize:
+            await self._provider().close()

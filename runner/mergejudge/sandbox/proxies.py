@@ -1,4 +1,4 @@
-"""The proxy variables for a sandbox with a network: with no password, and with an address that it reaches."""
+"""Sets the proxy variables for a sandbox with a network: without the password, and at an address that it can reach."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
@@ -13,7 +13,7 @@ _OWN_HOSTS = ("localhost", "127.0.0.1", "::1")  # servers that tests start, and 
 
 
 @dataclass(frozen=True)
-class MeetingPoint:
+class RunnerAddress:
     """Where a sandbox can reach the runner."""
 
     address: str  # to listen on
@@ -21,7 +21,7 @@ class MeetingPoint:
 
 
 def proxies_in(environ: Mapping[str, str]) -> dict[str, Proxy]:
-    """Under both spellings, since programs differ in which they read."""
+    """Each proxy under its lower-case and upper-case variable, because programs differ in which they read."""
     found = {}
     for name in PROXY_VARIABLES:
         with suppress(ValueError):
@@ -33,12 +33,14 @@ class Proxies:
     def __init__(
         self,
         environ: Mapping[str, str],
-        meet: Callable[[], Awaitable[MeetingPoint]] | None,
+        find_runner: Callable[[], Awaitable[RunnerAddress]] | None,
         *,
         shares_loopback: bool = False,
     ) -> None:
-        """Without `meet` nothing is forwarded: the sandbox gets the use of neither a login nor our loopback."""
-        self._proxies, self._meet, self._shares_loopback = proxies_in(environ), meet, shares_loopback
+        """Without `find_runner` nothing is forwarded, so the sandbox can use neither a login nor our loopback."""
+        self._proxies = proxies_in(environ)
+        self._find_runner = find_runner
+        self._shares_loopback = shares_loopback
         hosts = ",".join(environ.get(name, "") for name in ("no_proxy", "NO_PROXY")).replace(",", " ").split()
         self._no_proxy = "*" if "*" in hosts else ",".join(dict.fromkeys([*hosts, *_OWN_HOSTS]))
         self._forwarders: list[Forwarder] = []
@@ -47,17 +49,18 @@ class Proxies:
 
     @classmethod
     def on_this_machine(cls, environ: Mapping[str, str]) -> Self:
-        async def meet() -> MeetingPoint:
-            return MeetingPoint("127.0.0.1", "127.0.0.1")
+        async def find_runner() -> RunnerAddress:
+            return RunnerAddress("127.0.0.1", "127.0.0.1")
 
-        return cls(environ, meet, shares_loopback=True)
+        return cls(environ, find_runner, shares_loopback=True)
 
     async def variables(self) -> dict[str, str]:
         async with self._starting:
             if self._variables is None:
                 urls = {proxy: await self._url(proxy) for proxy in set(self._proxies.values())}
-                found = {name: url for name, proxy in self._proxies.items() if (url := urls[proxy])}
-                self._variables = found and found | dict.fromkeys(("no_proxy", "NO_PROXY"), self._no_proxy)
+                self._variables = {name: url for name, proxy in self._proxies.items() if (url := urls[proxy])}
+                if self._variables:
+                    self._variables |= {"no_proxy": self._no_proxy, "NO_PROXY": self._no_proxy}
             return self._variables
 
     async def close(self) -> None:
@@ -65,11 +68,12 @@ class Proxies:
             await forwarder.close()
 
     async def _url(self, proxy: Proxy) -> str | None:
-        is_reached = self._shares_loopback or not proxy.is_on_loopback
-        if self._meet and proxy.speaks_http and (proxy.login or not is_reached):
-            point, forwarder = await self._meet(), Forwarder(proxy)
+        is_reachable = self._shares_loopback or not proxy.is_on_loopback
+        if self._find_runner and proxy.speaks_http and (proxy.login or not is_reachable):
+            runner = await self._find_runner()
+            forwarder = Forwarder(proxy)
             with suppress(OSError):  # the engine is on another machine
-                url = await forwarder.start(point.address, point.host)
+                url = await forwarder.start(runner.address, runner.host)
                 self._forwarders.append(forwarder)
                 return url
-        return proxy.url if is_reached else None
+        return proxy.url if is_reachable else None

@@ -1,4 +1,4 @@
-"""The passwords of registries and proxies. No sandbox gets them, and they are masked like keys."""
+"""Finds the passwords of registries and proxies, so that they can be masked like API keys."""
 
 import base64
 import json
@@ -11,7 +11,7 @@ from mergejudge.sandbox.proxies import proxies_in
 
 
 def sandbox_secrets(environ: Mapping[str, str]) -> list[str]:
-    """It runs no credential helper, and imports no SDK."""
+    """Reads only variables and files: it runs no credential helper and imports no SDK."""
     found = [secret for proxy in proxies_in(environ).values() for secret in proxy.secrets]
     for entry in docker_config(environ)["auths"].values():
         found += [entry.get("auth", ""), entry.get("identitytoken", "")]
@@ -21,7 +21,7 @@ def sandbox_secrets(environ: Mapping[str, str]) -> list[str]:
 
 
 def docker_config(environ: Mapping[str, str]) -> dict[str, Any]:
-    """What `docker login` wrote. A file that cannot be read holds no login."""
+    """The logins that `docker login` saved. An unreadable file counts as having none."""
     folder = environ.get("DOCKER_CONFIG") or f"{environ.get('HOME', '')}/.docker"
     file = Path(environ.get("MERGEJUDGE_DOCKER_CONFIG") or f"{folder}/config.json")
     try:

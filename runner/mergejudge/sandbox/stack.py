@@ -1,4 +1,4 @@
-"""A product's services, on a network of their own with no way out."""
+"""The types that describe a stack: a product's services, on a private network without internet access."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -24,7 +24,7 @@ class Build:
     context: Files = field(default_factory=dict)
     args: Mapping[str, str] = field(default_factory=dict)
     target: str | None = None
-    lacks: Sequence[str] = ()  # what it names, and does not get here
+    lacks: Sequence[str] = ()  # what the build asks for and is not given here
     file: str = "the Dockerfile"
 
 
@@ -32,19 +32,20 @@ class Build:
 class Service:
     name: str
     image: str | Build
-    after: Sequence[str] = ()
+    after: Sequence[str] = ()  # the services that must be ready first
     aliases: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     options: Mapping[str, str | list[str]] = field(default_factory=dict)  # command, entrypoint, user, working_dir
-    health: list[str] | None = None  # the engine's test. None: the image's own
-    ports: Mapping[int, str] = field(default_factory=dict)  # its own -> as the file writes it
+    health: list[str] | None = None  # the health check command; None keeps the image's own
+    ports: Mapping[int, str] = field(default_factory=dict)  # container port -> the entry in the Compose file
     copies: Files = field(default_factory=dict)  # by absolute path
     volumes: Mapping[str, str] = field(default_factory=dict)  # path -> the name that services share it under
-    is_job: bool = False  # others wait for its end
-    lacks: Sequence[str] = ()
+    is_job: bool = False  # other services wait for it to exit
+    lacks: Sequence[str] = ()  # what the service asks for and is not given here
 
     @property
     def is_own(self) -> bool:
+        """Whether the service runs the repository's code, as opposed to a stock image."""
         return isinstance(self.image, Build) or bool(self.copies)
 
     @property
@@ -55,9 +56,9 @@ class Service:
 
 @dataclass(frozen=True)
 class StackSpec:
-    services: Sequence[Service]  # each after those that it needs
+    services: Sequence[Service]  # in dependency order
     driver: Build
-    files: Files  # the driver's
+    files: Files  # copied into the driver's container
     timeout: float  # for each service to be ready
 
 
@@ -68,6 +69,6 @@ class Stack(Protocol):
     async def run_in(self, service: str, command: str, timeout: float) -> Finished: ...
 
     async def casualty(self) -> NoResult | None:
-        """About a service that has crashed since."""
+        """The error for a service that has crashed since the start, if any has."""
 
     async def logs(self) -> dict[str, str]: ...

@@ -1,4 +1,4 @@
-"""Removes what a run has left in the engine. As a process of its own, it does so even after the runner is killed."""
+"""Removes a run's containers, networks, volumes and images. A separate process does so even if the runner is killed."""
 
 import subprocess
 import sys
@@ -14,21 +14,25 @@ TRIES = 60
 
 
 def sweep(api: Any, label: str) -> bool:
-    """Returns whether it found anything."""
+    """Removes everything with the label, and returns whether there was anything."""
     ours = {"filters": {"label": label}}
-    for container in (containers := api.containers(all=True, **ours)):
+    containers = api.containers(all=True, **ours)
+    for container in containers:
         _remove(api.remove_container, container, force=True, v=True)
-    for network in (networks := api.networks(**ours)):
+    networks = api.networks(**ours)
+    for network in networks:
         _remove(api.remove_network, network["Id"])
-    for volume in (volumes := api.volumes(**ours)["Volumes"] or ()):
+    volumes = api.volumes(**ours)["Volumes"] or ()
+    for volume in volumes:
         _remove(api.remove_volume, volume["Name"])
-    for image in (images := api.images(**ours)):
+    images = api.images(**ours)
+    for image in images:
         _remove(api.remove_image, image["Id"], force=True)
     return any((containers, networks, volumes, images))
 
 
 def _remove(call: Callable[..., object], what: object, **options: bool) -> None:
-    with suppress(docker.errors.APIError):  # it is going already
+    with suppress(docker.errors.APIError):  # it is already being removed
         call(what, **options)
 
 
@@ -43,7 +47,7 @@ class Sweeper:
         )
 
     def finish(self) -> None:
-        """If the engine is in trouble, it goes on without us."""
+        """Starts the sweep and waits for it. If the engine is slow, the sweep continues after the runner exits."""
         with suppress(subprocess.TimeoutExpired):
             self._process.communicate(b"ended", TIMEOUT)
 
