@@ -143,6 +143,9 @@ def test_a_link_out_of_the_repository_stops_its_skill(repo, listed):
         ('{"evals": [\n{"id": 1},\n{"id": "1"}]}', ":3: The id '1' is used on line 2 too"),
         ('{"evals": [\n{"assertions": ["a"], "assertions": ["b"]}]}', ":2: The key 'assertions' is given twice"),
         pytest.param("[" * 100_000, ": Nested too deeply", id="deep"),
+        pytest.param("[" * 102 + "]" * 102, ": Nested too deeply", id="just too deep"),
+        pytest.param(str([0] * 500_000), ": More than 500,000 values", id="many"),
+        pytest.param("9" * 5000, ": A number is too long", id="long number"),
         ("{}".encode("utf-16"), ": Not UTF-8"),
     ],
 )
@@ -153,6 +156,20 @@ def test_a_file_that_cannot_be_parsed_is_red_with_its_line_and_the_rest_still_ru
     ran = run()
     assert (ran.code, ran.verdict, ran.outcomes) == (1, INCOMPLETE, {"other/1": "PASS"})
     assert EVALS + message in ran.out
+
+
+@pytest.mark.parametrize("name", ["evals.json", "evals.jsonl"])
+def test_lines_stay_right_after_text_that_looks_like_json(repo, listed, name):
+    first = r'{"prompt": "\" {[null\n\\", "_notes": [-1.5e+3, NaN, true, null, {}, [[]]], "assertions": ["Greets"]}'
+    second = '{"prompt": "Go",\n"assertions":\n[\n"Greets",\n{"type": "contains", "value": 19.90}]}'
+    repo.write("skills/greet/SKILL.md", "")
+    repo.write(
+        f"skills/greet/evals/{name}", f"{first}\n\n{second}" if name.endswith("l") else f"[{first},\n\n{second}]"
+    )
+
+    cases = listed()["cases"]
+
+    assert [(each["line"], [one["line"] for one in each["assertions"]]) for each in cases] == [(1, [1]), (3, [6, 7])]
 
 
 @pytest.mark.parametrize("link", ["skills/greet/evals", EVALS])
