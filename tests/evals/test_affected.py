@@ -49,6 +49,30 @@ def test_a_change_to_any_file_that_a_skill_uses_runs_that_skill_alone(repo, woul
 
 
 @pytest.mark.parametrize(
+    ("text", "file"),
+    [
+        ("See [the tone][t].\n\n[t]: tone.md 'Tone'", "shared/tone.md"),
+        ("[unused]:\n  </docs/house style.md#top>", "docs/house style.md"),
+        ("[Tone](../shared/tone_(new).md)", "shared/tone_(new).md"),
+        ("[Tone]( tone\\_a&amp;b.md )", "shared/tone_a&b.md"),
+        ("[![Logo](logo.png?raw=1)](https://example.com)", "shared/logo.png"),
+        ("```\n[Tone](tone.md)\n```\n\n[other]: x", "shared/tone.md"),
+        ("<details>\n[Tone](tone.md 'unclosed\n</details>", "shared/tone.md"),
+        ("Run `python ../bin/tone.py`.", "bin/tone.py"),
+    ],
+)
+def test_a_link_counts_however_it_is_written(repo, cli, base, text, file):
+    repo.write("shared/rules.md", text)
+    repo.write(file, "1")
+    before = repo.commit()
+    repo.write(file, "2")
+
+    listing = json.loads(cli("list", repo.path, "--json", "--base", before).out)
+
+    assert [each["id"] for each in listing["cases"]] == ["greet/1"]
+
+
+@pytest.mark.parametrize(
     ("more", "skills"),
     [
         ("# a comment", []),
