@@ -50,7 +50,8 @@ class _Reader:
         self._lacks = set[str]()  # of the service at hand
 
     def read(self) -> list[Service]:
-        self._variables.values |= self._variables.read(self._tree.text(join(self._folder, ".env")))
+        env_file = join(self._folder, ".env")
+        self._variables.values |= self._variables.read(self._tree.text(env_file), env_file)
         self._top = top = allow(load(self._tree.root / self._file, self._file), keys.TOP, "the file")
         for kind, allowed in (("volumes", keys.VOLUME), ("networks", keys.NETWORK)):
             for name, entry in top.get(kind, {}).items():
@@ -189,7 +190,7 @@ class _Reader:
         for entry in listed(entries):
             path = entry["path"] if isinstance(entry, dict) else entry
             if truth(at(entry, "required")) is not False or self._inside(path, "the file") in self._tree:
-                env |= self._variables.read(self._file_at(path).read_text(encoding="utf-8-sig"))
+                env |= self._variables.read(self._file_at(path).read_text(encoding="utf-8-sig", errors="replace"), path)
         return env
 
     def _pairs(self, entry: Any) -> dict[str, str]:

@@ -1,36 +1,38 @@
-"""Variables in a Compose file. Their values come from the repository, and never from the runner."""
+"""Fills in the variables of a Compose file. Their values come from the repository, never from the runner."""
 
 import re
+from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any
 
 from mergejudge.core.errors import NoResult
+from mergejudge.stacks.env_file import assignments
 
-_INNERMOST = re.compile(r"\$([A-Za-z_]\w*)|\$\{(\w+)(?:(:?)([-+?])((?:[^{}$]|\{[^{}$]*\})*))?\}")
-_ASSIGNMENT = re.compile(
-    r"""^[ \t]*(?:export )?([\w.-]+)[ \t]*[=:][ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(.*))""", re.MULTILINE
-)
-_DOLLAR = "\0"  # while it must not be read as a variable
 MAX_CHARS = 100_000
+MAX_NESTING = 10  # of variables inside defaults
+
+# $NAME, ${NAME}, or a form such as ${NAME:-word} whose word has no further variable in it.
+_INNERMOST = re.compile(
+    r"\$(?P<bare>[A-Za-z_]\w*)"
+    r"|\$\{(?P<name>\w+)(?:(?P<colon>:?)(?P<operator>[-+?])(?P<word>(?:[^{}$]|\{[^{}$]*\})*))?\}"
+)
+_DOLLAR = "\0"  # stands for a dollar sign that must not start a variable
 
 
 class Variables:
     def __init__(self, values: Mapping[str, str]) -> None:
-        self.values, self.unset = dict(values), set[str]()
+        self.values = dict(values)
+        self.unset: set[str] = set()  # describes each variable that was used without a value or a default
 
-    def read(self, text: str) -> dict[str, str]:
-        """An env file."""
+    def read(self, text: str, file: str) -> dict[str, str]:
+        """Returns the variables of an env file. A value may use those above it. Raises NoResult."""
         found: dict[str, str] = {}
-        for name, double, single, bare in _ASSIGNMENT.findall(text):
-            written = (
-                double.replace("\\n", "\n").replace('\\"', '"').replace("\\$", "$$")
-                or re.split(r"\s#", bare)[0].strip()
-            )
-            found[name] = single or self._fill(written, {**found, **self.values})
+        for name, value in assignments(text, file):
+            found[name] = self._fill(value, ChainMap(self.values, found))
         return found
 
     def fill(self, value: Any) -> Any:
-        """Raises NoResult."""
+        """Fills in every string inside the value. Raises NoResult."""
         if isinstance(value, dict):
             return {key: self.fill(each) for key, each in value.items()}
         if isinstance(value, list):
@@ -38,20 +40,25 @@ class Variables:
         return self._fill(value, self.values) if isinstance(value, str) else value
 
     def _fill(self, text: str, values: Mapping[str, str]) -> str:
-        def one(found: re.Match[str]) -> str:
-            name, is_strict, sign, other = found[1] or found[2], found[3], found[4], found[5]
-            is_set = bool(values.get(name)) if is_strict else name in values
-            if not is_set and sign == "?":
-                raise NoResult(f"it needs the variable {name}, and none of the runner's is passed in")
-            if not is_set and not sign:
-                self.unset.add(f"the variable {name}")
-            value = (other if is_set else "") if sign == "+" else values[name] if is_set else other or ""
-            return value.replace("$", _DOLLAR)
-
-        text, changes = text.replace("$$", _DOLLAR), 1
-        for _ in range(10):  # a default may hold a variable
-            if changes:
-                text, changes = _INNERMOST.subn(one, text)
+        text = text.replace("$$", _DOLLAR)
+        for _ in range(MAX_NESTING):
+            text, changes = _INNERMOST.subn(lambda use: self._value_of(use, values).replace("$", _DOLLAR), text)
             if len(text) > MAX_CHARS:
                 raise NoResult(f"a value is longer than {MAX_CHARS:,} characters")
+            if not changes:
+                break
         return text.replace(_DOLLAR, "$")
+
+    def _value_of(self, use: re.Match[str], values: Mapping[str, str]) -> str:
+        name = use["bare"] or use["name"]
+        is_set = bool(values.get(name)) if use["colon"] else name in values
+        if use["operator"] == "+":
+            return use["word"] if is_set else ""
+        if is_set:
+            return values[name]
+        if use["operator"] == "-":
+            return use["word"]
+        if use["operator"] == "?":
+            raise NoResult(f"it needs the variable {name}: set it in a committed .env file, as the job's are not used")
+        self.unset.add(f"the variable {name}")
+        return ""
