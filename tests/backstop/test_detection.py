@@ -13,6 +13,10 @@ def python_range(wanted):
     return {**TEST, "pyproject.toml": f"[project]\nrequires-python = '{wanted}'"}
 
 
+def poetry_range(wanted):
+    return {**TEST, "pyproject.toml": f"[tool.poetry.dependencies]\npython = '{wanted}'"}
+
+
 @pytest.mark.parametrize(
     ("files", "name", "image", "in_setup"),
     [
@@ -24,6 +28,13 @@ def python_range(wanted):
         (python_range(">=3.9, <3.12"), "pytest", "python:3.11", ""),
         (python_range("~=3.10.2"), "pytest", "python:3.10", ""),
         (python_range("==3.12.*"), "pytest", "python:3.12", ""),
+        (python_range("==3.11.4"), "pytest", "python:3.11", ""),
+        (python_range(">=3.9, !=3.13.*"), "pytest", "python:3.12", ""),
+        (python_range(">=3.6.*, <3.12.4"), "pytest", "python:3.12", ""),
+        (python_range("any will do"), "pytest", "python:3.13", ""),
+        (poetry_range("^3.9"), "pytest", "python:3.13", ""),
+        (poetry_range("~3.10"), "pytest", "python:3.10", ""),
+        (poetry_range("^2.7 || >=3.8 <3.12"), "pytest", "python:3.11", ""),
         (
             {**TEST, "pyproject.toml": "[project]\ndependencies = ['six>=1']"},
             "pytest",

@@ -160,4 +160,4 @@ def test_list_and_help_import_no_sdk(repo, home, word):
     repo.skill(case("Says hello"))
     command = [sys.executable, "-X", "importtime", "-m", "mergejudge", word]
     done = subprocess.run(command, cwd=repo.path, env=clean_env(home), capture_output=True, text=True, check=True)
-    assert not re.findall(r"\| +(anthropic|openai|docker|github|mistralrs)$", done.stderr, re.M)
+    assert not re.findall(r"\| +(anthropic|openai|docker|github|mistralrs|dotenv|packaging)$", done.stderr, re.M)
