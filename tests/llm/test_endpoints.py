@@ -169,7 +169,7 @@ def test_a_call_that_times_out_is_retried_and_the_model_stays_in_use(repo, model
     ran = run("--concurrency", 1, keys=[provider], prepare=_time_out_soon)
 
     assert list(ran.outcomes.values()) == ["BLOCKED_DEPENDENCY", "PASS", "PASS"]
-    assert "was silent" in ran.reason
+    assert "sent nothing for" in ran.reason
 
 
 def test_no_sdk_is_loaded_until_a_model_is_called(repo, models, home, tmp_path):

@@ -99,7 +99,7 @@ class Relay:
         try:
             if self.token not in (asked.headers.get("x-api-key"), asked.headers.get("authorization", "")[7:]):
                 raise Forbidden("the key is not the one in the environment")
-            request = admit(asked, self._model.name, network=self._job.sandbox.network, is_sequel=self.calls > 0)
+            request = admit(asked, self._model.name, network=self._job.sandbox.network, is_follow_up=self.calls > 0)
         except Forbidden as error:
             self.refusal = one_line(self._job.mask(str(error)), 200) if asked.method == "POST" else self.refusal
             raise

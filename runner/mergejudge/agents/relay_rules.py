@@ -48,7 +48,7 @@ class Forbidden(Exception):
     pass
 
 
-def admit(asked: Asked, model: str, *, network: bool, is_sequel: bool) -> Request:
+def admit(asked: Asked, model: str, *, network: bool, is_follow_up: bool) -> Request:
     """Raises Forbidden."""
     name = model.partition(":")[2]
     if asked.method != "POST" or not re.fullmatch(_PATHS[api_of(model) or ""], asked.path):
@@ -72,7 +72,9 @@ def admit(asked: Asked, model: str, *, network: bool, is_sequel: bool) -> Reques
     room = next((body[key] for key in LIMITS if isinstance(body.get(key), int) and body[key] > 0), DEFAULT_ROOM)
     headers = {key: value for key, value in asked.headers.items() if _HEADERS.fullmatch(key) and _is_plain(value)}
     kept = {key: value for key, value in body.items() if key not in _DROPPED}
-    return Request([], max_tokens=min(room, 10 * DEFAULT_ROOM), relayed=Relayed(asked.path, headers, kept, is_sequel))
+    return Request(
+        [], max_tokens=min(room, 10 * DEFAULT_ROOM), relayed=Relayed(asked.path, headers, kept, is_follow_up)
+    )
 
 
 def _objects(value: Any) -> Iterator[dict[str, Any]]:

@@ -37,7 +37,7 @@ class ToolLoop:
                 continue
             results = {}
             for call in sorted(reply.tool_calls, key=lambda call: call.name != LOAD.name):
-                results[id(call)] = call.fault(request.tools) or await self._answer(call, use, prepare)
+                results[id(call)] = call.usage_error(request.tools) or await self._answer(call, use, prepare)
                 if transcript.is_settled:
                     return False
             answers = ToolResults([(call.id, results[id(call)]) for call in reply.tool_calls])

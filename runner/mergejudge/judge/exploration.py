@@ -39,7 +39,7 @@ class Exploration:
         self._listings, self._refused = [root.text or ""], list[str]()
 
     def answer(self, call: ToolCall) -> str:
-        if fault := call.fault(TOOLS):
+        if fault := call.usage_error(TOOLS):
             return fault
         if self._room <= 0:
             return 'You have read all that you may. Answer now, with "unknown" if you could not find out.'

@@ -124,7 +124,7 @@ class _Reading:
         return Vote(result.outcome, result.evidence, quote)
 
     def answer(self, call: ToolCall) -> str:
-        if fault := call.fault(TOOLS):
+        if fault := call.usage_error(TOOLS):
             return fault
         if call.name == "list_files":
             found = "\n".join(f"{part.name}: {part.size}" for part in self._parts.values())

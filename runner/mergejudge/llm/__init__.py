@@ -1,1 +1,1 @@
-"""Models behind one small protocol."""
+"""Calls to language models: the providers' APIs, retries, rate limits, prices and the budget."""

@@ -1,4 +1,4 @@
-"""Each provider's endpoint and credentials, from the environment. The SDKs' own clients sign and refresh."""
+"""Reads each provider's endpoint and credentials from the environment. The SDKs sign requests and refresh tokens."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ Environ = Mapping[str, str]
 
 
 class NotSetUp(Exception):
-    """It says which variable to set."""
+    """A provider's settings are missing or invalid. The message names the variable."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def _bedrock(environ: Environ) -> Account:
     url = _url(environ, "ANTHROPIC_BEDROCK_BASE_URL") or f"https://bedrock-runtime.{region}.amazonaws.com"
 
     def client(sdk: ModuleType, **options: Any) -> Any:
-        return sdk.AsyncAnthropicBedrock(aws_region=region, base_url=url, **_in_a_cloud(sdk, environ), **options)
+        return sdk.AsyncAnthropicBedrock(aws_region=region, base_url=url, **_cloud_options(sdk, environ), **options)
 
     return Account("anthropic", url, client, has_credentials=any(map(environ.get, _AWS_CREDENTIALS)))
 
@@ -80,7 +80,7 @@ def _vertex(environ: Environ) -> Account:
 
     def client(sdk: ModuleType, **options: Any) -> Any:
         place = {"project_id": project, "region": region, "base_url": url or None}
-        return sdk.AsyncAnthropicVertex(**place, **_in_a_cloud(sdk, environ), **options)
+        return sdk.AsyncAnthropicVertex(**place, **_cloud_options(sdk, environ), **options)
 
     has_credentials = bool(environ.get("GOOGLE_APPLICATION_CREDENTIALS"))
     return Account("anthropic", url or f"vertex {region}", client, has_credentials=has_credentials)
@@ -93,7 +93,7 @@ def _foundry(environ: Environ) -> Account:
 
     def client(sdk: ModuleType, **options: Any) -> Any:
         login = _azure_login(environ, key, "https://ai.azure.com/.default")
-        return sdk.AsyncAnthropicFoundry(base_url=url, **_in_a_cloud(sdk, environ), **login, **options)
+        return sdk.AsyncAnthropicFoundry(base_url=url, **_cloud_options(sdk, environ), **login, **options)
 
     return Account("anthropic", url, client, has_credentials=bool(key) or _has_azure_login(environ))
 
@@ -120,22 +120,25 @@ def _azure(environ: Environ) -> Account:
     def client(sdk: ModuleType, **options: Any) -> Any:
         version = environ.get("OPENAI_API_VERSION") or AZURE_API_VERSION
         options |= {"azure_ad_token": token} if token and not key else login()
-        return sdk.AsyncAzureOpenAI(azure_endpoint=url, api_version=version, **_in_a_cloud(sdk, environ), **options)
+        return sdk.AsyncAzureOpenAI(azure_endpoint=url, api_version=version, **_cloud_options(sdk, environ), **options)
 
     return Account("openai", url, client, has_credentials=bool(key or token) or _has_azure_login(environ))
 
 
-def _in_a_cloud(sdk: ModuleType, environ: Environ) -> dict[str, Any]:
-    """The SDKs send custom headers everywhere. Beside a login to the maker's own API, they hold secrets for that."""
-    maker = sdk.__name__.upper()
-    has_another_use = any(environ.get(f"{maker}_{name}") for name in ("API_KEY", "AUTH_TOKEN", "BASE_URL"))
-    lines = environ.get(f"{maker}_CUSTOM_HEADERS", "").splitlines() if has_another_use else []
+def _cloud_options(sdk: ModuleType, environ: Environ) -> dict[str, Any]:
+    """The SDKs send custom headers to every host. Those meant for the vendor's own API must not reach a cloud."""
+    vendor = sdk.__name__.upper()
+    uses_vendor_api = any(environ.get(f"{vendor}_{name}") for name in ("API_KEY", "AUTH_TOKEN", "BASE_URL"))
+    lines = environ.get(f"{vendor}_CUSTOM_HEADERS", "").splitlines() if uses_vendor_api else []
     withheld = {line.partition(":")[0].strip(): sdk.omit for line in lines if ":" in line}
-    return {"default_headers": withheld} | ({"open_telemetry": False} if maker == "ANTHROPIC" else {})
+    options: dict[str, Any] = {"default_headers": withheld}
+    if vendor == "ANTHROPIC":
+        options["open_telemetry"] = False
+    return options
 
 
 def _has_azure_login(environ: Environ) -> bool:
-    if identity.lacks_the_jobs_token_for_azure(environ):
+    if identity.azure_job_token_is_missing(environ):
         raise NotSetUp(_NO_JOB_TOKEN)
     return identity.has_azure_login(environ)
 
@@ -154,7 +157,7 @@ def _required(environ: Environ, *names: str) -> str:
 def _key(environ: Environ, name: str) -> str:
     key = environ.get(name, "").strip()
     if not (key.isascii() and key.isprintable()):
-        raise NotSetUp(f"{name} holds a line break or another character that no key has")
+        raise NotSetUp(f"{name} holds a line break or another character that is not valid in a key")
     return key
 
 

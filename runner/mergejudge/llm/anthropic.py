@@ -1,4 +1,4 @@
-"""The Messages API: at Anthropic, in the clouds, and on the servers that copy it."""
+"""The provider for Anthropic's Messages API, whether at Anthropic, at a cloud or on a compatible server."""
 
 from mergejudge.llm import messages_wire
 from mergejudge.llm.accounts import Account

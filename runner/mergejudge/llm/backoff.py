@@ -1,4 +1,4 @@
-"""When a model's calls may be tried again, and when it is given up. All of them wait together."""
+"""Decides how long a model's calls wait before a retry, and when to give up on the model. They all wait together."""
 
 import asyncio
 import time
@@ -7,8 +7,8 @@ from mergejudge.llm.failures import CallFailed, Cause
 
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 20  # unless the server asks for more
-BUSY_PATIENCE = 190  # seconds of rate limits with no answer in between
-LONGEST_ASKED_WAIT = 300
+MAX_BUSY_SECONDS = 190  # of rate limits, with no answer in between
+LONGEST_RETRY_AFTER = 300
 MAX_FAILED_ROUNDS = 5  # for other errors; one more for a model that has answered
 
 
@@ -27,7 +27,6 @@ class Backoff:
         self.round = 0
         self.outage: str | None = None
         self._clock = clock
-        self._has_answered = False
         self._failed_rounds = 0
         self._busy_since: float | None = None
         self._next_wait = FIRST_WAIT
@@ -38,13 +37,12 @@ class Backoff:
             await self._clock.sleep(min(pause, 0.5))
 
     def succeeded(self) -> None:
-        self._has_answered = True
         self._failed_rounds = 0
         self._busy_since = None
         self._next_wait = FIRST_WAIT
 
-    def failed(self, failure: CallFailed, reason: str, round_at_start: int) -> float | None:
-        """Returns the wait that begins now, or None if one has begun already or the model is given up."""
+    def failed(self, failure: CallFailed, reason: str, round_at_start: int, *, has_answered: bool) -> float | None:
+        """Returns the seconds of the wait that starts now. None if one has already started, or if we give up."""
         now = self._clock.now()
         is_new_round = round_at_start == self.round
         wait = max(failure.wait, self._next_wait if is_new_round else 0)
@@ -52,16 +50,17 @@ class Backoff:
         if is_new_round:
             self.round += 1
             self._next_wait = min(2 * self._next_wait, LONGEST_WAIT)
-            self._failed_rounds += failure.cause is not Cause.BUSY
+            if failure.cause is not Cause.BUSY:
+                self._failed_rounds += 1
         if failure.cause is Cause.BUSY and self._busy_since is None:
             self._busy_since = now
-        if self._is_hopeless(failure, now):
+        if self._should_give_up(failure, now, has_answered):
             self.outage = self.outage or reason
         return wait if is_new_round and not self.outage else None
 
-    def _is_hopeless(self, failure: CallFailed, now: float) -> bool:
-        if failure.cause is Cause.ENDPOINT or failure.wait > LONGEST_ASKED_WAIT:
+    def _should_give_up(self, failure: CallFailed, now: float, has_answered: bool) -> bool:
+        if failure.cause is Cause.ENDPOINT or failure.wait > LONGEST_RETRY_AFTER:
             return True
         if failure.cause is Cause.BUSY and self._busy_since is not None:
-            return now - self._busy_since > BUSY_PATIENCE
-        return self._failed_rounds >= MAX_FAILED_ROUNDS + self._has_answered
+            return now - self._busy_since > MAX_BUSY_SECONDS
+        return self._failed_rounds >= MAX_FAILED_ROUNDS + (1 if has_answered else 0)

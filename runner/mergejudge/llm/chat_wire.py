@@ -1,4 +1,4 @@
-"""Chat completions: the route that OpenAI, Gemini, OpenRouter, Ollama and vLLM share."""
+"""Requests and replies in the Chat Completions format, which OpenAI, Gemini, OpenRouter, Ollama and vLLM share."""
 
 import json
 import secrets
@@ -7,28 +7,28 @@ from typing import Any
 
 from mergejudge.core.nested import at
 from mergejudge.llm.failures import CallFailed
-from mergejudge.llm.model import Attachment, Reply, Request, ToolCall, ToolResults
+from mergejudge.llm.model import Attachment, Reply, Request, StopReason, ToolCall, ToolResults
 from mergejudge.llm.usage import openai_usage
 
-_PROPER_ENDS = ("stop", "tool_calls", "function_call", "end_turn", "eos", "length", "content_filter")
+_FINISH_REASONS = ("stop", "tool_calls", "function_call", "end_turn", "eos", "length", "content_filter")
 _TEXT_PARTS = ("text", "output_text")
 _REASONING_FIELDS = ("reasoning_content", "reasoning")
-_GROWING_FIELDS = ("content", "refusal", "arguments", *_REASONING_FIELDS)  # any other text comes whole
+_STREAMED_FIELDS = ("content", "refusal", "arguments", *_REASONING_FIELDS)  # other fields arrive whole
 
 
 def body(request: Request, cache_mark: dict[str, Any]) -> dict[str, Any]:
     system = [{"type": "text", "text": request.system, **cache_mark}] if cache_mark else request.system
     opening = [{"role": "system", "content": system}] if request.system else []
-    found: dict[str, Any] = {"messages": [*opening, *_turns(request)]}
+    payload: dict[str, Any] = {"messages": [*opening, *_turns(request)]}
     if request.streams:
-        found |= {"stream": True, "stream_options": {"include_usage": True}}
+        payload |= {"stream": True, "stream_options": {"include_usage": True}}
     if request.tools:
         functions = ({"name": t.name, "description": t.description, "parameters": t.schema} for t in request.tools)
-        found["tools"] = [{"type": "function", "function": function} for function in functions]
+        payload["tools"] = [{"type": "function", "function": function} for function in functions]
     if request.schema:
         schema = {"name": "reply", "schema": request.schema, "strict": True}
-        found["response_format"] = {"type": "json_schema", "json_schema": schema}
-    return found
+        payload["response_format"] = {"type": "json_schema", "json_schema": schema}
+    return payload
 
 
 def _turns(request: Request) -> Iterator[Any]:
@@ -37,7 +37,7 @@ def _turns(request: Request) -> Iterator[Any]:
             yield message.wire
         elif isinstance(message, ToolResults):
             yield from ({"role": "tool", "tool_call_id": id_, "content": text} for id_, text in message.by_call)
-            if message.attachments:  # a tool's own turn takes only text
+            if message.attachments:  # a tool message can hold only text
                 yield {"role": "user", "content": [part for each in message.attachments for part in _attached(each)]}
         elif number == 0 and request.attachments:
             parts = [part for each in request.attachments for part in _attached(each)]
@@ -70,7 +70,8 @@ def _call_to_extend(calls: list[dict[str, Any]], piece: dict[str, Any]) -> dict[
         is_the_same = piece["id"] == last.get("id") if piece.get("id") else piece.get("index") is not None
         last = last if is_the_same else None
     if last is None:
-        calls.append(last := {})
+        last = {}
+        calls.append(last)
     return last
 
 
@@ -83,7 +84,7 @@ def _extend(whole: dict[str, Any], piece: dict[str, Any]) -> None:
             _extend(old, new)
         elif old and name == "content" and (isinstance(old, list) or isinstance(new, list)):
             whole[name] = _joined(_parts(old), _parts(new))
-        elif old and (isinstance(new, list) or name in _GROWING_FIELDS):
+        elif old and (isinstance(new, list) or name in _STREAMED_FIELDS):
             whole[name] += new
         else:
             whole[name] = new
@@ -92,23 +93,26 @@ def _extend(whole: dict[str, Any], piece: dict[str, Any]) -> None:
 def reply(completion: Any) -> Reply:
     [choice, *_] = completion.get("choices") or [{}]
     reason = str(choice.get("finish_reason")).lower()
-    if reason not in _PROPER_ENDS:  # routers report a failure during generation with status 200
-        raise CallFailed.broke_off(choice.get("error") or f"it ends with {reason}")
+    if reason not in _FINISH_REASONS:  # routers report a failure during generation with status 200
+        raise CallFailed.incomplete(choice.get("error") or f"its finish reason is {reason}")
     message = choice["message"]
-    refused = bool(message.get("refusal")) or reason == "content_filter"
-    finished = not refused and reason != "length"
+    stop: StopReason = "done"
+    if message.get("refusal") or reason == "content_filter":
+        stop = "refused"
+    elif reason == "length":
+        stop = "cut off"
     parts = _parts(message.get("content") or message.get("refusal") or "")
-    calls = [_as_it_is_sent_back(call) for call in message.get("tool_calls") or []]
+    calls = [_normalized(call) for call in message.get("tool_calls") or []]
     thoughts = next(filter(None, map(message.get, _REASONING_FIELDS)), None)
     reasoning = _text_in(thoughts or [part for part in parts if part["type"] not in _TEXT_PARTS])
     echoed = {"role": "assistant", "content": None, **message, "tool_calls": calls}
     return Reply(
         text="".join(part["text"] for part in parts if part["type"] in _TEXT_PARTS),
-        stop="done" if finished else "refused" if refused else "cut off",
+        stop=stop,
         tool_calls=[
             ToolCall.from_json(call["id"], call["function"]["name"], call["function"]["arguments"])
             for call in calls
-            if finished
+            if stop == "done"
         ],
         usage=openai_usage(completion.get("usage"), "prompt_tokens", "completion_tokens"),
         reasoning=[reasoning] if reasoning else [],
@@ -135,8 +139,8 @@ def _text_in(thought: Any) -> str:
     return "".join(map(_text_in, thought)) if isinstance(thought, list) else str(thought or "")
 
 
-def _as_it_is_sent_back(call: dict[str, Any]) -> dict[str, Any]:
-    """In the API's own form, whatever the server made of it. Other fields stay: Gemini signs its calls."""
+def _normalized(call: dict[str, Any]) -> dict[str, Any]:
+    """A tool call in the API's standard form, to send back. Other fields stay, because Gemini signs its calls."""
     arguments = call["function"].get("arguments") or "{}"
     function = call["function"] | {"arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)}
     own = {"id": call.get("id") or f"call_{secrets.token_hex(8)}", "type": "function", "function": function}

@@ -1,4 +1,4 @@
-"""One SDK client. Both makers' SDKs have the same shape, so this posts through either, and names what went wrong."""
+"""Posts requests through Anthropic's or OpenAI's SDK, which have the same shape, and turns errors into CallFailed."""
 
 import asyncio
 import json
@@ -23,7 +23,7 @@ _BAD_ANSWER = (AttributeError, LookupError, TypeError, ValueError, RecursionErro
 
 
 class Wire(Protocol):
-    """One API's answers, as plain JSON. The SDKs' typed helpers fail on much that real servers send."""
+    """Parses one API's answers as plain JSON. The SDKs' typed helpers fail on much that real servers send."""
 
     def add(self, answer: dict[str, Any], event: Any) -> None:
         """Builds the whole answer from a stream's events."""
@@ -42,17 +42,17 @@ class Connection:
 
     async def post(self, path: str, body: Mapping[str, Any], wire: Wire, headers: Mapping[str, str] = {}) -> Reply:
         """Raises CallFailed."""
-        sdk = import_module(self._account.sdk)  # not before: a run from the cache needs none
+        sdk = import_module(self._account.sdk)  # imported late, because a fully cached run needs no SDK
         try:
             async with asyncio.timeout(CALL_TIMEOUT):
-                stream = await self._start(sdk, path, _well_formed(body), headers)
+                stream = await self._start(sdk, path, _with_valid_unicode(body), headers)
                 async with stream:
                     return await self._read(sdk, stream, wire)
         except TimeoutError:
             raise CallFailed(f"the answer took over {CALL_TIMEOUT} s", Cause.TIMEOUT, may_be_billed=True) from None
 
     async def is_alive(self) -> bool:
-        """Any status will do. A server that takes one request at a time is alive while it streams."""
+        """Any HTTP status counts. So does a running stream, because some servers take one request at a time."""
         import httpx2
 
         seen = self._events_seen
@@ -79,14 +79,14 @@ class Connection:
                     raise
                 return await post()
         except sdk.APIStatusError as error:
-            said = self._without_tokens(error.response.text)
-            raise CallFailed.from_status(error.status_code, said, error.response.headers) from None
+            detail = self._without_tokens(error.response.text)
+            raise CallFailed.from_status(error.status_code, detail, error.response.headers) from None
         except Exception as error:  # the libraries that find credentials share no base class
             raise _failure_before_an_answer(error, self._without_tokens(str(error)), sdk, self._has_answered) from None
 
     def _open(self, sdk: ModuleType) -> Any:
         if self._client is None:
-            self._http = sdk.DefaultAsyncHttpxClient(event_hooks={"request": [self._note_tokens]})
+            self._http = sdk.DefaultAsyncHttpxClient(event_hooks={"request": [self._remember_tokens]})
             timeout = sdk.Timeout(SILENCE_TIMEOUT, connect=CONNECT_TIMEOUT)
             self._client = self._account.client(sdk, http_client=self._http, timeout=timeout, max_retries=0)
         return self._client
@@ -98,38 +98,38 @@ class Connection:
             if "json" in stream.response.headers.get("content-type", "json"):  # some servers never stream
                 answer = json.loads(await stream.response.aread())
                 if answer.get("error"):
-                    raise CallFailed.broke_off(self._without_tokens(str(answer["error"])))
+                    raise CallFailed.incomplete(self._without_tokens(str(answer["error"])))
             else:
                 async for event in stream:
                     events += 1
                     self._events_seen += 1
                     wire.add(answer, event)
-            reply = wire.reply(_well_formed(answer))
+            reply = wire.reply(_with_valid_unicode(answer))
         except CallFailed:
             raise
         except _BAD_ANSWER as error:
-            raise CallFailed.broke_off(f"it is not a model's reply: {error!r}") from None
+            raise CallFailed.incomplete(f"it is not a model's reply: {error!r}") from None
         except Exception as error:  # the SDK's, its HTTP library's or its decoder's
             if _timed_out(error):
-                raise _silence() from None
-            is_the_servers = isinstance(error, sdk.APIError) and not isinstance(error, sdk.APIConnectionError)
-            said = self._without_tokens(str(getattr(error, "body", None) or error))
-            raise CallFailed.broke_off(said, may_be_billed=events > 1 or not is_the_servers) from None
+                raise _read_timeout() from None
+            is_from_server = isinstance(error, sdk.APIError) and not isinstance(error, sdk.APIConnectionError)
+            detail = self._without_tokens(str(getattr(error, "body", None) or error))
+            raise CallFailed.incomplete(detail, may_be_billed=events > 1 or not is_from_server) from None
         self._has_answered = True
         return reply
 
-    async def _note_tokens(self, request: Any) -> None:
+    async def _remember_tokens(self, request: Any) -> None:
         values = (request.headers.get(name, "").rpartition(" ")[2] for name in _CREDENTIAL_HEADERS)
         self._tokens_sent |= {value for value in values if len(value) > 8 and not value.startswith("Signature=")}
 
     def _without_tokens(self, text: str) -> str:
-        """Errors quote requests, and tokens that were fetched during the run are not known to the mask."""
+        """Errors can quote a request's headers, and the mask does not know tokens that were fetched during the run."""
         for token in self._tokens_sent:
             text = text.replace(token, "***")
         return _JWT.sub("***", text)
 
 
-def _failure_before_an_answer(error: Exception, said: str, sdk: ModuleType, has_answered: bool) -> CallFailed:
+def _failure_before_an_answer(error: Exception, detail: str, sdk: ModuleType, has_answered: bool) -> CallFailed:
     import httpx2
 
     causes = list(_causes(error))
@@ -137,15 +137,15 @@ def _failure_before_an_answer(error: Exception, said: str, sdk: ModuleType, has_
         return ours
     if isinstance(error, sdk.APIConnectionError):
         if _timed_out(error):
-            return _silence()
+            return _read_timeout()
         lost = (httpx2.ReadError, httpx2.RemoteProtocolError, httpx2.DecodingError)
-        return CallFailed(f"no answer ({said})", Cause.ERROR, may_be_billed=any(isinstance(e, lost) for e in causes))
+        return CallFailed(f"no answer ({detail})", Cause.ERROR, may_be_billed=any(isinstance(e, lost) for e in causes))
     status = getattr(error, "status_code", None)  # of a token exchange
     if isinstance(status, int) and (status == 429 or status >= 500):
-        return CallFailed.from_status(status, said, {})
+        return CallFailed.from_status(status, detail, {})
     if isinstance(error, ImportError):
-        said = f"{said}; it needs an extra: pip install 'mergejudge[clouds]'"
-    return CallFailed(f"no request can be made ({said})", Cause.ERROR if has_answered else Cause.ENDPOINT)
+        detail = f"{detail}; it needs an extra: pip install 'mergejudge[clouds]'"
+    return CallFailed(f"no request can be made ({detail})", Cause.ERROR if has_answered else Cause.ENDPOINT)
 
 
 def _timed_out(error: BaseException) -> bool:
@@ -154,8 +154,8 @@ def _timed_out(error: BaseException) -> bool:
     return any(isinstance(each, httpx2.ReadTimeout) for each in _causes(error))
 
 
-def _silence() -> CallFailed:
-    return CallFailed(f"the model was silent for {SILENCE_TIMEOUT} s", Cause.TIMEOUT, may_be_billed=True)
+def _read_timeout() -> CallFailed:
+    return CallFailed(f"the model sent nothing for {SILENCE_TIMEOUT} s", Cause.TIMEOUT, may_be_billed=True)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
@@ -164,7 +164,7 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__
 
 
-def _well_formed(value: Any) -> Any:
-    """A stream can cut an emoji between two events, and a model can write half of one."""
+def _with_valid_unicode(value: Any) -> Any:
+    """Joins surrogate pairs that a stream split between two events, and replaces lone halves."""
     text = json.dumps(value, ensure_ascii=False)
     return json.loads(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))

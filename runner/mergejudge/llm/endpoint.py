@@ -1,4 +1,4 @@
-"""A model as the rest of the runner calls it: within the budget, throttled, and retried."""
+"""Wraps a provider with the budget, the throttle and retries. This is the `Model` that the rest of the runner calls."""
 
 import asyncio
 import time
@@ -10,7 +10,7 @@ from mergejudge.core.errors import Blocked, NoResult
 from mergejudge.core.masking import Mask
 from mergejudge.core.text import encodable, one_line
 from mergejudge.llm.backoff import Backoff, Clock
-from mergejudge.llm.budget import BrokenCall, Budget, most_usage
+from mergejudge.llm.budget import Budget, InterruptedCall, worst_case_usage
 from mergejudge.llm.failures import CallFailed, Cause
 from mergejudge.llm.fallbacks import Fallbacks
 from mergejudge.llm.model import Provider, Reply, Request
@@ -18,13 +18,13 @@ from mergejudge.llm.reasoning import without_reasoning
 from mergejudge.llm.throttle import Throttle
 from mergejudge.llm.usage import Usage
 
-# For one call. Other calls' answers keep the model in use, so a request that always fails needs a bound of its own.
+# Limits for a single call. Other calls' successes reset the back-off, so a request that always fails needs its own.
 MAX_TRIES = {Cause.BUSY: 100, Cause.ERROR: 10, Cause.TIMEOUT: 3}
 SILENCE_BEFORE_PROBE = 10
 
 
 class Rejected(NoResult):
-    """The endpoint will not take this request. It may take another."""
+    """The endpoint refused this request, but may accept others."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Endpoint:
         self.small = provider.small
         self.identity = f"{name} {provider.origin}"
         self.answers = 0
-        self.calls = 0  # also those that broke off
+        self.calls = 0  # includes interrupted ones
         self.usage = Usage()
         self.cost_usd: float | None = 0.0
         self._provider = provider
@@ -62,8 +62,8 @@ class Endpoint:
         while True:
             try:
                 return await self._shared.budget.spend(self.name, request, lambda sized: self._retry(sized, failures))
-            except BrokenCall as broken:  # the next try needs room of its own in the budget
-                self._stop_if_spent(failures, str(broken))
+            except InterruptedCall as error:  # the next try needs its own reservation in the budget
+                self._stop_if_out_of_tries(failures, str(error))
 
     async def close(self) -> None:
         if self._probe:
@@ -76,26 +76,27 @@ class Endpoint:
                 await self._backoff.wait()
                 if self.outage:
                     raise Blocked(self.outage)
-                started, round_ = time.monotonic(), self._backoff.round
+                started = time.monotonic()
+                round_ = self._backoff.round
                 try:
                     return self._accept(await self._fallbacks.send(request), request, time.monotonic() - started)
                 except CallFailed as failure:
                     reason = f"{self.name}: {one_line(self._shared.mask(str(failure)), 300)}"
-                    # Once the model has answered, a 403 or 404 is a filter's or a router's word on this one request.
+                    # Once the model has answered, a 403 or 404 comes from a filter or router, for this request only.
                     if failure.cause is Cause.REQUEST or (failure.status in (403, 404) and self.answers):
                         raise Rejected(reason) from None
                     if failure.cause is Cause.BUSY:
                         slow_down()
                     failures[failure.cause] += 1
-                    if wait := self._backoff.failed(failure, reason, round_):
+                    if wait := self._backoff.failed(failure, reason, round_, has_answered=self.answers > 0):
                         self._shared.show_wait(wait, reason)
                     if failure.may_be_billed:
-                        self._count(most_usage(request))
-                        raise BrokenCall(reason) from None
-                    self._stop_if_spent(failures, reason)
+                        self._count(worst_case_usage(request))
+                        raise InterruptedCall(reason) from None
+                    self._stop_if_out_of_tries(failures, reason)
 
-    def _stop_if_spent(self, failures: Counter[Cause], reason: str) -> None:
-        if self.outage or any(failures[cause] >= most for cause, most in MAX_TRIES.items()):
+    def _stop_if_out_of_tries(self, failures: Counter[Cause], reason: str) -> None:
+        if self.outage or any(failures[cause] >= limit for cause, limit in MAX_TRIES.items()):
             raise Blocked(self.outage or reason) from None
 
     def _accept(self, reply: Reply, request: Request, seconds: float) -> Reply:
@@ -115,13 +116,14 @@ class Endpoint:
             self.cost_usd = None if cost is None else self.cost_usd + cost
 
     async def _send(self, request: Request) -> Reply:
-        """A long answer and a dead endpoint are both silent; a cheap second request tells them apart."""
+        """A slow answer looks like a dead endpoint, so during a long wait a cheap second request tells them apart."""
         call = asyncio.ensure_future(self._provider.send(request))
         try:
             while not (await asyncio.wait([call], timeout=SILENCE_BEFORE_PROBE))[0]:
                 if self._probe is None or self._probe.done():
                     self._probe = asyncio.ensure_future(self._provider.reachable())
-                probe, answered = self._probe, self.answers
+                probe = self._probe
+                answered = self.answers
                 await asyncio.wait([call, probe], return_when=asyncio.FIRST_COMPLETED)
                 if not call.done() and not probe.result() and self.answers == answered:
                     cause = Cause.ERROR if answered else Cause.ENDPOINT

@@ -1,4 +1,4 @@
-"""Why a call failed, read from what the server said."""
+"""Classifies a failed call by the server's status, headers and message, so that we know whether to retry it."""
 
 import re
 from collections.abc import Mapping
@@ -19,8 +19,8 @@ _UNIT_SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
 class Cause(Enum):
-    REQUEST = auto()  # the server will not take this request, and may take another
-    ENDPOINT = auto()  # no request will succeed: the key, the quota or the model's name is at fault
+    REQUEST = auto()  # the server refuses this request, but may accept others
+    ENDPOINT = auto()  # no request will succeed: the key or the model's name is wrong, or the quota is used up
     BUSY = auto()  # a rate limit, or an overloaded server
     ERROR = auto()  # the server or the network failed this time
     TIMEOUT = auto()
@@ -55,12 +55,18 @@ class CallFailed(Exception):
         return cls(message, Cause.REQUEST, status=status)
 
     @classmethod
-    def broke_off(cls, error: object, *, may_be_billed: bool = True) -> Self:
+    def incomplete(cls, error: object, *, may_be_billed: bool = True) -> Self:
         """For an error that came after the status 200."""
-        said = str(error)
-        cause = Cause.ENDPOINT if _SPENT_QUOTA.search(said) else Cause.BUSY if _BUSY.search(said) else Cause.ERROR
+        detail = str(error)
+        cause = Cause.ERROR
+        if _SPENT_QUOTA.search(detail):
+            cause = Cause.ENDPOINT
+        elif _BUSY.search(detail):
+            cause = Cause.BUSY
         may_be_billed &= cause is Cause.ERROR  # no provider bills a call that it turns away
-        return cls(f"the answer broke off ({said})", cause, wait=_wait_in_body(said), may_be_billed=may_be_billed)
+        return cls(
+            f"the answer was incomplete ({detail})", cause, wait=_wait_in_body(detail), may_be_billed=may_be_billed
+        )
 
 
 def _wait_in_headers(headers: Mapping[str, str]) -> float:

@@ -1,10 +1,10 @@
-"""Servers that copy an API lack parts of it. A refused request is sent again in a simpler form."""
+"""Sends a refused request again in a simpler form, because compatible servers often lack parts of an API."""
 
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from mergejudge.llm.budget import LEAST_ROOM
+from mergejudge.llm.budget import MIN_REPLY_TOKENS
 from mergejudge.llm.failures import CallFailed, Cause
 from mergejudge.llm.model import Reply, Request
 
@@ -15,12 +15,12 @@ _NUMBER = re.compile(r"(?<![\w.-])\d{1,3}(?:,\d{3})+(?!\w)|(?<![\w.-])\d{1,9}(?!
 
 
 class Fallbacks:
-    """One for each model. What worked in the place of a schema or a stream is kept for the run."""
+    """Each model has one. It remembers for the rest of the run if the server refuses schemas or streaming."""
 
     def __init__(self, send: Callable[[Request], Awaitable[Reply]]) -> None:
         self._send = send
         self._streams = True
-        self._refuses_schemas: set[bool] = set()  # beside tools, or without them
+        self._refuses_schemas: set[bool] = set()  # True: in requests with tools. False: in those without
 
     async def send(self, asked: Request) -> Reply:
         """Raises CallFailed."""
@@ -32,7 +32,8 @@ class Fallbacks:
                 reply = await self._send(request)
                 break
             except CallFailed as failure:
-                if (simpler := _simpler(request, failure)) is None:
+                simpler = _simpler(request, failure)
+                if simpler is None:
                     raise
                 request = simpler
         if asked.schema and not request.schema:
@@ -45,23 +46,23 @@ class Fallbacks:
 
 
 def _simpler(request: Request, failure: CallFailed) -> Request | None:
-    said = str(failure).lower()
+    message = str(failure).lower()
     is_refused = failure.cause is Cause.REQUEST
-    if is_refused and _ABOUT_LENGTH.search(said):
-        room = _room_that_fits(said, failure.status, request.max_tokens)
-        return replace(request, max_tokens=room) if room >= LEAST_ROOM else None
+    if is_refused and _ABOUT_LENGTH.search(message):
+        tokens = _reply_tokens_that_fit(message, failure.status, request.max_tokens)
+        return replace(request, max_tokens=tokens) if tokens >= MIN_REPLY_TOKENS else None
     if request.relayed or not failure.status:
         return None
-    is_denied = is_refused or failure.status == 403 or (failure.status in (500, 501) and _UNSUPPORTED.search(said))
-    if request.streams and is_denied and _ABOUT_STREAMING.search(said):
+    is_denied = is_refused or failure.status == 403 or (failure.status in (500, 501) and _UNSUPPORTED.search(message))
+    if request.streams and is_denied and _ABOUT_STREAMING.search(message):
         return replace(request, streams=False)
     # Servers word this refusal in too many ways, so we simply try.
     return request.with_the_schema_in_the_prompt() if is_refused and request.schema else None
 
 
-def _room_that_fits(said: str, status: int, asked: int) -> int:
-    """Every wording gives the limit, and most give the prompt's size, so the numbers alone are read. Else half."""
-    numbers = {int(each.replace(",", "")) for each in _NUMBER.findall(said)} - {status, asked}
+def _reply_tokens_that_fit(message: str, status: int, asked: int) -> int:
+    """Servers word this error differently, so only its numbers are read. If they do not help, try half as many."""
+    numbers = {int(each.replace(",", "")) for each in _NUMBER.findall(message)} - {status, asked}
     without_sums = sorted(number for number in numbers if number - asked not in numbers)
-    *_, prompt, limit = 0, 0, *without_sums
-    return limit - prompt if LEAST_ROOM <= limit - prompt < asked * 0.9 else asked // 2
+    prompt, limit = [0, 0, *without_sums][-2:]  # the largest is the limit, and the next the prompt's size
+    return limit - prompt if MIN_REPLY_TOKENS <= limit - prompt < asked * 0.9 else asked // 2

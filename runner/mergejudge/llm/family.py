@@ -1,4 +1,4 @@
-"""Whose model it is, whoever serves it."""
+"""Tells from a model's name who made it and how large it is, whichever provider serves it."""
 
 import re
 from math import inf
@@ -21,15 +21,18 @@ _FAMILIES = {
     "huggingface": r"smollm",
 }
 _SMALL_LINES = re.compile(r"smollm|tinyllama")
-# Not the 1m of a context window, nor the a3b that is active of a larger model.
+# A parameter count such as 7b or 135m, but not a context window (1m) or a count of active parameters (a3b).
 _SIZE = re.compile(r"(?<![a-z\d.])(\d+(?:\.\d+)?(?=b)|\d{2,3}(?=m))([bm])(?![a-z\d])")
 
 
 def family(model: str) -> str | None:
-    """By the model's own name, so that openai:anthropic/claude-x and anthropic:claude-x are kin. None: unknown."""
-    signs = ((maker, re.search(rf"(?<![a-z])({sign})", bare_name(model))) for maker, sign in _FAMILIES.items())
-    if found := min(((sign.start(), maker) for maker, sign in signs if sign), default=None):
-        return found[1]
+    """The model's maker, or None if it is unknown. openai:anthropic/claude-x and anthropic:claude-x have the same."""
+    positions = []
+    for maker, pattern in _FAMILIES.items():
+        if found := re.search(rf"(?<![a-z])({pattern})", bare_name(model)):
+            positions.append((found.start(), maker))
+    if positions:
+        return min(positions)[1]
     return next((maker for maker in _FAMILIES if f"{maker}/" in model.lower().partition(":")[2]), None)
 
 
@@ -41,6 +44,6 @@ def is_too_small_to_judge(model: str) -> bool:
 
 
 def bare_name(model: str) -> str:
-    """Without the provider, the vendor and the region."""
+    """The name without the provider, vendor, region and version suffix."""
     name = model.lower().partition(":")[2].rstrip("/").rpartition("/")[2]
     return re.sub(r"^([a-z]+\.)+|(-v\d+)?:\d+$|[-@]\d{8}$", "", name).replace(".", "-")

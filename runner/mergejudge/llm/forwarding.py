@@ -1,4 +1,4 @@
-"""Another program's request, with our login and our limit. It is answered whole, so that it can be tried again."""
+"""Sends an agent CLI's request with our credentials and token limit. The answer is buffered, so retries are safe."""
 
 import json
 from collections.abc import Mapping
@@ -11,34 +11,40 @@ from mergejudge.llm.connection import Connection, Wire
 from mergejudge.llm.model import Relayed, Reply
 
 LIMITS = ("max_output_tokens", "max_completion_tokens", "max_tokens")
-_LEAST_THINKING = 1024
+_MIN_THINKING_TOKENS = 1024
 
 
 async def forward(
     connection: Connection,
     path: str,
     relayed: Relayed,
-    room: int,
+    max_tokens: int,
     headers: Mapping[str, str],
     token_field: str = "max_tokens",
 ) -> Reply:
     body = dict(relayed.body)
-    is_chat, is_response = "/chat/" in path, "/responses" in path
-    named = [key for key in LIMITS if body.pop(key, None) is not None and is_chat and key != "max_output_tokens"]
-    body["max_output_tokens" if is_response else next(iter(named), token_field)] = room
+    is_chat = "/chat/" in path
+    is_response = "/responses" in path
+    given_limits = [key for key in LIMITS if body.pop(key, None) is not None]
+    if is_response:
+        token_field = "max_output_tokens"
+    elif is_chat:  # keep the field that the CLI chose
+        token_field = next((key for key in given_limits if key != "max_output_tokens"), token_field)
+    body[token_field] = max_tokens
     if is_response:
         body["store"] = False
     if is_chat and body.get("stream"):
         body["stream_options"] = {"include_usage": True}
-    if isinstance(thought := at(body, "thinking", "budget_tokens"), int) and thought >= room:
-        body["thinking"] = {**body["thinking"], "budget_tokens": max(_LEAST_THINKING, room - 1)}
+    thinking_tokens = at(body, "thinking", "budget_tokens")
+    if isinstance(thinking_tokens, int) and thinking_tokens >= max_tokens:
+        body["thinking"] = {**body["thinking"], "budget_tokens": max(_MIN_THINKING_TOKENS, max_tokens - 1)}
 
     wire: Wire = chat_wire if is_chat else responses_wire if is_response else messages_wire
     return await connection.post(path, body, _Recording(wire), {**relayed.headers, **headers})
 
 
 class _Recording:
-    """A Wire whose replies hold the answer as the program expects it, with its content type."""
+    """A Wire that also keeps the raw answer and its content type, to pass back to the CLI."""
 
     def __init__(self, wire: Wire) -> None:
         self._wire = wire
@@ -50,8 +56,8 @@ class _Recording:
         self._wire.add(answer, event)
 
     def reply(self, answer: Any) -> Reply:
+        reply = self._wire.reply(answer)
+        if not self._events:
+            return replace(reply, wire=("application/json", json.dumps(answer)))
         end = "data: [DONE]\n\n" if self._wire is chat_wire else ""
-        streamed = ("text/event-stream", "".join(self._events) + end)
-        return replace(
-            self._wire.reply(answer), wire=streamed if self._events else ("application/json", json.dumps(answer))
-        )
+        return replace(reply, wire=("text/event-stream", "".join(self._events) + end))

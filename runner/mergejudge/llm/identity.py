@@ -1,4 +1,4 @@
-"""Logins with no stored key: the job's OIDC token, exchanged for a provider's short-lived one."""
+"""Logs in without a stored key, by exchanging the job's OIDC token for a provider's short-lived token."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
@@ -34,11 +34,11 @@ def anthropic_credentials(environ: Environ) -> Any:
     )
 
 
-def lacks_the_jobs_token_for_azure(environ: Environ) -> bool:
-    """The workflow names an app and no other way to log in as it."""
+def azure_job_token_is_missing(environ: Environ) -> bool:
+    """Whether the workflow names an Azure app that only the job's token can log in as, and the job has none."""
     has_another_way = environ.get("AZURE_CLIENT_SECRET") or environ.get("AZURE_FEDERATED_TOKEN_FILE")
-    is_meant = environ.get("GITHUB_ACTIONS") and _names_an_app(environ) and not has_another_way
-    return bool(is_meant) and not _has_job_token(environ)
+    needs_it = environ.get("GITHUB_ACTIONS") and _names_an_app(environ) and not has_another_way
+    return bool(needs_it) and not _has_job_token(environ)
 
 
 def has_azure_login(environ: Environ) -> bool:
@@ -53,7 +53,7 @@ def azure_tokens(environ: Environ, scope: str) -> Callable[[], Awaitable[str]]:
             environ["AZURE_TENANT_ID"],
             environ["AZURE_CLIENT_ID"],
             partial(_job_token, environ, "api://AzureADTokenExchange"),
-            disable_instance_discovery=True,  # the workflow names the authority, so nobody need vouch for it
+            disable_instance_discovery=True,  # the workflow names the authority, so it needs no validation
         )
         if _logs_in_as_the_job(environ)
         else DefaultAzureCredential()
@@ -74,7 +74,7 @@ def _has_job_token(environ: Environ) -> bool:
 
 
 def _job_token(environ: Environ, audience: str) -> str:
-    """A new one for each exchange: it lasts minutes, and may be used only once."""
+    """Fetches a new token for each exchange, because one lasts only minutes and may be used only once."""
     import httpx2
 
     url = httpx2.URL(environ["ACTIONS_ID_TOKEN_REQUEST_URL"]).copy_set_param("audience", audience)

@@ -1,4 +1,4 @@
-"""A small model in this process, through mistral.rs."""
+"""The provider for `local:` models, which run in this process through mistral.rs."""
 
 import json
 import threading

@@ -1,14 +1,22 @@
-"""The Messages API. No sampling, thinking, prefill or forced tool: current models refuse those."""
+"""Requests and replies in the format of Anthropic's Messages API.
+
+Requests set no sampling, thinking, prefill or forced tool, because current models refuse those.
+"""
 
 import json
 from contextlib import suppress
 from typing import Any
 
 from mergejudge.llm.failures import CallFailed
-from mergejudge.llm.model import Attachment, Ending, Message, Reply, Request, ToolCall, ToolResults
+from mergejudge.llm.model import Attachment, Message, Reply, Request, StopReason, ToolCall, ToolResults
 from mergejudge.llm.usage import Usage
 
-_ENDINGS: dict[str, Ending] = {"end_turn": "done", "stop_sequence": "done", "tool_use": "done", "refusal": "refused"}
+_STOP_REASONS: dict[str, StopReason] = {
+    "end_turn": "done",
+    "stop_sequence": "done",
+    "tool_use": "done",
+    "refusal": "refused",
+}
 _DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 
@@ -20,16 +28,16 @@ def body(request: Request) -> dict[str, Any]:
         messages[0]["content"] = [{"type": "text", "text": messages[0]["content"]}, *blocks]
     if isinstance(request.messages[-1], ToolResults):  # the next turn will read all of this again
         messages[-1]["content"][-1] |= _CACHED
-    found: dict[str, Any] = {"max_tokens": request.max_tokens, "messages": messages, "stream": request.streams}
+    payload: dict[str, Any] = {"max_tokens": request.max_tokens, "messages": messages, "stream": request.streams}
     if request.system:  # the skill, or the judge's instructions: the same for every case
-        found["system"] = [{"type": "text", "text": request.system, **_CACHED}]
+        payload["system"] = [{"type": "text", "text": request.system, **_CACHED}]
     if request.tools:
-        found["tools"] = [
+        payload["tools"] = [
             {"name": tool.name, "description": tool.description, "input_schema": tool.schema} for tool in request.tools
         ]
     if request.schema:
-        found["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
-    return found
+        payload["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
+    return payload
 
 
 def _attached(file: Attachment) -> list[Any]:
@@ -68,8 +76,8 @@ def add(message: dict[str, Any], event: Any) -> None:
 
 def reply(message: Any) -> Reply:
     if not message.get("stop_reason"):
-        raise CallFailed.broke_off("it has no end")
-    stop = _ENDINGS.get(message["stop_reason"], "cut off")
+        raise CallFailed.incomplete("it has no stop reason")
+    stop = _STOP_REASONS.get(message["stop_reason"], "cut off")
     blocks = [_finished(block) for block in message["content"]]
     return Reply(
         text="".join(block["text"] for block in blocks if block["type"] == "text"),
@@ -81,12 +89,13 @@ def reply(message: Any) -> Reply:
         ],
         usage=_usage(message.get("usage") or {}),
         reasoning=[block["thinking"] for block in blocks if block.get("thinking")],
-        wire=[block for block in blocks if block["type"] != "text" or block["text"].strip()],  # no server takes it back
+        # Servers refuse an empty text block when it is sent back.
+        wire=[block for block in blocks if block["type"] != "text" or block["text"].strip()],
     )
 
 
 def _finished(block: dict[str, Any]) -> dict[str, Any]:
-    """A tool's input comes as pieces of JSON. If they are not whole, the call has none, and the model is told so."""
+    """A tool's input comes as pieces of JSON. If they do not parse, the input stays empty and the model is told."""
     if block["type"] == "tool_use":
         block.setdefault("input", {})
         with suppress(ValueError):

@@ -1,4 +1,4 @@
-"""What the rest of the runner knows about a model."""
+"""The `Model` and `Provider` interfaces, and the requests and replies that pass through them."""
 
 import json
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ import jinja2
 from mergejudge.core.errors import Blocked
 from mergejudge.llm.usage import Usage
 
-Ending = Literal["done", "cut off", "refused"]
+StopReason = Literal["done", "cut off", "refused"]
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,13 @@ class ToolCall:
 
     @classmethod
     def from_json(cls, id_: str, name: str, arguments: Any) -> "ToolCall":
-        """Some servers send the arguments as an object, and none as an empty text."""
+        """Some servers send the arguments as an object, or an empty string when there are none."""
         try:
             return cls(id_, name, json.loads(arguments or "{}") if isinstance(arguments, str) else arguments)
         except (ValueError, RecursionError):
             return cls(id_, name, arguments)
 
-    def fault(self, tools: Sequence[Tool]) -> str | None:
+    def usage_error(self, tools: Sequence[Tool]) -> str | None:
         """What to tell the model if this call fits none of the tools."""
         tool = next((tool for tool in tools if tool.name == self.name), None)
         if tool is None:
@@ -59,11 +59,11 @@ class ToolResults:
 @dataclass(frozen=True)
 class Reply:
     text: str
-    stop: Ending = "done"
+    stop: StopReason = "done"
     tool_calls: list[ToolCall] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     seconds: float = 0  # the model's own time, without queueing or retries
-    reasoning: Sequence[str] = ()  # and commentary: what the model wrote that is not its answer
+    reasoning: Sequence[str] = ()  # what the model wrote that is not its answer, commentary included
     wire: Any = None  # the provider's form of this turn, which must be echoed unchanged
 
 
@@ -84,12 +84,12 @@ class Attachment:
 
 @dataclass(frozen=True)
 class Relayed:
-    """A request that another program wrote."""
+    """A request that an agent CLI wrote, and that we pass on."""
 
     path: str
     headers: dict[str, str]
     body: dict[str, Any]
-    is_sequel: bool
+    is_follow_up: bool
 
 
 Message = str | Reply | ToolResults  # a str is the user's turn
@@ -105,12 +105,12 @@ class Request:
     choices: Sequence[str] = ()  # small models only: the reply is one of these
     max_tokens: int = 16_000
     streams: bool = True
-    relayed: Relayed | None = None  # sent in place of all else but max_tokens; the reply's wire is (type, content)
+    relayed: Relayed | None = None  # replaces every field but max_tokens; the reply's wire is (type, content)
 
     @property
-    def is_sequel(self) -> bool:
-        """Whether it goes on with work that has been paid for: a later turn, or a judge's vote."""
-        return self.relayed.is_sequel if self.relayed else bool(self.messages[1:] or self.schema or self.choices)
+    def is_follow_up(self) -> bool:
+        """Whether it continues work that is partly paid for: a later turn, or a judge's vote."""
+        return self.relayed.is_follow_up if self.relayed else bool(self.messages[1:] or self.schema or self.choices)
 
     def with_the_schema_in_the_prompt(self) -> "Request":
         shape = f"Your final reply is one JSON object that fits this JSON Schema:\n{json.dumps(self.schema)}"
@@ -136,7 +136,7 @@ class Model(Protocol):
 
     @property
     def identity(self) -> str | None:
-        """The same for two models whose results can stand in for each other. None: it has no results."""
+        """Equal for two models that can share cached results. None if the model cannot be called."""
 
     @property
     def small(self) -> bool:
@@ -144,7 +144,7 @@ class Model(Protocol):
 
     @property
     def outage(self) -> str | None:
-        """Why it has been given up, if it has."""
+        """Why we have given up calling it, if we have."""
 
     async def complete(self, request: Request) -> Reply:
         """Raises NoResult."""
@@ -152,7 +152,7 @@ class Model(Protocol):
 
 @dataclass(frozen=True)
 class Unavailable:
-    """A model that cannot be called, for want of a key."""
+    """A model that cannot be called, because its key or another setting is missing."""
 
     name: str
     outage: str

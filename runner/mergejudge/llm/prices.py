@@ -1,4 +1,4 @@
-"""What calls cost: by the prices that were given, else by the table that genai-prices ships."""
+"""Works out what calls cost, from the prices that the user gave or else from the table in genai-prices."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -24,11 +24,18 @@ class Price:
     @classmethod
     def parse(cls, written: str) -> Self:
         model, _, amounts = "".join(written.split()).rpartition("=")
-        if not model or not (found := re.fullmatch(f"{_AMOUNT}/{_AMOUNT}(?:/{_AMOUNT}(?:/{_AMOUNT})?)?", amounts)):
+        found = re.fullmatch(f"{_AMOUNT}/{_AMOUNT}(?:/{_AMOUNT}(?:/{_AMOUNT})?)?", amounts)
+        if not model or not found:
             raise ValueError(f"'{written}' is not MODEL=INPUT/OUTPUT, as in openai:my-model=0.5/2")
-        given, made, read, stored = found.groups()
-        # Where cached tokens have no price of their own, the dearest usual one is taken.
-        return cls(model, float(given), float(made), float(read or given), float(stored or 1.25 * float(given)))
+        input_, output, cache_read, cache_write = found.groups()
+        # If cached tokens have no price of their own, assume the highest usual one.
+        return cls(
+            model,
+            input=float(input_),
+            output=float(output),
+            cache_read=float(cache_read or input_),
+            cache_write=float(cache_write or 1.25 * float(input_)),
+        )
 
     def of(self, usage: Usage) -> float:
         fresh = max(0, usage.input_tokens - usage.cache_read_tokens - usage.cache_write_tokens)

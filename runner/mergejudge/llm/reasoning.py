@@ -1,4 +1,4 @@
-"""Some servers leave a model's reasoning in its reply, between tags. It is no part of the answer."""
+"""Separates a model's reasoning from its answer. Some servers leave the reasoning in the reply, between tags."""
 
 import json
 import re
@@ -17,7 +17,7 @@ _NATIVE = {
 }
 # A prompt may ask for these as well. Then they belong to the answer.
 _ORDINARY = {f"<{name}>": f"</{name}>" for name in ("thinking", "thought", "reasoning")}
-_TAG = re.compile(r"[<\[◁][/?\\|]{0,3}(seed:)?(think|thought|reasoning|channel)", re.IGNORECASE)  # in a pattern too
+_TAG = re.compile(r"[<\[◁][/?\\|]{0,3}(seed:)?(think|thought|reasoning|channel)", re.IGNORECASE)  # also in a regex
 _CODE = r"```.*?```|`[^`\n]*+`"
 
 
@@ -58,7 +58,7 @@ def _end_of_first_blocks(text: str, opening: str, closing: str) -> int:
 
 
 def _end_of_an_unopened_block(text: str, opening: str, closing: str) -> int:
-    """Where the chat template opens the block, the reply holds only its end. In a sentence, a tag is talked about."""
+    """If the chat template opens the block, the reply has only the closing tag. One inside a sentence is ignored."""
     tag = re.escape(closing)
     found = re.search(rf"""(?<![ `"'*(]){tag}(?![`"'.,;:)])|{tag}(?=\n\n)""", text)
     return found.end() if found and opening not in text[: found.start()] and not _is_json(text) else 0
@@ -71,7 +71,8 @@ def _without_later_blocks(text: str, opening: str, closing: str, blocks: list[st
         blocks.append(found[0])
         return ""
 
-    start, end = re.escape(opening), re.escape(closing)
+    start = re.escape(opening)
+    end = re.escape(closing)
     pattern = rf"""{_CODE}|(?P<block>(?<!["']){start}(?:(?!{start}).)*?{end})"""
     return text if _is_json(text) else re.sub(pattern, take_out, text, flags=re.DOTALL)
 

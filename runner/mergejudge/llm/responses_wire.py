@@ -1,32 +1,32 @@
-"""OpenAI's Responses API, without storage: each turn carries all that came before."""
+"""Requests and replies in the format of OpenAI's Responses API. Nothing is stored, so each request has all turns."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mergejudge.core.nested import at
 from mergejudge.llm.failures import CallFailed
-from mergejudge.llm.model import Attachment, Reply, Request, ToolCall, ToolResults
+from mergejudge.llm.model import Attachment, Reply, Request, StopReason, ToolCall, ToolResults
 from mergejudge.llm.usage import openai_usage
 
 
 def body(request: Request, cache_mark: dict[str, Any]) -> dict[str, Any]:
-    # As a message, since some models put `instructions` last, where no cache reaches it.
+    # The system prompt goes in a message, because some models put `instructions` last, where it is not cached.
     opening = [{"role": "system", "content": [_text(request.system) | cache_mark]}] if request.system else []
-    found = {"input": [*opening, *_items(request)], "store": False, "include": ["reasoning.encrypted_content"]}
-    found["stream"] = request.streams
+    payload = {"input": [*opening, *_items(request)], "store": False, "include": ["reasoning.encrypted_content"]}
+    payload["stream"] = request.streams
     if request.tools:
-        found["tools"] = [
+        payload["tools"] = [
             {"type": "function", "name": t.name, "description": t.description, "parameters": t.schema, "strict": False}
             for t in request.tools
         ]
     if request.schema:
-        found["text"] = {"format": {"type": "json_schema", "name": "reply", "schema": request.schema, "strict": True}}
-    return found
+        payload["text"] = {"format": {"type": "json_schema", "name": "reply", "schema": request.schema, "strict": True}}
+    return payload
 
 
 def add(response: dict[str, Any], event: Any) -> None:
     if event["type"] == "error":
-        raise CallFailed.broke_off(event, may_be_billed=bool(response.get("output")))
+        raise CallFailed.incomplete(event, may_be_billed=bool(response.get("output")))
     if event["type"] == "response.output_item.done":
         response.setdefault("output", []).append(event["item"])
     elif "response" in event:  # the last one need not repeat the items, nor name its status
@@ -35,26 +35,28 @@ def add(response: dict[str, Any], event: Any) -> None:
 
 
 def reply(response: Any) -> Reply:
-    if (status := response["status"]) not in ("completed", "incomplete"):
+    status = response["status"]
+    if status not in ("completed", "incomplete"):
         is_refusal = status == "failed" and not response.get("output")
-        raise CallFailed.broke_off(response.get("error") or status, may_be_billed=not is_refusal)
+        raise CallFailed.incomplete(response.get("error") or status, may_be_billed=not is_refusal)
     items = response["output"]
     messages = [item for item in items if item["type"] == "message"]
     parts = [part for item in messages if item.get("phase") != "commentary" for part in item["content"]]
-    asides = [item for item in items if item["type"] == "reasoning" or item.get("phase") == "commentary"]
+    thoughts = [item for item in items if item["type"] == "reasoning" or item.get("phase") == "commentary"]
     is_filtered = at(response, "incomplete_details", "reason") == "content_filter"
-    refused = is_filtered or any(part["type"] == "refusal" for part in parts)
-    finished = not refused and status == "completed"
+    stop: StopReason = "done" if status == "completed" else "cut off"
+    if is_filtered or any(part["type"] == "refusal" for part in parts):
+        stop = "refused"
     return Reply(
         text=_text_of(parts),
-        stop="done" if finished else "refused" if refused else "cut off",
+        stop=stop,
         tool_calls=[
             ToolCall.from_json(item["call_id"], item["name"], item["arguments"])
             for item in items
-            if item["type"] == "function_call" and finished
+            if item["type"] == "function_call" and stop == "done"
         ],
         usage=openai_usage(response.get("usage"), "input_tokens", "output_tokens"),
-        reasoning=[text for item in asides if (text := _text_of(item.get("content") or item.get("summary") or []))],
+        reasoning=[text for item in thoughts if (text := _text_of(item.get("content") or item.get("summary") or []))],
         wire=items,
     )
 

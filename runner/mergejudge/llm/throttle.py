@@ -1,4 +1,4 @@
-"""How many calls one model gets at once: half as many after a rate limit, and slowly more again."""
+"""Limits how many calls a model gets at once. The limit halves after a rate limit, and then slowly rises again."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -11,12 +11,14 @@ RECOVERY = 0.25  # for each call that succeeds
 
 class Throttle:
     def __init__(self) -> None:
-        self._limit, self._busy, self._cuts = inf, 0, 0
+        self._limit = inf
+        self._busy = 0
+        self._cuts = 0
         self._freed = asyncio.Condition()
 
     @asynccontextmanager
     async def admit(self, slots: asyncio.Semaphore) -> AsyncIterator[Callable[[], None]]:
-        """Within the slots that all models share. Gives what to call on a rate limit."""
+        """Waits for one of the slots that all models share. Yields a function to call if the call is rate-limited."""
         while True:
             async with self._freed:
                 await self._freed.wait_for(self._has_room)
@@ -41,4 +43,5 @@ class Throttle:
 
     def _cut(self, cuts_at_the_start: int) -> None:
         if cuts_at_the_start == self._cuts:  # calls that were in flight together count once
-            self._limit, self._cuts = max(1, min(self._limit, self._busy) / 2), self._cuts + 1
+            self._limit = max(1, min(self._limit, self._busy) / 2)
+            self._cuts = self._cuts + 1

@@ -1,4 +1,4 @@
-"""Token counts, as OpenAI's two APIs and the servers that copy them give them."""
+"""Token counts, and how to read them from OpenAI's two APIs and from compatible servers."""
 
 from typing import Any, Self
 
