@@ -4,8 +4,9 @@ import shutil
 
 import pytest
 
+from mergejudge.backstop.discovery import backstops_of
 from mergejudge.backstop.runners import runners_of
-from mergejudge.cases.snapshot import Repository
+from mergejudge.cases.snapshot import Snapshot
 from mergejudge.repo.tree import Tree
 from tests.support import FAILED, GAP, GREEN, case
 
@@ -27,8 +28,8 @@ def test_a_runner_is_seen_however_it_is_started(repo, command, runners):
     repo.write("Makefile", "check:\n\t.venv/bin/pytest\nother:\n\tcargo test\n")
     repo.write("ci.sh", "# not pytest\ngo test ./...\n")
     repo.backstop(command)
-    repository = Repository(Tree(repo.path))
-    assert runners_of(repository.backstops[0], repository) == runners
+    snapshot = Snapshot.read(Tree(repo.path))
+    assert runners_of(backstops_of(snapshot)[0], snapshot) == runners
 
 
 def test_a_runner_that_runs_nothing_is_a_gap_after_init_too(repo, cli, run):

@@ -44,11 +44,12 @@ def test_a_signal_keeps_the_finished_steps_and_is_red(repo, models, home, number
     "fault",
     [
         pytest.param(
-            "session.make_plan = lambda *_: os.kill(os.getpid(), 15) or os.read(os.pipe()[0], 1)", id="planning"
+            "session.take_snapshot = lambda *_, **__: os.kill(os.getpid(), 15) or os.read(os.pipe()[0], 1)",
+            id="planning",
         ),
         pytest.param(
             "async def stuck(*_):\n os.kill(os.getpid(), 15)\n while True:\n"
-            "  try: await asyncio.sleep(9)\n  except asyncio.CancelledError: pass\nsession.Gate.run = stuck",
+            "  try: await asyncio.sleep(9)\n  except asyncio.CancelledError: pass\nsession.execute = stuck",
             id="a-clean-up-that-hangs",
         ),
     ],
@@ -59,10 +60,10 @@ def test_a_signal_leaves_evidence_at_any_moment(repo, home, fault):
     assert (ran.code, ran.verdict, "interrupted" in ran.reason) == (1, INCOMPLETE, True)
 
 
-@pytest.mark.parametrize("where", ["make_plan", "Gate.run"])
+@pytest.mark.parametrize("where", ["take_snapshot", "execute"])
 def test_a_crash_of_our_own_is_red_and_blames_no_author(repo, home, where):
     repo.skill(case("Says hello"))
-    ran = ended(start(repo, home, {}, patched(f"session.{where} = lambda *_: 1 / 0")), home)
+    ran = ended(start(repo, home, {}, patched(f"session.{where} = lambda *_, **__: 1 / 0")), home)
     assert (ran.code, ran.verdict, ran.err) == (1, INCOMPLETE, "")
     assert "mergejudge itself failed" in ran.reason
     assert "ZeroDivisionError" in ran.text("crash.txt")

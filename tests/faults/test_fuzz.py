@@ -12,7 +12,7 @@ import yaml
 from mergejudge.backstop.counting import from_output
 from mergejudge.backstop.junit import from_junit
 from mergejudge.calibrate.examples import read_examples
-from mergejudge.cases.snapshot import Repository
+from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.errors import NoResult, UserError
 from mergejudge.github.suggestions import _lies_in
 from mergejudge.judge.structured import _results
@@ -22,6 +22,7 @@ from mergejudge.repo.diff import Content, patch_of
 from mergejudge.repo.tree import Tree
 from mergejudge.results.repair import Suggestion
 from mergejudge.results.verdict import decide
+from mergejudge.run.registry import KINDS
 from tests.fakes.models import cited
 from tests.support import PROJECT, case
 
@@ -154,15 +155,16 @@ def test_a_repositorys_file_gives_cases_or_a_problem(repo, name, sample, write):
 
     for text in damaged(sample, write):
         repo.write(name, text)
-        suite = Repository(Tree(repo.path, files)).suite
-        assert suite.cases or suite.problems, text
-        assert all(each.gap or each.assertions for each in suite.cases), text
+        snapshot = Snapshot.read(Tree(repo.path, files))
+        found = [kind.discover(snapshot) for kind in KINDS]
+        assert any(each.has_written_cases for each in found), text
+        assert all(case.gap or case.assertions for each in found if not each.is_guessed for case in each.cases), text
 
 
 def test_labelled_examples_are_read_whole_or_refused(repo):
     for text in damaged(json.loads((PROJECT / "examples/calibration.json").read_text())):
         with suppress(UserError):
-            assert all(each.case.assertions[0].text for each in read_examples(repo.write("a.json", text)))
+            assert all(each.criteria.assertions[0].text for each in read_examples(repo.write("a.json", text)))
 
 
 def test_a_damaged_log_is_green_only_while_it_says_pass():

@@ -5,9 +5,10 @@ import shutil
 
 import pytest
 
+from mergejudge.cases.scope import Scope
 from mergejudge.core.scratch import scratch_folder
 from mergejudge.repo.tree import Tree
-from mergejudge.run.plan import Scope, make_plan
+from mergejudge.run.planning import make_plan
 from tests.support import FAILED, GREEN, MOVED, case
 
 EVALS = "skills/greet/evals/evals.json"
@@ -71,7 +72,9 @@ def base(repo):
 
 def moves(repo, base, root="."):
     with scratch_folder("base") as scratch:
-        gaps = make_plan(Tree(repo.path / root), Scope(base=base, workflow=".github/workflows/own.yml"), scratch).gaps
+        gaps = make_plan(
+            Tree(repo.path / root), Scope(base=base, workflow=".github/workflows/own.yml"), scratch
+        ).findings.gaps
     return [f"{gap.reason} -{' '.join(gap.before)} +{' '.join(gap.after)}" for gap in gaps if gap.code == MOVED[1]]
 
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
-from mergejudge.cases.snapshot import Repository
+from mergejudge.backstop.discovery import backstops_of
+from mergejudge.cases.snapshot import Snapshot
 from mergejudge.cases.weakening import parse
 from mergejudge.core.config import Backstop
 from mergejudge.core.nested import at
@@ -18,14 +19,14 @@ _READS = {"just": "justfile", "task": "Taskfile.yml"}
 
 
 class Commands:
-    def __init__(self, repository: Repository, backstops: Sequence[Backstop] = ()) -> None:
+    def __init__(self, snapshot: Snapshot, backstops: Sequence[Backstop] = ()) -> None:
         """Those of `backstops`, else of all that the repository has."""
         self.lines: list[str] = []  # each command, with no quotes and no variables in front
         self.files: set[str] = set()
         self.scripts: set[str] = set()  # their names, in whichever package.json
         self.make_words: dict[str, set[str]] = {}  # for each Makefile, the targets that are asked for
-        self._tree, self._seen = repository.tree, set[tuple[str, str]]()
-        self._waiting = [("", each.run) for each in backstops or repository.backstops]
+        self._tree, self._seen = snapshot.tree, set[tuple[str, str]]()
+        self._waiting = [("", each.run) for each in backstops or backstops_of(snapshot)]
         while self._waiting:
             if (entry := self._waiting.pop()) not in self._seen:
                 self._seen.add(entry)

@@ -1,93 +1,96 @@
-"""The repository's own tests as a step: run by us, or taken over from a job of the team's."""
+"""The backstop as a kind of case: one case for each test suite."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Literal
+import asyncio
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from mergejudge.backstop.blame import Execution, Stage, ask_base
-from mergejudge.backstop.junit import from_reports, untracked_reports
-from mergejudge.backstop.suite import conclude, run_suite
-from mergejudge.backstop.unfetched import all_that_lacks, excused, with_advice
-from mergejudge.cases.base_branch import Base
-from mergejudge.cases.snapshot import Repository
-from mergejudge.core.config import Backstop
-from mergejudge.core.errors import Blocked, NoResult
-from mergejudge.core.values import Outcome
-from mergejudge.repo.declared.files import locate
-from mergejudge.repo.tree import Tree
-from mergejudge.results.case_result import BackstopResult, CaseResult
-from mergejudge.results.folder import RunFolder, slug
-from mergejudge.sandbox.provider import Sandboxes
-
-TAIL_CHARS = 3_000
-
-JobResult = Literal["success", "failure", "cancelled", "skipped", "elsewhere"]
-
-
-@dataclass(frozen=True)
-class TeamJob:
-    """Tests that ran in a job of the team's own."""
-
-    result: JobResult
-    junit: str | None = None  # a glob, from the root
-    name: str = "workflow-job"
+from mergejudge.backstop.discovery import detected_in, run_by_us
+from mergejudge.backstop.lost_tests import test_changes
+from mergejudge.backstop.runner_settings import runner_changes
+from mergejudge.backstop.runners import new_suites, suites_to_run, unrun_suites
+from mergejudge.backstop.running import adopt_job, run_backstop
+from mergejudge.cases.case import Case
+from mergejudge.cases.change import Change
+from mergejudge.cases.discovery import Discovery
+from mergejudge.cases.findings import Findings
+from mergejudge.cases.kind import CaseKind
+from mergejudge.cases.scope import TeamJob
+from mergejudge.cases.services import Services
+from mergejudge.cases.snapshot import Snapshot
+from mergejudge.core.config import FILE_NAME, Backstop
+from mergejudge.core.text import one_line
+from mergejudge.results.case_result import CaseResult
+from mergejudge.results.manifest import Gap
 
 
-async def run_backstop(
-    backstop: Backstop, head: Repository, base: Base | None, sandboxes: Sandboxes, folder: RunFolder
-) -> CaseResult:
-    name, logs = backstop.name, f"backstop/{slug(backstop.name)}"
+class BackstopCase(Case):
+    kind: str = "backstop"
+    source: Backstop | TeamJob
+    configured_in: str | None
 
-    async def run_head(_: Collection[str]) -> dict[str, Execution]:
-        return {name: await run_suite(backstop, head, sandboxes)}
+    @property
+    def summary(self) -> str:
+        if isinstance(self.source, TeamJob):
+            return "a job of your own"
+        return f"{one_line(self.source.run)} (in {self.source.image})\n{self.source.setup or ''}"
 
-    async def run_base(_: Collection[str]) -> dict[str, Execution]:
-        assert base
-        same = next((each for each in base.repository.backstops if each.name == name), None)
-        if same is None and not base.repository.backstops:
-            return {}
-        same = same or backstop  # the change may only have named it
-        if execution.stage is Stage.SETUP:  # only the set-up is in question
-            same = Backstop(image=same.image, setup=same.setup, run="true")
-        there = await run_suite(same, base.repository, sandboxes)
-        folder.write(f"{logs}/base.log", there.output)
-        return {name: there}
-
-    execution = excused(await run_suite(backstop, head, sandboxes), head.tree, base)
-    may_lack_files = execution.stage is Stage.END and execution.outcome is Outcome.FAIL and all_that_lacks(head.tree)
-    if base and (execution.stopped_early or may_lack_files):
-        execution = (await ask_base({name: execution}, run_base, run_head, base_is_whole=base.is_whole))[name]
-    execution = with_advice(execution, head.tree)
-    output = folder.mask(execution.output)
-    folder.write(f"{logs}/output.log", output)
-    result = BackstopResult(
-        command=backstop.run,
-        image=backstop.image,
-        exit_code=execution.exit_code,
-        tests=execution.tests,
-        output_tail=output if len(output) <= TAIL_CHARS else output[-TAIL_CHARS:].split("\n", 1)[-1],
-        log=f"{logs}/output.log",
-    )
-    return _step(name, execution.outcome, execution.reason, result, head.tree)
+    def listing(self) -> dict[str, Any]:
+        return super().listing() | {"file": self.configured_in}
 
 
-def adopt_job(job: TeamJob, tree: Tree) -> CaseResult:
-    tests = None
-    try:
-        if job.result == "elsewhere":
-            raise Blocked("the job with the tests ran on another commit")
-        if job.result in ("cancelled", "skipped"):
-            raise Blocked(f"the job with the tests was {job.result}")
-        if job.junit:
-            tests = from_reports(untracked_reports(tree.source, job.junit), job.junit)
-        outcome, reason = conclude(job.result == "success", tests, "the job with the tests")
-    except NoResult as error:
-        outcome, reason = error.outcome, str(error)
-        if job.result == "failure":
-            outcome, reason = Outcome.FAIL, f"the job with the tests failed; {error}"
-    return _step(job.name, outcome, reason, BackstopResult(tests=tests), tree)
+class Backstops(CaseKind[BackstopCase]):
+    always_runs = True
+
+    def discover(self, snapshot: Snapshot) -> Discovery[BackstopCase]:
+        cases = _cases(run_by_us(snapshot), snapshot)
+        detected = {f"backstop/{suite.name}" for suite in detected_in(snapshot)}
+        return Discovery(
+            cases,
+            set_aside=detected - {case.id for case in cases},
+            is_guessed=not (snapshot.config.backstop or snapshot.scope.team_job),
+        )
+
+    def select(self, cases: list[BackstopCase], change: Change, findings: Findings) -> list[BackstopCase]:
+        cases = _cases(suites_to_run(change), change.head)
+        if not cases:
+            findings.notes.append("No tests were found at the root, so there is no backstop.")
+        if not change.scope.team_job:
+            _report_unconfigured_suites(change, findings)
+        return cases
+
+    def select_for_patch(
+        self, ran: list[BackstopCase], change: Change, patched: Change, findings: Findings
+    ) -> list[BackstopCase]:
+        return _cases(suites_to_run(patched), patched.head)
+
+    def weakenings(self, base: Snapshot, head: Snapshot) -> Iterator[Gap]:
+        yield from runner_changes(base, head)
+        yield from test_changes(base, head)
+
+    async def run(self, cases: Sequence[BackstopCase], change: Change, services: Services) -> None:
+        async def run_case(case: BackstopCase) -> CaseResult:
+            if isinstance(case.source, TeamJob):
+                return adopt_job(case.source, change.head.tree)
+            return await run_backstop(case.source, change, services)
+
+        async with asyncio.TaskGroup() as group:
+            for case in cases:
+                group.create_task(services.run_and_record(case, run_case))
 
 
-def _step(name: str, outcome: Outcome, reason: str, result: BackstopResult, tree: Tree) -> CaseResult:
-    result = result.model_copy(update={"places": locate(tree, result.tests.failing if result.tests else [])})
-    return CaseResult(id=f"backstop/{name}", outcome=outcome, reason=reason, surface="backstop", result=result)
+def _cases(suites: list[Backstop], snapshot: Snapshot) -> list[BackstopCase]:
+    sources: list[Backstop | TeamJob | None] = [*suites, snapshot.scope.team_job]
+    file = FILE_NAME if snapshot.config.backstop else None
+    return [BackstopCase(id=f"backstop/{each.name}", source=each, configured_in=file) for each in sources if each]
+
+
+def _report_unconfigured_suites(change: Change, findings: Findings) -> None:
+    added = new_suites(change.base, change.head)
+    for suite in unrun_suites(change.head):
+        unnamed = f"No [[backstop]] in {FILE_NAME} names the {suite.name} suite"
+        if not any(each.run == suite.run for each in added):
+            findings.notes.append(f"{unnamed}, so it was not run.")
+        elif change.base:  # once this is merged, the suite would look left out on purpose
+            findings.add_gap(f"{unnamed}, which is new. Add one to keep it running", about=["new suite", suite.name])
+        else:
+            findings.notes.append(f"{unnamed}, so it ran as detected. To leave it out, waive backstop/{suite.name}.")

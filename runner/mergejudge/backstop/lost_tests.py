@@ -6,8 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 
-from mergejudge.cases.snapshot import Repository
-from mergejudge.cases.weakening import change
+from mergejudge.backstop.discovery import backstops_of
+from mergejudge.cases.snapshot import Snapshot
+from mergejudge.cases.weakening import weakening
 from mergejudge.repo.declared.base import FOCUS, Declared
 from mergejudge.repo.declared.files import as_one_test, declared_in, naming_of, test_files
 from mergejudge.results.manifest import Gap
@@ -27,7 +28,7 @@ class _Test:
     declared: Declared
 
 
-def test_changes(base: Repository, head: Repository) -> Iterator[Gap]:
+def test_changes(base: Snapshot, head: Snapshot) -> Iterator[Gap]:
     old_paths, new_paths = ({p for p in test_files(side.tree) if not side.skills.in_evals(p)} for side in (base, head))
     same = {path for path in old_paths & new_paths if base.tree.text(path) == head.tree.text(path)}
     old_paths -= _deleted_copies(base, head, old_paths - new_paths, new_paths)
@@ -43,13 +44,13 @@ def test_changes(base: Repository, head: Repository) -> Iterator[Gap]:
     for path, titles in lost.items():
         if titles:
             what = f"{path} runs fewer tests" if path in new_paths else f"the test file {path} was deleted"
-            yield change(path, what, "\n".join(titles), "", line=1 if path in new_paths else None)
+            yield weakening(path, what, "\n".join(titles), "", line=1 if path in new_paths else None)
     for path, pairs in skipped.items():
         before, after = ("\n".join(map(_marked, side)) for side in zip(*pairs, strict=True))
-        yield change(path, f"{path} skips more", before, after, line=pairs[0][1].line)
+        yield weakening(path, f"{path} skips more", before, after, line=pairs[0][1].line)
     for test in set(new) - set(heirs.values()):
         if test.declared.name == FOCUS:
-            yield change(
+            yield weakening(
                 test.path,
                 f"{test.path} focuses on one test",
                 "",
@@ -58,7 +59,7 @@ def test_changes(base: Repository, head: Repository) -> Iterator[Gap]:
             )
 
 
-def _deleted_copies(base: Repository, head: Repository, deleted: set[str], kept: set[str]) -> set[str]:
+def _deleted_copies(base: Snapshot, head: Snapshot, deleted: set[str], kept: set[str]) -> set[str]:
     """The tests in a deleted copy of a skill, which its namesake still has."""
     copies = set()
     for folder in set(base.skills.folders) - set(head.skills.folders):
@@ -70,7 +71,7 @@ def _deleted_copies(base: Repository, head: Repository, deleted: set[str], kept:
     return copies
 
 
-def _read(side: Repository, paths: set[str], deselected: frozenset[str]) -> list[_Test]:
+def _read(side: Snapshot, paths: set[str], deselected: frozenset[str]) -> list[_Test]:
     tests = []
     for path in sorted(paths):
         if (declared := declared_in(side.tree, path, deselected)) is None:
@@ -121,10 +122,10 @@ def _marked(test: Declared) -> str:
     return f"{test.title}: {', '.join(sorted(test.marks)) or 'runs'}"
 
 
-def _deselected(side: Repository) -> frozenset[str]:
+def _deselected(side: Snapshot) -> frozenset[str]:
     """The markers that pytest is told to leave out."""
     texts = [side.tree.text(name) for name in ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini", "Makefile")]
-    expressions = re.findall(r"-m\b.*", "\n".join([*texts, *(each.run for each in side.backstops)]))
+    expressions = re.findall(r"-m\b.*", "\n".join([*texts, *(each.run for each in backstops_of(side))]))
     return frozenset(
         word for each in expressions if "not" in each for word in re.findall(r"\w+", each.partition("not")[2])
     )

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 import yaml
 
 from mergejudge.backstop.commands import Commands, make_rules
-from mergejudge.cases.snapshot import Repository
-from mergejudge.cases.weakening import as_lines, change, file_change, parse
+from mergejudge.backstop.discovery import backstops_of
+from mergejudge.cases.snapshot import Snapshot
+from mergejudge.cases.weakening import as_lines, file_change, parse, weakening
 from mergejudge.core.nested import at
 from mergejudge.repo.declared.files import declared_in
 from mergejudge.repo.declared.javascript import values_of
@@ -47,16 +48,18 @@ _PARTLY = re.compile("|".join([*map(re.escape, [*_KEYS, *_MEMBERS, *_LINES]), r"
 _HOOK = re.compile(r"\b(pytest_(?!asyncio\b)\w+|collect_ignore\w*)")
 
 
-def runner_changes(base: Repository, head: Repository, *, has_team_job: bool = False) -> Iterator[Gap]:
+def runner_changes(base: Snapshot, head: Snapshot) -> Iterator[Gap]:
     """A job of the team's own may run the tests in any way."""
-    kept = {each.name for each in head.backstops}
-    for backstop in [] if base.config.backstop or head.config.backstop else base.backstops:
+    kept = {each.name for each in backstops_of(head)}
+    for backstop in [] if base.config.backstop or head.config.backstop else backstops_of(base):
         if backstop.name not in kept:
-            yield change("", f"the {backstop.name} suite is no longer found", backstop.run, "")
+            yield weakening("", f"the {backstop.name} suite is no longer found", backstop.run, "")
 
     commands = [Commands(base), Commands(head)]
     run_files = {path for each in commands for path in each.files if not declared_in(base.tree, path)}
-    uses_tox = has_team_job or any(re.search(r"\b[tn]ox\b", line) for each in commands for line in each.lines)
+    uses_tox = head.scope.team_job is not None or any(
+        re.search(r"\b[tn]ox\b", line) for each in commands for line in each.lines
+    )
     for path in sorted({*base.tree.files, *head.tree.files}):
         is_partly = _PARTLY.fullmatch(posixpath.basename(path)) or any(path in each.make_words for each in commands)
         if uses_tox and _TOX_FILE.search(path) and _can_matter(path, base, head):
@@ -65,12 +68,12 @@ def runner_changes(base: Repository, head: Repository, *, has_team_job: bool = F
             before, after = (_settings(path, side, base, commands, uses_tox) for side in (base, head))
             gone = "\n".join(sorted(_members(path, base) - _members(path, head)))
             if before != after or gone:
-                yield change(path, f"the tests' settings in {path} changed", before + gone, after, line=1)
+                yield weakening(path, f"the tests' settings in {path} changed", before + gone, after, line=1)
         elif path in run_files or (_RUNNER_FILE.search(path) and _can_matter(path, base, head)):
             yield from file_change(base.tree, head.tree, path, f"the test runner's file {path}")
 
 
-def _can_matter(path: str, base: Repository, head: Repository) -> bool:
+def _can_matter(path: str, base: Snapshot, head: Snapshot) -> bool:
     """Not in a skill's eval inputs, nor in a new folder. A conftest.py reaches beyond its folder."""
     if (base if path in base.tree else head).skills.in_evals(path):
         return False
@@ -78,7 +81,7 @@ def _can_matter(path: str, base: Repository, head: Repository) -> bool:
     return not folder or path.endswith("conftest.py") or (base.tree.root / folder).is_dir()
 
 
-def _settings(path: str, side: Repository, base: Repository, commands: list[Commands], uses_tox: bool) -> str:
+def _settings(path: str, side: Snapshot, base: Snapshot, commands: list[Commands], uses_tox: bool) -> str:
     name, text = posixpath.basename(path), side.tree.text(path)
     if name == "conftest.py":
         return _hooks(text, base.tree.text(path))
@@ -107,7 +110,7 @@ def _settings(path: str, side: Repository, base: Repository, commands: list[Comm
         return text
 
 
-def _members(path: str, side: Repository) -> set[str]:
+def _members(path: str, side: Snapshot) -> set[str]:
     """Those of a workspace. A new one only adds tests."""
     name, text = posixpath.basename(path), side.tree.text(path)
     try:

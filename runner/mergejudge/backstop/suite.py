@@ -8,7 +8,7 @@ from mergejudge.backstop.checkout import open_checkout
 from mergejudge.backstop.counting import from_output
 from mergejudge.backstop.junit import Reports, from_reports
 from mergejudge.backstop.runners import own_pytest_report, runners_of
-from mergejudge.cases.snapshot import Repository
+from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import Backstop
 from mergejudge.core.errors import NoResult
 from mergejudge.core.text import count, some
@@ -32,22 +32,22 @@ unittest.TestResult.addSubTest = note
 """
 
 
-async def run_suite(backstop: Backstop, repository: Repository, sandboxes: Sandboxes) -> Execution:
-    runners = runners_of(backstop, repository)
+async def run_suite(backstop: Backstop, snapshot: Snapshot, sandboxes: Sandboxes, case_inputs: set[str]) -> Execution:
+    runners = runners_of(backstop, snapshot)
     if set(runners) == {"pytest"} and len(runners) == 1 and not backstop.junit:
-        backstop = backstop.model_copy(update={"junit": own_pytest_report(backstop, repository)})
-    script = strict(f"{_runner_options(backstop, repository, runners)}\n{backstop.run}")
+        backstop = backstop.model_copy(update={"junit": own_pytest_report(backstop, snapshot)})
+    script = strict(f"{_runner_options(backstop, snapshot, runners, case_inputs)}\n{backstop.run}")
     done = None
     try:
-        async with open_checkout(repository.tree, sandboxes, backstop.image or "", backstop.setup, {}) as sandbox:
-            reports = await Reports.watch(sandbox, repository.tree, backstop.junit)
+        async with open_checkout(snapshot.tree, sandboxes, backstop.image or "", backstop.setup, {}) as sandbox:
+            reports = await Reports.watch(sandbox, snapshot.tree, backstop.junit)
             done = await sandbox.run(script, backstop.timeout)
             if done.exit_code is None:
                 reason = f"the tests ran past their {backstop.timeout:g} s"
                 return Execution(Stage.UNKNOWN, Outcome.FAIL, reason, done.output)
             tests = await _count(backstop, runners, reports, done)
             if done.exit_code == 0 and not backstop.junit and not (tests and tests.failed):
-                _require_tests_of_each(runners, repository, done.output)
+                _require_tests_of_each(runners, snapshot, done.output)
             if "unittest" in runners and done.exit_code == 0 and tests and tests.skipped and not tests.passed:
                 tests = tests.model_copy(update={"passed": await _passed_in_part(sandbox, script, backstop.timeout)})
     except NoResult as error:
@@ -73,23 +73,22 @@ def conclude(succeeded: bool, tests: TestCounts | None, what: str, how: str = ""
     return Outcome.PASS, str(tests)
 
 
-def _runner_options(backstop: Backstop, repository: Repository, runners: list[str]) -> str:
-    ignored = shlex.quote(shlex.join(f"--ignore={path}" for path in _not_for_pytest(repository)))
-    report = "" if backstop.junit or own_pytest_report(backstop, repository) else " --junitxml=$TMPDIR/junit.xml"
+def _runner_options(backstop: Backstop, snapshot: Snapshot, runners: list[str], case_inputs: set[str]) -> str:
+    ignored = shlex.quote(shlex.join(f"--ignore={path}" for path in _not_for_pytest(snapshot, case_inputs)))
+    report = "" if backstop.junit or own_pytest_report(backstop, snapshot) else " --junitxml=$TMPDIR/junit.xml"
     # Only with -v does go name the tests that pass.
     verbose_go = '\nexport GOFLAGS="$(go env GOFLAGS) -v"' if "go" in runners else ""
     return f'export PYTEST_ADDOPTS={ignored}"{report}"{verbose_go}'
 
 
-def _not_for_pytest(repository: Repository) -> list[str]:
+def _not_for_pytest(snapshot: Snapshot, case_inputs: set[str]) -> list[str]:
     """Tests among a skill's eval inputs often fail on purpose, and those in a run folder are only copies."""
-    tree = repository.tree
-    inputs = {found.origin for case in repository.suite.cases for found in case.inputs}
+    tree = snapshot.tree
     material = set()
-    for folder in repository.skills.evals_folders:
+    for folder in snapshot.skills.evals_folders:
         for name, real in tree.under(folder):
             first, slash, _ = name.partition("/")
-            if name.endswith(".py") and (real in inputs or (slash and first not in ("test", "tests"))):
+            if name.endswith(".py") and (real in case_inputs or (slash and first not in ("test", "tests"))):
                 material.add(f"{folder}/{first}")
     return [*sorted(material), *tree.run_folders]
 
@@ -115,9 +114,9 @@ async def _count(backstop: Backstop, runners: list[str], reports: Reports, done:
     return reported
 
 
-def _require_tests_of_each(runners: list[str], repository: Repository, output: str) -> None:
+def _require_tests_of_each(runners: list[str], snapshot: Snapshot, output: str) -> None:
     """One runner's tests must not stand in for another that ran none. Raises NoResult."""
-    npm_starts_another = set(runners_of(Backstop(run="npm test"), repository)) != {"node"}
+    npm_starts_another = set(runners_of(Backstop(run="npm test"), snapshot)) != {"node"}
     own = set(runners) - ({"node"} if npm_starts_another else set())
     for runner in sorted(own) if len(own) > 1 else ():
         counted = from_output(output, [runner])

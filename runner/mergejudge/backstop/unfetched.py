@@ -2,26 +2,16 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 
 from mergejudge.backstop.blame import Execution, Stage
 from mergejudge.cases.base_branch import Base
-from mergejudge.cases.case import Case
 from mergejudge.core.values import Outcome
-from mergejudge.repo.tree import Tree, is_pointer
+from mergejudge.repo.tree import Tree
 from mergejudge.repo.unfetched import not_checked_out, only_pointers
 from mergejudge.results.case_result import CaseResult
 
-_TEXT = re.compile(r"(?i)\.(csv|tsv|jsonl?|ndjson|ipynb|txt|md|log|sql|xml|svg|html?|ya?ml|toml)$")
 _POINTERS_TEXT = re.compile(r"version https://git-lfs|oid sha256:[0-9a-f]{8}")
-
-
-def pointers_among_targets(case: Case, tree: Tree, changed: Iterable[str] = ()) -> list[str]:
-    """A picture that merely lies in a target folder, or is changed, is not read in any case."""
-    targets = case.check.targets if case.check else []
-    files = {real for target in targets for _, real in tree.under(target) if real} | set(changed)
-    return sorted(path for path in files if (path in targets or _TEXT.search(path)) and is_pointer(tree.root / path))
 
 
 def all_that_lacks(tree: Tree) -> str:
@@ -32,7 +22,7 @@ def excused(execution: Execution, tree: Tree, base: Base | None) -> Execution:
     """Blocked if it failed, and names what is lacking or comes with a change of that."""
     if execution.outcome is not Outcome.FAIL:
         return execution
-    if lack := _named_in(execution.output, tree) or (base and _changed(base.repository.tree, tree)):
+    if lack := _named_in(execution.output, tree) or (base and _changed(base.tree, tree)):
         return replace(execution, stage=Stage.UNKNOWN, outcome=Outcome.BLOCKED, reason=f"{lack} ({execution.reason})")
     return execution
 

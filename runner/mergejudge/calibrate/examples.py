@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mergejudge.cases.case import Case
 from mergejudge.core.agent_output import AgentOutput
 from mergejudge.core.assertions import Assertion
 from mergejudge.core.documents import Table, is_blank, line_of, load, loss_in
 from mergejudge.core.errors import NoResult, UserError
 from mergejudge.core.text import plain_key
 from mergejudge.evals.typed_checks import from_sentence
+from mergejudge.judge.criteria import Criteria
 
 MAX_EXAMPLES = 5_000
 _LABELS = dict.fromkeys(("pass", "passed", "true", "yes", "1"), True) | dict.fromkeys(
@@ -29,7 +29,9 @@ _FORM = 'Write a list of {"task": ..., "reply": ..., "assertion": ..., "label": 
 
 @dataclass(frozen=True)
 class Example:
-    case: Case
+    id: str
+    line: int
+    criteria: Criteria
     work: AgentOutput
     should_pass: bool
 
@@ -64,16 +66,10 @@ def _example(entry: Any, number: int, file: str) -> Example:
         assertion = Assertion(text=texts["assertion"].strip(), matcher=from_sentence(texts["assertion"].strip()))
     except NoResult as error:
         raise UserError(f"Its assertion cannot be used: {error}", "Mend it", file, entry.line) from None
-    case = Case(
-        id=str(fields.get("id", number)),
-        line=entry.line,
-        prompt=texts["task"],
-        expected_output=texts["expected_output"],
-        assertions=[assertion],
-    )
+    criteria = Criteria(texts["task"], [assertion], texts["expected_output"])
     work = AgentOutput(
         reply=texts["reply"],
         tool_calls=texts["tool_calls"],
         files={name: text.encode() for name, text in files.items()},
     )
-    return Example(case, work, bool(label))
+    return Example(str(fields.get("id", number)), entry.line, criteria, work, bool(label))

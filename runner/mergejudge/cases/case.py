@@ -1,70 +1,136 @@
-"""What a repository asks."""
+"""What all cases have in common. Each kind has a subclass, which overrides only where it differs."""
 
+from collections.abc import Hashable, Iterable, Sequence
+from enum import Enum, auto
+from typing import Any, TypeVar, get_args
+
+from mergejudge.cases.critique import critique_of
 from mergejudge.core.assertions import Assertion
 from mergejudge.core.inputs import Input
-from mergejudge.core.values import Value
-from mergejudge.results.case_result import Kind
-from mergejudge.skills.skill import Skill
+from mergejudge.core.text import one_line, shorten
+from mergejudge.core.values import Outcome, Value
+from mergejudge.results.case_result import CaseResult, Details, Kind
+
+INTENT_CHARS = 600
 
 
-class Check(Value):
-    """An outcome check's own fields. Its description is its case's assertion, and its instructions are the prompt."""
+class Role(Enum):
+    """What a case needs a model for."""
 
-    tags: list[str] = []
-    targets: list[str] = []
-    script: bytes | None = None  # Python
-    script_path: str | None = None
-    command: str | None = None  # a shell line
-    digest: str = ""  # as eval-banana computes it
-
-    @property
-    def is_judged(self) -> bool:
-        return self.script is None and self.command is None
-
-
-class Action(Value):
-    """A scenario step's own fields. Its intent is its case's prompt."""
-
-    surface: str
-    after: list[str] = []  # ids
-    trace: str = ""
+    AGENT = auto()
+    JUDGE = auto()
+    DRIVER = auto()
 
 
 class Case(Value):
+    kind: str
     id: str
-    kind: Kind = "task"
     file: str | None = None
     line: int | None = None
-    group: str = ""  # its skill's name, or its file's
-    home: str | None = None  # its skill's folder, or its file if it has no skill
-    skill: Skill | None = None
-    offered: list[Skill] = []  # where the agent must choose by itself
-    player: str = ""  # which of several agents
-    prompt: str = ""
-    replies: list[str] = []  # the user's later messages
-    expected_output: str = ""
+    prompt: str = ""  # what is to be done or looked at
     assertions: list[Assertion] = []
     inputs: list[Input] = []
-    notes: list[str] = []  # a person's, for the judge
-    check: Check | None = None
-    action: Action | None = None
-    repeat: int = 0  # how many earlier cases of its skill ask the same
     gap: str | None = None  # why the case cannot run
     written: str = ""  # its entry in the file, kept where that was not understood
+    agent: str = ""  # the label of its agent, where a run has several
+
+    # How it is run.
+
+    @property
+    def roles(self) -> set[Role]:
+        """Only the models that some case needs are opened. A case with an agent runs once for each agent."""
+        return set()
+
+    @property
+    def runs_alone(self) -> bool:
+        """Such a case has trials and can go to any shard. The others share a sandbox, and go to the first shard."""
+        return False
+
+    @property
+    def prerequisites(self) -> list[str]:
+        """The ids of the earlier cases that must run whenever this one does."""
+        return []
 
     @property
     def shared_id(self) -> str:
-        """The same for all agents."""
-        return self.id.removesuffix(f"@{self.player}") if self.player else self.id
+        """The id without the agent's label."""
+        return self.id.removesuffix(f"@{self.agent}") if self.agent else self.id
+
+    # How it is compared with the base branch.
 
     @property
-    def own_id(self) -> str:
-        return self.shared_id.removeprefix(f"{self.group}/")
+    def settings(self) -> list[tuple[str, str]]:
+        """The kind's own fields that bear on the result, by name. A report shows them when they change."""
+        return []
 
     @property
-    def is_an_agents(self) -> bool:
-        return self.kind in ("task", "trigger")
+    def question(self) -> Hashable:
+        """What the case asks. Head and base have the same case if this is equal, whatever its id or place."""
+        return self.kind, self.prompt, tuple(self.settings), frozenset(each.path for each in self.inputs)
 
     @property
-    def is_scripted(self) -> bool:
-        return self.check is not None and not self.check.is_judged
+    def needs(self) -> set[str]:
+        """What it cannot run without. A new need can block a case that would have failed."""
+        return set()
+
+    def content_fingerprint(self) -> str | None:
+        """Of all that the result rests on. A maintainer's acceptance lasts until it changes. None: every file."""
+        return None
+
+    # How it is reported.
+
+    @property
+    def summary(self) -> str:
+        """For mergejudge list. Any lines after the first are the set-up."""
+        return one_line(self.prompt, 60)
+
+    def listing(self) -> dict[str, Any]:
+        """For mergejudge list --json."""
+        assertions = [{"text": each.text, "line": each.line} for each in self.assertions]
+        return self.model_dump(include={"id", "kind", "file", "line", "gap"}) | {"assertions": assertions}
+
+    def result(self, outcome: Outcome, reason: str, details: Details | None = None) -> CaseResult:
+        """Reports show a kind that has no renderer of its own as a check."""
+        return CaseResult(
+            id=self.id,
+            outcome=outcome,
+            reason=reason,
+            surface=self.kind if self.kind in get_args(Kind) else "check",
+            intent=shorten(self.prompt, INTENT_CHARS),
+            file=self.file,
+            line=self.line,
+            result=details,
+        )
+
+    @property
+    def can_be_repaired(self) -> bool:
+        """Whether an edit to the repository could make it pass."""
+        return True
+
+    def critique(self, failed: CaseResult) -> str:
+        """What the repair agent is told. It must not give an assertion away."""
+        return critique_of(failed)
+
+
+C = TypeVar("C", bound=Case)
+
+
+def with_prerequisites(ids: Iterable[str], cases: Iterable[C]) -> list[C]:
+    """The cases with these ids and all that they depend on, in the order of `cases`."""
+    wanted = set(ids)
+    found = []
+    for case in reversed(list(cases)):
+        if case.id in wanted:
+            found.append(case)
+            wanted.update(case.prerequisites)
+    return found[::-1]
+
+
+def for_each_agent(cases: Iterable[C], labels: Sequence[str]) -> list[C]:
+    found = []
+    for case in cases:
+        if labels and Role.AGENT in case.roles and not case.gap:
+            found += [case.model_copy(update={"id": f"{case.id}@{label}", "agent": label}) for label in labels]
+        else:
+            found.append(case)
+    return found

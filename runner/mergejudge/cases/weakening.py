@@ -1,4 +1,4 @@
-"""One move of the bar, as a gap with its before and after."""
+"""One way in which a change weakens the gate, as a gap that shows what was there before and after."""
 
 import ast
 import json
@@ -22,7 +22,7 @@ SHOWN_CHARS = 400
 MAX_PARSED_CHARS = 1_000_000
 
 
-def change(file: str, what: str, before: str, after: str, *, line: int | None = None, about: object = None) -> Gap:
+def weakening(file: str, what: str, before: str, after: str, *, line: int | None = None, about: object = None) -> Gap:
     """`about` is the content that an acceptance is bound to, where that is not the two texts."""
     old, new = before.splitlines(), after.splitlines()
     removed, added = _without(old, new), _without(new, old)
@@ -36,7 +36,7 @@ def change(file: str, what: str, before: str, after: str, *, line: int | None = 
         line=line,
         before=_shown(removed, added),
         after=_shown(added, removed),
-        fingerprint=fingerprint([file, what, [before, after] if about is None else about]),
+        fingerprint=fingerprint([file, [before, after] if about is None else about]),
     )
 
 
@@ -53,7 +53,8 @@ def file_change(base: Tree, head: Tree, path: str, what: str) -> list[Gap]:
     line = next(
         (n for n, (old, new) in enumerate(zip(before.split("\n"), after.split("\n"), strict=False), 1) if old != new), 1
     )
-    return [change(path, f"{what} {verb}", before, after, line=line if path in head else None, about=meanings)]
+    about = [path in base, path in head, meanings]
+    return [weakening(path, f"{what} {verb}", before, after, line=line if path in head else None, about=about)]
 
 
 def parse(path: str, text: str) -> Any:

@@ -1,44 +1,69 @@
-"""Checks derived from a pull request's description. They gate, or only advise."""
+"""Checks that a model derives from a pull request's description. They gate, or only advise."""
 
 import asyncio
+from dataclasses import dataclass, field
 
-from mergejudge.cases.case import Case, Check
-from mergejudge.checks.judged import DERIVED, derived_case, step_for
+from mergejudge.cases.change import Change
+from mergejudge.cases.services import Services
+from mergejudge.checks.case import CheckCase
+from mergejudge.checks.judged import judge_check
+from mergejudge.core.assertions import Assertion
 from mergejudge.core.errors import Blocked, NoResult
-from mergejudge.core.values import FromPull, Outcome
+from mergejudge.core.values import Outcome
 from mergejudge.judge.author import goal_id
-from mergejudge.results.goal import Goal
-from mergejudge.run.execute import Gate
-from mergejudge.run.finalize import RunMetadata
-from mergejudge.run.plan import Plan
+from mergejudge.results.case_result import CaseResult
+from mergejudge.results.goal import Derived, DerivedCheck, Goal
+from mergejudge.results.manifest import digest
 from mergejudge.trials.scheduler import Turn
 
-_STAND_IN = Case(id=DERIVED, kind="check", check=Check(digest=f"sha256:{'0' * 64}"))  # where there are none
+_ID = "check/from-pr"
+_PLACEHOLDER = CheckCase(id=_ID, digest=f"sha256:{'0' * 64}")  # carries the result where no check could be derived
 
 
-async def check_goal(goal: Goal, mode: FromPull, gate: Gate, plan: Plan, metadata: RunMetadata) -> None:
+@dataclass
+class DerivedRun:
+    derived: Derived | None
+    cases: list[CheckCase] = field(default_factory=list)
+    results: list[CaseResult] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def give_up(self, outcome: Outcome, reason: str) -> None:
+        self.cases = [_PLACEHOLDER]
+        self.results = [_PLACEHOLDER.result(outcome, reason)]
+
+
+async def check_goal(goal: Goal, change: Change, services: Services, *, is_whole_gate: bool) -> DerivedRun:
+    """`is_whole_gate`: nothing else runs, so the change must not pass without a check."""
+    run = DerivedRun(goal.earlier)
     if goal.skipped:
-        metadata.notes.append(f"No checks were derived from the description: {goal.skipped}.")
+        run.notes.append(f"No checks were derived from the description: {goal.skipped}.")
     try:
-        if goal.fault:
-            raise Blocked(goal.fault)
-        if not goal.skipped and (not goal.earlier or goal.earlier.goal != goal_id(goal.text)):
-            metadata.derived = await gate.tasks.memory.derive(gate.tasks.folder.mask(goal.text), gate.panel.models[0])
-            metadata.derived = metadata.derived.model_copy(update={"goal": goal_id(goal.text)})
-        cases = [derived_case(check) for check in metadata.derived.checks] if metadata.derived else []
-        steps = await asyncio.gather(*(gate.run_case(case, plan, Turn()) for case in cases))
+        run.derived = await _derive(goal, services)
+        run.cases = [_case(check) for check in run.derived.checks] if run.derived else []
+        run.results = await asyncio.gather(*(judge_check(case, change, services, Turn()) for case in run.cases))
     except NoResult as error:
-        cases = [_STAND_IN]
-        steps = [step_for(cases[0], error.outcome, f"no checks could be derived: {error}")]
-    if not cases and mode is FromPull.GATE and not plan.whole_ids:
-        cases = [_STAND_IN]
-        steps = [step_for(_STAND_IN, Outcome.GAP, "the description gave no check, and there are no evals or tests")]
-    elif not cases and not goal.skipped:
-        metadata.notes.append("The description promises nothing that reading the code could check.")
-    if mode is FromPull.ADVISE:
-        metadata.advice = steps
-        return
-    plan.cases += cases
-    plan.own_checks |= {case.id for case in cases}
-    for step in steps:
-        gate.keep(step)
+        run.give_up(error.outcome, f"no checks could be derived: {error}")
+    if not run.cases and is_whole_gate:
+        run.give_up(Outcome.GAP, "the description gave no check, and there are no evals or tests")
+    elif not run.cases and not goal.skipped:
+        run.notes.append("The description promises nothing that reading the code could check.")
+    return run
+
+
+async def _derive(goal: Goal, services: Services) -> Derived | None:
+    """The checks of an earlier run stay for as long as the description does. Raises NoResult."""
+    if goal.fault:
+        raise Blocked(goal.fault)
+    if goal.skipped or (goal.earlier and goal.earlier.goal == goal_id(goal.text)):
+        return goal.earlier
+    derived = await services.cache.derive(services.mask(goal.text), services.judge.models[0])
+    return derived.model_copy(update={"goal": goal_id(goal.text)})
+
+
+def _case(check: DerivedCheck) -> CheckCase:
+    return CheckCase(
+        id=f"{_ID}/{check.id}",
+        prompt=check.instructions,
+        assertions=[Assertion(text=check.description)],
+        digest=f"sha256:{digest(check.model_dump_json().encode())}",
+    )

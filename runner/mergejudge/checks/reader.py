@@ -8,7 +8,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from mergejudge.cases.case import Case, Check
+from mergejudge.checks.case import CheckCase
 from mergejudge.core.assertions import Assertion
 from mergejudge.core.documents import Table, is_blank, line_of, load, loss_in
 from mergejudge.core.errors import NoResult, UserError
@@ -49,24 +49,22 @@ def check_files(index: SkillIndex, check_dir: str | None) -> list[str]:
     return files
 
 
-def read_check(tree: Tree, file: str) -> Case:
+def read_check(tree: Tree, file: str) -> CheckCase:
     content = _read(tree, file)
     fields = _load(tree, file)
     name = fields.get("id") if isinstance(fields.get("id"), str) else None
-    case = Case(id=encodable(f"check/{name or Path(file).stem}"), kind="check", file=file, line=line_of(name) or 1)
-    tags: list[str] = []
+    case = CheckCase(id=encodable(f"check/{name or Path(file).stem}"), file=file, line=line_of(name) or 1)
     try:
-        tags = _strings(fields, "tags")
-        description = _text(fields, "description")
-        check, prompt = _definition(tree, file, fields)
+        case = case.model_copy(update={"tags": _strings(fields, "tags")})
+        assertion = Assertion(text=_text(fields, "description"), line=line_of(fields["description"]))
+        case = case.model_copy(update={"assertions": [assertion], **_definition(tree, file, fields)})
     except NoResult as gap:
-        return case.model_copy(update={"gap": str(gap), "check": Check(tags=tags, digest=_digest(content, None))})
-    check = check.model_copy(update={"tags": tags, "digest": _digest(content, check)})
-    assertions = [Assertion(text=description, line=line_of(fields["description"]))]
-    return case.model_copy(update={"prompt": prompt, "assertions": assertions, "check": check})
+        case = case.model_copy(update={"gap": str(gap)})
+    return case.model_copy(update={"digest": _digest(content, case)})
 
 
-def _definition(tree: Tree, file: str, fields: dict[str, Any]) -> tuple[Check, str]:
+def _definition(tree: Tree, file: str, fields: dict[str, Any]) -> dict[str, Any]:
+    """The case's fields that depend on the check's type."""
     kind = _text(fields, "type").lower().replace("-", "_")
     if kind not in _KEYS:
         raise NoResult(f"the type '{kind}' is not one of {', '.join(_KEYS)}")
@@ -76,22 +74,23 @@ def _definition(tree: Tree, file: str, fields: dict[str, Any]) -> tuple[Check, s
         raise NoResult(f"not supported in a {kind} check: {', '.join(map(repr, unknown))}")
     targets = [_inside(tree, path) for path in _strings(fields, "target_paths")]
     if kind == "task_based":
-        return Check(targets=targets, command=(command := _command(tree, fields))), command
+        command = _command(tree, fields)
+        return {"targets": targets, "command": command, "prompt": command}
     if kind != "deterministic":
         if ignored := [path for path in targets if tree.ignored_in_source(path)]:
             raise NoResult(f"git ignores the target {ignored[0]}, so the judge cannot see it")
-        return Check(targets=targets), _text(fields, "instructions")
+        return {"targets": targets, "prompt": _text(fields, "instructions")}
     if ("script" in fields) == ("script_path" in fields):
         raise NoResult("give exactly one of 'script' and 'script_path'")
     if "script" in fields:
-        return Check(targets=targets, script=(script := _text(fields, "script")).encode()), script
+        script = _text(fields, "script")
+        return {"targets": targets, "script": script.encode(), "prompt": script}
     path = _inside(tree, join(posixpath.dirname(file), _text(fields, "script_path")))
     if not (tree.root / path).is_file():
         raise NoResult(f"the script {path} is missing")
     source = _read(tree, path)
-    return Check(targets=targets, script=source, script_path=path), source.decode(errors="replace").replace(
-        "\r\n", "\n"
-    )
+    prompt = source.decode(errors="replace").replace("\r\n", "\n")
+    return {"targets": targets, "script": source, "script_path": path, "prompt": prompt}
 
 
 def _command(tree: Tree, fields: dict[str, Any]) -> str:
@@ -143,8 +142,9 @@ def _load(tree: Tree, file: str) -> dict[str, Any]:
     return {key: value for key, value in document.plain().items() if not is_blank(value)}
 
 
-def _digest(definition: bytes, check: Check | None) -> str:
+def _digest(definition: bytes, check: CheckCase) -> str:
     parts = [(b"definition.yaml", definition)]
-    parts += [(b"referenced-script", check.script)] if check and check.script_path and check.script is not None else []
+    if check.script_path and check.script is not None:
+        parts.append((b"referenced-script", check.script))
     framed = b"".join(len(piece).to_bytes(8) + piece for part in parts for piece in part)
     return "sha256:" + hashlib.sha256(b"eval-banana/check-definition-sha256/v1\0" + framed).hexdigest()

@@ -4,16 +4,21 @@ import json
 import re
 import shlex
 import time
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Collection, Sequence
 from dataclasses import dataclass
 
 from mergejudge.backstop.blame import KILLED, NOT_EXECUTABLE, NOT_FOUND, Execution, Stage, ask_base
 from mergejudge.backstop.checkout import open_checkout
-from mergejudge.backstop.kind import TAIL_CHARS
-from mergejudge.backstop.unfetched import excused, pointers_among_targets, with_advice
-from mergejudge.cases.case import Case
-from mergejudge.cases.snapshot import Repository
-from mergejudge.checks.judged import step_for
+from mergejudge.backstop.discovery import run_by_us
+from mergejudge.backstop.runners import suites_to_run
+from mergejudge.backstop.running import TAIL_CHARS
+from mergejudge.backstop.unfetched import excused, with_advice
+from mergejudge.cases.change import Change
+from mergejudge.cases.services import Services
+from mergejudge.cases.snapshot import Snapshot
+from mergejudge.checks.case import CheckCase
+from mergejudge.checks.comparison import new_checks
+from mergejudge.checks.discovery import find_checks
 from mergejudge.core.config import Backstop
 from mergejudge.core.errors import NoResult
 from mergejudge.core.masking import Mask
@@ -22,7 +27,6 @@ from mergejudge.core.values import Outcome
 from mergejudge.repo.tree import Tree
 from mergejudge.repo.unfetched import only_pointers
 from mergejudge.results.case_result import BackstopResult, CaseResult
-from mergejudge.run.plan import Plan
 from mergejudge.sandbox.base import TMP, WORKSPACE, Sandbox
 from mergejudge.sandbox.provider import Sandboxes
 
@@ -46,37 +50,36 @@ json.dump(context, open(sys.argv[1] + ".json", "w"))
 """
 
 
-async def run_scripts(
-    cases: list[Case], plan: Plan, sandboxes: Sandboxes, mask: Mask, keep: Callable[[CaseResult], None]
-) -> None:
-    assert plan.repository
+async def run_scripts(cases: Sequence[CheckCase], change: Change, services: Services) -> None:
+    tree = change.head.tree
+    base = change.base
+    mask = services.mask
     by_id = {case.id: case for case in cases}
-    # They share a workspace, so those that the change brings come last, where they can fix nothing.
-    ordered = sorted(cases, key=lambda case: case.id in plan.own_checks)
-    head = _Scripts(ordered, plan.repository, plan.backstops, sandboxes, mask)
-    early = {}
-    async for id_, execution in head.run(by_id):
-        execution = excused(execution, plan.tree, plan.base)
-        if execution.stopped_early and plan.base:
-            early[id_] = execution
+    # They share a workspace, so those that the change brings come last, where they cannot help an older one pass.
+    added = new_checks(change)
+    ordered = sorted(cases, key=lambda case: case.id in added)
+    on_head = _Scripts(ordered, change.head, suites_to_run(change), services.sandboxes, mask)
+    stopped_early = {}
+    async for id_, execution in on_head.run(by_id):
+        execution = excused(execution, tree, base)
+        if execution.stopped_early and base:
+            stopped_early[id_] = execution
         else:
-            keep(_step(by_id[id_], execution, mask))
-    if early and plan.base:
-        repository = plan.base.repository
-        scripted = [case for case in repository.suite.cases if case.is_scripted]
-        backstops = repository.backstops if repository.config.backstop or not plan.team_job else []
-        base = _Scripts(scripted, repository, backstops, sandboxes, mask)
-        settled = await ask_base(early, base.results, head.results, base_is_whole=plan.base.is_whole)
+            services.record(_result(by_id[id_], execution, mask))
+    if stopped_early and base:
+        scripts = [case for case in find_checks(base).cases if not case.is_judged]
+        on_base = _Scripts(scripts, base, run_by_us(base), services.sandboxes, mask)
+        settled = await ask_base(stopped_early, on_base.results, on_head.results, base_is_whole=base.is_whole)
         for id_, execution in settled.items():
-            keep(_step(by_id[id_], with_advice(execution, plan.tree), mask))
+            services.record(_result(by_id[id_], with_advice(execution, tree), mask))
 
 
 @dataclass(frozen=True)
 class _Scripts:
     """Those of the head, or those of the base."""
 
-    cases: list[Case]
-    repository: Repository
+    cases: list[CheckCase]
+    snapshot: Snapshot
     backstops: list[Backstop]
     sandboxes: Sandboxes
     mask: Mask
@@ -88,13 +91,11 @@ class _Scripts:
         waiting = [(number, case) for number, case in enumerate(self.cases) if case.id in ids]
         if not waiting:
             return
-        tree, own = self.repository.tree, self.repository.config.sandbox
+        tree, own = self.snapshot.tree, self.snapshot.config.sandbox
         in_python = (each for each in self.backstops if "python" in f"{each.image} {each.run}" or "pytest" in each.run)
         host = next(in_python, own)
         scripts = {
-            _place(case, number): case.check.script
-            for number, case in enumerate(self.cases)
-            if case.check and case.check.script is not None
+            _place(case, number): case.script for number, case in enumerate(self.cases) if case.script is not None
         }
         opening = open_checkout(tree, self.sandboxes, host.image or own.image, host.setup, scripts)
         try:
@@ -108,21 +109,20 @@ class _Scripts:
                 yield case.id, Execution.prevented_by(error)
 
 
-async def _run(sandbox: Sandbox, number: int, case: Case, tree: Tree, mask: Mask) -> Execution:
-    assert case.check
-    if pointers := pointers_among_targets(case, tree):
+async def _run(sandbox: Sandbox, number: int, case: CheckCase, tree: Tree, mask: Mask) -> Execution:
+    if pointers := case.unfetched_targets(tree):
         return Execution(Stage.UNKNOWN, Outcome.BLOCKED, only_pointers(pointers))
-    check, started = case.check, time.monotonic()
+    started = time.monotonic()
     context = {
         "check_id": case.id.removeprefix("check/"),
         "description": case.assertions[0].text,
         "project_root": ".",
         "source_path": case.file,
-        "targets": [path or "." for path in check.targets],
+        "targets": [path or "." for path in case.targets],
     }
-    script = shlex.quote(f"./{check.script_path}") if check.script_path else f'"$TMPDIR/check-{number}.py"'
+    script = shlex.quote(f"./{case.script_path}") if case.script_path else f'"$TMPDIR/check-{number}.py"'
     python = f'out=$(mktemp -d) && python3 -c {shlex.quote(_WRITE_CONTEXT)} "$out" && python3 {script} "$out.json"'
-    done = await sandbox.run(f"{_ACTIVATE}\n{check.command or python}", TIMEOUT, json.dumps(context).encode())
+    done = await sandbox.run(f"{_ACTIVATE}\n{case.command or python}", TIMEOUT, json.dumps(context).encode())
     duration_ms = round((time.monotonic() - started) * 1000)
     stage, outcome, reason = _read_exit(done.exit_code, mask(done.output), tree)
     return Execution(stage, outcome, reason, done.output, done.exit_code, duration_ms=duration_ms)
@@ -149,18 +149,15 @@ def _read_exit(code: int | None, output: str, tree: Tree) -> tuple[Stage, Outcom
     return Stage.UNEXPLAINED, Outcome.FAIL, reason
 
 
-def _place(case: Case, number: int) -> str:
-    return (
-        f"{WORKSPACE}/{case.check.script_path}" if case.check and case.check.script_path else f"{TMP}/check-{number}.py"
-    )
+def _place(case: CheckCase, number: int) -> str:
+    return f"{WORKSPACE}/{case.script_path}" if case.script_path else f"{TMP}/check-{number}.py"
 
 
-def _step(case: Case, execution: Execution, mask: Mask) -> CaseResult:
-    assert case.check
+def _result(case: CheckCase, execution: Execution, mask: Mask) -> CaseResult:
     result = BackstopResult(
-        command=case.check.command or f"python3 {case.check.script_path or '(the inline script)'}",
+        command=case.command or f"python3 {case.script_path or '(the inline script)'}",
         exit_code=execution.exit_code,
         output_tail=mask(execution.output)[-TAIL_CHARS:],
     )
-    step = step_for(case, execution.outcome, execution.reason)
-    return step.model_copy(update={"surface": "backstop", "result": result, "duration_ms": execution.duration_ms})
+    shown_as_tests = {"surface": "backstop", "duration_ms": execution.duration_ms}
+    return case.result(execution.outcome, execution.reason, result).model_copy(update=shown_as_tests)

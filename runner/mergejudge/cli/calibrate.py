@@ -14,8 +14,7 @@ from typer import Argument, Option
 from mergejudge.calibrate.agreement import Agreement
 from mergejudge.calibrate.decoys import decoys, only_forbids
 from mergejudge.calibrate.examples import read_examples
-from mergejudge.cases.case import Case
-from mergejudge.cases.snapshot import Repository
+from mergejudge.cases.snapshot import Snapshot
 from mergejudge.cli import flags
 from mergejudge.cli.model_selection import ModelSelection
 from mergejudge.cli.models import Models
@@ -25,6 +24,8 @@ from mergejudge.core.config import Config, load_config, matches
 from mergejudge.core.errors import UserError
 from mergejudge.core.text import count, one_line
 from mergejudge.core.values import Colour
+from mergejudge.evals.discovery import runnable_tasks
+from mergejudge.judge.criteria import Criteria
 from mergejudge.judge.grading import grade
 from mergejudge.llm.budget import Budget
 from mergejudge.llm.prices import Prices
@@ -33,6 +34,7 @@ from mergejudge.report.terminal import Terminal, print_json
 from mergejudge.report.wording import cost_line
 from mergejudge.results.grades import Grade
 from mergejudge.results.verdict import EXIT_CODES
+from mergejudge.run.registry import KINDS
 
 _LEADS = {"only_forbid": "Only forbids", "undecided": "Undecided", "weak": "Weak"}
 
@@ -90,14 +92,14 @@ class _Bench:
         self.panel, self._models = ModelSelection.choose(config, models, (), judges).panel(models), models
         self.error: str | None = None
 
-    def grades(self, jobs: Sequence[tuple[Case, AgentOutput]]) -> list[list[Grade]]:
+    def grades(self, jobs: Sequence[tuple[Criteria, AgentOutput]]) -> list[list[Grade]]:
         if not jobs:
             raise UserError(
                 "There is nothing to grade", "Check --only. --controls needs tasks, and does not cover checks or steps"
             )
         return asyncio.run(self._grade(jobs))
 
-    async def _grade(self, jobs: Sequence[tuple[Case, AgentOutput]]) -> list[list[Grade]]:
+    async def _grade(self, jobs: Sequence[tuple[Criteria, AgentOutput]]) -> list[list[Grade]]:
         try:
             gradings = await asyncio.gather(*(grade(*job, self.panel.decide, mask_for(os.environ)) for job in jobs))
         finally:
@@ -107,13 +109,13 @@ class _Bench:
 
 
 def _by_labels(bench: _Bench, file: Path, only: list[str]) -> _Findings:
-    examples = [each for each in read_examples(file) if any(matches(each.case.id, glob) for glob in only)]
-    grades = [each for [each] in bench.grades([(each.case, each.work) for each in examples])]
+    examples = [each for each in read_examples(file) if any(matches(each.id, glob) for glob in only)]
+    grades = [each for [each] in bench.grades([(each.criteria, each.work) for each in examples])]
     agreement = Agreement.between((each.should_pass for each in examples), (each.outcome for each in grades))
     differing = [
         {
-            "id": each.case.id,
-            "line": each.case.line,
+            "id": each.id,
+            "line": each.line,
             "label": label,
             **given.model_dump(include={"text", "outcome", "evidence"}),
         }
@@ -137,17 +139,15 @@ def _by_labels(bench: _Bench, file: Path, only: list[str]) -> _Findings:
 
 
 def _by_controls(bench: _Bench, root: Path, only: list[str]) -> _Findings:
-    repository = Repository(Tree(root))
-    if problems := repository.suite.problems:
+    snapshot = Snapshot.read(Tree(root))
+    if problems := [problem for kind in KINDS for problem in kind.discover(snapshot).problems]:
         raise UserError(problems[0].cause, problems[0].fix, problems[0].file, problems[0].line)
-    cases = [
-        c for c in repository.gating if c.kind == "task" and not c.gap and any(matches(c.id, glob) for glob in only)
-    ]
-    graded = iter(bench.grades([(case, work) for case in cases for work in decoys(case).values()]))
+    cases = [case for case in runnable_tasks(snapshot) if any(matches(case.id, glob) for glob in only)]
+    graded = iter(bench.grades([(case.criteria, work) for case in cases for work in decoys(case.criteria).values()]))
     found: dict[str, list[dict[str, Any]]] = {"only_forbid": [], "undecided": [], "weak": []}
     lines: dict[str, list[tuple[str, str]]] = {kind: [] for kind in found}
     for case in cases:
-        by_decoy = {name: next(graded) for name in decoys(case)}
+        by_decoy = {name: next(graded) for name in decoys(case.criteria)}
         for index, assertion in enumerate(case.assertions):
             passes = [name for name, grades in by_decoy.items() if grades[index].outcome == "pass"]
             doubt = next(

@@ -1,13 +1,13 @@
 """mergejudge loop"""
 
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from mergejudge.cases.snapshot import Repository
+from mergejudge.cases.snapshot import Snapshot
 from mergejudge.cli import flags
 from mergejudge.cli.clients import SandboxKind
 from mergejudge.cli.options import Options
@@ -17,15 +17,16 @@ from mergejudge.core.git import ask_git, prefix_of
 from mergejudge.core.nested import at
 from mergejudge.core.scratch import scratch_folder
 from mergejudge.core.text import some
+from mergejudge.evals.discovery import find_evals
 from mergejudge.interop import skill_eval_settings as skill_eval
 from mergejudge.interop.iterations import Iterations, copied, other_version
+from mergejudge.interop.skill_loop import IterationFolder, LoopSettings, OneSkillScope, plan_loop
 from mergejudge.repo.tree import Tree
 from mergejudge.report.terminal import Terminal
 from mergejudge.report.wording import percent
 from mergejudge.results.case_result import TaskResult
 from mergejudge.results.folder import Run
 from mergejudge.results.lift import lifts
-from mergejudge.run.plan import Scope
 from mergejudge.skills.skill import Skill
 
 
@@ -54,22 +55,21 @@ def loop(
 ) -> None:
     """Run, grade and benchmark one skill, into the next <skill>-workspace/iteration-N/."""
     here = _skill_around(path.resolve())
-    repository, folder = _repository_of(here)
-    skill, iterations, terminal = _skill_in(repository, folder), Iterations(here), Terminal()
+    snapshot, folder = _snapshot_around(here)
+    skill, iterations, terminal = _skill_in(snapshot, folder), Iterations(here), Terminal()
     settings = skill_eval.Settings.read(
         [Path.home() / ".config/skill-eval/config.yaml", here / skill_eval.FILE_NAME], models
     )
     control = {"none": lambda: None, "previous": iterations.last_snapshot}.get(baseline, Path(baseline).resolve)()
+    other = other_version(skill, control) if control else None
     options = Options(
-        path=repository.tree.root,
+        path=snapshot.tree.root,
         out=iterations.next,
-        scope=Scope(_ids(repository, folder, evals or []), trials=trials, skill=folder),
+        scope=OneSkillScope(_ids(snapshot, folder, evals or []), trials=trials),
         players=settings.players,
         timeout=timeout,
         judge_models=judge_model or settings.judges,
         sandbox=sandbox,
-        control_skill=other_version(skill, control) if control else None,
-        controls_only=baseline_only,
         max_fix_attempts=max_fix_attempts if fix else 0,
         repair=False,
         concurrency=parallel,
@@ -80,8 +80,8 @@ def loop(
     )
     with scratch_folder("skill") as scratch:  # its author may go on editing during the run
         skill = copied(skill, scratch / "skill")
-        other = options.control_skill and copied(options.control_skill, scratch / "control")
-        run = run_gate(replace(options, control_skill=other), terminal)
+        own = LoopSettings(folder, other and copied(other, scratch / "control"), baseline_only)
+        run = run_gate(options, terminal, partial(plan_loop, own), IterationFolder)
         iterations.save_snapshot(skill)
     if compared := iterations.compare([sorted(step.id for step in run.steps), baseline]):
         terminal.say(_change(*compared[1:]), lead=f"Since iteration {compared[0]}: ", lead_style="bold")
@@ -100,24 +100,24 @@ def _skill_around(path: Path) -> Path:
     raise UserError(f"There is no SKILL.md in {path} or above it", "Run this in a skill's folder")
 
 
-def _repository_of(here: Path) -> tuple[Repository, str]:
+def _snapshot_around(here: Path) -> tuple[Snapshot, str]:
     """Outside a repository, or where that ignores it, the skill is its own."""
     if top := ask_git(here, "rev-parse", "--show-toplevel"):
-        repository, folder = Repository(Tree(Path(top))), prefix_of(here).rstrip("/")
-        if folder in repository.skills.names:
-            return repository, folder
-    return Repository(Tree(here)), ""
+        snapshot, folder = Snapshot.read(Tree(Path(top))), prefix_of(here).rstrip("/")
+        if folder in snapshot.skills.names:
+            return snapshot, folder
+    return Snapshot.read(Tree(here)), ""
 
 
-def _skill_in(repository: Repository, folder: str) -> Skill:
+def _skill_in(snapshot: Snapshot, folder: str) -> Skill:
     try:
-        return repository.skills.skill(folder)
+        return snapshot.skills.skill(folder)
     except (NoResult, KeyError) as error:
         raise UserError(f"The skill cannot be read: {error}", "Mend it, and see that git does not ignore it") from None
 
 
-def _ids(repository: Repository, folder: str, asked: list[str]) -> list[str]:
-    known = {case.own_id: case.id for case in repository.suite.cases if case.home == folder}
+def _ids(snapshot: Snapshot, folder: str, asked: list[str]) -> list[str]:
+    known = {case.own_id: case.id for case in find_evals(snapshot).cases if case.home == folder}
     wanted = [each.strip() for listed in asked for each in listed.split(",")]
     if known and (unknown := [each for each in wanted if each not in known]):
         raise UserError(f"--eval {unknown[0]} is no case of this skill", f"Its ids are {some(list(known), 20)}")

@@ -7,6 +7,8 @@ import typer
 from typer import Argument
 
 from mergejudge.cli import flags
+from mergejudge.interop.eval_banana import merge_reports
+from mergejudge.interop.loopy_loop import write_signals
 from mergejudge.report.files import write_reports
 from mergejudge.report.terminal import Terminal
 from mergejudge.results.folder import RunFolder
@@ -22,7 +24,9 @@ def merge(
     terminal = Terminal()
     pieces = merging.run_folders(shards)  # before ours exists, which may lie among them
     folder = RunFolder(out, terminal.mask)
-    run = merging.merge(pieces, folder)
+    run, merged = merging.merge(pieces, folder)
+    write_signals(folder, run)
+    merge_reports(folder, run, merged)
     write_reports(folder, run)
     terminal.show(run)
     terminal.say(str(folder.path), lead="Run folder: ")

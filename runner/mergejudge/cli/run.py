@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from mergejudge.agents.spec import AgentSpec
-from mergejudge.backstop.kind import JobResult, TeamJob
+from mergejudge.cases.scope import JobResult, Scope, TeamJob
 from mergejudge.cli import flags
 from mergejudge.cli.clients import SandboxKind, refuse_local
 from mergejudge.cli.options import Options
@@ -20,12 +20,12 @@ from mergejudge.core.config import MAX_JUDGES
 from mergejudge.core.errors import UserError
 from mergejudge.core.values import FailOn, FromPull, Healed
 from mergejudge.github.target import workflow
+from mergejudge.interop.loopy_loop import write_signals
 from mergejudge.report.terminal import Terminal
 from mergejudge.results.folder import RunFolder
 from mergejudge.results.goal import Goal
 from mergejudge.results.manifest import Setting
 from mergejudge.run.finalize import finalize_unstarted
-from mergejudge.run.plan import Scope
 
 
 def run(
@@ -122,7 +122,8 @@ def _explaining_in_a_job(out: Path | None, only: list[str]) -> Iterator[None]:
         yield
     except UserError as error:
         if out and os.environ.get("GITHUB_ACTIONS") == "true" and not any(out.glob("*")):
-            finalize_unstarted(RunFolder(out, mask_for(os.environ)), [error.problem], Setting(only=only))
+            folder = RunFolder(out, mask_for(os.environ))
+            write_signals(folder, finalize_unstarted(folder, [error.problem], Setting(only=only)))
         raise
 
 

@@ -1,90 +1,86 @@
-"""What a change can affect. In doubt, it can."""
+"""Which eval cases a change can affect. In doubt, it affects them."""
 
-from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from mergejudge.cases.base_branch import Base
-from mergejudge.cases.case import Case
-from mergejudge.cases.snapshot import Repository
-from mergejudge.core.errors import NoResult, Problem
+from mergejudge.cases.change import Change
+from mergejudge.cases.snapshot import Snapshot
+from mergejudge.core.errors import NoResult
 from mergejudge.core.text import some
-from mergejudge.evals.footprint import differences
-from mergejudge.repo.tree import content_id
+from mergejudge.evals.base_case import base_case_of
+from mergejudge.evals.case import EvalCase
+from mergejudge.evals.discovery import gating_evals, runnable_tasks
+from mergejudge.evals.footprint import differences, footprints_of
+from mergejudge.repo.tree import Tree, content_id
 from mergejudge.sandbox.archive import mode_of
 
 
-class Reach:
-    def __init__(self, base: Base, head: Repository) -> None:
-        self._base, self._head = base, head
-        self._why, self.is_edited = cache(self._find_why), cache(self._is_edited)
+class Affected:
+    def __init__(self, change: Change, base: Base) -> None:
+        self._change = change
+        self._head = change.head
+        self._base = base
+        self._why = cache(self._find_why)
         self._state = cache(_state)
-        self._old_gaps = {(case.file, case.own_id, case.gap) for case in base.repository.gating if case.gap}
-        self._with_tasks = {case.home for case in head.gating if case.kind == "task" and not case.gap}
+        self.is_edited = cache(self._is_edited)
+        self._old_gaps = {(case.file, case.own_id, case.gap) for case in gating_evals(base) if case.gap}
+        self._with_tasks = {case.home for case in runnable_tasks(change.head)}
 
-    def why_it_runs(self, case: Case) -> str | None:
-        """None for one that is skipped."""
-        if case.home is None:
-            return "a check or a scenario can depend on any file"
-        is_an_old_gap = (case.file, case.own_id, case.gap) in self._old_gaps and self._is_unchanged(case.file)
+    def why_it_runs(self, case: EvalCase) -> str | None:
+        """None for a case that can be skipped."""
+        is_an_old_gap = (case.file, case.own_id, case.gap) in self._old_gaps and self._change.keeps(case.file)
         if is_an_old_gap and case.home in self._with_tasks and not self.is_edited(case.home):
             return None  # the skill's other cases stand for it
         return self._why(case.home, bool(case.offered))
 
-    def affected(self, cases: Iterable[Case]) -> dict[str, str]:
-        return {case.group: why for case in cases if case.home is not None and (why := self.why_it_runs(case))}
+    def affects_skill(self, home: str) -> bool:
+        return self._why(home, False) is not None
 
-    def leaves_alone(self, case: Case) -> bool:
+    def is_unchanged(self, case: EvalCase) -> bool:
         """Whether it runs only because something near it changed, such as another case or the workflow."""
         try:
-            base_case = self._base.base_case(case, self._head) if case.home is not None else None
+            on_base = base_case_of(case, self._head, self._base)
         except NoResult:
             return False
-        is_same_agent = self._base.replaced_inputs.keys().isdisjoint(("agent", "agent-model"))
-        return bool(
-            base_case and is_same_agent and self._material(case, self._head) == self._material(base_case, self._before)
-        )
+        if on_base is None or not self._change.base_inputs.keys().isdisjoint(("agent", "agent-model")):
+            return False
+        return self._all_it_rests_on(case, self._head) == self._all_it_rests_on(on_base, self._base)
 
-    def predates(self, problem: Problem) -> bool:
-        return problem in self._before.suite.problems and self._is_unchanged(problem.file)
-
-    def is_out_of_reach(self, problem: Problem) -> bool:
-        """Whether it hides only cases of a skill that the change leaves alone. Any change can break a check."""
-        home = self._head.suite.homes.get(problem.file or "")
-        return home is not None and not self._why(home, False)
-
-    @property
-    def _before(self) -> Repository:
-        return self._base.repository
-
-    def _material(self, case: Case, side: Repository) -> object:
+    def _all_it_rests_on(self, case: EvalCase, side: Snapshot) -> object:
         files = {name: self._state(path) for name, path in (case.skill.files if case.skill else {}).items()}
         return [
             files,
-            [self._state(found.source) for found in case.inputs],
+            [self._state(each.source) for each in case.inputs],
             [each.model_dump(exclude={"line"}) for each in case.assertions],
             [skill.instructions for skill in case.offered],
-            side.footprints.surroundings(case.home or ""),
+            footprints_of(side).surroundings(case.home),
         ]
 
     def _is_edited(self, home: str) -> bool:
-        before, after = (
-            {name: self._state(tree.root / real) for name, real in tree.under(home) if real}
-            for tree in (self._before.tree, self._head.tree)
-        )
-        return before != after
+        def files_in(tree: Tree) -> object:
+            return {name: self._state(tree.root / real) for name, real in tree.under(home) if real}
 
-    def _find_why(self, home: str, with_rivals: bool) -> str | None:
-        base, head = self._before.footprints, self._head.footprints
+        return files_in(self._base.tree) != files_in(self._head.tree)
+
+    def _find_why(self, home: str, with_other_skills: bool) -> str | None:
+        base = footprints_of(self._base)
+        head = footprints_of(self._head)
         if home not in base.names:
             return "it is new"
-        if changed := differences(*(side.of(home) if with_rivals else side.own(home) for side in (base, head))):
+        if with_other_skills:
+            changed = differences(base.of(home), head.of(home))
+        else:
+            changed = differences(base.own(home), head.own(home))
+        if changed:
             return f"{some(changed)} changed"
-        return "the gate's workflow changed" if self._base.has_other_workflow else None
+        return "the gate's workflow changed" if self._change.edits_workflow else None
 
-    def _is_unchanged(self, file: str | None) -> bool:
-        trees = (self._before.tree, self._head.tree)
-        return file is not None and len({content_id(each.root / file) if file in each else "" for each in trees}) == 1
+
+@cache
+def affected_by(change: Change) -> Affected | None:
+    """None without a base."""
+    return Affected(change, change.base) if change.base else None
 
 
 def _state(file: Path) -> tuple[str, int]:

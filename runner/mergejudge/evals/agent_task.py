@@ -3,25 +3,19 @@
 from dataclasses import replace
 
 from mergejudge.agents.base import AgentTask
-from mergejudge.cases.case import Case
-from mergejudge.cases.snapshot import Repository
+from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.masking import Mask
-from mergejudge.skills.skill import Skill
+from mergejudge.evals.case import EvalCase
+from mergejudge.evals.footprint import footprints_of
 
 
-def job_for(case: Case, repository: Repository, mask: Mask) -> AgentTask:
-    config = repository.config
-    auto_reply = config.auto_reply_for(case.group) if case.kind == "task" else None
+def task_for(case: EvalCase, snapshot: Snapshot, mask: Mask) -> AgentTask:
+    config = snapshot.config
+    auto_reply = None if case.is_trigger else config.auto_reply_for(case.group)
     job = AgentTask(case.prompt, case.inputs, case.skill, config.sandbox_for(case.group), mask, case.offered)
     return replace(job, replies=case.replies, auto_reply=auto_reply)
 
 
-def as_control(job: AgentTask, skill: Skill | None) -> AgentTask:
-    """With no skill, or with another version of it."""
-    offered = [skill if each == job.skill else each for each in job.offered] if skill else []
-    return replace(job, skill=skill, offered=offered, inputs=[found for found in job.inputs if not found.from_skill])
-
-
-def draws_of(case: Case, repository: Repository, *, is_control: bool = False) -> object:
+def sample_key(case: EvalCase, snapshot: Snapshot, *, is_control: bool = False) -> object:
     """The base's trials have the keys of its own run, so that they are paid for once."""
-    return [case.group, case.repeat, is_control, repository.footprints.tools(case.home or "")]
+    return [case.group, case.repeat, is_control, footprints_of(snapshot).tools(case.home)]

@@ -3,17 +3,17 @@
 import re
 from typing import Any
 
-from mergejudge.cases.case import Case
 from mergejudge.core import documents as located
 from mergejudge.core.errors import UserError
 from mergejudge.core.text import plain_key
+from mergejudge.evals.case import EvalCase
 from mergejudge.repo.tree import Tree
 
 FILE = "evals/feedback.json"
 _OF_THE_CONTROL = re.compile(r"(without_skill|old_skill|baseline)(_run_\d+)?$")
 
 
-def with_notes(cases: list[Case], tree: Tree, file: str) -> tuple[list[Case], list[str]]:
+def with_notes(cases: list[EvalCase], tree: Tree, file: str) -> tuple[list[EvalCase], list[str]]:
     """Also returns the names of the notes that fit no case."""
     notes: dict[str, list[str]] = {plain_key(case.own_id): [] for case in cases}
     strays = []

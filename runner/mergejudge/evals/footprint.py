@@ -5,28 +5,29 @@ import re
 from functools import cache, cached_property
 from pathlib import Path
 
-from mergejudge.cases.case import Case
+from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import FILE_NAME, covers
 from mergejudge.core.text import fingerprint
-from mergejudge.evals.discovery import Suite
+from mergejudge.evals.case import EvalCase
+from mergejudge.evals.discovery import FoundEvals, find_evals
 from mergejudge.repo.tree import content_id, join
 from mergejudge.skills.index import SkillIndex
 
 Footprint = dict[str, str]  # a path -> its state
+_SETTINGS = f"its settings in {FILE_NAME}"  # the one entry that is no file
 _PATH = re.compile(r"[\w./-]+")
 
 
 class Footprints:
     """By home: a skill's folder, or an eval file that has no skill."""
 
-    def __init__(self, index: SkillIndex, suite: Suite) -> None:
+    def __init__(self, index: SkillIndex, suite: FoundEvals) -> None:
         self._skills, self._tree, self._config, self._homes = index, index.tree, index.config, suite.homes
         self.names = {home: home for home in suite.homes.values()} | index.names
-        self._cases: dict[str, list[Case]] = {}
+        self._cases: dict[str, list[EvalCase]] = {}
         for case in suite.cases:
-            if case.home is not None:
-                self._cases.setdefault(case.home, []).append(case)
-                self.names[case.home] = case.group
+            self._cases.setdefault(case.home, []).append(case)
+            self.names[case.home] = case.group
         self.own, self.rivals, self.tools = cache(self._own), cache(self._rivals), cache(self._tools)
 
     def of(self, home: str) -> Footprint:
@@ -46,7 +47,7 @@ class Footprints:
         used = {path: self._state(tree.real(path)) for path in (*inputs, *files, *self._skills.linked_files(home))}
         asked = [(case.own_id, case.gap, not config.waiver_for(case.id)) for case in cases]
         settings = [self.surroundings(home), config.gate.model_dump(), config.fix.max_attempts, asked]
-        return {**self.tools(home), **used, **own, f"its settings in {FILE_NAME}": fingerprint(settings)}
+        return {**self.tools(home), **used, **own, _SETTINGS: fingerprint(settings)}
 
     def _rivals(self, home: str) -> Footprint:
         """The other skills that the agent is offered, in the cases where it must choose."""
@@ -93,7 +94,12 @@ class Footprints:
         return f"{content_id(file)} {file.stat().st_mode & 0o100}" if file.exists() else "missing"
 
 
+@cache
+def footprints_of(snapshot: Snapshot) -> Footprints:
+    return Footprints(snapshot.skills, find_evals(snapshot))
+
+
 def differences(old: Footprint, new: Footprint) -> list[str]:
     """The files, and only failing those the settings, which follow from them."""
     changed = sorted(name for name in {*old, *new} if old.get(name) != new.get(name))
-    return [name for name in changed if not name.startswith("its settings in ")] or changed
+    return [name for name in changed if name != _SETTINGS] or changed

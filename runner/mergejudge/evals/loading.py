@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from mergejudge.cases.snapshot import Repository
+from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import covers
 from mergejudge.core.values import Outcome
+from mergejudge.evals.discovery import find_evals
 from mergejudge.repo.tree import is_pointer, join
 from mergejudge.repo.unfetched import only_pointers
 from mergejudge.results.case_result import CaseResult
@@ -14,27 +15,27 @@ from mergejudge.skills.header import FILE_NAME, why_not_loaded
 _TEMPLATES = re.compile(r"(^|/)[._]*(templates?|examples?|assets|docs?|tests?|fixtures?)/")
 
 
-def unloadable_skills(head: Repository, base: Repository | None) -> tuple[list[CaseResult], list[CaseResult]]:
+def unloadable_skills(head: Snapshot, base: Snapshot | None) -> tuple[list[CaseResult], list[CaseResult]]:
     """Failed steps for the skills that this change broke, and for those that the base could not load either."""
     broken: list[CaseResult] = []
     already_broken: list[CaseResult] = []
     for folder in head.skills.folders:
-        step = loading_step(head, folder)
+        step = loading_result(head, folder)
         is_set_aside = covers(head.config.discovery.exclude, step.file or "") or head.config.waiver_for(step.id)
         if step.outcome is Outcome.PASS or is_set_aside:
             continue
         if base and (earlier := _earlier_folder(head, base, folder)) is not None:
-            (broken if loading_step(base, earlier).outcome is Outcome.PASS else already_broken).append(step)
+            (broken if loading_result(base, earlier).outcome is Outcome.PASS else already_broken).append(step)
         elif _is_meant_as_a_skill(head, folder):
             broken.append(step)
     return [*broken, *(_dangling_links(head, base) if base else ())], already_broken
 
 
-def loading_step(repository: Repository, folder: str) -> CaseResult:
-    tree, file = repository.tree, repository.skills.skill_file(folder)
+def loading_result(snapshot: Snapshot, folder: str) -> CaseResult:
+    tree, file = snapshot.tree, snapshot.skills.skill_file(folder)
     content = (tree.root / file).read_bytes() if file in tree and (tree.root / file).is_file() else b""
     cause = why_not_loaded(file.rpartition("/")[2], content)
-    id_ = join(repository.skills.names[folder], FILE_NAME)
+    id_ = join(snapshot.skills.names[folder], FILE_NAME)
     if file in tree and is_pointer(tree.root / file):
         return CaseResult(id=id_, outcome=Outcome.BLOCKED, reason=only_pointers([file]), surface="scope", file=file)
     return CaseResult(
@@ -47,7 +48,7 @@ def loading_step(repository: Repository, folder: str) -> CaseResult:
     )
 
 
-def _earlier_folder(head: Repository, base: Repository, folder: str) -> str | None:
+def _earlier_folder(head: Snapshot, base: Snapshot, folder: str) -> str | None:
     """The skill may have been moved."""
     if folder in base.skills.names:
         return folder
@@ -59,7 +60,7 @@ def _earlier_folder(head: Repository, base: Repository, folder: str) -> str | No
     return None
 
 
-def _dangling_links(head: Repository, base: Repository) -> Iterator[CaseResult]:
+def _dangling_links(head: Snapshot, base: Snapshot) -> Iterator[CaseResult]:
     """A link such as .claude/skills/NAME is how an agent finds a skill."""
     for path in head.tree.files:
         leads_nowhere = not (head.tree.root / path).exists() and not head.tree.submodule_around(path)
@@ -68,10 +69,10 @@ def _dangling_links(head: Repository, base: Repository) -> Iterator[CaseResult]:
             yield CaseResult(id=f"link/{path}", outcome=Outcome.FAIL, reason=reason, surface="scope", file=path)
 
 
-def _is_meant_as_a_skill(head: Repository, folder: str) -> bool:
+def _is_meant_as_a_skill(head: Snapshot, folder: str) -> bool:
     """Not a page about skills, a template, or a sample that a test feeds to a linter."""
     file = head.skills.skill_file(folder)
-    if folder in head.suite.homes.values():
+    if folder in find_evals(head).homes.values():
         return True
     is_nested = any(each and folder.startswith(f"{each}/") for each in head.skills.folders)
     is_in_skills = "/skills/" in f"/{folder}"

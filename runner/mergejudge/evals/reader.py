@@ -5,13 +5,13 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from mergejudge.cases.case import Case
 from mergejudge.core.assertions import Assertion, Matcher
 from mergejudge.core.documents import Table, is_blank, line_of, loss_in, truth
 from mergejudge.core.errors import NoResult, UserError
 from mergejudge.core.inputs import Input
 from mergejudge.evals import unread_keys as unread
 from mergejudge.evals.assertions import Rubric
+from mergejudge.evals.case import EvalCase
 from mergejudge.evals.inputs import Wanted, wanted_by
 from mergejudge.evals.typed_checks import time_limit
 from mergejudge.skills import eval_dialects as dialects
@@ -24,11 +24,11 @@ MAX_REPLIES = 50
 FindInputs = Callable[[list[Wanted]], list[Input]]
 
 
-def read_cases(document: Any, blank: Case, find_inputs: FindInputs) -> list[Case]:
+def read_cases(document: Any, blank: EvalCase, find_inputs: FindInputs) -> list[EvalCase]:
     """`blank` has what the file's cases share, and the start of their ids."""
     file = blank.file or ""
 
-    def whole_file(reason: str, part: str = "") -> Case:
+    def whole_file(reason: str, part: str = "") -> EvalCase:
         name = f"/{file.rpartition('/')[2]}" if blank.id == blank.group else ""
         return blank.model_copy(update={"id": f"{blank.id}{name}{part}", "line": 1, "gap": reason})
 
@@ -40,7 +40,7 @@ def read_cases(document: Any, blank: Case, find_inputs: FindInputs) -> list[Case
     shared = {key: top[key] for key in dialects.SHARED_BY_CASES if key in top}
     limits = {key: value for key, value in shared.items() if key in dialects.TIME_LIMITS}
 
-    cases: dict[str, Case] = {}
+    cases: dict[str, EvalCase] = {}
     for section in found:
         for place, written in section.entries:
             entry = _entry(written, section, limits if section.of_triggers else shared)
@@ -75,7 +75,7 @@ def _id(entry: Any, place: str) -> str:
     return place
 
 
-def _read_case(entry: Any, section: Section, case: Case, find_inputs: FindInputs) -> Case:
+def _read_case(entry: Any, section: Section, case: EvalCase, find_inputs: FindInputs) -> EvalCase:
     found: dict[str, Any] = {}
     try:
         if not isinstance(entry, Table):

@@ -3,18 +3,17 @@
 from fnmatch import fnmatchcase
 
 from mergejudge.agents.base import Agent
-from mergejudge.cases.case import Case
 from mergejudge.core.config import FILE_NAME, Config
 from mergejudge.core.errors import Blocked, NoResult
 from mergejudge.core.text import some
-from mergejudge.evals.unfetched import pointers_for
+from mergejudge.evals.case import EvalCase
 from mergejudge.repo.unfetched import only_pointers
 from mergejudge.skills.tools import SKILL, WEB, tool_name
 
 
-def check_fitness(agent: Agent, case: Case, config: Config) -> None:
+def check_requirements(agent: Agent, case: EvalCase, config: Config) -> None:
     """Raises NoResult."""
-    if pointers := pointers_for(case):
+    if pointers := case.unfetched_files:
         raise Blocked(only_pointers(pointers))
     matchers = [each.matcher for each in case.assertions if each.matcher]
     has_web = agent.writes_files and config.sandbox_for(case.group).network
@@ -22,8 +21,9 @@ def check_fitness(agent: Agent, case: Case, config: Config) -> None:
     def is_declared(tool: str) -> bool:
         return any(fnmatchcase(tool.lower(), f"{glob.lower()}*") for glob in config.agent.tools)
 
-    needs = case.skill.needs if case.skill and case.kind == "task" else []
-    if lacking := [tool for tool in needs if not (is_declared(tool) or (tool_name(tool) == WEB and has_web))]:
+    if lacking := [
+        tool for tool in case.needed_tools if not (is_declared(tool) or (tool_name(tool) == WEB and has_web))
+    ]:
         fix = "network = true" if tool_name(lacking[0]) == WEB and agent.writes_files else "[agent] tools"
         raise Blocked(
             f"the skill's allowed-tools name {some(lacking)}, which the agent lacks (see {fix} in {FILE_NAME})"

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from mergejudge.cases.case import Case
 from mergejudge.core.agent_output import AgentOutput
+from mergejudge.evals.case import EvalCase
 from mergejudge.results.case_result import Stop, TaskResult, TriggerResult
 from mergejudge.results.folder import RunFolder, slug
 from mergejudge.results.grades import Attempt
@@ -14,10 +14,10 @@ from mergejudge.results.task_layout import CASE_FILE, USER_MARK, Arm
 
 
 class TaskFiles:
-    def __init__(self, folder: RunFolder, case: Case, agent: str, trials: int) -> None:
+    def __init__(self, folder: RunFolder, case: EvalCase, agent: str, trials: int) -> None:
         self.case_id, self.trials = case.id, trials
-        self._folder, self._model = folder, slug(case.player) if case.player else re.sub(r"[^\w.]+", "-", agent)[:100]
-        self._id, self._is_one_of_several = case.own_id, bool(case.player)
+        self._folder, self._model = folder, slug(case.agent) if case.agent else re.sub(r"[^\w.]+", "-", agent)[:100]
+        self._id, self._is_one_of_several = case.own_id, bool(case.agent)
         self.base = f"{folder.place_of(case.group)}/eval-{slug(self._id)}"
 
     def shown_number(self, arm: Arm, trial: int) -> int | None:
@@ -27,7 +27,7 @@ class TaskFiles:
     def place_of(self, arm: Arm, trial: int, attempt: int) -> str:
         return self._place(arm, trial) + (f"/fix-{attempt}" if attempt > 1 else "")
 
-    def save_case(self, case: Case) -> None:
+    def save_case(self, case: EvalCase) -> None:
         asked = {"prompt": case.prompt, "expected_output": case.expected_output}
         assertions = [each.text for each in case.assertions]
         self._folder.write(f"{self.base}/{CASE_FILE}", {"eval_id": self._eval_id, **asked, "assertions": assertions})

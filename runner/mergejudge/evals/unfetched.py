@@ -3,19 +3,14 @@
 from functools import cache
 from pathlib import Path
 
-from mergejudge.cases.case import Case
 from mergejudge.repo.tree import is_pointer
 
 _is_pointer = cache(is_pointer)  # every case of a skill asks about its files
 
 
-def pointers_for(case: Case) -> list[str]:
-    """Among the files that its agent would get."""
-    own = case.skill.files if case.skill else {}
-    given = {name: file for name, file in own.items() if case.kind == "task" or name == "SKILL.md"}
-    given |= {found.path: found.source for found in case.inputs if found.origin}
+def needed_pointers(given: dict[str, Path], skill_files: dict[str, Path]) -> list[str]:
     pointers = [name for name, file in given.items() if _is_pointer(file)]
-    return [name for name in pointers if not name.startswith("../") or _is_needed(own, name)]
+    return [name for name in pointers if not name.startswith("../") or _is_needed(skill_files, name)]
 
 
 def _is_needed(files: dict[str, Path], linked: str) -> bool:

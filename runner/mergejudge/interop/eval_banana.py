@@ -1,11 +1,14 @@
 """The checks' results in the format of eval-banana's report."""
 
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from mergejudge.cases.case import Case
+from mergejudge.checks.case import CheckCase
 from mergejudge.core.values import Outcome
 from mergejudge.results.case_result import BackstopResult, CaseResult
 from mergejudge.results.folder import Run, RunFolder
@@ -16,23 +19,33 @@ _STATUSES = {Outcome.PASS: "passed", Outcome.FAIL: "failed", Outcome.TOLERATED: 
 
 
 def write_report(folder: RunFolder, run: Run, cases: Sequence[Case], root: Path) -> None:
-    if run.manifest and (checks := {case.id: case for case in cases if case.check}):
+    if run.manifest and (checks := {case.id: case for case in cases if isinstance(case, CheckCase)}):
         results = [_check_result(checks[step.id], step, root) for step in run.steps if step.id in checks]
-        folder.write(REPORT_FILE, report(run.manifest, results, len(checks), root, folder.path))
+        folder.write(REPORT_FILE, _report(run.manifest, results, len(checks), root, folder.path))
 
 
-def _check_result(case: Case, step: CaseResult, root: Path) -> dict[str, Any]:
-    assert case.check
+def merge_reports(folder: RunFolder, run: Run, shards: Sequence[Path]) -> None:
+    with suppress(OSError, ValueError, LookupError, TypeError):  # the verdict does not rest on this file
+        files = (shard / REPORT_FILE for shard in shards)
+        parts = [json.loads(file.read_bytes()) for file in files if file.is_file()]
+        if run.manifest and parts:
+            results = [each for part in parts for each in part["checks"]]
+            total = sum(part["total_checks"] for part in parts)
+            root = Path(parts[0]["project_root"])
+            folder.write(REPORT_FILE, _report(run.manifest, results, total, root, folder.path))
+
+
+def _check_result(case: CheckCase, step: CaseResult, root: Path) -> dict[str, Any]:
     status = _STATUSES.get(step.outcome, "error")
     script = step.result if isinstance(step.result, BackstopResult) else BackstopResult()
     ended = datetime.fromisoformat(step.recorded_at)
     return {
         "check_id": case.id.removeprefix("check/").replace("/", "-"),
-        "check_type": "harness_judge" if case.check.is_judged else "deterministic",
-        "check_definition_sha256": case.check.digest,
+        "check_type": "harness_judge" if case.is_judged else "deterministic",
+        "check_definition_sha256": case.digest,
         "description": step.intent,
         "source_path": str(root / case.file) if case.file else "",
-        "tags": case.check.tags,
+        "tags": case.tags,
         "status": status,
         "score": int(status == "passed"),
         "started_at": (ended - timedelta(milliseconds=step.duration_ms)).isoformat(),
@@ -47,7 +60,7 @@ def _check_result(case: Case, step: CaseResult, root: Path) -> dict[str, Any]:
     }
 
 
-def report(manifest: Manifest, results: list[dict[str, Any]], total: int, root: Path, folder: Path) -> dict[str, Any]:
+def _report(manifest: Manifest, results: list[dict[str, Any]], total: int, root: Path, folder: Path) -> dict[str, Any]:
     passed, failed = (sum(each["status"] == status for each in results) for status in ("passed", "failed"))
     return {
         "schema_version": 1,

@@ -3,12 +3,12 @@
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
-from mergejudge.cases.case import Case
 from mergejudge.core.agent_output import AgentOutput
 from mergejudge.core.assertions import Matcher
 from mergejudge.core.inputs import Input
 from mergejudge.core.masking import Mask
 from mergejudge.core.threads import in_thread
+from mergejudge.judge.criteria import Criteria
 from mergejudge.judge.matchers import EMPTY, compute
 from mergejudge.judge.output_input import OutputInput
 from mergejudge.judge.panel import Grading
@@ -20,18 +20,18 @@ Decide = Callable[[JudgeInput, Sequence[str]], Awaitable[Grading]]
 
 
 async def grade(
-    case: Case, work: AgentOutput, decide: Decide, mask: Mask, given: Sequence[Input] | None = None
+    criteria: Criteria, work: AgentOutput, decide: Decide, mask: Mask, given: Sequence[Input] | None = None
 ) -> Grading:
     """Matchers see the work as it is. The judge sees it masked, and its assertions masked alike.
 
     `given` are the inputs that the agent had, where that is not all of the case's.
     """
-    inputs = case.inputs if given is None else given
-    judged = list(dict.fromkeys(mask(each.asked) for each in case.assertions if not each.matcher))
-    grading = await decide(OutputInput(case, work, mask), judged) if judged and not work.empty else Grading([])
+    inputs = criteria.inputs if given is None else given
+    judged = list(dict.fromkeys(mask(each.asked) for each in criteria.assertions if not each.matcher))
+    grading = await decide(OutputInput(criteria, work, mask), judged) if judged and not work.empty else Grading([])
     decided = {each.text: each for each in grading.grades}
     grading.grades = []
-    for each in case.assertions:
+    for each in criteria.assertions:
         if each.matcher:
             outcome, evidence = await in_thread(partial(compute, each.matcher, _as_read_by(each.matcher, work), inputs))
             is_about_loading = each.matcher.test == "skill"

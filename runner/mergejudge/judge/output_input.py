@@ -3,12 +3,12 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from mergejudge.cases.case import Case
 from mergejudge.core.agent_output import AgentOutput
 from mergejudge.core.errors import NoResult
 from mergejudge.core.masking import Mask
 from mergejudge.core.text import printable, readable, some, without_colours
 from mergejudge.judge.browsing import SEARCH_SECONDS
+from mergejudge.judge.criteria import Criteria
 from mergejudge.judge.parts import PAGE_CHARS, Part, attach_what_fits, fence_for, show_what_fits
 from mergejudge.judge.patterns import Searcher
 from mergejudge.judge.quotes import Quotable
@@ -58,11 +58,11 @@ class Parts:
 
 
 class OutputInput(Parts):
-    def __init__(self, case: Case, work: AgentOutput, mask: Mask) -> None:
+    def __init__(self, criteria: Criteria, work: AgentOutput, mask: Mask) -> None:
         files = sorted(work.files.items())  # as they are: an office file is masked once its text is read
         work = mask(work.model_copy(update={"files": {}}))
-        self.prompt, self.expected_output = mask(case.prompt), mask(case.expected_output)
-        self.notes, self.answers = mask(case.notes), [each.answer for each in work.earlier]
+        self.prompt, self.expected_output = mask(criteria.prompt), mask(criteria.expected_output)
+        self.notes, self.answers = mask(list(criteria.notes)), [each.answer for each in work.earlier]
         replies = [*(each.said for each in work.earlier), work.reply]
         parts = [Part(f"reply-{n}" if self.answers else "reply", text) for n, text in enumerate(replies, 1)]
         parts += [Part.of(f"files/{_label(mask(name))}", content, mask) for name, content in files]
@@ -77,7 +77,9 @@ class OutputInput(Parts):
             ("hidden-characters", "\n".join(hidden)),
         )
         parts += [Part(name, text) for name, text in extra if text]
-        super().__init__(parts, [Part.of(f"inputs/{_label(i.path)}", i.source.read_bytes(), mask) for i in case.inputs])
+        super().__init__(
+            parts, [Part.of(f"inputs/{_label(i.path)}", i.source.read_bytes(), mask) for i in criteria.inputs]
+        )
 
 
 class StepInput(Parts):

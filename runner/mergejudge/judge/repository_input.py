@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Sequence
 
-from mergejudge.cases.case import Case
 from mergejudge.core.errors import NoResult
 from mergejudge.core.masking import Mask
 from mergejudge.core.text import printable
@@ -19,11 +18,13 @@ MAX_LISTED = 100
 class RepositoryInput:
     cites, max_turns = True, 25
 
-    def __init__(self, case: Case, browser: Browser, changed: list[str] | None, mask: Mask) -> None:
+    def __init__(
+        self, instructions: str, targets: Sequence[str], browser: Browser, changed: list[str] | None, mask: Mask
+    ) -> None:
         """`changed` is None without a base."""
-        self.browser, self.instructions = browser, mask(case.prompt)
+        self.browser, self.instructions = browser, mask(instructions)
         self.changed = changed if changed is None else [printable(path) for path in changed]
-        named = {path: browser.files_under(path) for path in (case.check.targets if case.check else [])}
+        named = {path: browser.files_under(path) for path in targets}
         self.missing = [path for path, files in named.items() if not files]
         self.target_files = list(dict.fromkeys(file for files in named.values() for file in files))
         self.targets = [part for file in self.target_files[:MAX_LISTED] if (part := browser.part(file))]

@@ -49,9 +49,7 @@ class Edit:
     def applied(self, patch: bytes, scratch: Path) -> Tree:
         """By git, so that what is proven is the very file that is offered. Raises GitError."""
         root = scratch / self.tree.root.name
-        for path in self.tree.files:
-            (root / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(self.tree.root / path, root / path, follow_symlinks=False)
+        shutil.copytree(self.tree.root, root, symlinks=True)  # with the checks of a --check-dir that git ignores
         (file := scratch / f"{root.name}.patch").write_bytes(patch)
         env = {**NO_CONFIG, "GIT_CEILING_DIRECTORIES": str(scratch)}
         git(root, "apply", "--whitespace=nowarn", f"-p{1 + self.prefix.count('/')}", str(file), env=env)

@@ -1,20 +1,19 @@
 """Whether a patch mends what failed and breaks nothing: a fresh run on a clean copy, with no critique."""
 
-import posixpath
 from dataclasses import dataclass, replace
 
-from mergejudge.backstop.runners import new_suites
-from mergejudge.cases.case import Case
-from mergejudge.cases.snapshot import Repository
+from mergejudge.cases.case import Case, for_each_agent
+from mergejudge.cases.findings import Findings
+from mergejudge.cases.services import Services
+from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.text import some
 from mergejudge.core.values import Outcome
-from mergejudge.evals.loading import loading_step
 from mergejudge.results.case_result import BackstopResult, CaseResult, TestCounts
 from mergejudge.results.folder import RunFolder
 from mergejudge.results.grades import Attempt
 from mergejudge.results.repair import Effect, Patch
 from mergejudge.results.task_layout import Arm
-from mergejudge.run.execute import Gate
+from mergejudge.run.execute import execute
 from mergejudge.run.plan import Plan
 
 _STATES = {Outcome.PASS: "passed", Outcome.FAIL: "failed", Outcome.TOLERATED: "tolerated"}
@@ -33,6 +32,7 @@ def faults_of(step: CaseResult) -> set[str]:
 class Proof:
     before: dict[str, CaseResult]
     after: dict[str, CaseResult]  # those that ran again
+    cases: list[Case]
 
     @property
     def steps(self) -> list[CaseResult]:
@@ -72,31 +72,18 @@ class Proof:
         return sorted(effects, key=lambda each: (each.before == each.after == "passed", each.id))
 
 
-async def prove(gate: Gate, plan: Plan, patched: Repository, paths: set[str], folder: RunFolder) -> Proof:
-    assert plan.repository
-    originals = {case.id: case for case in plan.repository.gating}
-    tasks = [case for case in patched.gating if case.action or _is_affected(case, plan.repository, patched)]
-    checks = {case.id: case for case in (*originals.values(), *plan.cases) if case.check}  # each can read any file
-    unloadable = {posixpath.dirname(step.file) for step in plan.findings if step.file}
-    diff = plan.diff and plan.diff.extended(plan.tree, patched.tree, paths)
-    again = replace(
-        plan,
-        tree=patched.tree,
-        repository=patched,
-        cases=[*plan.for_each_player(tasks), *checks.values()],
-        backstops=[*patched.backstops, *new_suites(plan.base.repository if plan.base else None, patched)],
-        findings=[loading_step(patched, folder) for folder in patched.skills.folders if folder in unloadable],
-        diff=diff,
-    )
-    unaided = replace(gate.tasks, folder=folder, progress=_Unseen(), baseline=False, budget=0)
-    await replace(gate, tasks=unaided).run(again)
-    return Proof({step.id: step for step in gate.tasks.folder.steps}, {step.id: step for step in folder.steps})
-
-
-def _is_affected(case: Case, head: Repository, patched: Repository) -> bool:
-    if case.home is None or (case.gap and not case.skill):
-        return False
-    return case.home not in head.footprints.names or head.footprints.of(case.home) != patched.footprints.of(case.home)
+async def prove(plan: Plan, services: Services, patched: Snapshot, folder: RunFolder) -> Proof:
+    change = replace(plan.change, head=patched)
+    findings = Findings()
+    by_kind = {
+        kind: for_each_agent(kind.select_for_patch(list(ran), plan.change, change, findings), change.scope.agents)
+        for kind, ran in plan.by_kind.items()
+    }
+    again = Plan(change, by_kind, findings)
+    unaided = replace(services.settings, baseline=False, max_retries=0)
+    await execute(again, replace(services, folder=folder, progress=_Unseen(), settings=unaided))
+    before = {step.id: step for step in services.folder.steps}
+    return Proof(before, {step.id: step for step in folder.steps}, again.cases)
 
 
 def _is_worse(before: CaseResult | None, after: CaseResult) -> bool:

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from mergejudge.backstop.lost_tests import test_changes
-from mergejudge.backstop.runner_settings import runner_changes
-from mergejudge.cases.snapshot import Repository
+from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import covers
 from mergejudge.repo.declared.files import declared_in, is_test_file
+from mergejudge.run.registry import KINDS
 
 _RUBRIC = re.compile(r"(^|/)(eval_checks/|qa/semantic-)", re.IGNORECASE)
 _TEST_FOLDERS = re.compile(
@@ -23,11 +22,11 @@ _SETTINGS = re.compile(
 
 
 class Protection:
-    def __init__(self, head: Repository) -> None:
-        self._head, tree = head, head.tree
-        inputs = [found for case in head.suite.cases for found in case.inputs if not found.is_the_skill]
-        self._inputs = {found.origin for found in inputs} | head.check_helpers
-        self._checks = head.check_paths | {case.file for case in head.suite.cases if case.file}
+    def __init__(self, head: Snapshot) -> None:
+        tree = head.tree
+        self._head = head
+        self._inputs = {path for kind in KINDS for path in kind.protected_files(head)}
+        self._checks = {path for kind in KINDS for path in kind.hidden_files(head)}
         # What a protected link leads to is as protected, and as hidden.
         links = {path: f"{tree.real(path)}/" for path in tree.files if (tree.root / path).is_symlink()}
         self._hidden = tuple(
@@ -42,10 +41,12 @@ class Protection:
     def touched(self, paths: Iterable[str]) -> list[str]:
         return sorted(path for path in paths if self._is_named(path) or f"{path}/".startswith(self._linked))
 
-    def weakened(self, patched: Repository, paths: Iterable[str]) -> str | None:
+    def weakened(self, patched: Snapshot, paths: Iterable[str]) -> str | None:
         """For files that hold other things too, and are judged by their content."""
         head = self._head
-        if gap := next((gap for find in (runner_changes, test_changes) for gap in find(head, patched)), None):
+        if problem := next((each for kind in KINDS for each in kind.discover(patched).problems), None):
+            return str(problem)
+        if gap := next((gap for kind in KINDS for gap in kind.weakenings(head, patched)), None):
             return gap.reason
         for path in (path for path in paths if path.endswith(".rs")):
             before, after = (
@@ -53,10 +54,8 @@ class Protection:
             )
             if before != after:
                 return f"the tests in {path} changed"
-        if patched.suite.problems:
-            return str(patched.suite.problems[0])
         lost = _runnable(head) - _runnable(patched)
-        return f"the case {min(lost)[0]} is no longer found, or cannot run as it did" if lost else None
+        return f"the case {min(lost)} is no longer found, or cannot run as it did" if lost else None
 
     def _is_rubric(self, path: str) -> bool:
         return bool(_RUBRIC.search(path)) or path in self._checks or not self._head.skills.is_stray(path.rstrip("/"))
@@ -72,6 +71,5 @@ class Protection:
         return is_test or self._is_rubric(path) or path in self._inputs or covers(head.config.fix.protect, path)
 
 
-def _runnable(side: Repository) -> set[tuple[str, ...]]:
-    tasks = (case for case in side.gating if not case.check and not case.gap)
-    return {(case.id, *([case.skill.name, *case.skill.needs] if case.skill else [])) for case in tasks}
+def _runnable(side: Snapshot) -> set[str]:
+    return {case.id for kind in KINDS for case in kind.gating(side) if not case.gap}

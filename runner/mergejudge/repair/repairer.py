@@ -8,7 +8,8 @@ from functools import partial
 
 from mergejudge.agents.base import Agent, AgentTask, prompt
 from mergejudge.cases.case import Case
-from mergejudge.cases.snapshot import Repository
+from mergejudge.cases.critique import critique_of
+from mergejudge.cases.services import Services
 from mergejudge.core.agent_output import AgentOutput
 from mergejudge.core.assertions import Assertion
 from mergejudge.core.errors import NoResult, system_error
@@ -17,15 +18,15 @@ from mergejudge.core.inputs import Input
 from mergejudge.core.scratch import scratch_folder
 from mergejudge.core.text import one_line, shorten, some
 from mergejudge.core.threads import in_thread
+from mergejudge.judge.criteria import Criteria
 from mergejudge.judge.grading import grade
 from mergejudge.repair.patch import Edit
 from mergejudge.repair.proof import faults_of, prove
 from mergejudge.repair.protection import Protection
-from mergejudge.results.case_result import BackstopResult, CaseResult, StepResult, Stop, TaskResult, TriggerResult
+from mergejudge.results.case_result import BackstopResult, CaseResult, Stop
 from mergejudge.results.folder import RunFolder
 from mergejudge.results.grades import Attempt, Grade
 from mergejudge.results.repair import PATCH_FILE, Patch, Repair
-from mergejudge.run.execute import Gate
 from mergejudge.run.plan import Plan
 from mergejudge.trials import retry
 
@@ -54,12 +55,13 @@ class _Try:
 
 
 class Repairer:
-    def __init__(self, gate: Gate, plan: Plan, agent: Agent) -> None:
-        assert plan.repository
-        self._gate, self._plan, self._agent, self._folder = gate, plan, agent, gate.tasks.folder
-        self._protection = Protection(plan.repository)
+    def __init__(self, plan: Plan, services: Services, agent: Agent) -> None:
+        self._plan = plan
+        self._services = services
+        self._agent = agent
+        self._folder = services.folder
+        self._protection = Protection(plan.change.head)
         self._cases = {case.id: case for case in plan.cases}
-        self._homes = {name: folder for folder, name in plan.repository.skills.names.items()}
         self._faults = self._critique(self._folder.steps)
 
     async def run(self, budget: int) -> Repair:
@@ -87,7 +89,7 @@ class Repairer:
 
     async def _loop(self, tries: list[_Try], budget: int) -> str:
         while True:
-            work = await self._gate.tasks.memory.work(self._agent, self._job(tries[-1] if tries else None), len(tries))
+            work = await self._services.cache.work(self._agent, self._job(tries[-1] if tries else None), len(tries))
             critique = tries[-1].critique if tries else self._faults
             patch = Patch(
                 number=len(tries) + 1,
@@ -102,7 +104,7 @@ class Repairer:
                 why = one_line(self._folder.mask(gave_up[1] if gave_up else work.reply), 500)
                 return f"the agent gave up: {why or 'it gave no reason'}"
             tries.append(await self._try(patch, work, edit))
-            self._gate.tasks.progress.patched(tries[-1].patch)
+            self._services.progress.patched(tries[-1].patch)
             if stop := retry.stop_reason([_as_attempt(each) for each in tries], budget - 1):
                 return _STOPS[stop]
 
@@ -143,28 +145,23 @@ class Repairer:
             return refused(flaw)
         with scratch_folder("patched") as scratch:
             try:
-                patched = await in_thread(lambda: Repository(edit.applied(content, scratch)))
+                patched = await in_thread(lambda: replace(self._plan.change.head, tree=edit.applied(content, scratch)))
             except GitError as error:
                 return refused(f"it does not apply ({one_line(str(error), 200)})")
-            if weakened := self._protection.weakened(patched, edit.paths):
+            if weakened := await in_thread(lambda: self._protection.weakened(patched, edit.paths)):
                 return refused(f"it lowers the bar: {weakened}")
             review = await self._review(text)
             if review.outcome == "fail":
                 return refused(f"it treats the tests or evals as a special case: {review.evidence}")
             if review.outcome == "unknown":
                 return replace(refused(f"the judge could not review it: {review.evidence}"), failing=None)
-            proof = await prove(
-                self._gate,
-                self._plan,
-                patched,
-                edit.paths,
-                RunFolder(self._folder.path / place / "proof", self._folder.mask),
-            )
+            proof_folder = RunFolder(self._folder.path / place / "proof", self._folder.mask)
+            proof = await prove(self._plan, self._services, patched, proof_folder)
         patch = patch.model_copy(update={"flaw": proof.flaw, "effects": proof.effects, "mended": proof.mended})
         failing = {fault for step in proof.steps for fault in faults_of(step)} or (
             {proof.flaw} if proof.flaw else set()
         )
-        critique = [*([f"With it, {proof.flaw}."] if proof.flaw else []), *self._critique(proof.steps)]
+        critique = [*([f"With it, {proof.flaw}."] if proof.flaw else []), *self._critique(proof.steps, proof.cases)]
         return _Try(patch, None if proof.unproven else failing, critique, edit)
 
     def _out_of_bounds(self, work: AgentOutput, edit: Edit, content: bytes) -> str | None:
@@ -180,34 +177,19 @@ class Repairer:
         mended = (self._cases[step.id] for step in self._folder.steps if step.id in self._cases and faults_of(step))
         inputs = list({found.path: found for case in mended for found in case.inputs}.values())
         task = "\n\n".join(["Write a patch that mends these faults.", *self._faults])
-        case = Case(id="review", prompt=task, inputs=inputs, assertions=[Assertion(text=GENERAL)])
-        decide = partial(self._gate.tasks.memory.decide, self._gate.panel, "review")
-        return (await grade(case, AgentOutput(reply=text), decide, self._folder.mask)).grades[0]
+        criteria = Criteria(task, [Assertion(text=GENERAL)], inputs=inputs)
+        decide = partial(self._services.cache.decide, self._services.judge, "review")
+        return (await grade(criteria, AgentOutput(reply=text), decide, self._folder.mask)).grades[0]
 
-    def _critique(self, steps: Sequence[CaseResult]) -> list[str]:
-        """The judge's evidence and the tests' output, and never an assertion."""
-        points = []
-        for step in sorted(filter(faults_of, steps), key=lambda step: (step.kind != "backstop", step.id))[:MAX_FAULTS]:
-            if isinstance(step.result, BackstopResult):
-                points.append(f"{step.id} failed: {step.reason}\n$ {step.result.command}\n{step.result.output_tail}")
-                continue
-            said = " ".join(retry.critique(Attempt(grades=step.first_grades))) or step.reason
-            if isinstance(step.result, StepResult):
-                seen = map(str, step.result.observed)
-                logs = [f"The end of the log of {name}:\n{log}" for name, log in step.result.logs.items()]
-                points.append("\n".join([f"{step.id} failed against the running product: {said}", *seen, *logs]))
-            elif isinstance(step.result, TaskResult | TriggerResult):
-                skill = f"the skill in {self._homes.get(step.result.skill) or '.'}/"
-                advice = f"An agent with {skill} fell short, so edit the skill. {said}"
-                if isinstance(step.result, TriggerResult):
-                    advice = f"An agent was offered {skill}: {said}. Edit the skill's description."
-                points.append(f"{advice} Its task was: {step.intent}")
-            else:
-                place = next(
-                    (f" ({each.place.file}:{each.place.line})" for each in step.first_grades if each.place), ""
-                )
-                points.append(f"{step.id} failed{place}: {said}")
-        return points
+    def _critique(self, results: Sequence[CaseResult], more_cases: Sequence[Case] = ()) -> list[str]:
+        """One point for each failure, with the output of commands first."""
+        cases = self._cases | {case.id: case for case in more_cases}
+        failed = sorted(
+            filter(faults_of, results), key=lambda each: (not isinstance(each.result, BackstopResult), each.id)
+        )
+        return [
+            cases[each.id].critique(each) if each.id in cases else critique_of(each) for each in failed[:MAX_FAULTS]
+        ]
 
 
 def _as_attempt(tried: _Try) -> Attempt:

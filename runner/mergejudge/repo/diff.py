@@ -26,24 +26,15 @@ class Content:
 @dataclass(frozen=True)
 class Diff:
     paths: list[str]
-    before: dict[str, Content]
     text: str
 
     @classmethod
     def between(cls, base: Tree, head: Tree, hidden: set[str]) -> Self:
         old, new = set(base.files), set(head.files)
         changed = old ^ new | {path for path in old & new if not _is_same(base.root / path, head.root / path)}
-        return cls._to(head, changed - hidden, contents(base, changed - hidden))
-
-    def extended(self, head: Tree, patched: Tree, paths: set[str]) -> Self:
-        """From the same base, to a patched copy of the head."""
-        return self._to(patched, {*self.paths, *paths}, self.before | contents(head, paths - set(self.paths)))
-
-    @classmethod
-    def _to(cls, tree: Tree, paths: set[str], before: dict[str, Content]) -> Self:
-        return cls(
-            sorted(paths), before, patch_of(before, contents(tree, paths), "--find-renames").decode(errors="replace")
-        )
+        paths = changed - hidden
+        patch = patch_of(contents(base, paths), contents(head, paths), "--find-renames")
+        return cls(sorted(paths), patch.decode(errors="replace"))
 
 
 def contents(tree: Tree, paths: set[str]) -> dict[str, Content]:

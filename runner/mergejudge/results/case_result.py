@@ -135,6 +135,9 @@ class BackstopResult(Value):
     log: str = ""  # the whole, in the run folder
 
 
+Details = TaskResult | CheckResult | TriggerResult | StepResult | BackstopResult
+
+
 class CaseResult(Value):
     """One line of the log. The field names are Forge's."""
 
@@ -146,7 +149,7 @@ class CaseResult(Value):
     intent: str = ""
     file: str | None = None
     line: int | None = None
-    result: TaskResult | CheckResult | TriggerResult | StepResult | BackstopResult | None = None
+    result: Details | None = None
     after: list[str] = Field(default=[], alias="dependsOn", exclude_if=lambda ids: not ids)
     blocked_by: list[str] = Field(default=[], alias="blockedBy", exclude_if=lambda ids: not ids)
     trace: str = Field(default="", alias="traceToCsvId", exclude_if=lambda id_: not id_)

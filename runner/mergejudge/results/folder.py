@@ -20,8 +20,8 @@ from mergejudge.results.verdict import Verdict, decide
 
 
 class RunFolder:
-    def __init__(self, path: Path | None, mask: Mask, *, is_one_skills: bool = False) -> None:
-        self.mask, self._is_one_skills = mask, is_one_skills
+    def __init__(self, path: Path | None, mask: Mask) -> None:
+        self.mask = mask
         self.path = path = path or Path(tempfile.mkdtemp(prefix="mergejudge-run-"))
         self.steps: list[CaseResult] = []
         self._withheld: list[str] = []
@@ -52,7 +52,7 @@ class RunFolder:
             target.write_bytes(encodable(text).encode() if isinstance(text, str) else text)
 
     def place_of(self, skill: str) -> str:
-        return "." if self._is_one_skills else f"skills/{slug(skill)}/iteration-1"
+        return f"skills/{slug(skill)}/iteration-1"
 
     def log_digest(self) -> str:
         return digest((self.path / LOG_FILE).read_bytes())

@@ -1,11 +1,9 @@
 """The shards of a run, put together as if one run had made them all."""
 
-import json
 import shutil
 import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -13,7 +11,6 @@ from typing import TypeVar
 from mergejudge.core.errors import Problem
 from mergejudge.core.text import some
 from mergejudge.core.values import Outcome
-from mergejudge.interop.eval_banana import REPORT_FILE, report
 from mergejudge.llm.usage import Usage
 from mergejudge.results.case_result import CaseResult
 from mergejudge.results.folder import Run, RunFolder, read_run
@@ -24,6 +21,7 @@ from mergejudge.results.weak_evidence import skills_that_never_passed
 from mergejudge.run.finalize import conclude
 
 T = TypeVar("T")
+_NOT_OF_CASES = ("qa", "repair")
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,8 @@ class _Piece:
     steps: list[CaseResult]
 
 
-def merge(paths: Sequence[Path], folder: RunFolder) -> Run:
+def merge(paths: Sequence[Path], folder: RunFolder) -> tuple[Run, list[Path]]:
+    """Also returns the shards that went into the run."""
     problems: list[Problem] = []
     pieces = _matching(list(_read(paths, problems)), problems)
     steps = [step for piece in pieces for step in piece.steps if step.id != EMPTY_SHARD]
@@ -42,14 +41,11 @@ def merge(paths: Sequence[Path], folder: RunFolder) -> Run:
         folder.append(step)
     mender = max(pieces, key=_patch_worth, default=None)
     for piece in pieces:
-        _copy(
-            piece.path,
-            ["skills", "checks", "scenarios", "backstop", *(["repair", PATCH_FILE] if piece is mender else [])],
-            folder,
-        )
-    run = conclude(folder, _manifest(pieces, mender, folder, problems))
-    _merge_reports(pieces, run, folder)
-    return run
+        of_cases = [path.name for path in piece.path.iterdir() if path.is_dir() and path.name not in _NOT_OF_CASES]
+        _copy(piece.path, of_cases, folder)
+    if mender:
+        _copy(mender.path, ["repair", PATCH_FILE], folder)
+    return conclude(folder, _manifest(pieces, mender, folder, problems)), [piece.path for piece in pieces]
 
 
 def run_folders(paths: Sequence[Path]) -> list[Path]:
@@ -162,14 +158,6 @@ def _spend(parts: list[Spend]) -> list[Spend]:
 def _patch_worth(piece: _Piece) -> int:
     repair = piece.manifest.repair
     return -1 if repair is None else len(repair.offer.mended) if repair.offer else 0
-
-
-def _merge_reports(pieces: list[_Piece], run: Run, folder: RunFolder) -> None:
-    with suppress(OSError, ValueError, LookupError, TypeError):  # another tool's file, and no evidence
-        files = (piece.path / REPORT_FILE for piece in pieces)
-        if run.manifest and (parts := [json.loads(file.read_bytes()) for file in files if file.is_file()]):
-            results, total = [each for part in parts for each in part["checks"]], sum(p["total_checks"] for p in parts)
-            folder.write(REPORT_FILE, report(run.manifest, results, total, Path(parts[0]["project_root"]), folder.path))
 
 
 def _copy(source: Path, names: list[str], folder: RunFolder) -> None:

@@ -1,20 +1,58 @@
-"""Which case falls to which shard."""
+"""Splits a plan into shards, and describes a shard so that merge can tell whether it fits the others."""
 
 import zlib
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 
 from mergejudge.cases.case import Case
+from mergejudge.core.text import fingerprint
+from mergejudge.core.values import Outcome
+from mergejudge.results.shards import EMPTY_SHARD, Part, Shard
+from mergejudge.run.choosing import Discoveries
+from mergejudge.run.plan import Plan
 
 
-def deal(cases: Iterable[Case], count: int) -> dict[str, int]:
-    """Each skill's cases in turn, so that an edit to one skill moves no other's away from its shard's cache."""
-    dealt, shards = Counter[str](), {}
+def take_shard(plan: Plan, found: Discoveries, part: Part) -> Plan:
+    shard_of = _deal((case for own in found.values() for case in own.cases), part.count)
+    by_kind = {
+        kind: [case for case in cases if shard_of.get(case.shared_id, 1) == part.index]
+        for kind, cases in plan.by_kind.items()
+    }
+    findings = replace(plan.findings, results=list(plan.findings.results) if part.index == 1 else [])
+    shard = Plan(plan.change, by_kind, findings, ids_of_all_shards=plan.ids)
+    if not shard.ids:
+        findings.add_result(EMPTY_SHARD, Outcome.PASS, f"no case falls to shard {part}")
+    return shard
+
+
+def describe_shard(plan: Plan, *, models: object, flags: object) -> Shard | None:
+    """With fingerprints of all that the shards must agree on. None for a run that is whole."""
+    change = plan.change
+    scope = change.scope
+    if scope.shard is None:
+        return None
+    cases = [kind.state(change.head) for kind in plan.by_kind]
+    agreed = {
+        "the number of shards": scope.shard.count,
+        "the commit": plan.tree.commit,
+        "the files": [plan.tree.commit and plan.tree.digest(), cases, plan.config.model_dump()],
+        "the base": change.base.commit if change.base else scope.base,
+        "the steps": [plan.ids_of_all_shards, scope.filters, scope.from_pull],
+        "the models": models,
+        "the flags": [flags, change.gate.trials],
+    }
+    fingerprints = {name: fingerprint(value) for name, value in agreed.items()}
+    return Shard(index=scope.shard.index, count=scope.shard.count, whole=plan.whole_ids, plan=fingerprints)
+
+
+def _deal(cases: Iterable[Case], count: int) -> dict[str, int]:
+    """Each skill's cases in turn, so that an edit to one skill moves no other skill's away from its shard's cache."""
+    dealt = Counter[str]()
+    shard_of = {}
     for case in cases:
-        group = case.id.partition("/")[0]
-        # Scripts share the backstop's set-up, and steps their stack.
-        shards[case.id] = (
-            1 if case.is_scripted or case.action else (zlib.crc32(group.encode()) + dealt[group]) % count + 1
-        )
-        dealt[group] += not case.is_scripted
-    return shards
+        if case.runs_alone:
+            group = case.id.partition("/")[0]
+            shard_of[case.id] = (zlib.crc32(group.encode()) + dealt[group]) % count + 1
+            dealt[group] += 1
+    return shard_of

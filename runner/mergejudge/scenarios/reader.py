@@ -3,15 +3,15 @@
 import difflib
 import heapq
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
-from mergejudge.cases.case import Action, Case
 from mergejudge.core.assertions import Assertion
 from mergejudge.core.config import FILE_NAME, StackConfig
 from mergejudge.core.errors import UserError
 from mergejudge.core.text import shorten, some
 from mergejudge.repo.tree import Tree, join
+from mergejudge.scenarios.case import StepCase
 from mergejudge.scenarios.sheet import Row, read_rows
 from mergejudge.scenarios.surfaces import DRIVEN, surface_name
 
@@ -20,7 +20,7 @@ REFERENCE = re.compile(r"\$\{\s*([^{}]{1,200}?)\.result\.([^{}]{1,200}?)\s*\}")
 _NOTHING = ("", "-", "\u2013", "\u2014", "none", "n/a")
 
 
-def read_scenario(tree: Tree, file: str, group: str, config: StackConfig) -> tuple[list[Case], list[str]]:
+def read_scenario(tree: Tree, file: str, group: str, config: StackConfig) -> tuple[list[StepCase], list[str]]:
     """The steps, and notes on what was not read."""
     if tree.real(file) is None:
         raise UserError("This link leads out of the repository", "Make it a plain file", file)
@@ -34,31 +34,22 @@ def read_scenario(tree: Tree, file: str, group: str, config: StackConfig) -> tup
         surface = surface_name(row.surface)
         lack = f"there is no driver for '{row.surface}': give one under [stack.commands] in {FILE_NAME}"
         cases.append(
-            Case(
+            StepCase(
                 id=join(group, row.id),
-                kind="step",
                 file=file,
                 line=row.line,
-                group=group,
+                scenario=group,
                 prompt=row.intent,
-                expected_output=row.hint,
+                hint=row.hint,
                 assertions=[Assertion(text=row.intent + f" (Expected: {row.hint})" * bool(row.hint), line=row.line)],
-                action=Action(surface=surface, after=[join(group, id_) for id_ in needs[row.id]], trace=row.trace),
+                surface=surface,
+                after=[join(group, id_) for id_ in needs[row.id]],
+                trace=row.trace,
                 gap=row.gap if surface in known else lack,
             )
         )
     ignored = list(dict.fromkeys(name for row in rows.values() for name in row.ignored))
     return cases, [f"{file} has text in columns that are not read: {some(ignored, 10)}."] if ignored else []
-
-
-def with_prerequisites(ids: Iterable[str], cases: Iterable[Case]) -> list[Case]:
-    """`cases` are in their order, and so is the result."""
-    wanted, found = set(ids), []
-    for case in reversed(list(cases)):
-        if case.id in wanted:
-            found.append(case)
-            wanted.update(case.action.after if case.action else ())
-    return found[::-1]
 
 
 def _needs(row: Row, rows: Mapping[str, Row], file: str) -> list[str]:

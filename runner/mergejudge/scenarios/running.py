@@ -1,4 +1,4 @@
-"""A scenario: walk its steps, and confirm on a fresh stack whatever failed."""
+"""Runs one scenario: its steps in order, and then whatever failed once more, on a fresh stack."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,63 +6,65 @@ from dataclasses import dataclass
 from mergejudge.agents.clients import CLIENTS, Client, drivers_image, own_client
 from mergejudge.agents.driver import Driver
 from mergejudge.backstop.unfetched import excused_step
-from mergejudge.cases.case import Case
-from mergejudge.cases.snapshot import Repository
+from mergejudge.cases.case import with_prerequisites
+from mergejudge.cases.change import Change
+from mergejudge.cases.services import Services
+from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.errors import Blocked, NoResult, Unexplained
 from mergejudge.core.values import Outcome
-from mergejudge.evals.task import TaskRunner
-from mergejudge.judge.panel import JudgePanel
-from mergejudge.llm.model import Model
 from mergejudge.results.case_result import CaseResult, StepResult
 from mergejudge.results.folder import slug
-from mergejudge.run.plan import Plan
 from mergejudge.sandbox.base import WORKSPACE
-from mergejudge.sandbox.provider import Sandboxes
 from mergejudge.sandbox.stack import Broken, Build, Service, StackSpec
-from mergejudge.scenarios.reader import with_prerequisites
-from mergejudge.scenarios.steps import Walk, blocked_step, scenario_step, tails
+from mergejudge.scenarios.case import StepCase
+from mergejudge.scenarios.discovery import find_scenarios
+from mergejudge.scenarios.steps import StepRunner, tails
 from mergejudge.scenarios.surfaces import surface_name
 
-Keep = Callable[[CaseResult], None]
+OnResult = Callable[[CaseResult], None]
 
 
 @dataclass(frozen=True)
-class Scenarios:
-    plan: Plan
-    model: Model  # the drivers'
-    panel: JudgePanel
-    sandboxes: Sandboxes
-    runner: TaskRunner
+class ScenarioRun:
+    file: str
+    change: Change
+    services: Services
 
-    async def run(self, keep: Keep) -> None:
-        """One at a time, since a stack is heavy."""
-        steps = [case for case in self.plan.cases if case.action]
-        for file in dict.fromkeys(case.file for case in steps):
-            await self._run([case for case in steps if case.file == file], keep)
+    async def run(self, cases: list[StepCase]) -> None:
+        failed: list[CaseResult] = []
+        again: dict[str, CaseResult] = {}
 
-    async def _run(self, cases: list[Case], keep: Keep) -> None:
-        failed, again = list[CaseResult](), dict[str, CaseResult]()
-        await self._walk(cases, 1, lambda step: failed.append(step) if step.outcome is Outcome.FAIL else keep(step))
+        def record_unless_failed(result: CaseResult) -> None:
+            if result.outcome is Outcome.FAIL:
+                failed.append(result)
+            else:
+                self.services.record(result)
+
+        await self._run_once(cases, 1, record_unless_failed)
         if failed:
-            chains = with_prerequisites([step.id for step in failed], cases)
-            await self._walk(chains, 2, lambda step: again.update({step.id: step}))
-        for step in failed:
-            keep(excused_step(_confirmed(step, again), self.plan.tree))
+            chains = with_prerequisites([result.id for result in failed], cases)
+            await self._run_once(chains, 2, lambda result: again.update({result.id: result}))
+        for result in failed:
+            self.services.record(excused_step(_confirmed(result, again), self.change.head.tree))
 
-    async def _walk(self, cases: Sequence[Case], number: int, keep: Keep) -> None:
-        folder, left, logs = self.runner.folder, list(cases), dict[str, str]()
-        place, clients = f"scenarios/{slug(cases[0].group or 'main')}/run-{number}", self._clients(cases)
-        file = cases[0].file or ""
+    async def _run_once(self, cases: Sequence[StepCase], number: int, on_result: OnResult) -> None:
+        services = self.services
+        folder = services.folder
+        place = f"scenarios/{slug(cases[0].scenario or 'main')}/run-{number}"
+        clients = self._clients(cases)
+        waiting = list(cases)
+        logs: dict[str, str] = {}
         try:
-            async with self.sandboxes.open_stack(spec := self._spec(self.plan.repository, file, clients)) as stack:
+            spec = self._spec(self.change.head, clients)
+            async with services.sandboxes.open_stack(spec) as stack:
                 try:
+                    container = await stack.start()
                     driver = Driver(
-                        self.model, self.plan.config, folder.mask, stack, spec.services, await stack.start()
+                        services.driver, self.change.head.config, folder.mask, stack, spec.services, container
                     )
-                    walk = Walk(cases, clients, driver, self.panel, folder, place, self.runner.progress)
-                    async for step in walk.steps():
-                        keep(step)
-                        del left[0]
+                    async for result in StepRunner(cases, clients, driver, services, place).results():
+                        on_result(result)
+                        del waiting[0]
                 finally:
                     logs = await stack.logs()
                     for name, log in logs.items():
@@ -70,45 +72,52 @@ class Scenarios:
         except NoResult as error:
             if error.output:
                 folder.write(f"{place}/build.log", error.output)
-            result = StepResult(logs=tails({"the build": error.output, **logs}), folder=place)
-            cause = await self._compared_with_the_base(error, file, clients)
-            for step in _without_a_stack(left, cause, result if result.logs else None):
-                keep(step)
+            details = StepResult(logs=tails({"the build": error.output, **logs}), folder=place)
+            cause = await self._compared_with_the_base(error, clients)
+            for result in _without_a_stack(waiting, cause, details if details.logs else None):
+                on_result(result)
 
-    async def _compared_with_the_base(self, error: NoResult, file: str, clients: dict[str, Client]) -> NoResult:
+    async def _compared_with_the_base(self, error: NoResult, clients: dict[str, Client]) -> NoResult:
         """A stack that starts on the base and not here is the change's fault. One that starts on neither is not."""
-        head, base = self.plan.repository, self.plan.base
-        if not (isinstance(error, Broken | Unexplained) and head and base and base.is_whole):
+        base = self.change.base
+        if not (isinstance(error, Broken | Unexplained) and base and base.is_whole):
             return error
-        if file not in base.repository.suite.stacks:
+        if self.file not in find_scenarios(base).stacks:
             return error
         try:
-            async with self.sandboxes.open_stack(self._spec(base.repository, file, clients)) as stack:
+            async with self.services.sandboxes.open_stack(self._spec(base, clients)) as stack:
                 await stack.start()
         except Broken:
             return Blocked(f"{error}, and the base's stack does not start either")
         except NoResult:
             return error
         # What the change newly asks of CI, such as a secret, is not a bug in it.
-        needs_more = _lacks(head.suite.stacks[file]) - _lacks(base.repository.suite.stacks[file])
+        needs_more = _lacks(self._stack(self.change.head)) - _lacks(self._stack(base))
         return error if isinstance(error, Broken) or needs_more else Broken(f"{error}. It starts on the base")
 
-    def _clients(self, cases: Sequence[Case]) -> dict[str, Client]:
-        own = {surface_name(name): own_client(name, line) for name, line in self.plan.config.stack.commands.items()}
-        surfaces = {case.action.surface for case in cases if case.action and not case.gap}
+    def _clients(self, cases: Sequence[StepCase]) -> dict[str, Client]:
+        commands = self.change.head.config.stack.commands
+        own = {surface_name(name): own_client(name, line) for name, line in commands.items()}
+        surfaces = {case.surface for case in cases if not case.gap}
         return {name: client for name, client in (CLIENTS | own).items() if name in surfaces}
 
-    def _spec(self, repository: Repository | None, file: str, clients: dict[str, Client]) -> StackSpec:
+    def _stack(self, side: Snapshot) -> list[Service]:
+        return find_scenarios(side).stacks[self.file]
+
+    def _spec(self, side: Snapshot, clients: dict[str, Client]) -> StackSpec:
         """Raises NoResult where a stack would be of no use."""
-        if not (repository and clients):
+        model = self.services.driver
+        if not clients:
             raise NoResult("no step can run")
-        if lack := self.model.outage or self.panel.outage or (self.model.small and "a local model cannot drive"):
-            raise Blocked(lack)
-        tree = repository.tree
+        if outage := model.outage or self.services.judge.outage:
+            raise Blocked(outage)
+        if model.small:
+            raise Blocked("a local model cannot drive")
+        tree = side.tree
         runs_commands = any(not client.packages for client in clients.values())
         files = {f"{WORKSPACE}/{path}": tree.root / path for path in tree.files if runs_commands}
-        tools = drivers_image(clients.values(), self.plan.config)
-        return StackSpec(repository.suite.stacks[file], tools, files, repository.config.stack.timeout)
+        image = drivers_image(clients.values(), self.change.head.config)
+        return StackSpec(self._stack(side), image, files, side.config.stack.timeout)
 
 
 def _lacks(services: Sequence[Service]) -> set[str]:
@@ -116,16 +125,16 @@ def _lacks(services: Sequence[Service]) -> set[str]:
     return {lack for each in services for lack in each.lacks} | {lack for each in builds for lack in each.lacks}
 
 
-def _without_a_stack(cases: list[Case], error: NoResult, result: StepResult | None) -> list[CaseResult]:
+def _without_a_stack(cases: list[StepCase], error: NoResult, result: StepResult | None) -> list[CaseResult]:
     """The first step stands for a product that is broken."""
     first, steps = next((case for case in cases if not case.gap), None), []
     for case in cases:
         if case.gap:
-            steps.append(scenario_step(case, Outcome.GAP, case.gap))
+            steps.append(case.result(Outcome.GAP, case.gap))
         elif case is first or first is None or not isinstance(error, Broken):
-            steps.append(scenario_step(case, error.outcome, str(error), result=result if case is first else None))
+            steps.append(case.result(error.outcome, str(error), result if case is first else None))
         else:
-            steps.append(blocked_step(case, [first.id]))
+            steps.append(case.blocked_by([first.id]))
     return steps
 
 

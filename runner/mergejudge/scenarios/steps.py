@@ -1,39 +1,27 @@
-"""One walk through a scenario's steps, on one fresh stack."""
+"""Carries out a scenario's steps on one running stack, and has each one judged."""
 
 import re
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import get_args
 
 from mergejudge.agents.clients import Client
 from mergejudge.agents.driver import Driver, Errand, Seen
-from mergejudge.cases.case import Case
+from mergejudge.cases.case import with_prerequisites
+from mergejudge.cases.services import Services
 from mergejudge.core.errors import NoResult
-from mergejudge.core.text import shorten, some
+from mergejudge.core.text import shorten
 from mergejudge.core.values import Outcome
-from mergejudge.evals.task import Progress, step_of
 from mergejudge.judge.output_input import StepInput
-from mergejudge.judge.panel import JudgePanel
 from mergejudge.repo.tree import join
-from mergejudge.results.case_result import CaseResult, Kind, Observation, StepResult
-from mergejudge.results.folder import RunFolder, slug
+from mergejudge.results.case_result import CaseResult, Observation, StepResult
+from mergejudge.results.folder import slug
 from mergejudge.results.grades import Grade
-from mergejudge.scenarios.reader import REFERENCE, with_prerequisites
+from mergejudge.scenarios.case import StepCase
+from mergejudge.scenarios.reader import REFERENCE
 
 LOG_TAIL_CHARS = 2_000
 _OUTCOMES = {"pass": Outcome.PASS, "fail": Outcome.FAIL, "unknown": Outcome.GAP}
-
-
-def scenario_step(case: Case, outcome: Outcome, reason: str, **fields: object) -> CaseResult:
-    assert case.action
-    surface = "step" if case.action.surface in get_args(Kind) else case.action.surface
-    own = {"surface": surface, "after": case.action.after, "trace": case.action.trace}
-    return step_of(case, outcome, reason).model_copy(update=own | fields)
-
-
-def blocked_step(case: Case, by: list[str]) -> CaseResult:
-    return scenario_step(case, Outcome.BLOCKED, f"{some(by)} did not pass", blocked_by=by)
 
 
 def tails(logs: Mapping[str, str]) -> dict[str, str]:
@@ -43,28 +31,25 @@ def tails(logs: Mapping[str, str]) -> dict[str, str]:
 
 
 @dataclass
-class Walk:
-    cases: Sequence[Case]
+class StepRunner:
+    cases: Sequence[StepCase]
     clients: Mapping[str, Client]
     driver: Driver
-    panel: JudgePanel
-    folder: RunFolder
+    services: Services
     place: str
-    progress: Progress
     passed: dict[str, Seen] = field(default_factory=dict)
 
-    async def steps(self) -> AsyncIterator[CaseResult]:
+    async def results(self) -> AsyncIterator[CaseResult]:
         for case in self.cases:
-            assert case.action
-            if lacking := [id_ for id_ in case.action.after if id_ not in self.passed]:
-                yield blocked_step(case, lacking)
+            if lacking := [id_ for id_ in case.after if id_ not in self.passed]:
+                yield case.blocked_by(lacking)
             elif case.gap:
-                yield scenario_step(case, Outcome.GAP, case.gap)
+                yield case.result(Outcome.GAP, case.gap)
             else:
-                self.progress.started(case.id)
-                yield await self._take(case, self.clients[case.action.surface])
+                self.services.progress.started(case.id)
+                yield await self._take(case, self.clients[case.surface])
 
-    async def _take(self, case: Case, client: Client) -> CaseResult:
+    async def _take(self, case: StepCase, client: Client) -> CaseResult:
         seen, started, place = Seen(), time.monotonic(), f"{self.place}/steps/{slug(case.own_id)}"
         grade, logs = None, {}
         try:
@@ -80,29 +65,28 @@ class Walk:
             outcome, reason = error.outcome, str(error)
         if outcome is Outcome.PASS:
             self.passed[case.id] = seen
-        self.folder.write(f"{place}/observed.txt", "\n\n".join(map(str, seen.observations)))
+        self.services.folder.write(f"{place}/observed.txt", "\n\n".join(map(str, seen.observations)))
         for number, picture in enumerate(seen.pictures, 1):
-            self.folder.write(f"{place}/screenshot-{number}.png", picture)
+            self.services.folder.write(f"{place}/screenshot-{number}.png", picture)
         last = [
             Observation(call=shorten(o.call, 400), returned=shorten(o.returned, 1000)) for o in seen.observations[-3:]
         ]
         result = StepResult(grade=grade, values=seen.values, observed=last, logs=logs, folder=place)
-        return scenario_step(
-            case, outcome, reason, result=result, duration_ms=round((time.monotonic() - started) * 1000)
-        )
+        duration = {"duration_ms": round((time.monotonic() - started) * 1000)}
+        return case.result(outcome, reason, result).model_copy(update=duration)
 
-    async def _drive_and_judge(self, case: Case, client: Client, seen: Seen, place: str) -> Grade:
+    async def _drive_and_judge(self, case: StepCase, client: Client, seen: Seen, place: str) -> Grade:
         before = with_prerequisites([case.id], self.cases)[:-1]
         chain = {each.id: self.passed[each.id] for each in before}
-        inner = {id_ for each in before if each.action for id_ in each.action.after}
+        inner = {id_ for each in before for id_ in each.after}
 
         def value(found: re.Match[str]) -> str:
-            if (known := chain.get(join(case.group, found[1]), Seen()).values.get(found[2])) is None:
+            if (known := chain.get(join(case.scenario, found[1]), Seen()).values.get(found[2])) is None:
                 raise NoResult(f"no earlier step gave a value for {found[0]}")
             return known
 
         intent, hint, assertion = (
-            REFERENCE.sub(value, text) for text in (case.prompt, case.expected_output, case.assertions[0].text)
+            REFERENCE.sub(value, text) for text in (case.prompt, case.hint, case.assertions[0].text)
         )
         used = (pair for each in self.cases for pair in REFERENCE.findall(each.assertions[0].text))
         wanted = list(dict.fromkeys(name for id_, name in used if id_ == case.own_id))
@@ -112,10 +96,10 @@ class Walk:
         )
         if not seen.observations:
             raise NoResult("the driver ran no tool, so nothing was seen")
-        grading = await self.panel.decide(
-            StepInput(seen.observations, seen.pictures, earlier), [self.folder.mask(assertion)]
+        grading = await self.services.judge.decide(
+            StepInput(seen.observations, seen.pictures, earlier), [self.services.folder.mask(assertion)]
         )
-        self.folder.write(f"{place}/judge-replies.json", {"schema_version": 1, "replies": grading.replies})
+        self.services.folder.write(f"{place}/judge-replies.json", {"schema_version": 1, "replies": grading.replies})
         if grading.error:
             raise grading.error
         return grading.grades[0]

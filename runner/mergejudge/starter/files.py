@@ -7,12 +7,14 @@ from pathlib import Path
 import jinja2
 
 from mergejudge.backstop.detection import detect_backstops
-from mergejudge.core.config import FILE_NAME
+from mergejudge.cases.scope import Scope
+from mergejudge.cases.snapshot import Snapshot
+from mergejudge.core.config import FILE_NAME, Config
 from mergejudge.core.git import ask_git
 from mergejudge.core.text import encodable, some
-from mergejudge.evals.discovery import discover
+from mergejudge.evals.discovery import find_evals
 from mergejudge.repo.tree import Tree, join
-from mergejudge.skills.index import SkillIndex
+from mergejudge.run.registry import KINDS
 
 WORKFLOW = ".github/workflows/mergejudge.yml"
 
@@ -20,13 +22,16 @@ WORKFLOW = ".github/workflows/mergejudge.yml"
 class Starter:
     def __init__(self, path: Path, action: str) -> None:
         self.tree = Tree(Path(ask_git(path, "rev-parse", "--show-toplevel") or path))
-        self._skills, self._action = SkillIndex(self.tree), action
-        self._homes = set((suite := discover(self._skills)).homes.values())
+        snapshot = Snapshot(self.tree, Config(), Scope())
+        found = [kind.discover(snapshot) for kind in KINDS]
+        self._skills = snapshot.skills
+        self._action = action
+        self._homes = set(find_evals(snapshot).homes.values())
         self._bare = [folder for folder in self._skills.folders if folder not in self._homes]
         around = [folder for folder in self._skills.folders if path.resolve().is_relative_to(self.tree.root / folder)]
         self._skill = around[-1] if around and around[-1] in self._bare else None
-        self._gaps = [case.id for case in suite.cases if case.gap]
-        self._has_evals = self._skill is not None or bool(suite.cases or suite.problems)
+        self._gaps = [case.id for each in found for case in each.cases if case.gap]
+        self._has_evals = self._skill is not None or any(each.has_written_cases for each in found)
 
     def files(self) -> dict[str, str | None]:
         """None for a file that does the job already, under another name."""

@@ -21,7 +21,7 @@ _Question = frozenset[str]  # do these assertions hold together?
 class BaseBranchRun:
     """The same case on the base."""
 
-    draw: RunTrial
+    run_trial: RunTrial
     assertions: set[str]
 
 
@@ -50,11 +50,11 @@ class TrialsOutcome:
 
 
 async def run_trials(
-    draw: RunTrial, find_base: Callable[[], BaseBranchRun | None], gate: GateConfig, turn: Turn
+    run_trial: RunTrial, find_base: Callable[[], BaseBranchRun | None], gate: GateConfig, turn: Turn
 ) -> TrialsOutcome:
     async with asyncio.TaskGroup() as group:
-        others = [group.create_task(draw(number)) for number in range(2, gate.trials + 1)]
-        first = await draw(1)
+        others = [group.create_task(run_trial(number)) for number in range(2, gate.trials + 1)]
+        first = await run_trial(1)
     head = [first, *(each.result() for each in others)]
     trials, failed = Trials(planned=len(head), head=head), [n for n, each in enumerate(head) if each.failures]
     at_best = 1 - len(failed) / len(head)
@@ -65,17 +65,17 @@ async def run_trials(
         try:
             base_run = find_base()
         except NoResult as error:
-            alone = await _investigate(draw, None, head, failed[0])
+            alone = await _investigate(run_trial, None, head, failed[0])
             doubt = f"it fails, and may on the base too, but {error}"
             return replace(alone, outcome=Outcome.GAP, doubt=doubt) if alone.outcome is Outcome.FAIL else alone
-        return await _investigate(draw, base_run, head, failed[0])
+        return await _investigate(run_trial, base_run, head, failed[0])
     if (ungraded := next((n for n, each in enumerate(head) if not each.graded and n not in failed), None)) is not None:
         return _unproven(trials, ungraded, head[ungraded], "")
     return TrialsOutcome(Outcome.PASS, trials, next(n for n, each in enumerate(head) if each.all_passed))
 
 
 async def _investigate(
-    draw: RunTrial, base_run: BaseBranchRun | None, head: list[Attempt], shown: int
+    run_trial: RunTrial, base_run: BaseBranchRun | None, head: list[Attempt], shown: int
 ) -> TrialsOutcome:
     """Each failed assertion is weighed too, so that one which the base fails cannot hide another."""
     planned, base = len(head), list[Attempt]()
@@ -106,9 +106,9 @@ async def _investigate(
             return TrialsOutcome(Outcome.GAP, so_far(), shown, "it may have got worse, but the trials cannot tell")
         questions = [question for question, finding in findings.items() if isinstance(finding, Need)]
         if questions and base_run and findings[questions[0]] is Need.BASE:
-            base.append(await base_run.draw(len(base) + 1))
+            base.append(await base_run.run_trial(len(base) + 1))
         elif questions:
-            head.append(await draw(len(head) + 1))
+            head.append(await run_trial(len(head) + 1))
     if unclear := next((each for each in head if not each.graded), None):
         return _unproven(so_far(), shown, unclear, "")
     is_flaky = any(each.all_passed for each in head) or not base

@@ -1,4 +1,5 @@
-"""Cases take turns. Under a budget they also keep in step, so that what matters most is paid first."""
+"""Decides when each case runs. Under a budget, all cases finish one stage before any starts the next, so that
+what matters most is paid for first."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -15,45 +16,65 @@ class Stage(IntEnum):
 
 
 class Turn:
-    """By itself, it waits for nobody."""
+    """One case's place in the schedule. Without a scheduler, it waits for nobody."""
 
-    def __init__(self, turns: "Scheduler | None" = None) -> None:
-        self._turns, self.stage = turns, Stage.FIRST_ATTEMPTS
+    def __init__(self, scheduler: "Scheduler | None" = None) -> None:
+        self._scheduler = scheduler
+        self.stage = Stage.FIRST_ATTEMPTS
 
     @property
     def is_staged(self) -> bool:
-        return self._turns is not None
+        return self._scheduler is not None
 
     async def reach(self, stage: Stage) -> None:
         """Waits until every case is done with the stages before this one."""
-        if self._turns and stage > self.stage:
-            left, self.stage = self.stage, stage
-            await self._turns.advance(left, stage)
+        if self._scheduler and stage > self.stage:
+            left = self.stage
+            self.stage = stage
+            await self._scheduler.advance(left, stage)
 
 
 class Scheduler:
-    def __init__(self, cases: int, concurrency: int, *, is_staged: bool) -> None:
-        # Twice as many cases as calls keep every call busy, and rounds of equal size leave no short last one.
-        rounds = max(1, cases // (2 * concurrency))
-        self._places = asyncio.Semaphore(ceil(cases / rounds) if concurrency > 1 else 1)
+    def __init__(self, concurrency: int, *, is_staged: bool) -> None:
+        self._concurrency = concurrency
         self._is_staged = is_staged
-        self._behind = dict.fromkeys(Stage, cases)
+        self._cases = 0
+        self._slot_count = 0
+        self._slots = asyncio.Semaphore(0)
+        self._behind = dict.fromkeys(Stage, 0)  # how many cases have not reached each stage
         self._opened = {stage: asyncio.Event() for stage in Stage}
 
+    def expect(self, cases: int) -> None:
+        """Announces that this many more cases will each take a turn."""
+        if not cases:
+            return
+        self._cases += cases
+        for stage in Stage:
+            self._behind[stage] += cases
+            self._opened[stage].clear()
+        # Twice as many cases as calls keep every call busy, and rounds of equal size leave no short last one.
+        rounds = max(1, self._cases // (2 * self._concurrency))
+        wanted = ceil(self._cases / rounds) if self._concurrency > 1 else 1
+        while self._slot_count < wanted:
+            self._slot_count += 1
+            self._slots.release()
+
     @asynccontextmanager
-    async def take(self) -> AsyncIterator[Turn]:
-        async with self._places:
-            yield (turn := Turn(self if self._is_staged else None))
+    async def take_turn(self) -> AsyncIterator[Turn]:
+        async with self._slots:
+            turn = Turn(self if self._is_staged else None)
+            yield turn
             self._move(turn.stage, Stage.CONTROLS)
 
     async def advance(self, left: Stage, reached: Stage) -> None:
         self._move(left, reached)
-        self._places.release()
+        self._slots.release()
         await self._opened[reached].wait()
-        await self._places.acquire()
+        await self._slots.acquire()
 
     def _move(self, left: Stage, reached: Stage) -> None:
-        for stage in (stage for stage in Stage if left < stage <= reached):
-            self._behind[stage] -= 1
-            if not self._behind[stage]:
-                self._opened[stage].set()
+        for stage in Stage:
+            if left < stage <= reached:
+                self._behind[stage] -= 1
+                if not self._behind[stage]:
+                    self._opened[stage].set()

@@ -1,0 +1,87 @@
+"""Runs one test suite of the repository, or takes the result from a job of the team's own."""
+
+from collections.abc import Collection
+
+from mergejudge.backstop.blame import Execution, Stage, ask_base
+from mergejudge.backstop.discovery import backstops_of
+from mergejudge.backstop.junit import from_reports, untracked_reports
+from mergejudge.backstop.suite import conclude, run_suite
+from mergejudge.backstop.unfetched import all_that_lacks, excused, with_advice
+from mergejudge.cases.change import Change
+from mergejudge.cases.scope import TeamJob
+from mergejudge.cases.services import Services
+from mergejudge.cases.snapshot import Snapshot
+from mergejudge.core.config import Backstop
+from mergejudge.core.errors import Blocked, NoResult
+from mergejudge.core.values import Outcome
+from mergejudge.repo.declared.files import locate
+from mergejudge.repo.tree import Tree
+from mergejudge.results.case_result import BackstopResult, CaseResult
+from mergejudge.results.folder import slug
+
+TAIL_CHARS = 3_000
+
+
+async def run_backstop(backstop: Backstop, change: Change, services: Services) -> CaseResult:
+    head = change.head
+    base = change.base
+    folder = services.folder
+    name = backstop.name
+    logs = f"backstop/{slug(name)}"
+
+    async def run_on(side: Snapshot, suite: Backstop) -> Execution:
+        return await run_suite(suite, side, services.sandboxes, change.case_inputs(side))
+
+    async def run_head(_: Collection[str]) -> dict[str, Execution]:
+        return {name: await run_on(head, backstop)}
+
+    async def run_base(_: Collection[str]) -> dict[str, Execution]:
+        assert base
+        same = next((each for each in backstops_of(base) if each.name == name), None)
+        if same is None and not backstops_of(base):
+            return {}
+        same = same or backstop  # the change may only have named it
+        if execution.stage is Stage.SETUP:  # only the set-up is in question
+            same = Backstop(image=same.image, setup=same.setup, run="true")
+        there = await run_on(base, same)
+        folder.write(f"{logs}/base.log", there.output)
+        return {name: there}
+
+    execution = excused(await run_on(head, backstop), head.tree, base)
+    may_lack_files = execution.stage is Stage.END and execution.outcome is Outcome.FAIL and all_that_lacks(head.tree)
+    if base and (execution.stopped_early or may_lack_files):
+        execution = (await ask_base({name: execution}, run_base, run_head, base_is_whole=base.is_whole))[name]
+    execution = with_advice(execution, head.tree)
+    output = folder.mask(execution.output)
+    folder.write(f"{logs}/output.log", output)
+    result = BackstopResult(
+        command=backstop.run,
+        image=backstop.image,
+        exit_code=execution.exit_code,
+        tests=execution.tests,
+        output_tail=output if len(output) <= TAIL_CHARS else output[-TAIL_CHARS:].split("\n", 1)[-1],
+        log=f"{logs}/output.log",
+    )
+    return _result(name, execution.outcome, execution.reason, result, head.tree)
+
+
+def adopt_job(job: TeamJob, tree: Tree) -> CaseResult:
+    tests = None
+    try:
+        if job.result == "elsewhere":
+            raise Blocked("the job with the tests ran on another commit")
+        if job.result in ("cancelled", "skipped"):
+            raise Blocked(f"the job with the tests was {job.result}")
+        if job.junit:
+            tests = from_reports(untracked_reports(tree.source, job.junit), job.junit)
+        outcome, reason = conclude(job.result == "success", tests, "the job with the tests")
+    except NoResult as error:
+        outcome, reason = error.outcome, str(error)
+        if job.result == "failure":
+            outcome, reason = Outcome.FAIL, f"the job with the tests failed; {error}"
+    return _result(job.name, outcome, reason, BackstopResult(tests=tests), tree)
+
+
+def _result(name: str, outcome: Outcome, reason: str, result: BackstopResult, tree: Tree) -> CaseResult:
+    result = result.model_copy(update={"places": locate(tree, result.tests.failing if result.tests else [])})
+    return CaseResult(id=f"backstop/{name}", outcome=outcome, reason=reason, surface="backstop", result=result)

@@ -1,0 +1,17 @@
+"""A failure as the repair agent is told of it: the judge's evidence or a command's output, never an assertion."""
+
+from mergejudge.results.case_result import BackstopResult, CaseResult
+from mergejudge.results.grades import Attempt
+from mergejudge.trials import retry
+
+
+def critique_of(failed: CaseResult) -> str:
+    if isinstance(failed.result, BackstopResult):
+        return f"{failed.id} failed: {failed.reason}\n$ {failed.result.command}\n{failed.result.output_tail}"
+    cited = next((grade.place for grade in failed.first_grades if grade.place), None)
+    place = f" ({cited.file}:{cited.line})" if cited else ""
+    return f"{failed.id} failed{place}: {evidence_of(failed)}"
+
+
+def evidence_of(failed: CaseResult) -> str:
+    return " ".join(retry.critique(Attempt(grades=failed.first_grades))) or failed.reason

@@ -1,0 +1,42 @@
+"""What the kinds build a cost estimate from."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mergejudge.core.config import AgentKind
+from mergejudge.llm.usage import Usage
+
+# Guesses, which the manual states.
+CHARS_A_TOKEN = 4
+TOOL_TURNS = 4
+TURN_TOKENS = 1_000  # what an agent writes in a turn, and what a turn's tools return
+GRADE_TOKENS = 100
+OWN_PROMPT_TOKENS = 600
+
+
+@dataclass(frozen=True)
+class PlannedModels:
+    agents: Mapping[str, tuple[AgentKind, str]]  # by label
+    judges: Sequence[str]
+    baseline: bool
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """With one model. Only the first call is certain."""
+
+    model: str
+    prompt_chars: int
+    turns: int
+    reply_tokens: int
+
+    @property
+    def calls(self) -> list[Usage]:
+        first = OWN_PROMPT_TOKENS + self.prompt_chars // CHARS_A_TOKEN
+        growth = self.reply_tokens + TURN_TOKENS
+        return [Usage(input_tokens=first + n * growth, output_tokens=self.reply_tokens) for n in range(self.turns)]
+
+
+def total_size(files: Iterable[Path]) -> int:
+    return sum(file.stat().st_size for file in files)

@@ -1,0 +1,75 @@
+"""A kind of case: how its cases are found, chosen, compared with the base branch and run.
+
+A new kind needs only discover() and run(), and a line in run/registry.py. The defaults are the safe ones: every case
+runs, and any change to a case needs a maintainer's acceptance.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar, Generic
+
+from mergejudge.cases.case import C
+from mergejudge.cases.change import Change
+from mergejudge.cases.comparison import changed_cases, description_of
+from mergejudge.cases.discovery import Discovery
+from mergejudge.cases.estimate import Conversation, PlannedModels
+from mergejudge.cases.findings import Findings
+from mergejudge.cases.services import Services
+from mergejudge.cases.snapshot import Snapshot
+from mergejudge.results.manifest import Gap
+
+
+class CaseKind(ABC, Generic[C]):
+    always_runs: ClassVar[bool] = False  # neither --only nor a waiver leaves its cases out
+
+    @abstractmethod
+    def discover(self, snapshot: Snapshot) -> Discovery[C]:
+        """Finds the cases of the head or of the base. It is called often, so cache it by the snapshot."""
+
+    @abstractmethod
+    async def run(self, cases: Sequence[C], change: Change, services: Services) -> None:
+        """Gets all cases together, and gives each one's result to services.record() as soon as it is known."""
+
+    def select(self, cases: list[C], change: Change, findings: Findings) -> list[C]:
+        """Which cases run, of those that --only and the waivers leave. What users should know goes into `findings`."""
+        return cases
+
+    def weakenings(self, base: Snapshot, head: Snapshot) -> Iterable[Gap]:
+        """Whatever lets the head pass more easily than the base would."""
+        before = self.gating(base)
+        unreadable = {problem.file for problem in self.discover(head).problems}
+        if any(case.file in unreadable for case in before):  # the run is RED as it is
+            return []
+        return changed_cases(before, self.gating(head), base, head)
+
+    def estimate(self, case: C, change: Change, models: PlannedModels) -> Iterable[Conversation]:
+        """The model calls of one trial that passes."""
+        return []
+
+    def discover_file(self, snapshot: Snapshot, file: str) -> Discovery[C] | None:
+        """For mergejudge list FILE. None if the file is not of this kind."""
+        found = self.discover(snapshot)
+        return found if file in found.files else None
+
+    def select_for_patch(self, ran: list[C], change: Change, patched: Change, findings: Findings) -> list[C]:
+        """Which cases must run again to prove a repair patch."""
+        return self.gating(patched.head)
+
+    def hidden_files(self, snapshot: Snapshot) -> set[str]:
+        """The files that say what is graded. The repair agent neither sees nor edits them."""
+        return {case.file for case in self.discover(snapshot).cases if case.file}
+
+    def protected_files(self, snapshot: Snapshot) -> set[str]:
+        """The files that the repair agent may read, but not edit."""
+        inputs = (each for case in self.discover(snapshot).cases for each in case.inputs)
+        return {each.origin for each in inputs if each.origin and not each.is_the_skill}
+
+    def state(self, snapshot: Snapshot) -> object:
+        """A JSON value that all shards of one run agree on. Outside git, no commit shows that."""
+        return [description_of(case) for case in self.discover(snapshot).cases]
+
+    def gating(self, snapshot: Snapshot) -> list[C]:
+        return self.discover(snapshot).gating(snapshot.config)
+
+
+Kinds = Sequence[CaseKind[Any]]

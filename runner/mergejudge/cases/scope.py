@@ -1,0 +1,48 @@
+"""What the command line says about which cases run, and against which base."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from mergejudge.core.config import matches
+from mergejudge.core.values import FromPull
+from mergejudge.results.shards import Part
+
+JobResult = Literal["success", "failure", "cancelled", "skipped", "elsewhere"]
+
+
+@dataclass(frozen=True)
+class TeamJob:
+    """Tests that ran in a job of the team's own."""
+
+    result: JobResult
+    junit: str | None = None  # a glob, from the root
+    name: str = "workflow-job"
+
+
+@dataclass(frozen=True)
+class Scope:
+    only: Sequence[str] = ()
+    tags: Sequence[str] = ()
+    check_dir: str | None = None
+    team_job: TeamJob | None = None
+    base: str | None = None
+    workflow: str | None = None  # the file that started the run
+    from_pull: FromPull = FromPull.OFF
+    everything: bool = False  # also what the change cannot affect
+    trials: int | None = None
+    shard: Part | None = None
+    agents: Sequence[str] = ()  # their labels, where there are several
+    job: str | None = None  # in the workflow
+
+    @property
+    def filters(self) -> list[str]:
+        """What makes the run a partial one."""
+        return [*self.only, *(f"tag {tag}" for tag in self.tags)]
+
+    @property
+    def skips_unaffected(self) -> bool:
+        return not self.everything and not self.only
+
+    def asks_for(self, id_: str) -> bool:
+        return not self.only or any(matches(id_, pattern) for pattern in self.only)

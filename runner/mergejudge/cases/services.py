@@ -1,0 +1,81 @@
+"""What a kind runs its cases with: agents, judges, sandboxes, the cache and the run folder."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from mergejudge.agents.base import Agent
+from mergejudge.cases.case import C
+from mergejudge.core.masking import Mask
+from mergejudge.core.values import Healed
+from mergejudge.judge.panel import JudgePanel
+from mergejudge.llm.model import Model
+from mergejudge.results.case_result import CaseResult
+from mergejudge.results.folder import RunFolder
+from mergejudge.results.grades import Attempt
+from mergejudge.results.repair import Patch
+from mergejudge.results.task_layout import Arm
+from mergejudge.sandbox.provider import Sandboxes
+from mergejudge.trials.cache import ResultCache
+from mergejudge.trials.scheduler import Scheduler, Turn
+
+
+class Progress(Protocol):
+    def started(self, id_: str) -> None: ...
+
+    def attempted(self, id_: str, attempt: Attempt, arm: Arm, trial: int | None) -> None: ...
+
+    def finished(self, step: CaseResult) -> None: ...
+
+    def patched(self, patch: Patch) -> None: ...
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    baseline: bool  # whether each task also runs without its skill
+    max_retries: int
+    healed: Healed
+    missing_variables: Sequence[str]  # those that the agents should have been passed
+
+
+@dataclass(frozen=True)
+class Services:
+    agents: Mapping[str, Agent]  # by label
+    base_agents: Mapping[str, Agent]  # as the base branch configures them
+    judge: JudgePanel
+    agent_judge: JudgePanel  # for an agent's output. It may have to be of another family than the agent
+    driver: Model
+    sandboxes: Sandboxes
+    cache: ResultCache
+    scheduler: Scheduler
+    folder: RunFolder
+    progress: Progress
+    settings: RunSettings
+
+    @property
+    def mask(self) -> Mask:
+        return self.folder.mask
+
+    def record(self, result: CaseResult) -> None:
+        self.folder.append(result)
+        self.progress.finished(result)
+
+    async def run_and_record(self, case: C, run: Callable[[C], Awaitable[CaseResult]]) -> None:
+        started = time.monotonic()
+        self.progress.started(case.id)
+        result = await run(case)
+        self.record(result.model_copy(update={"duration_ms": round((time.monotonic() - started) * 1000)}))
+
+    async def run_each(self, cases: Sequence[C], run: Callable[[C, Turn], Awaitable[CaseResult]]) -> None:
+        """For cases that run alone. They take turns with those of other kinds."""
+
+        async def in_turn(case: C) -> None:
+            async with self.scheduler.take_turn() as turn:
+                await self.run_and_record(case, lambda case: run(case, turn))
+
+        self.scheduler.expect(len(cases))
+        async with asyncio.TaskGroup() as group:
+            for case in cases:
+                group.create_task(in_turn(case))

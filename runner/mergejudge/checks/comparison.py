@@ -1,0 +1,66 @@
+"""The checks of the head against those of the base branch."""
+
+import re
+from collections.abc import Hashable, Iterator
+from functools import cache
+from pathlib import Path
+
+from mergejudge.cases.base_branch import Base, IncompleteBase
+from mergejudge.cases.change import Change
+from mergejudge.cases.comparison import by_question, closest_to, meaning_of
+from mergejudge.cases.snapshot import Snapshot
+from mergejudge.cases.weakening import file_change
+from mergejudge.checks.case import CheckCase
+from mergejudge.checks.discovery import defining_files, find_checks, gating_checks, helper_files
+from mergejudge.repo.diff import Diff
+from mergejudge.results.manifest import Gap
+
+
+@cache
+def shown_diff(change: Change) -> Diff | None:
+    """The change as a check's judge sees it: without the checks themselves. None without a base."""
+    base = change.base
+    if base is None:
+        return None
+    head = change.head
+    not_on_base = tuple(f"{path}/" for path in base.missing_submodules)
+    hidden = defining_files(base) | defining_files(head)
+    hidden |= {path for path in head.tree.files if path.startswith(not_on_base)}
+    return Diff.between(base.tree, head.tree, hidden)
+
+
+def new_checks(change: Change) -> set[str]:
+    """The ids of the checks that the change itself brings."""
+    if change.base is None:
+        return set()
+    known = set(map(_all_it_asks, gating_checks(change.base)))
+    return {case.id for case in gating_checks(change.head) if _all_it_asks(case) not in known}
+
+
+def base_check(case: CheckCase, base: Base) -> CheckCase | None:
+    """The same check on the base. None if it is new or rewritten. Raises NoResult."""
+    found = closest_to(case, _runnable_checks(base).get(case.question, []))
+    if found and not base.is_whole:
+        raise IncompleteBase
+    return found
+
+
+def changed_helpers(base: Snapshot, head: Snapshot) -> Iterator[Gap]:
+    """A new file counts too, if a check of the base would import it."""
+    scripts = "\n".join(case.prompt for case in gating_checks(base) if case.script_path)
+    imported = set(re.findall(r"(?:import|from) (\w+)", scripts))
+    added = (path for path in helper_files(head) | defining_files(head) if path not in base.tree)
+    modules = {path for path in added if path.endswith(".py") and Path(path).stem in imported}
+    for path in sorted(helper_files(base) | modules):
+        if not path.endswith(".md"):
+            yield from file_change(base.tree, head.tree, path, f"{path}, which a check may use,")
+
+
+def _all_it_asks(case: CheckCase) -> Hashable:
+    """A judge grades the description. For a script it is only a label."""
+    return case.question, tuple(map(meaning_of, case.assertions)) if case.is_judged else ()
+
+
+@cache
+def _runnable_checks(base: Base) -> dict[Hashable, list[CheckCase]]:
+    return by_question(case for case in find_checks(base).cases if not case.gap)

@@ -1,0 +1,102 @@
+"""Outcome checks as a kind of case. Any file can bear on a check, so a change affects them all."""
+
+import asyncio
+import re
+from collections.abc import Iterator, Sequence
+
+from mergejudge.cases.change import Change
+from mergejudge.cases.discovery import Discovery
+from mergejudge.cases.estimate import GRADE_TOKENS, TOOL_TURNS, Conversation, PlannedModels, total_size
+from mergejudge.cases.findings import Findings
+from mergejudge.cases.kind import CaseKind
+from mergejudge.cases.services import Services
+from mergejudge.cases.snapshot import Snapshot
+from mergejudge.checks.case import CheckCase
+from mergejudge.checks.comparison import changed_helpers, new_checks, shown_diff
+from mergejudge.checks.discovery import defining_files, find_checks, helper_files, read_checks
+from mergejudge.checks.judged import judge_check
+from mergejudge.checks.reader import in_eval_checks
+from mergejudge.checks.scripts import run_scripts
+from mergejudge.core.config import FILE_NAME, shares_a_tag
+from mergejudge.core.errors import Problem
+from mergejudge.core.text import some
+from mergejudge.judge.repository_input import SHOWN_CHARS
+from mergejudge.results.manifest import Gap
+
+_DECLARES_A_TYPE = re.compile(r"(?im)^type: *[\"']?(\w+[_-]judge|deterministic|task[_-]based)")
+
+
+class Checks(CaseKind[CheckCase]):
+    def discover(self, snapshot: Snapshot) -> Discovery[CheckCase]:
+        return find_checks(snapshot)
+
+    def discover_file(self, snapshot: Snapshot, file: str) -> Discovery[CheckCase] | None:
+        is_a_check = in_eval_checks(file) or _DECLARES_A_TYPE.search(snapshot.tree.text(file))
+        return read_checks(snapshot.tree, [file]) if is_a_check else None
+
+    def select(self, cases: list[CheckCase], change: Change, findings: Findings) -> list[CheckCase]:
+        _check_flags(change.head, findings)
+        _report_set_aside(change.head, findings)
+        findings.added_by_change |= new_checks(change)
+        tags = change.scope.tags
+        return [case for case in cases if not tags or shares_a_tag(case.tags, tags)]
+
+    def select_for_patch(
+        self, ran: list[CheckCase], change: Change, patched: Change, findings: Findings
+    ) -> list[CheckCase]:
+        """No patch edits a check, and those from the description are in no file."""
+        return list({case.id: case for case in (*self.gating(change.head), *ran)}.values())
+
+    def weakenings(self, base: Snapshot, head: Snapshot) -> Iterator[Gap]:
+        yield from super().weakenings(base, head)
+        yield from changed_helpers(base, head)
+
+    def hidden_files(self, snapshot: Snapshot) -> set[str]:
+        return super().hidden_files(snapshot) | defining_files(snapshot)
+
+    def protected_files(self, snapshot: Snapshot) -> set[str]:
+        return helper_files(snapshot)
+
+    def state(self, snapshot: Snapshot) -> object:
+        return [case.digest for case in find_checks(snapshot).cases]
+
+    def estimate(self, case: CheckCase, change: Change, models: PlannedModels) -> list[Conversation]:
+        if not case.is_judged:
+            return []
+        tree = change.head.tree
+        diff = shown_diff(change)
+        targets = [tree.root / real for path in case.targets for _, real in tree.under(path) if real]
+        shown = min(total_size(targets), SHOWN_CHARS) + min(len(diff.text) if diff else 0, SHOWN_CHARS)
+        return [Conversation(judge, len(case.prompt) + shown, TOOL_TURNS, GRADE_TOKENS) for judge in models.judges]
+
+    async def run(self, cases: Sequence[CheckCase], change: Change, services: Services) -> None:
+        judged = [case for case in cases if case.is_judged]
+        scripts = [case for case in cases if not case.is_judged]
+        if judged:
+            shown_diff(change)  # now, while no model call is under way that a slow diff would hold up
+        async with asyncio.TaskGroup() as group:
+            if scripts:
+                group.create_task(run_scripts(scripts, change, services))
+            await services.run_each(judged, lambda case, turn: judge_check(case, change, services, turn))
+
+
+def _check_flags(head: Snapshot, findings: Findings) -> None:
+    cases = find_checks(head).cases
+    folder = head.scope.check_dir
+    if folder and not (cases or findings.problems or head.tree.submodules_at(folder)):
+        findings.problems.append(Problem(cause=f"--check-dir {folder} holds no check", fix="Name it from the root"))
+    for tag in head.scope.tags:
+        if not any(shares_a_tag(case.tags, [tag]) for case in cases):
+            findings.problems.append(Problem(cause=f"--tag {tag} matches no check", fix="See mergejudge list for tags"))
+
+
+def _report_set_aside(head: Snapshot, findings: Findings) -> None:
+    found = find_checks(head)
+    left_out = [case.id for case in found.cases if case.id in found.set_aside]
+    if not left_out:
+        return
+    findings.notes.append(
+        f"[checks] in {FILE_NAME} leaves out {len(left_out)} of {len(found.cases)}: {some(left_out)}."
+    )
+    if len(left_out) == len(found.cases):
+        findings.add_gap(f"[checks] in {FILE_NAME} chooses no check", about=["no check is chosen"])

@@ -1,0 +1,74 @@
+"""One arm of a task: with the head's skill, with the base's, or with none. It runs the agent, and has it graded."""
+
+import time
+from dataclasses import dataclass, field
+from functools import partial
+
+from mergejudge.agents.base import Agent, AgentTask
+from mergejudge.cases.services import Services
+from mergejudge.core.agent_output import AgentOutput
+from mergejudge.core.errors import Blocked, NoResult, Unexplained
+from mergejudge.core.text import shorten
+from mergejudge.evals.case import EvalCase
+from mergejudge.evals.task_files import TaskFiles
+from mergejudge.judge.grading import grade
+from mergejudge.judge.panel import Grading
+from mergejudge.results.grades import Attempt
+from mergejudge.results.task_layout import Arm
+
+EXCERPT_CHARS = 600
+
+
+@dataclass(frozen=True)
+class ArmRun:
+    arm: Arm
+    case: EvalCase
+    agent: Agent
+    task: AgentTask
+    key: object  # tells its results in the cache from those of other arms and cases
+    files: TaskFiles
+    services: Services
+    failed_outputs: dict[int, AgentOutput] = field(default_factory=dict)  # by trial, for a retry
+
+    async def run_trial(self, trial: int) -> Attempt:
+        attempt, output = await self.attempt(self.task, trial, 1)
+        if attempt.failures and self.arm is Arm.SKILL and trial <= self.files.trials:
+            self.failed_outputs[trial] = output
+        return attempt
+
+    async def attempt(self, task: AgentTask, trial: int, number: int) -> tuple[Attempt, AgentOutput]:
+        output, grading = await self._run_and_grade(task, [self.key, trial, number])
+        output = task.mask(output)
+        attempt = Attempt(
+            number=number,
+            grades=grading.grades,
+            critique=task.critique,
+            error=str(grading.error) if grading.error else None,
+            blocked=isinstance(grading.error, Blocked),
+            crashed=isinstance(grading.error, Unexplained),
+            hit_turn_limit=output.hit_turn_limit,
+            excerpt=shorten(output.said.strip(), EXCERPT_CHARS),
+            folder=self.files.place_of(self.arm, trial, number),
+            tokens=output.tokens,
+            duration_ms=output.duration_ms,
+        )
+        self.files.save_attempt(attempt, output, grading.replies)
+        self.services.progress.attempted(
+            self.files.case_id, attempt, self.arm, self.files.shown_number(self.arm, trial)
+        )
+        return attempt, output
+
+    async def _run_and_grade(self, task: AgentTask, key: object) -> tuple[AgentOutput, Grading]:
+        cache = self.services.cache
+        judge = self.services.agent_judge
+        started = time.monotonic()
+        # Do not pay for output that nobody can grade.
+        obstacle = None if any(assertion.matcher for assertion in self.case.assertions) else judge.outage
+        try:
+            output = await cache.work(self.agent, task, key, obstacle)
+        except NoResult as error:
+            duration_ms = round((time.monotonic() - started) * 1000)
+            return AgentOutput(reply=error.output, duration_ms=duration_ms), Grading([], error)
+        return output, await grade(
+            self.case.criteria, output, partial(cache.decide, judge, key), task.mask, task.inputs
+        )

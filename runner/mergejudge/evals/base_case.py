@@ -1,0 +1,61 @@
+"""Finds the base branch's version of a case, so that both can be run and compared."""
+
+from collections.abc import Hashable
+from functools import cache
+
+from mergejudge.cases.base_branch import Base, IncompleteBase, id_in_any_line_ending
+from mergejudge.cases.comparison import by_question, closest_to
+from mergejudge.cases.snapshot import Snapshot
+from mergejudge.core.config import SandboxConfig
+from mergejudge.core.errors import NoResult
+from mergejudge.core.text import some
+from mergejudge.evals.case import EvalCase
+from mergejudge.evals.discovery import find_evals
+from mergejudge.evals.footprint import differences, footprints_of
+
+
+def base_case_of(case: EvalCase, head: Snapshot, base: Base) -> EvalCase | None:
+    """The same case with the base's skill and settings. None where the case is new or rewritten.
+
+    Raises NoResult where our copy of the base lacks what the case needs.
+    """
+    found = closest_to(case, _candidates(case, head, base))
+    if found is None or bool(case.offered) != bool(found.offered) or _inputs(case) != _inputs(found):
+        return None
+    if any(base.lacks(head.tree.real(path) or "") for path in footprints_of(head).of(case.home)):
+        raise IncompleteBase
+    if shared := _changed_outside_the_sandbox(case, found, head, base):
+        raise NoResult(f"the base's agent would meet the head's version of {some(shared)}")
+    return found.model_copy(update={"notes": case.notes, "agent": case.agent})  # one judge grades both alike
+
+
+def _candidates(case: EvalCase, head: Snapshot, base: Base) -> list[EvalCase]:
+    """Those of the same skill, or else of a skill whose folder is gone, since it may have been moved."""
+    alike = _runnable_cases(base).get(case.question, [])
+    same_folder = [each for each in alike if each.home == case.home]
+    moved = [each for each in alike if each.home not in footprints_of(head).names]
+    same_name = [each for each in moved if each.group == case.group]
+    return same_folder or same_name or moved
+
+
+def _changed_outside_the_sandbox(case: EvalCase, on_base: EvalCase, head: Snapshot, base: Base) -> list[str]:
+    """Files under depends_on that may act through an image, a service or a program that the job made of them."""
+    sandbox = head.config.sandbox_for(case.group)
+    command = head.config.agent.command
+    if command and str(head.tree.source) in command:
+        return []  # see Base.with_its_own_scripts
+    is_installed = command and "MERGEJUDGE_SKILL_DIR" not in command
+    if not (is_installed or sandbox.network or sandbox.image != SandboxConfig().image):
+        return []
+    given = {*(case.skill.files.values() if case.skill else ()), *(each.source for each in case.inputs)}
+    changed = differences(footprints_of(base).tools(on_base.home), footprints_of(head).tools(case.home))
+    return [path for path in changed if head.tree.root / path not in given]
+
+
+@cache
+def _runnable_cases(base: Base) -> dict[Hashable, list[EvalCase]]:
+    return by_question(case for case in find_evals(base).cases if not case.gap)
+
+
+def _inputs(case: EvalCase) -> dict[str, str]:
+    return {each.path: id_in_any_line_ending(each.source) for each in case.inputs if not each.is_the_skill}

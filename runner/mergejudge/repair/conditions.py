@@ -1,0 +1,25 @@
+"""Whether a finished run has anything to repair, and whether a patch for it could be proven."""
+
+from collections.abc import Sequence
+
+from mergejudge.core.values import Healed, Outcome
+from mergejudge.repair.proof import faults_of
+from mergejudge.results.case_result import BackstopResult, CaseResult
+from mergejudge.run.plan import Plan
+
+
+def needs_repair(plan: Plan, results: Sequence[CaseResult], healed: Healed) -> bool:
+    beyond_repair = {case.id for case in plan.cases if not case.can_be_repaired}
+    failed = (result for result in results if faults_of(result) and result.id not in beyond_repair)
+    # A healed case has the outcome PASS, and needs no patch where it counts as GREEN.
+    return not plan.findings.problems and any(
+        each.outcome is not Outcome.PASS or healed is not Healed.GREEN for each in failed
+    )
+
+
+def why_unprovable(plan: Plan, results: Sequence[CaseResult]) -> str | None:
+    if any(isinstance(each.result, BackstopResult) and each.outcome is Outcome.BLOCKED for each in results):
+        return "no patch can be proven, since the tests did not run"
+    if plan.change.scope.team_job:
+        return "no patch can be proven, since the tests run in a job of your own"
+    return None

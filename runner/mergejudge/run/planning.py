@@ -1,0 +1,81 @@
+"""Makes the plan: finds every kind's cases, compares them with the base branch, and chooses those that run."""
+
+from pathlib import Path
+
+from mergejudge.cases.case import Role
+from mergejudge.cases.change import Change
+from mergejudge.cases.findings import Findings
+from mergejudge.cases.scope import Scope
+from mergejudge.cases.snapshot import Snapshot
+from mergejudge.core.errors import Problem, UserError
+from mergejudge.core.values import FromPull, Outcome
+from mergejudge.guard.compare import compare_with_base
+from mergejudge.repo.tree import Tree
+from mergejudge.run.choosing import Discoveries, choose_cases, discover_all
+from mergejudge.run.plan import Plan
+from mergejudge.run.registry import KINDS, case_inputs
+from mergejudge.run.shards import take_shard
+from mergejudge.run.unread import block_lfs_pointers, report_missing_submodules, report_unread_files
+
+UNAFFECTED = "scope:unaffected"
+NOTHING_TO_RUN = "scope:nothing-to-run"
+_ADD_EVALS = "Write evals/evals.json beside a SKILL.md or checks in eval_checks/, or name a [[backstop]]"
+
+
+def make_plan(tree: Tree, scope: Scope, scratch: Path) -> Plan:
+    """The base is copied into `scratch`."""
+    findings = Findings()
+    try:
+        head = Snapshot.read(tree, scope)
+        found = discover_all(head, KINDS, findings)
+    except UserError as error:  # with no settings, neither the cases nor the tests can be run as meant
+        plan = Plan.empty(tree, scope, [error.problem])
+        block_lfs_pointers(tree, plan.findings)
+        return plan
+    report_unread_files(head, found, findings)
+
+    change = Change(head, case_inputs)
+    if scope.base:
+        change, weakenings = compare_with_base(change, scope.base, KINDS, scratch)
+        findings.gaps += weakenings
+    plan = choose_cases(change, found, findings)
+    block_lfs_pointers(tree, findings)
+    report_missing_submodules(head, findings, has_cases=bool(plan.ids or findings.problems or findings.unaffected))
+    _excuse_what_is_unaffected(plan)
+    _require_something_to_run(plan, found)
+    return take_shard(plan, found, scope.shard) if scope.shard else plan
+
+
+def _excuse_what_is_unaffected(plan: Plan) -> None:
+    """A file that was unreadable before the change is not the change's fault."""
+    change = plan.change
+    findings = plan.findings
+    if change.base is None or not change.scope.skips_unaffected:
+        return
+    on_base = [problem for kind in plan.by_kind for problem in kind.discover(change.base).problems]
+    old = [problem for problem in findings.problems if problem in on_base and change.keeps(problem.file)]
+    for problem in old:
+        findings.problems.remove(problem)
+        if problem.file in findings.unaffected_files:
+            findings.notes.append(f"Warning, not from this change: {problem}")
+        else:
+            reason = f"It cannot be read on the base either: {problem}"
+            findings.add_gap(reason, about=[problem.file or "", plan.tree.digest()])
+    runs_an_agent = any(Role.AGENT in case.roles for case in plan.cases)
+    if (findings.unaffected or old) and not runs_an_agent and not findings.results:
+        findings.add_result(UNAFFECTED, Outcome.PASS, "the change affects no skill whose evals can be run")
+
+
+def _require_something_to_run(plan: Plan, found: Discoveries) -> None:
+    findings = plan.findings
+    from_pull = plan.change.scope.from_pull
+    has_written_cases = any(each.has_written_cases for each in found.values())
+    if not plan.ids and not findings.problems and from_pull is not FromPull.GATE:
+        cause = "every case is set aside" if has_written_cases else "no evals and no tests were found"
+        if plan.change.base:  # the pull request that installs the gate must be one that a maintainer can accept
+            findings.add_result(NOTHING_TO_RUN, Outcome.GAP, f"{cause}. {_ADD_EVALS}")
+        else:
+            findings.problems.append(Problem(cause=f"Nothing to evaluate: {cause}", fix=_ADD_EVALS))
+    elif not (has_written_cases or findings.results) and from_pull is FromPull.OFF:
+        # Evals that were moved or deleted must not turn the gate into a plain test run unnoticed.
+        findings.add_gap(f"No evals were found. {_ADD_EVALS}", about=["no evals"])

@@ -1,0 +1,38 @@
+"""The plan for mergejudge list FILE: the cases of one file, wherever it lies."""
+
+from pathlib import Path
+
+from mergejudge.cases.case import for_each_agent
+from mergejudge.cases.change import Change
+from mergejudge.cases.findings import Findings
+from mergejudge.cases.scope import Scope
+from mergejudge.cases.snapshot import Snapshot
+from mergejudge.core.config import FILE_NAME
+from mergejudge.core.git import ask_git
+from mergejudge.repo.tree import Tree
+from mergejudge.run.plan import Plan
+from mergejudge.run.planning import make_plan
+from mergejudge.run.registry import KINDS, case_inputs
+
+
+def plan_for_file(file: Path, scope: Scope, scratch: Path) -> Plan:
+    if file.name == FILE_NAME:
+        return make_plan(Tree(file.parent), scope, scratch)
+    tree = Tree(_root_for(file))
+    name = file.relative_to(tree.root).as_posix()
+    snapshot = Snapshot.read(Tree(tree.root, [*tree.files, name]), Scope(agents=scope.agents))
+    by_kind = {}
+    findings = Findings()
+    for kind in reversed(KINDS):  # the first takes any file for its own
+        if (found := kind.discover_file(snapshot, name)) is not None:
+            by_kind[kind] = for_each_agent((case for case in found.cases if case.file == name), scope.agents)
+            findings.problems += [problem for problem in found.problems if problem.file == name]
+            break
+    return Plan(Change(snapshot, case_inputs), by_kind, findings)
+
+
+def _root_for(file: Path) -> Path:
+    near = file.parent.parent if file.parent.name in ("evals", "qa") else file.parent
+    if ask_git(near, "ls-files", "--", str(file)) and (top := ask_git(near, "rev-parse", "--show-toplevel")):
+        return Path(top)
+    return Path.cwd() if near.is_relative_to(Path.cwd()) else near
