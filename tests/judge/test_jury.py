@@ -62,7 +62,7 @@ def test_a_family_is_known_behind_any_provider(model, maker):
     [
         ("warn", "openai:anthropic/claude-opus-5-5", GREEN, "own family"),
         ("require", "openai:anthropic/claude-opus-5-5", BLOCKED, "is of the agent's family"),
-        ("require", "openai:prod-deployment", BLOCKED, "cannot be told"),
+        ("require", "openai:prod-deployment", BLOCKED, "is unknown"),
         ("require", "openai:gemini-4", GREEN, ""),
     ],
 )

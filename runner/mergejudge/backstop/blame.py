@@ -15,7 +15,7 @@ _COMPARED_LINES = 200
 _VARYING = re.compile(r"[\d.]+ ?m?s\b|duration_ms:? [\d.]+|mergejudge-sandbox-\w+|\btmp\.\w+|check-\d+\.py")
 
 
-class Stage(IntEnum):
+class StoppedAt(IntEnum):
     """Where a run stopped. A later stage is more progress."""
 
     UNKNOWN = 0  # the sandbox failed or the time ran out, which no other run can explain
@@ -30,7 +30,7 @@ class Stage(IntEnum):
 class Execution:
     """One run of a command. Its outcome is what can be said without the base branch."""
 
-    stage: Stage
+    stopped_at: StoppedAt
     outcome: Outcome
     reason: str
     output: str = ""
@@ -40,18 +40,18 @@ class Execution:
 
     @classmethod
     def prevented_by(cls, error: NoResult) -> "Execution":
-        stage = Stage.SETUP if isinstance(error, SetupFailed) else Stage.UNKNOWN
-        return cls(stage, error.outcome, str(error), error.output)
+        stopped_at = StoppedAt.SETUP if isinstance(error, SetupFailed) else StoppedAt.UNKNOWN
+        return cls(stopped_at, error.outcome, str(error), error.output)
 
     @property
     def stopped_early(self) -> bool:
-        return Stage.UNKNOWN < self.stage < Stage.END
+        return StoppedAt.UNKNOWN < self.stopped_at < StoppedAt.END
 
 
 RunSome = Callable[[Collection[str]], Awaitable[dict[str, Execution]]]
 
 
-async def ask_base(
+async def check_against_base(
     early: dict[str, Execution], run_base: RunSome, run_head: RunSome, *, base_is_whole: bool
 ) -> dict[str, Execution]:
     """Settles runs that stopped early, by their ids. `run_base` leaves out those that the base does not have."""
@@ -60,25 +60,25 @@ async def ask_base(
     suspects = []
     for id_, there in base.items():
         here = early[id_]
-        if here.outcome is Outcome.BLOCKED and there.stage > here.stage:
+        if here.outcome is Outcome.BLOCKED and there.stopped_at > here.stopped_at:
             suspects.append(id_)
         elif _stops_alike(here, there) and (base_is_whole or here.outcome is Outcome.BLOCKED):
             settled[id_] = replace(here, outcome=Outcome.BLOCKED, reason=f"{here.reason}, on the base branch too")
     # An outage may have ended just before the base ran, so the head must fail once more.
     for id_, again in (await run_head(suspects) if suspects else {}).items():
         settled[id_] = again
-        if again.stage is early[id_].stage:
+        if again.stopped_at is early[id_].stopped_at:
             reason = f"{again.reason}; on the base branch that does not happen"
             settled[id_] = replace(again, outcome=Outcome.FAIL, reason=reason)
     return settled
 
 
 def _stops_alike(here: Execution, there: Execution) -> bool:
-    if (here.stage, here.exit_code) != (there.stage, there.exit_code):
+    if (here.stopped_at, here.exit_code) != (there.stopped_at, there.exit_code):
         return False
-    if here.stage is Stage.LOADING:  # a new file may fail on the same import
+    if here.stopped_at is StoppedAt.LOADING:  # a new file may fail on the same import
         return _errors(here) <= _errors(there)
-    if here.stage < Stage.UNEXPLAINED:
+    if here.stopped_at < StoppedAt.UNEXPLAINED:
         return True
     # With no test to name the failure, only its output can tell an old one from a new one.
     if here.tests and there.tests and here.tests.failed:

@@ -19,6 +19,6 @@ def backstops_of(snapshot: Snapshot) -> list[Backstop]:
     return [each if each.image else each.model_copy(update=image) for each in snapshot.config.backstop] or detected
 
 
-def run_by_us(snapshot: Snapshot) -> list[Backstop]:
+def backstops_we_run(snapshot: Snapshot) -> list[Backstop]:
     """A job of the team's own takes the place of the detected suites, but not of configured ones."""
     return backstops_of(snapshot) if snapshot.config.backstop or not snapshot.scope.team_job else []

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mergejudge.backstop.discovery import detected_in, run_by_us
+from mergejudge.backstop.discovery import backstops_we_run, detected_in
 from mergejudge.backstop.lost_tests import test_changes
 from mergejudge.backstop.runner_settings import runner_changes
 from mergejudge.backstop.runners import new_suites, suites_to_run, unrun_suites
@@ -42,7 +42,7 @@ class Backstops(CaseKind[BackstopCase]):
     always_runs = True
 
     def discover(self, snapshot: Snapshot) -> Discovery[BackstopCase]:
-        cases = _cases(run_by_us(snapshot), snapshot)
+        cases = _cases(backstops_we_run(snapshot), snapshot)
         detected = {f"backstop/{suite.name}" for suite in detected_in(snapshot)}
         return Discovery(
             cases,

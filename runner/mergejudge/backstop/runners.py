@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from mergejudge.backstop.commands import Commands
-from mergejudge.backstop.discovery import backstops_of, detected_in, run_by_us
+from mergejudge.backstop.discovery import backstops_of, backstops_we_run, detected_in
 from mergejudge.cases.change import Change
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import Backstop
@@ -58,7 +58,7 @@ def new_suites(base: Snapshot | None, head: Snapshot) -> list[Backstop]:
 
 def suites_to_run(change: Change) -> list[Backstop]:
     added = [] if change.scope.team_job else new_suites(change.base, change.head)
-    return [*run_by_us(change.head), *added]
+    return [*backstops_we_run(change.head), *added]
 
 
 def _languages(names: Iterable[str]) -> set[str]:

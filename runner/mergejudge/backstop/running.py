@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
-from mergejudge.backstop.blame import Execution, Stage, ask_base
+from mergejudge.backstop.blame import Execution, StoppedAt, check_against_base
 from mergejudge.backstop.discovery import backstops_of
 from mergejudge.backstop.junit import from_reports, untracked_reports
 from mergejudge.backstop.suite import conclude, run_suite
-from mergejudge.backstop.unfetched import all_that_lacks, excused, with_advice
+from mergejudge.backstop.unfetched import block_if_unfetched, describe_unfetched, with_unfetched_hint
 from mergejudge.cases.change import Change
 from mergejudge.cases.scope import TeamJob
 from mergejudge.cases.services import Services
@@ -41,17 +41,19 @@ async def run_backstop(backstop: Backstop, change: Change, services: Services) -
         if same is None and not backstops_of(base):
             return {}
         same = same or backstop  # the change may only have named it
-        if execution.stage is Stage.SETUP:  # only the set-up is in question
+        if execution.stopped_at is StoppedAt.SETUP:  # only the set-up is in question
             same = Backstop(image=same.image, setup=same.setup, run="true")
         there = await run_on(base, same)
         folder.write(f"{logs}/base.log", there.output)
         return {name: there}
 
-    execution = excused(await run_on(head, backstop), head.tree, base)
-    may_lack_files = execution.stage is Stage.END and execution.outcome is Outcome.FAIL and all_that_lacks(head.tree)
+    execution = block_if_unfetched(await run_on(head, backstop), head.tree, base)
+    may_lack_files = (
+        execution.stopped_at is StoppedAt.END and execution.outcome is Outcome.FAIL and describe_unfetched(head.tree)
+    )
     if base and (execution.stopped_early or may_lack_files):
-        execution = (await ask_base({name: execution}, run_base, run_head, base_is_whole=base.is_whole))[name]
-    execution = with_advice(execution, head.tree)
+        execution = (await check_against_base({name: execution}, run_base, run_head, base_is_whole=base.is_whole))[name]
+    execution = with_unfetched_hint(execution, head.tree)
     output = folder.mask(execution.output)
     folder.write(f"{logs}/output.log", output)
     result = BackstopResult(

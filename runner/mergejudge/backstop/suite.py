@@ -3,7 +3,7 @@
 import shlex
 from dataclasses import replace
 
-from mergejudge.backstop.blame import KILLED, NOT_FOUND, Execution, Stage
+from mergejudge.backstop.blame import KILLED, NOT_FOUND, Execution, StoppedAt
 from mergejudge.backstop.checkout import open_checkout
 from mergejudge.backstop.counting import from_output
 from mergejudge.backstop.junit import Reports, from_reports
@@ -44,7 +44,7 @@ async def run_suite(backstop: Backstop, snapshot: Snapshot, sandboxes: Sandboxes
             done = await sandbox.run(script, backstop.timeout)
             if done.exit_code is None:
                 reason = f"the tests ran past their {backstop.timeout:g} s"
-                return Execution(Stage.UNKNOWN, Outcome.FAIL, reason, done.output)
+                return Execution(StoppedAt.UNKNOWN, Outcome.FAIL, reason, done.output)
             tests = await _count(backstop, runners, reports, done)
             if done.exit_code == 0 and not backstop.junit and not (tests and tests.failed):
                 _require_tests_of_each(runners, snapshot, done.output)
@@ -54,10 +54,10 @@ async def run_suite(backstop: Backstop, snapshot: Snapshot, sandboxes: Sandboxes
         stopped = Execution.prevented_by(error)
         if done is None:
             return stopped
-        stage = Stage.END if error.outcome is Outcome.GAP else Stage.UNKNOWN
-        return replace(stopped, stage=stage, output=done.output, exit_code=done.exit_code)
-    stage, outcome, reason = _read_exit(done, tests, "pytest" in runners)
-    return Execution(stage, outcome, reason, done.output, done.exit_code, tests)
+        stopped_at = StoppedAt.END if error.outcome is Outcome.GAP else StoppedAt.UNKNOWN
+        return replace(stopped, stopped_at=stopped_at, output=done.output, exit_code=done.exit_code)
+    stopped_at, outcome, reason = _read_exit(done, tests, "pytest" in runners)
+    return Execution(stopped_at, outcome, reason, done.output, done.exit_code, tests)
 
 
 def conclude(succeeded: bool, tests: TestCounts | None, what: str, how: str = "") -> tuple[Outcome, str]:
@@ -133,17 +133,17 @@ async def _passed_in_part(sandbox: Sandbox, script: str, timeout: float) -> int:
     return len(set(noted.files.get(".", b"").splitlines()))
 
 
-def _read_exit(done: Finished, tests: TestCounts | None, is_pytest: bool) -> tuple[Stage, Outcome, str]:
+def _read_exit(done: Finished, tests: TestCounts | None, is_pytest: bool) -> tuple[StoppedAt, Outcome, str]:
     code, counted = done.exit_code, tests or TestCounts()
     if code and not counted.failed and (cause := _why_not_started(done, is_pytest and not counted.passed)):
-        return Stage.START, Outcome.BLOCKED, cause
+        return StoppedAt.START, Outcome.BLOCKED, cause
     found_nothing = code == _PYTEST_FOUND_NOTHING and tests is not None and not tests.passed
     outcome, reason = conclude(code == 0 or found_nothing, tests, "the command", f" with exit code {code}")
     # Runners count a file that they cannot import as a failed test. A linter may fail after the tests have passed.
     has_results = counted.passed and counted.failed
     if is_pytest and code == _PYTEST_NOT_COLLECTED:
-        return Stage.LOADING, outcome, reason
-    return Stage.UNEXPLAINED if outcome is Outcome.FAIL and not has_results else Stage.END, outcome, reason
+        return StoppedAt.LOADING, outcome, reason
+    return StoppedAt.UNEXPLAINED if outcome is Outcome.FAIL and not has_results else StoppedAt.END, outcome, reason
 
 
 def _why_not_started(done: Finished, is_pytest: bool) -> str | None:

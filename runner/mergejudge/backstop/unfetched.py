@@ -4,7 +4,7 @@ import posixpath
 import re
 from dataclasses import replace
 
-from mergejudge.backstop.blame import Execution, Stage
+from mergejudge.backstop.blame import Execution, StoppedAt
 from mergejudge.cases.base_branch import Base
 from mergejudge.core.values import Outcome
 from mergejudge.repo.tree import Tree
@@ -14,27 +14,33 @@ from mergejudge.results.case_result import CaseResult
 _POINTERS_TEXT = re.compile(r"version https://git-lfs|oid sha256:[0-9a-f]{8}")
 
 
-def all_that_lacks(tree: Tree) -> str:
+def describe_unfetched(tree: Tree) -> str:
     return _described(tree.pointers, sorted(tree.missing_submodules))
 
 
-def excused(execution: Execution, tree: Tree, base: Base | None) -> Execution:
+def block_if_unfetched(execution: Execution, tree: Tree, base: Base | None) -> Execution:
     """Blocked if it failed, and names what is lacking or comes with a change of that."""
     if execution.outcome is not Outcome.FAIL:
         return execution
     if lack := _named_in(execution.output, tree) or (base and _changed(base.tree, tree)):
-        return replace(execution, stage=Stage.UNKNOWN, outcome=Outcome.BLOCKED, reason=f"{lack} ({execution.reason})")
+        return replace(
+            execution, stopped_at=StoppedAt.UNKNOWN, outcome=Outcome.BLOCKED, reason=f"{lack} ({execution.reason})"
+        )
     return execution
 
 
-def with_advice(execution: Execution, tree: Tree) -> Execution:
+def with_unfetched_hint(execution: Execution, tree: Tree) -> Execution:
     """For one that could not start, or fails on the base too."""
-    if execution.outcome is Outcome.BLOCKED and execution.stage > Stage.UNKNOWN and (lack := all_that_lacks(tree)):
+    if (
+        execution.outcome is Outcome.BLOCKED
+        and execution.stopped_at > StoppedAt.UNKNOWN
+        and (lack := describe_unfetched(tree))
+    ):
         return replace(execution, reason=f"{execution.reason}. It may be because {lack}")
     return execution
 
 
-def excused_step(step: CaseResult, tree: Tree) -> CaseResult:
+def block_if_pointer_was_read(step: CaseResult, tree: Tree) -> CaseResult:
     """A judge or a driver may come upon a pointer, and take it for the file."""
     if step.outcome is Outcome.FAIL and _POINTERS_TEXT.search(said := step.model_dump_json()) and tree.pointers:
         return step.model_copy(

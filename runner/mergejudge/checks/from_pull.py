@@ -56,7 +56,7 @@ async def _derive(goal: Goal, services: Services) -> Derived | None:
         raise Blocked(goal.fault)
     if goal.skipped or (goal.earlier and goal.earlier.goal == goal_id(goal.text)):
         return goal.earlier
-    derived = await services.cache.derive(services.mask(goal.text), services.judge.models[0])
+    derived = await services.cache.derive_checks(services.mask(goal.text), services.judge.models[0])
     return derived.model_copy(update={"goal": goal_id(goal.text)})
 
 

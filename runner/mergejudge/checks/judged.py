@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from mergejudge.backstop.unfetched import excused_step
+from mergejudge.backstop.unfetched import block_if_pointer_was_read
 from mergejudge.cases.change import Change
 from mergejudge.cases.services import Services
 from mergejudge.cases.snapshot import Snapshot
@@ -39,7 +39,7 @@ async def judge_check(case: CheckCase, change: Change, services: Services, turn:
         browser = Browser(side.tree, defining_files(side), diff.text if diff else "", mask)
         changed = diff.paths if diff else None
         shown = await in_thread(lambda: RepositoryInput(case.prompt, case.targets, browser, changed, mask))
-        grading = await services.cache.decide(judge, [case.id, trial], shown, [mask(case.assertions[0].text)])
+        grading = await services.cache.grade(judge, [case.id, trial], shown, [mask(case.assertions[0].text)])
         replies.extend(grading.replies)
         error = str(grading.error) if grading.error else None
         return Attempt(grades=grading.grades, error=error, blocked=isinstance(grading.error, Blocked))
@@ -54,7 +54,7 @@ async def judge_check(case: CheckCase, change: Change, services: Services, turn:
     name = slug(case.id.removeprefix("check/"))
     services.folder.write(f"checks/{name}/judge-replies.json", {"schema_version": 1, "replies": replies})
     reason = tried.reason(grade.evidence)
-    if tried.record and not tried.doubt:
+    if tried.repeated_trials and not tried.error:
         reason += f". {grade.evidence}"
-    result = case.result(tried.outcome, reason, CheckResult(grade=grade, trials=tried.record))
-    return excused_step(result, change.head.tree)
+    result = case.result(tried.outcome, reason, CheckResult(grade=grade, trials=tried.repeated_trials))
+    return block_if_pointer_was_read(result, change.head.tree)

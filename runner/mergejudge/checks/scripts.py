@@ -7,12 +7,12 @@ import time
 from collections.abc import AsyncIterator, Collection, Sequence
 from dataclasses import dataclass
 
-from mergejudge.backstop.blame import KILLED, NOT_EXECUTABLE, NOT_FOUND, Execution, Stage, ask_base
+from mergejudge.backstop.blame import KILLED, NOT_EXECUTABLE, NOT_FOUND, Execution, StoppedAt, check_against_base
 from mergejudge.backstop.checkout import open_checkout
-from mergejudge.backstop.discovery import run_by_us
+from mergejudge.backstop.discovery import backstops_we_run
 from mergejudge.backstop.runners import suites_to_run
 from mergejudge.backstop.running import TAIL_CHARS
-from mergejudge.backstop.unfetched import excused, with_advice
+from mergejudge.backstop.unfetched import block_if_unfetched, with_unfetched_hint
 from mergejudge.cases.change import Change
 from mergejudge.cases.services import Services
 from mergejudge.cases.snapshot import Snapshot
@@ -61,17 +61,17 @@ async def run_scripts(cases: Sequence[CheckCase], change: Change, services: Serv
     on_head = _Scripts(ordered, change.head, suites_to_run(change), services.sandboxes, mask)
     stopped_early = {}
     async for id_, execution in on_head.run(by_id):
-        execution = excused(execution, tree, base)
+        execution = block_if_unfetched(execution, tree, base)
         if execution.stopped_early and base:
             stopped_early[id_] = execution
         else:
             services.record(_result(by_id[id_], execution, mask))
     if stopped_early and base:
         scripts = [case for case in find_checks(base).cases if not case.is_judged]
-        on_base = _Scripts(scripts, base, run_by_us(base), services.sandboxes, mask)
-        settled = await ask_base(stopped_early, on_base.results, on_head.results, base_is_whole=base.is_whole)
+        on_base = _Scripts(scripts, base, backstops_we_run(base), services.sandboxes, mask)
+        settled = await check_against_base(stopped_early, on_base.results, on_head.results, base_is_whole=base.is_whole)
         for id_, execution in settled.items():
-            services.record(_result(by_id[id_], with_advice(execution, tree), mask))
+            services.record(_result(by_id[id_], with_unfetched_hint(execution, tree), mask))
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ class _Scripts:
 
 async def _run(sandbox: Sandbox, number: int, case: CheckCase, tree: Tree, mask: Mask) -> Execution:
     if pointers := case.unfetched_targets(tree):
-        return Execution(Stage.UNKNOWN, Outcome.BLOCKED, only_pointers(pointers))
+        return Execution(StoppedAt.UNKNOWN, Outcome.BLOCKED, only_pointers(pointers))
     started = time.monotonic()
     context = {
         "check_id": case.id.removeprefix("check/"),
@@ -124,29 +124,29 @@ async def _run(sandbox: Sandbox, number: int, case: CheckCase, tree: Tree, mask:
     python = f'out=$(mktemp -d) && python3 -c {shlex.quote(_WRITE_CONTEXT)} "$out" && python3 {script} "$out.json"'
     done = await sandbox.run(f"{_ACTIVATE}\n{case.command or python}", TIMEOUT, json.dumps(context).encode())
     duration_ms = round((time.monotonic() - started) * 1000)
-    stage, outcome, reason = _read_exit(done.exit_code, mask(done.output), tree)
-    return Execution(stage, outcome, reason, done.output, done.exit_code, duration_ms=duration_ms)
+    stopped_at, outcome, reason = _read_exit(done.exit_code, mask(done.output), tree)
+    return Execution(stopped_at, outcome, reason, done.output, done.exit_code, duration_ms=duration_ms)
 
 
-def _read_exit(code: int | None, output: str, tree: Tree) -> tuple[Stage, Outcome, str]:
+def _read_exit(code: int | None, output: str, tree: Tree) -> tuple[StoppedAt, Outcome, str]:
     """The output only raises a doubt. Where there is a base branch, that settles it."""
     if code is None:
-        return Stage.UNKNOWN, Outcome.FAIL, f"it ran past its {TIMEOUT} s"
+        return StoppedAt.UNKNOWN, Outcome.FAIL, f"it ran past its {TIMEOUT} s"
     last_line = one_line(output.rstrip().rpartition("\n")[2], 200)
     reason = f"exit code {code}{f': {last_line}' if last_line else ''}"
     if code == 0:
-        return Stage.END, Outcome.PASS, reason
+        return StoppedAt.END, Outcome.PASS, reason
     if code == KILLED:
-        return Stage.START, Outcome.BLOCKED, "it was killed"
+        return StoppedAt.START, Outcome.BLOCKED, "it was killed"
     if code in (NOT_EXECUTABLE, NOT_FOUND) or _NO_PROGRAM.search(output):
-        return Stage.START, Outcome.BLOCKED, f"a tool or script that it calls cannot be started ({reason})"
+        return StoppedAt.START, Outcome.BLOCKED, f"a tool or script that it calls cannot be started ({reason})"
     if _NEEDS_HISTORY.search(output):
-        return Stage.START, Outcome.BLOCKED, f"it asks git for a commit or tag that its copy lacks ({reason})"
+        return StoppedAt.START, Outcome.BLOCKED, f"it asks git for a commit or tag that its copy lacks ({reason})"
     if missing := _NO_MODULE.search(output):
         if any(re.search(rf"(^|/){missing[1]}(/|\.py$)", path) for path in tree.files):
-            return Stage.LOADING, Outcome.FAIL, reason
-        return Stage.START, Outcome.BLOCKED, f"the module {missing[1]} is neither in the repository nor installed"
-    return Stage.UNEXPLAINED, Outcome.FAIL, reason
+            return StoppedAt.LOADING, Outcome.FAIL, reason
+        return StoppedAt.START, Outcome.BLOCKED, f"the module {missing[1]} is neither in the repository nor installed"
+    return StoppedAt.UNEXPLAINED, Outcome.FAIL, reason
 
 
 def _place(case: CheckCase, number: int) -> str:

@@ -12,7 +12,7 @@ from mergejudge.cases.case import Role
 from mergejudge.cases.estimate import PlannedModels
 from mergejudge.cases.scope import Scope
 from mergejudge.cli import flags
-from mergejudge.cli.model_selection import ModelSelection, labelled
+from mergejudge.cli.model_selection import ModelSelection, by_label
 from mergejudge.cli.models import DEFAULT_MODELS, Models, provider_of
 from mergejudge.core.config import AgentKind
 from mergejudge.core.masking import Mask
@@ -48,14 +48,14 @@ def list_cases(
     price: flags.PriceOption = None,
 ) -> None:
     """Show what would run, and what it would cost. Exits with 1 if a file cannot be read or there is nothing to run."""
-    players = [AgentSpec(agent, model) for model in agent_model or ()] or [AgentSpec(agent)]
+    agents = [AgentSpec(agent, model) for model in agent_model or ()] or [AgentSpec(agent)]
     scope = Scope(only or (), tag or (), check_dir, base=base, everything=everything, trials=trials, shard=shard)
-    scope = replace(scope, agents=list(filter(None, labelled(players))))
+    scope = replace(scope, agents=list(filter(None, by_label(agents))))
     with scratch_folder("base") as scratch:
         path = path.resolve()
         plan = make_plan(Tree(path), scope, scratch) if path.is_dir() else plan_for_file(path, scope, scratch)
-        cast = ModelSelection.choose(plan.config, Models(os.environ, 1, Mask()), players, judge_model or ())
-        expected = _estimate(plan, cast, Prices(price or ()), baseline=baseline)
+        selection = ModelSelection.choose(plan.config, Models(os.environ, 1, Mask()), agents, judge_model or ())
+        expected = _estimate(plan, selection, Prices(price or ()), baseline=baseline)
     if as_json:
         print_json(_document(plan) | {"estimate": expected.model_dump()})
     else:
@@ -63,15 +63,15 @@ def list_cases(
     raise typer.Exit(1 if plan.findings.problems or _failed(plan) else 0)
 
 
-def _estimate(plan: Plan, cast: ModelSelection, prices: Prices, *, baseline: bool) -> Estimate:
+def _estimate(plan: Plan, selection: ModelSelection, prices: Prices, *, baseline: bool) -> Estimate:
     """With no key, for the model that the first key would bring."""
-    named = {label: (kind, model or DEFAULT_MODELS["anthropic"]) for label, (kind, model) in cast.players.items()}
-    players = {
+    named = {label: (kind, model or DEFAULT_MODELS["anthropic"]) for label, (kind, model) in selection.agents.items()}
+    agents = {
         label: (AgentKind.CHAT if provider_of(model) == "local" and kind is AgentKind.BUILTIN else kind, model)
         for label, (kind, model) in named.items()
     }
-    judges = [judge or next(iter(players.values()))[1] for judge in cast.judges]
-    return estimate(plan, PlannedModels(players, judges, baseline), prices)
+    judges = [judge or next(iter(agents.values()))[1] for judge in selection.judges]
+    return estimate(plan, PlannedModels(agents, judges, baseline), prices)
 
 
 def _failed(plan: Plan) -> list[CaseResult]:

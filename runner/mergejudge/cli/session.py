@@ -16,7 +16,7 @@ from mergejudge.checks.from_pull import DerivedRun, check_goal
 from mergejudge.checks.kind import Checks
 from mergejudge.cli.clients import open_sandboxes
 from mergejudge.cli.interruption import Interruption
-from mergejudge.cli.model_selection import ModelSelection, labelled
+from mergejudge.cli.model_selection import ModelSelection, by_label
 from mergejudge.cli.models import Models
 from mergejudge.cli.options import Options
 from mergejudge.cli.run_notes import notes_on
@@ -95,13 +95,13 @@ class _Session:
     @property
     def _is_keyless(self) -> bool:
         selection = self._selection()
-        names = [self._models.default(), *selection.agents, *selection.judges]
+        names = [self._models.default(), *selection.agent_models, *selection.judges]
         return not any(self._models.can_call(name) for name in names if name)
 
     def run(self, planner: Planner) -> Run:
         try:
             with Interruption() as interruption:
-                scope = replace(self._options.scope, agents=list(filter(None, labelled(self._options.players))))
+                scope = replace(self._options.scope, agents=list(filter(None, by_label(self._options.players))))
                 self._plan = planner(self._snapshot(), scope, self._scratch.enter_context(scratch_folder("base")))
                 interruption.run(self._run())
             return self._finalize(None)
@@ -132,7 +132,7 @@ class _Session:
             metadata.repair = Repair(stop=cut_short.clause)
             cut_short = None
         metadata.cache_hits = self._cache.hits if self._cache else 0
-        metadata.notes += filter(None, [self._store.fault, *self._models.budget.notes])
+        metadata.notes += filter(None, [self._store.error, *self._models.budget.notes])
         metadata.shard = self._shard()
         setting = self._setting.model_copy(update={"keyless": self._is_keyless})
         run = finalize(self.folder, plan, setting, self._models.spend(), metadata, cut_short)
@@ -145,7 +145,7 @@ class _Session:
         selection = self._selection()
         flags = [options.sandbox, options.baseline, options.max_fix_attempts, options.pass_env]
         flags += [options.healed, options.fail_on, options.untrusted]
-        return describe_shard(self._plan, models=[selection.players, selection.judges], flags=flags)
+        return describe_shard(self._plan, models=[selection.agents, selection.judges], flags=flags)
 
     def _selection(self) -> ModelSelection:
         return ModelSelection.choose(self._plan.config, self._models, self._options.players, self._options.judge_models)

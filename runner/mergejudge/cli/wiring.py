@@ -8,7 +8,7 @@ from mergejudge.agents.base import Agent
 from mergejudge.cases.case import Role
 from mergejudge.cases.services import Progress, RunSettings, Services
 from mergejudge.cli.clients import make_agent
-from mergejudge.cli.model_selection import ModelSelection, with_inputs
+from mergejudge.cli.model_selection import ModelSelection, with_action_inputs
 from mergejudge.cli.models import Models, provider_of
 from mergejudge.cli.options import Options
 from mergejudge.core.config import AgentKind, Config
@@ -39,12 +39,12 @@ class Wiring:
         options = self._options
         config = self._plan.config
         models = self._models
-        specs = self._selection.players if self._needs(Role.AGENT) else {}
+        specs = self._selection.agents if self._needs(Role.AGENT) else {}
         agents = {label: self._agent(kind, model, config) for label, (kind, model) in specs.items()}
         derives_checks = options.goal is not None and not options.goal.skipped
         needs_judge = self._needs(Role.JUDGE) or derives_checks
         judge = self._selection.panel(models) if needs_judge else JudgePanel([models.open(None)])
-        driver = (self._selection.agents[0] or models.default()) if self._needs(Role.DRIVER) else None
+        driver = (self._selection.agent_models[0] or models.default()) if self._needs(Role.DRIVER) else None
         folder = open_folder()  # only now, so that wrong usage leaves none behind
         return Services(
             agents=agents,
@@ -66,16 +66,16 @@ class Wiring:
         )
 
     def notes(self, services: Services) -> Iterator[str]:
-        if self._needs(Role.AGENT, Role.JUDGE) and self._selection.kin and not services.judge.outage:
+        if self._needs(Role.AGENT, Role.JUDGE) and self._selection.same_family_judges and not services.judge.outage:
             yield "The judge is of the agent's own family, and may favour its work."
-        builtin = (model for kind, model in self._selection.players.values() if kind is AgentKind.BUILTIN)
+        builtin = (model for kind, model in self._selection.agents.values() if kind is AgentKind.BUILTIN)
         if services.agents and any(provider_of(model or "") == "local" for model in builtin):
             yield "A local model has no tools, so it ran as the chat agent."
 
     def for_repair(self, services: Services) -> tuple[Services, Agent]:
         """The services with a judge, and the agent that writes patches. Raises Blocked."""
         config = self._plan.config
-        kind, name = next(iter(self._selection.players.values()))
+        kind, name = next(iter(self._selection.agents.values()))
         judge = self._selection.panel(self._models)
         if judge.outage:
             raise Blocked(judge.outage)
@@ -102,8 +102,8 @@ class Wiring:
             return agents
         found = {}
         try:
-            for label, spec in zip(agents, with_inputs(self._options.players, change.base_inputs), strict=False):
-                [(kind, model)] = ModelSelection.choose(config, self._models, [spec], ()).players.values()
+            for label, spec in zip(agents, with_action_inputs(self._options.players, change.base_inputs), strict=False):
+                [(kind, model)] = ModelSelection.choose(config, self._models, [spec], ()).agents.values()
                 found[label] = self._agent(kind, model, config)
         except (UserError, ValueError):  # the flags ask for what only the head configures
             return agents

@@ -1,7 +1,6 @@
 """Which eval cases a change can affect. In doubt, it affects them."""
 
 from functools import cache
-from pathlib import Path
 
 from mergejudge.cases.base_branch import Base
 from mergejudge.cases.change import Change
@@ -12,8 +11,7 @@ from mergejudge.evals.base_case import base_case_of
 from mergejudge.evals.case import EvalCase
 from mergejudge.evals.discovery import gating_evals, runnable_tasks
 from mergejudge.evals.footprint import differences, footprints_of
-from mergejudge.repo.tree import Tree, content_id
-from mergejudge.sandbox.archive import mode_of
+from mergejudge.repo.tree import Tree, file_state
 
 
 class Affected:
@@ -22,7 +20,7 @@ class Affected:
         self._head = change.head
         self._base = base
         self._why = cache(self._find_why)
-        self._state = cache(_state)
+        self._state = cache(file_state)
         self.is_edited = cache(self._is_edited)
         self._old_gaps = {(case.file, case.own_id, case.gap) for case in gating_evals(base) if case.gap}
         self._with_tasks = {case.home for case in runnable_tasks(change.head)}
@@ -81,7 +79,3 @@ class Affected:
 def affected_by(change: Change) -> Affected | None:
     """None without a base."""
     return Affected(change, change.base) if change.base else None
-
-
-def _state(file: Path) -> tuple[str, int]:
-    return content_id(file), mode_of(file)

@@ -65,10 +65,8 @@ class ArmRun:
         # Do not pay for output that nobody can grade.
         obstacle = None if any(assertion.matcher for assertion in self.case.assertions) else judge.outage
         try:
-            output = await cache.work(self.agent, task, key, obstacle)
+            output = await cache.run_agent(self.agent, task, key, obstacle)
         except NoResult as error:
             duration_ms = round((time.monotonic() - started) * 1000)
             return AgentOutput(reply=error.output, duration_ms=duration_ms), Grading([], error)
-        return output, await grade(
-            self.case.criteria, output, partial(cache.decide, judge, key), task.mask, task.inputs
-        )
+        return output, await grade(self.case.criteria, output, partial(cache.grade, judge, key), task.mask, task.inputs)

@@ -10,7 +10,7 @@ from mergejudge.core.config import FILE_NAME, covers
 from mergejudge.core.text import fingerprint
 from mergejudge.evals.case import EvalCase
 from mergejudge.evals.discovery import FoundEvals, find_evals
-from mergejudge.repo.tree import content_id, join
+from mergejudge.repo.tree import content_id, file_state, join
 from mergejudge.skills.index import SkillIndex
 
 Footprint = dict[str, str]  # a path -> its state
@@ -91,7 +91,7 @@ class Footprints:
         if real is None:
             return "outside"
         file = self._tree.root / real
-        return f"{content_id(file)} {file.stat().st_mode & 0o100}" if file.exists() else "missing"
+        return file_state(file) if file.exists() else "missing"
 
 
 @cache

@@ -50,7 +50,7 @@ class TaskRun(CaseRun):
             stop=stop,
             control=next(iter(controls), None),
             more_controls=controls[1:],
-            trials=tried.record,
+            trials=tried.repeated_trials,
         )
         if tried.outcome is Outcome.FAIL:
             self.files.save_retries(task, tried.shown + 1)
@@ -110,7 +110,7 @@ class TaskRun(CaseRun):
         if tried.outcome is not Outcome.FAIL:
             return attempts, Stop.PASSED if tried.outcome.opens_the_gate else Stop.UNGRADED
         while not (stop := retry.stop_reason(attempts, self._settings.max_retries)):
-            await turn.reach(Stage.FIXES)
+            await turn.wait_for(Stage.RETRIES)
             task = replace(self._head.task, previous=output, critique=retry.critique(attempts[-1]))
             attempt, output = await self._head.attempt(task, trial, len(attempts) + 1)
             attempts.append(attempt)
@@ -119,7 +119,7 @@ class TaskRun(CaseRun):
     async def _controls(self, turn: Turn) -> list[Attempt]:
         if not (self._settings.baseline and self._head.task.installed):
             return []
-        await turn.reach(Stage.CONTROLS)
+        await turn.wait_for(Stage.CONTROLS)
         control = self._arm(Arm.CONTROL, self.case, self.change.head)
         async with asyncio.TaskGroup() as group:
             trials = [group.create_task(control.run_trial(n)) for n in range(1, self.change.gate.trials + 1)]
@@ -132,7 +132,7 @@ class TaskRun(CaseRun):
         if task.healed:
             is_excused = healed is Healed.GREEN and tried.trials.label is not Label.REGRESSION
             outcome = Outcome.PASS if is_excused or healed is Healed.YELLOW else Outcome.FAIL
-            before = f"{tried.reason('')}; it " if tried.record else ""
+            before = f"{tried.reason('')}; it " if tried.repeated_trials else ""
             return outcome, f"{before}passed only after a critique, on attempt {best.number}"
         if tried.outcome is Outcome.FAIL and missing:
             return Outcome.BLOCKED, f"it failed, but the agent lacked {some(missing)}"

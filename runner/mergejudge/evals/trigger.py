@@ -36,7 +36,7 @@ class TriggerRun(CaseRun):
             folder=self.files.place_of(Arm.SKILL, tried.shown + 1, 1),
             fired=first.all_passed == expected if first.graded else None,
             grade=tried.attempt.grades[0],
-            trials=tried.record,
+            trials=tried.repeated_trials,
         )
         self.files.save_activation(details)
         return case.result(tried.outcome, tried.reason(details.grade.evidence), details)
@@ -57,7 +57,7 @@ class TriggerRun(CaseRun):
         while len(marks) < RUNS and not _majority(marks) and not isinstance(last_error, Blocked):
             try:
                 key = [sample_key(case, side), trial, len(marks)]
-                output = await self.services.cache.work(self.agent(arm), task, key)
+                output = await self.services.cache.run_agent(self.agent(arm), task, key)
                 marks.append(compute(matcher, output, ())[0])
             except NoResult as error:
                 output = AgentOutput(reply=error.output)

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from mergejudge.core.values import Healed, Outcome
-from mergejudge.repair.proof import faults_of
+from mergejudge.repair.proof import failures_of
 from mergejudge.results.case_result import BackstopResult, CaseResult
 from mergejudge.run.plan import Plan
 
 
 def needs_repair(plan: Plan, results: Sequence[CaseResult], healed: Healed) -> bool:
     beyond_repair = {case.id for case in plan.cases if not case.can_be_repaired}
-    failed = (result for result in results if faults_of(result) and result.id not in beyond_repair)
+    failed = (result for result in results if failures_of(result) and result.id not in beyond_repair)
     # A healed case has the outcome PASS, and needs no patch where it counts as GREEN.
     return not plan.findings.problems and any(
         each.outcome is not Outcome.PASS or healed is not Healed.GREEN for each in failed

@@ -19,7 +19,7 @@ from mergejudge.run.plan import Plan
 _STATES = {Outcome.PASS: "passed", Outcome.FAIL: "failed", Outcome.TOLERATED: "tolerated"}
 
 
-def faults_of(step: CaseResult) -> set[str]:
+def failures_of(step: CaseResult) -> set[str]:
     """The assertions and tests that fail unaided."""
     if step.outcome is not Outcome.FAIL and not step.healed:
         return set()
@@ -43,7 +43,7 @@ class Proof:
         return [
             id_
             for id_, step in self.after.items()
-            if step.outcome is Outcome.PASS and id_ in self.before and faults_of(self.before[id_])
+            if step.outcome is Outcome.PASS and id_ in self.before and failures_of(self.before[id_])
         ]
 
     @property
@@ -91,7 +91,7 @@ def _is_worse(before: CaseResult | None, after: CaseResult) -> bool:
     was, now = counts if counts[1:] else (None, None)
     if was and after.outcome is not Outcome.BLOCKED and (not now or _counts_worse(was, now)):
         return True
-    return bool(faults_of(after) - (faults_of(before) if before else set()))
+    return bool(failures_of(after) - (failures_of(before) if before else set()))
 
 
 def _counts_worse(was: TestCounts, now: TestCounts) -> bool:

@@ -21,7 +21,7 @@ from mergejudge.core.threads import in_thread
 from mergejudge.judge.criteria import Criteria
 from mergejudge.judge.grading import grade
 from mergejudge.repair.patch import Edit
-from mergejudge.repair.proof import faults_of, prove
+from mergejudge.repair.proof import failures_of, prove
 from mergejudge.repair.protection import Protection
 from mergejudge.results.case_result import BackstopResult, CaseResult, Stop
 from mergejudge.results.folder import RunFolder
@@ -89,7 +89,9 @@ class Repairer:
 
     async def _loop(self, tries: list[_Try], budget: int) -> str:
         while True:
-            work = await self._services.cache.work(self._agent, self._job(tries[-1] if tries else None), len(tries))
+            work = await self._services.cache.run_agent(
+                self._agent, self._job(tries[-1] if tries else None), len(tries)
+            )
             critique = tries[-1].critique if tries else self._faults
             patch = Patch(
                 number=len(tries) + 1,
@@ -122,7 +124,7 @@ class Repairer:
             for path in plan.tree.files
             if not self._protection.hides(path)
         ]
-        failed = (step.result for step in self._folder.steps if faults_of(step))
+        failed = (step.result for step in self._folder.steps if failures_of(step))
         image = next((each.image for each in failed if isinstance(each, BackstopResult) and each.image), None)
         # The tests' own image has their language. A command agent needs the one that it is installed in.
         own = plan.config.sandbox
@@ -158,7 +160,7 @@ class Repairer:
             proof_folder = RunFolder(self._folder.path / place / "proof", self._folder.mask)
             proof = await prove(self._plan, self._services, patched, proof_folder)
         patch = patch.model_copy(update={"flaw": proof.flaw, "effects": proof.effects, "mended": proof.mended})
-        failing = {fault for step in proof.steps for fault in faults_of(step)} or (
+        failing = {fault for step in proof.steps for fault in failures_of(step)} or (
             {proof.flaw} if proof.flaw else set()
         )
         critique = [*([f"With it, {proof.flaw}."] if proof.flaw else []), *self._critique(proof.steps, proof.cases)]
@@ -174,18 +176,18 @@ class Repairer:
         return "it holds a secret" if self._folder.mask(content) != content else None
 
     async def _review(self, text: str) -> Grade:
-        mended = (self._cases[step.id] for step in self._folder.steps if step.id in self._cases and faults_of(step))
+        mended = (self._cases[step.id] for step in self._folder.steps if step.id in self._cases and failures_of(step))
         inputs = list({found.path: found for case in mended for found in case.inputs}.values())
         task = "\n\n".join(["Write a patch that mends these faults.", *self._faults])
         criteria = Criteria(task, [Assertion(text=GENERAL)], inputs=inputs)
-        decide = partial(self._services.cache.decide, self._services.judge, "review")
+        decide = partial(self._services.cache.grade, self._services.judge, "review")
         return (await grade(criteria, AgentOutput(reply=text), decide, self._folder.mask)).grades[0]
 
     def _critique(self, results: Sequence[CaseResult], more_cases: Sequence[Case] = ()) -> list[str]:
         """One point for each failure, with the output of commands first."""
         cases = self._cases | {case.id: case for case in more_cases}
         failed = sorted(
-            filter(faults_of, results), key=lambda each: (not isinstance(each.result, BackstopResult), each.id)
+            filter(failures_of, results), key=lambda each: (not isinstance(each.result, BackstopResult), each.id)
         )
         return [
             cases[each.id].critique(each) if each.id in cases else critique_of(each) for each in failed[:MAX_FAULTS]

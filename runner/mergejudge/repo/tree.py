@@ -155,6 +155,11 @@ def content_id(file: Path) -> str:
         return ""
 
 
+def file_state(file: Path) -> str:
+    """What git would compare: the file's content and its executable bit."""
+    return f"{content_id(file)} {file.stat().st_mode & 0o100}"
+
+
 def _holds(folder: str | None, path: str) -> bool:
     return folder is not None and (folder == "" or path.startswith(f"{folder}/"))
 

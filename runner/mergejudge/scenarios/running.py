@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from mergejudge.agents.clients import CLIENTS, Client, drivers_image, own_client
 from mergejudge.agents.driver import Driver
-from mergejudge.backstop.unfetched import excused_step
+from mergejudge.backstop.unfetched import block_if_pointer_was_read
 from mergejudge.cases.case import with_prerequisites
 from mergejudge.cases.change import Change
 from mergejudge.cases.services import Services
@@ -45,7 +45,7 @@ class ScenarioRun:
             chains = with_prerequisites([result.id for result in failed], cases)
             await self._run_once(chains, 2, lambda result: again.update({result.id: result}))
         for result in failed:
-            self.services.record(excused_step(_confirmed(result, again), self.change.head.tree))
+            self.services.record(block_if_pointer_was_read(_confirmed(result, again), self.change.head.tree))
 
     async def _run_once(self, cases: Sequence[StepCase], number: int, on_result: OnResult) -> None:
         services = self.services

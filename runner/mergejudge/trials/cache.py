@@ -54,7 +54,7 @@ class ResultCache:
         self._placeholders = Placeholders(passed.values())
         self._state = cache(_state)
 
-    async def work(self, agent: Agent, job: AgentTask, sample: object, obstacle: str | None = None) -> AgentOutput:
+    async def run_agent(self, agent: Agent, job: AgentTask, sample: object, obstacle: str | None = None) -> AgentOutput:
         """`obstacle` says why no new work may be made. Raises NoResult."""
         key = self._key(agent.identity, self._described(job), sample) if self._store.is_on else None
         kept = self._recall(key, AgentOutput)
@@ -70,7 +70,7 @@ class ResultCache:
             self._keep_work(key, work)
         return work
 
-    async def decide(
+    async def grade(
         self, panel: JudgePanel, sample: object, judge_input: JudgeInput, assertions: Sequence[str]
     ) -> Grading:
         """A grade holds all its votes. Only the assertions that have none yet go to the jury."""
@@ -93,7 +93,7 @@ class ResultCache:
         grades |= {grade.text: grade for grade in fresh.grades}
         return Grading([grades[text] for text in assertions], fresh.error, replies)
 
-    async def derive(self, goal: str, model: Model) -> Derived:
+    async def derive_checks(self, goal: str, model: Model) -> Derived:
         """Raises NoResult."""
         if kept := self._recall(key := self._key(model.identity, "derive", goal), Derived):
             self.hits += 1

@@ -26,7 +26,7 @@ _MARKS = {".gitignore": "*\n", "CACHEDIR.TAG": "Signature: 8a477f597d28d172789f0
 
 class CacheStore:
     def __init__(self, parent: Path | None, secret: str = "", max_bytes: int = MAX_BYTES) -> None:
-        self.fault: str | None = None
+        self.error: str | None = None
         self._folder = parent and parent / FOLDER
         self._secret, self._max_bytes = secret.encode(errors="replace"), max_bytes
         self._written = 0
@@ -59,7 +59,7 @@ class CacheStore:
             draft.write_bytes(nonce + self._cipher.encrypt(nonce, packed, key.encode()))
             draft.replace(self._folder / key)
         except OSError as error:
-            self.fault = f"The cache could not be written ({error.strerror})."
+            self.error = f"The cache could not be written ({error.strerror})."
             with suppress(OSError):
                 draft.unlink()
         self._written += len(packed) + _BLOCK

@@ -30,7 +30,7 @@ class TrialsOutcome:
     outcome: Outcome
     trials: Trials
     shown: int  # the index of the trial that stands for all
-    doubt: str = ""  # why there is no result
+    error: str = ""  # why there is no result
     witness: str = ""  # the assertion that got worse, where the counts of whole trials do not show it
 
     @property
@@ -38,15 +38,15 @@ class TrialsOutcome:
         return self.trials.head[self.shown]
 
     @property
-    def record(self) -> Trials | None:
+    def repeated_trials(self) -> Trials | None:
         return self.trials if self.trials.head[1:] else None
 
     def reason(self, alone: str) -> str:
         """`alone` is what a single trial would say."""
-        if not self.record:
-            return self.doubt or alone
+        if not self.repeated_trials:
+            return self.error or alone
         label = f"{self.trials.label}: " if self.trials.label else ""
-        return f"{self.doubt} ({self.trials})" if self.doubt else f"{label}{self.witness or self.trials}"
+        return f"{self.error} ({self.trials})" if self.error else f"{label}{self.witness or self.trials}"
 
 
 async def run_trials(
@@ -61,13 +61,13 @@ async def run_trials(
     if max(at_best, round(at_best, 2)) < gate.min_pass_rate or not at_best:  # 0.67 is how people write two of three
         if gate.mode == "strict":
             return TrialsOutcome(Outcome.FAIL, trials, failed[0])
-        await turn.reach(Stage.SAMPLES)
+        await turn.wait_for(Stage.EXTRA_TRIALS)
         try:
             base_run = find_base()
-        except NoResult as error:
+        except NoResult as cause:
             alone = await _investigate(run_trial, None, head, failed[0])
-            doubt = f"it fails, and may on the base too, but {error}"
-            return replace(alone, outcome=Outcome.GAP, doubt=doubt) if alone.outcome is Outcome.FAIL else alone
+            error = f"it fails, and may on the base too, but {cause}"
+            return replace(alone, outcome=Outcome.GAP, error=error) if alone.outcome is Outcome.FAIL else alone
         return await _investigate(run_trial, base_run, head, failed[0])
     if (ungraded := next((n for n, each in enumerate(head) if not each.graded and n not in failed), None)) is not None:
         return _unproven(trials, ungraded, head[ungraded], "")

@@ -10,8 +10,8 @@ from math import ceil
 
 class Stage(IntEnum):
     FIRST_ATTEMPTS = 0
-    SAMPLES = 1
-    FIXES = 2
+    EXTRA_TRIALS = 1
+    RETRIES = 2
     CONTROLS = 3
 
 
@@ -26,7 +26,7 @@ class Turn:
     def is_staged(self) -> bool:
         return self._scheduler is not None
 
-    async def reach(self, stage: Stage) -> None:
+    async def wait_for(self, stage: Stage) -> None:
         """Waits until every case is done with the stages before this one."""
         if self._scheduler and stage > self.stage:
             left = self.stage
