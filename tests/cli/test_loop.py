@@ -94,7 +94,7 @@ def test_the_timeout_is_the_agents(repo, loop):
     repo.command_agent("sleep 600")
     repo.commit()
 
-    assert "ran past its 0.5 s" in loop("--timeout", "500ms").reason
+    assert "timed out after 0.5 s" in loop("--timeout", "500ms").reason
     assert loop("--timeout", "soon").code == 2
 
 

@@ -1,1 +1,1 @@
-"""The agents that attempt a task."""
+"""The agents that attempt a task: our own, a plain chat model, Claude Code, Codex, or any command."""

@@ -1,4 +1,4 @@
-"""What an agent is given. A Job holds no assertion and no expected output, so no agent can see them."""
+"""The `Agent` interface and the task that it gets. A task has no assertions or expected output for it to see."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -23,17 +23,17 @@ PREVIOUS_CHARS = 30_000
 class AgentTask:
     prompt: str
     inputs: list[Input]
-    skill: Skill | None  # None: the control
+    skill: Skill | None  # None for the run without the skill
     sandbox: SandboxConfig
     mask: Mask
-    offered: list[Skill] = field(default_factory=list)  # the agent chooses among them, and is given none
-    watched: frozenset[str] = frozenset()  # the job ends when one of these is loaded
-    replies: list[str] = field(default_factory=list)
-    auto_reply: str | None = None
-    previous: AgentOutput | None = None
+    offered: list[Skill] = field(default_factory=list)  # skills that the agent may choose to load
+    watched: frozenset[str] = frozenset()  # the attempt ends as soon as one of these skills is loaded
+    replies: list[str] = field(default_factory=list)  # the user's scripted replies
+    auto_reply: str | None = None  # the reply to any question after those
+    previous: AgentOutput | None = None  # in a retry, the attempt that failed
     critique: list[str] = field(default_factory=list)
     lists_inputs: bool = True
-    ignores: Callable[[str], bool] | None = None  # new files that are by-products
+    ignores: Callable[[str], bool] | None = None  # which new files are not part of the output
 
     @property
     def installed(self) -> list[Skill]:
@@ -44,7 +44,7 @@ class AgentTask:
         paths = [] if attached or not self.lists_inputs else [printable(found.path) for found in self.inputs]
         return prompt(
             "task",
-            job=self,
+            task=self,
             attached=attached or {},
             paths=paths[:MAX_LISTED_INPUTS],
             unlisted=len(paths[MAX_LISTED_INPUTS:]),
@@ -56,11 +56,11 @@ class AgentTask:
             return {}
         parts = {"reply": self.previous.said} if self.previous.said.strip() else {}
         parts |= {f"file {name}": as_text(content) or "" for name, content in self.previous.files.items()}
-        room = PREVIOUS_CHARS
+        chars_left = PREVIOUS_CHARS
         for name, text in parts.items():
-            if len(text) > room:
-                parts[name] = f"{text[:room]}\n[{len(text) - room:,} more characters]"
-            room = max(0, room - len(text))
+            if len(text) > chars_left:
+                parts[name] = f"{text[:chars_left]}\n[{len(text) - chars_left:,} more characters]"
+            chars_left = max(0, chars_left - len(text))
         return parts
 
 
@@ -70,21 +70,21 @@ class Agent(Protocol):
 
     @property
     def identity(self) -> object:
-        """All about it that can change its work, as a JSON value. None: it can do none."""
+        """Everything about the agent that can change its output, as a JSON value. None if it cannot run."""
 
     @property
     def writes_files(self) -> bool: ...
 
     @property
     def tools(self) -> frozenset[str] | None:
-        """Those whose use shows in its work. None: nothing is known about them."""
+        """The tools whose use is recorded in its output. None if its tools are unknown."""
 
-    async def attempt(self, job: AgentTask) -> AgentOutput:
-        """Raises NoResult when the agent, not its work, is at fault."""
+    async def attempt(self, task: AgentTask) -> AgentOutput:
+        """Raises NoResult if the agent itself fails, so that there is no output to grade."""
 
 
-def finished(reply: Reply) -> Reply:
-    """A refusal or our own token limit says nothing about the skill."""
+def require_complete(reply: Reply) -> Reply:
+    """Raises NoResult for a reply that was refused or cut off, which says nothing about the skill."""
     if reply.stop != "done":
         raise NoResult(f"the agent's reply was {reply.stop}", reply.text)
     return reply

@@ -1,4 +1,4 @@
-"""A model alone, with no sandbox. The skill is the system prompt, and the inputs are in the message."""
+"""The chat agent: a model without a sandbox. The skill is its system prompt, and the inputs are in its message."""
 
 from mergejudge.agents.base import AgentTask, prompt
 from mergejudge.agents.tool_loop import LOAD, ToolLoop
@@ -19,17 +19,25 @@ class ChatAgent:
         self.name = f"chat on {model.name}"
         self.identity = model.identity and ["chat", model.identity, config.max_turns]
         self.tools = frozenset([] if model.small else [SKILL])
-        self._model, self._config = model, config
+        self._model = model
+        self._config = config
 
-    async def attempt(self, job: AgentTask) -> AgentOutput:
-        if sum(found.source.stat().st_size for found in job.inputs) > MAX_INPUT_BYTES:
+    async def attempt(self, task: AgentTask) -> AgentOutput:
+        if sum(found.source.stat().st_size for found in task.inputs) > MAX_INPUT_BYTES:
             raise NoResult(f"the chat agent takes at most {MAX_INPUT_BYTES:,} bytes of input")
         attached = {}
-        for found in job.inputs:
-            if (text := as_text(found.source.read_bytes())) is None:
+        for found in task.inputs:
+            text = as_text(found.source.read_bytes())
+            if text is None:
                 raise NoResult(f"the chat agent cannot read the binary input {found.path}")
             attached[printable(found.path)] = text
-        system = prompt("offer", job=job) if job.offered else job.skill.instructions if job.skill else ""
-        talk = ToolLoop(self._model, job, self._config)
-        hit_turn_limit = await talk.run(Request([job.brief(attached)], system, tools=[LOAD] if job.offered else []))
-        return talk.transcript.into(AgentOutput(), hit_turn_limit=hit_turn_limit)
+        loop = ToolLoop(self._model, task, self._config)
+        request = Request([task.brief(attached)], _system_prompt(task), tools=[LOAD] if task.offered else [])
+        hit_turn_limit = await loop.run(request)
+        return loop.transcript.into(AgentOutput(), hit_turn_limit=hit_turn_limit)
+
+
+def _system_prompt(task: AgentTask) -> str:
+    if task.offered:
+        return prompt("offer", task=task)
+    return task.skill.instructions if task.skill else ""

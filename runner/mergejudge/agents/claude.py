@@ -1,39 +1,42 @@
-"""Claude Code: how it is started with nothing but our skills, and what its events say."""
+"""Starts Claude Code with only the skills under test, and reads its events into a transcript."""
 
 import json
 import shlex
 from typing import Any
 
 from mergejudge.agents.headless import Launch, Program
-from mergejudge.agents.relay_rules import DEFAULT_ROOM
+from mergejudge.agents.relay_rules import DEFAULT_MAX_TOKENS
 from mergejudge.agents.transcript import Transcript
 from mergejudge.core.nested import at, items
 from mergejudge.skills.tools import WEB, tool_name
 
 _TOOLS = ("Bash", "Read", "Write", "Edit", "Glob", "Grep", "Skill", "Agent", "NotebookEdit")
 _SETTINGS = {"enabledPlugins": {f"cc-plugin-{name}@builtin": False for name in ("plugin-authoring", "agents-md")}}
-_SWITCHED_OFF = ("NONESSENTIAL_TRAFFIC", "BUNDLED_SKILLS", "AUTO_MEMORY")
+_DISABLED = ("NONESSENTIAL_TRAFFIC", "BUNDLED_SKILLS", "AUTO_MEMORY")
 _COUNTS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 
 
 def _script(launch: Launch) -> str:
     variables = {
-        **{f"CLAUDE_CODE_DISABLE_{name}": "1" for name in _SWITCHED_OFF},
+        **{f"CLAUDE_CODE_DISABLE_{name}": "1" for name in _DISABLED},
         **{f"ANTHROPIC_DEFAULT_{size}_MODEL": launch.model for size in ("HAIKU", "SONNET", "OPUS")},
-        **({"CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS": "1"} if launch.is_in_a_cloud else {}),  # the clouds refuse them
         "IS_SANDBOX": "1",
-        "CLAUDE_CODE_MAX_RETRIES": "0",  # the relay has tried again already
-        "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(DEFAULT_ROOM),
+        "CLAUDE_CODE_MAX_RETRIES": "0",  # the relay already retries
+        "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(DEFAULT_MAX_TOKENS),
         "API_TIMEOUT_MS": "3600000",
     }
+    if launch.is_in_a_cloud:
+        variables["CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS"] = "1"  # the clouds refuse them
+    tools = [*_TOOLS, "WebFetch", "WebSearch"] if launch.network else _TOOLS
     flags = [
         *("--print", "--output-format=stream-json", "--verbose", f"--model={launch.model}"),
         *("--permission-mode=bypassPermissions", "--setting-sources=user", "--strict-mcp-config"),
-        f"--tools={','.join([*_TOOLS, *['WebFetch', 'WebSearch'] * launch.network])}",
+        f"--tools={','.join(tools)}",
         f"--settings={json.dumps(_SETTINGS)}",
         f"--append-system-prompt={launch.instructions}",
-        *["--continue"] * launch.resumes,
     ]
+    if launch.resumes:
+        flags.append("--continue")
     exports = shlex.join(f"{name}={value}" for name, value in variables.items())
     return f'export CLAUDE_CONFIG_DIR="$HOME/{launch.folder}" {exports}\nexec claude {shlex.join(flags)}'
 
@@ -42,19 +45,20 @@ def _read(events: list[Any], transcript: Transcript) -> str | None:
     blocks = [(event, block) for event in events for block in items(at(event, "message", "content"))]
     results = {str(at(block, "tool_use_id")): block for _, block in blocks if at(block, "type") == "tool_result"}
     for event, block in blocks:
-        # Its own error messages come as the assistant's too.
+        # Claude Code sends its own errors as assistant messages, from the model "<synthetic>".
         if at(event, "type") != "assistant" or at(event, "message", "model") == "<synthetic>":
             continue
         if at(block, "type") == "text" and not at(event, "parent_tool_use_id"):
             transcript.say(str(at(block, "text")))
         elif at(block, "type") == "tool_use":
-            _use(block, results.get(str(at(block, "id"))), transcript)
+            _record_tool_call(block, results.get(str(at(block, "id"))), transcript)
     for event, block in blocks:  # a skill that the user's message names fails before any model is asked
         if str(at(event, "local_command_source")).startswith("<local-command-stderr>"):
             return str(at(block, "text"))
-    if (end := next((event for event in reversed(events) if at(event, "type") == "result"), None)) is None:
-        return "its events hold no result"
-    # A session that is continued counts from its start.
+    end = next((event for event in reversed(events) if at(event, "type") == "result"), None)
+    if end is None:
+        return "it printed no result event"
+    # A continued session reports its tokens since the start, so they replace the earlier count.
     counts = (at(each, name) for each in items(at(end, "modelUsage")) for name in _COUNTS)
     transcript.tokens = sum(each for each in counts if isinstance(each, int))
     if at(end, "is_error") or at(end, "subtype") != "success":
@@ -62,14 +66,16 @@ def _read(events: list[Any], transcript: Transcript) -> str | None:
     return None
 
 
-def _use(call: Any, result: Any, transcript: Transcript) -> None:
-    name, given, content = str(at(call, "name")), at(call, "input"), at(result, "content")
+def _record_tool_call(call: Any, result: Any, transcript: Transcript) -> None:
+    name = str(at(call, "name"))
+    given = at(call, "input")
+    content = at(result, "content")
     text = content if isinstance(content, str) else "\n".join(str(at(each, "text") or "") for each in items(content))
     if name == "Skill":
         skill = str(at(given, "skill"))
         if result and not at(result, "is_error"):
             transcript.load(skill)
-        elif result and "due to disable-model-invocation" not in text:  # that refusal is the author's wish
+        elif result and "due to disable-model-invocation" not in text:  # the author asked for that refusal
             transcript.fail_to_load(skill, text)
         return
     target = at(given, "command") or at(given, "file_path") or json.dumps(given, ensure_ascii=False)

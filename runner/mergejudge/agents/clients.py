@@ -1,4 +1,4 @@
-"""Each surface's real client, and how a tool's arguments become its command line."""
+"""The clients that scenario steps use (curl, psql, a browser and others), and the image that has them."""
 
 import json
 from collections.abc import Callable, Iterable, Mapping
@@ -16,16 +16,17 @@ class Client:
     tool: Tool
     packages: Mapping[str, str]  # a program -> the Debian package that has it
     command: Callable[[Arguments], list[str]] | None = None  # it runs in the step's folder
-    stdin: str = ""  # the argument that it reads
+    stdin: str = ""  # the name of the argument that goes to its stdin
 
 
 def _curl(given: Arguments) -> list[str]:
     method = ["--head"] if given["method"].upper() == "HEAD" else ["--request", given["method"].upper()]
     headers = [word for line in given["headers"].splitlines() if ":" in line for word in ("--header", line.strip())]
+    body = ["--data-binary", "@-"] if given["body"] else []
     return [
         *("curl", "--silent", "--show-error", "--include", "--globoff", "--compressed", "--proto", "=http,https"),
         *("--cookie", "cookies", "--cookie-jar", "cookies", "--max-time", "30", *method, *headers),
-        *["--data-binary", "@-"] * bool(given["body"]),
+        *body,
         *("--url", given["url"]),
     ]
 
@@ -37,6 +38,14 @@ def _login(given: Arguments, *flags: str) -> list[str]:
         for flag, value in zip(flags, (host, port, given["user"], given["database"]), strict=True)
         if value
     ]
+
+
+def _kcat(given: Arguments) -> list[str]:
+    command = ["kcat", "-b", given["broker"]]
+    if not given["topic"]:
+        return [*command, "-L"]
+    mode = ["-P"] if given["messages"] else ["-C", "-e", "-J"]
+    return [*command, "-t", given["topic"], *mode]
 
 
 _HOST = {"host": "HOST or HOST:PORT."}
@@ -103,14 +112,7 @@ CLIENTS = {
             {"broker": "HOST:PORT.", "topic": "Empty to list them.", "messages": "One a line. Empty to read."},
         ),
         {"kcat": "kcat"},
-        lambda given: [
-            *("kcat", "-b", given["broker"]),
-            *(
-                ["-t", given["topic"], *(["-P"] if given["messages"] else ["-C", "-e", "-J"])]
-                if given["topic"]
-                else ["-L"]
-            ),
-        ],
+        _kcat,
         "messages",
     ),
 }
@@ -122,15 +124,16 @@ def own_client(surface: str, command: str) -> Client:
 
 
 def drivers_image(clients: Iterable[Client], config: Config) -> Build:
-    """The configured image, with those of the clients that it lacks."""
+    """The configured image, plus any of the clients that it does not have yet."""
     packages = sorted({pair for client in clients for pair in client.packages.items()})
     script = [
         "set -e; export DEBIAN_FRONTEND=noninteractive PIP_BREAK_SYSTEM_PACKAGES=1; lacking=",
         *(f'command -v {program} || lacking="$lacking {package}"' for program, package in packages),
         '[ -z "$lacking" ] || { apt-get update -qq; apt-get install -qqy --no-install-recommends $lacking; }',
-        *["python3 -c 'import playwright' || pip install --quiet 'playwright>=1.49,<2'"]
-        * (("chromium", "chromium") in packages),
-        config.stack.setup or "",
     ]
-    dockerfile = f"ARG BASE\nFROM $BASE\nUSER root\nRUN {json.dumps(['bash', '-c', chr(10).join(script)])}\n"
+    if ("chromium", "chromium") in packages:
+        script.append("python3 -c 'import playwright' || pip install --quiet 'playwright>=1.49,<2'")
+    script.append(config.stack.setup or "")
+    command = json.dumps(["bash", "-c", "\n".join(script)])
+    dockerfile = f"ARG BASE\nFROM $BASE\nUSER root\nRUN {command}\n"
     return Build(dockerfile, args={"BASE": config.stack.image or config.sandbox.image})

@@ -1,4 +1,4 @@
-"""Codex: how it is started with nothing but our skills, and what its events say."""
+"""Starts Codex with only the skills under test, and reads its events into a transcript."""
 
 import json
 import shlex
@@ -24,25 +24,29 @@ def _script(launch: Launch) -> str:
         "model_providers.relay.name": "relay",
         "model_providers.relay.base_url": f"{launch.url}/v1",
         "model_providers.relay.env_key": "OPENAI_API_KEY",
-        # The relay has tried again already.
+        # The relay already retries.
         **{f"model_providers.relay.{kind}_max_retries": 0 for kind in ("request", "stream")},
     }
     toml = "\n".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items())
     flags = "--json --dangerously-bypass-approvals-and-sandbox --skip-git-repo-check"
+    if launch.resumes:
+        flags += " resume --last"
     return (
         f'export CODEX_HOME="$HOME/{launch.folder}"; mkdir -p "$CODEX_HOME"\n'
         f"printf '%s\\n' {shlex.quote(toml)} >\"$CODEX_HOME/config.toml\"\n"
-        f"exec codex exec {flags}{' resume --last' * launch.resumes} -"
+        f"exec codex exec {flags} -"
     )
 
 
 def _read(events: list[Any], transcript: Transcript) -> str | None:
-    # An item that was cut short has only its start.
+    # Read the last event of each item. An item that was interrupted has only its first.
     for item in {str(at(event, "item", "id")): at(event, "item") for event in events}.values():
-        if (kind := at(item, "type")) == "agent_message":
+        kind = at(item, "type")
+        if kind == "agent_message":
             transcript.say(str(at(item, "text")))
         elif kind == "command_execution":
-            failure = f"\n[exit code {code}]" if (code := at(item, "exit_code")) else ""
+            code = at(item, "exit_code")
+            failure = f"\n[exit code {code}]" if code else ""
             transcript.use("bash", str(at(item, "command")), f"{at(item, 'aggregated_output') or ''}{failure}")
         elif kind == "file_change":
             for change in items(at(item, "changes")):
@@ -50,9 +54,11 @@ def _read(events: list[Any], transcript: Transcript) -> str | None:
         elif kind == "web_search":
             transcript.use(kind, str(at(item, "query")))
     ends = [event for event in events if at(event, "type") in ("turn.completed", "turn.failed", "error")]
-    if not ends or at(ends[-1], "type") != "turn.completed":
-        return str(at(ends[-1], "error", "message") or at(ends[-1], "message")) if ends else "it did not finish"
-    # A session that is resumed counts from its start.
+    if not ends:
+        return "it did not finish"
+    if at(ends[-1], "type") != "turn.completed":
+        return str(at(ends[-1], "error", "message") or at(ends[-1], "message"))
+    # A resumed session reports its tokens since the start, so they replace the earlier count.
     counts = (at(ends[-1], "usage", name) for name in ("input_tokens", "output_tokens"))
     transcript.tokens = sum(each for each in counts if isinstance(each, int))
     return None

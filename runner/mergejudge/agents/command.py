@@ -1,11 +1,11 @@
-"""Any program as the agent: the prompt on stdin, the reply on stdout, run in the workspace."""
+"""The command agent: any program, run in the workspace, that reads the prompt on stdin and replies on stdout."""
 
 import re
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 
-from mergejudge.agents.base import AgentTask, finished, prompt
+from mergejudge.agents.base import AgentTask, prompt, require_complete
 from mergejudge.agents.relay import Relay
 from mergejudge.agents.transcript import Transcript
 from mergejudge.agents.workspace import Workspace
@@ -26,25 +26,29 @@ _OWN_FAILURE = re.compile(
 
 
 class CommandAgent:
-    writes_files, tools = True, None
+    writes_files = True
+    tools = None
 
     def __init__(self, model: Model | None, sandboxes: Sandboxes, config: AgentConfig, env: Mapping[str, str]) -> None:
-        """With a model, it gets a relay."""
+        """If it has a model, the program can call that model through a relay."""
         self.name = f"command on {model.name}" if model else "command"
         self.identity = ["command", config.command, config.timeout, model and model.identity]
-        self._model, self._sandboxes, self._config, self._env = model, sandboxes, config, env
+        self._model = model
+        self._sandboxes = sandboxes
+        self._config = config
+        self._env = env
 
-    async def attempt(self, job: AgentTask) -> AgentOutput:
-        relay = Relay(self._model, job) if self._model else None
-        transcript = Transcript(job, relay.answer_in) if relay else Transcript(job)
-        async with Workspace(self._sandboxes, job, self._env) as workspace:
+    async def attempt(self, task: AgentTask) -> AgentOutput:
+        relay = Relay(self._model, task) if self._model else None
+        transcript = Transcript(task, relay.answer_in) if relay else Transcript(task)
+        async with Workspace(self._sandboxes, task, self._env) as workspace:
             async with relay.serving(await workspace.open()) if relay else nullcontext():
-                while True:  # a program keeps no memory, so each run is told all that came before
-                    told = prompt("history", brief=job.brief(), earlier=transcript.earlier)
+                while True:  # the program keeps no state, so each run gets the whole conversation
+                    message = prompt("history", brief=task.brief(), earlier=transcript.earlier)
                     script = f"{relay.exports if relay else ''}\n{strict(self._config.command or '')}"
-                    done = await workspace.run_unmasked(script, self._config.timeout, f"{told}\n".encode())
+                    done = await workspace.run_unmasked(script, self._config.timeout, f"{message}\n".encode())
                     self._check(workspace.masked(done), relay)
-                    transcript.say(done.stdout)  # computed assertions read it as it is
+                    transcript.say(done.stdout)  # unmasked, because computed assertions need the exact text
                     if transcript.answer() is None:
                         break
             transcript.think(relay.reasoning if relay else ())
@@ -53,17 +57,18 @@ class CommandAgent:
 
     def _check(self, done: Finished, relay: Relay | None) -> None:
         if done.exit_code is None:
-            raise NoResult(f"the agent ran past its {self._config.timeout:g} s", done.output)
+            raise NoResult(f"the agent timed out after {self._config.timeout:g} s", done.output)
         if relay:
             relay.check(done.output)
             if relay.refusal and not relay.calls:
                 raise Unexplained(f"the agent never reached its model: {relay.refusal}", done.output)
             if relay.last:
-                finished(replace(relay.last, text=done.output))
+                require_complete(replace(relay.last, text=done.output))
         if done.exit_code:
             cause = (relay and relay.refusal) or one_line(done.output[-200:])
             raise Unexplained(f"the agent's command exited with {done.exit_code}: {cause}", done.output)
-        if _OWN_FAILURE.fullmatch(said := done.stdout.strip() or done.stderr.strip()):
-            raise Blocked(f"the agent reported its own failure: {one_line(said, 200)}", done.output)
+        printed = done.stdout.strip() or done.stderr.strip()
+        if _OWN_FAILURE.fullmatch(printed):
+            raise Blocked(f"the agent reported its own failure: {one_line(printed, 200)}", done.output)
         if done.cut:
             raise NoResult(f"the agent's reply is longer than {MAX_OUTPUT:,} bytes", done.output)

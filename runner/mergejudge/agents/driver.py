@@ -1,4 +1,4 @@
-"""A model carries out one step's intent. What counts is what its tools returned; its own words are thrown away."""
+"""Has a model carry out one scenario step with a client. Only tool results are judged, never the model's own words."""
 
 import asyncio
 import base64
@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mergejudge.agents.base import AgentTask, prompt
-from mergejudge.agents.builtin import MAX_COMMAND_BYTES, as_result, with_ending
+from mergejudge.agents.builtin import MAX_COMMAND_BYTES, truncated, with_exit_status
 from mergejudge.agents.clients import BROWSER, SHELL, Client
 from mergejudge.agents.tool_loop import ToolLoop
 from mergejudge.core.config import Config
@@ -33,26 +33,29 @@ _NOT_FOUND = 127
 
 @dataclass
 class Seen:
+    """What a step's tool calls returned."""
+
     observations: list[Observation] = field(default_factory=list)
     pictures: list[bytes] = field(default_factory=list)
     values: dict[str, str] = field(default_factory=dict)
 
     @property
     def in_short(self) -> str:
-        return "\n\n".join(f"{shorten(o.call, 1000)}\n{shorten(o.returned, 2000)}" for o in self.observations)[
-            -EARLIER_CHARS:
-        ]
+        text = "\n\n".join(f"{shorten(each.call, 1000)}\n{shorten(each.returned, 2000)}" for each in self.observations)
+        return text[-EARLIER_CHARS:]
 
 
 @dataclass(frozen=True)
 class Errand:
+    """One step, as the model is asked to carry it out."""
+
     id: str
     intent: str
     hint: str
     client: Client
-    earlier: Mapping[str, str]  # the last steps of its chain, in short
-    parents: Sequence[str]  # the ends of that chain
-    wanted: Sequence[str]  # names of values
+    earlier: Mapping[str, str]  # a summary of each recent step that it depends on, by id
+    parents: Sequence[str]  # the steps whose cookies and browser state it starts with
+    wanted: Sequence[str]  # the names of the values that later steps need from it
 
 
 @dataclass(frozen=True)
@@ -66,35 +69,41 @@ class Driver:
 
     async def carry_out(self, errand: Errand, seen: Seen) -> None:
         """Fills `seen` as far as it gets. Raises NoResult."""
-        hands = _Hands(self, errand, seen)
-        task = prompt("step", intent=errand.intent, hint=errand.hint, earlier=errand.earlier, wanted=errand.wanted)
-        tools = [errand.client.tool, *[KEEP] * bool(errand.wanted)]
-        request = Request([self.mask(task)], self.mask(prompt("driver", services=self.services)), tools=tools)
-        await hands.take_over()
+        runner = _ToolRunner(self, errand, seen)
+        message = prompt("step", intent=errand.intent, hint=errand.hint, earlier=errand.earlier, wanted=errand.wanted)
+        tools = [errand.client.tool, KEEP] if errand.wanted else [errand.client.tool]
+        request = Request([self.mask(message)], self.mask(prompt("driver", services=self.services)), tools=tools)
+        await runner.restore_state()
         try:
-            talk = ToolLoop(self.model, AgentTask(task, [], None, self.config.sandbox, self.mask), self.config.agent)
-            await talk.run(request, hands.use)
-            await hands.take_a_last_picture()
+            task = AgentTask(message, [], None, self.config.sandbox, self.mask)
+            await ToolLoop(self.model, task, self.config.agent).run(request, runner.use)
+            await runner.take_last_screenshot()
         finally:
-            await hands.let_go()
+            await runner.close()
         found = {name: _in_json(seen, name) for name in errand.wanted}
         seen.values = {name: value for name, value in found.items() if value} | seen.values
 
 
-class _Hands:
+class _ToolRunner:
+    """Runs the model's tool calls for one step, and records what they return."""
+
     def __init__(self, driver: Driver, errand: Errand, seen: Seen) -> None:
-        self._driver, self._errand, self._seen, self._folder = driver, errand, seen, _folder(errand.id)
+        self._driver = driver
+        self._errand = errand
+        self._seen = seen
+        self._folder = _folder(errand.id)
         self._browser: tuple[Pipe, AsyncIterator[bytes]] | None = None
 
-    async def take_over(self) -> None:
-        """The cookies and the browser's state, as its chain left them. A later step's come last, and win."""
-        chain = list(map(_folder, self._errand.parents))
+    async def restore_state(self) -> None:
+        """Copies the cookies and the browser's state from the parent steps. A later step's take precedence."""
+        parents = list(map(_folder, self._errand.parents))
         lines = [f"mkdir -p {self._folder}; cd {self._folder}; : >cookies"]
-        lines += [f"cat {each}/cookies >>cookies; cp {each}/browser.json ." for each in chain]
+        lines += [f"cat {each}/cookies >>cookies; cp {each}/browser.json ." for each in parents]
         await self._driver.sandbox.run("\n".join(lines), CALL_TIMEOUT)
 
     async def use(self, call: ToolCall, time_left: float) -> str:
-        client, seen = self._errand.client, self._seen
+        client = self._errand.client
+        seen = self._seen
         tool = KEEP if call.name == KEEP.name else client.tool
         given = {name: encodable(call.arguments[name]) for name in tool.parameters}
         if tool is KEEP:
@@ -103,7 +112,8 @@ class _Hands:
                 return "No call of this step held or returned that value."
             seen.values[given["name"]] = given["value"]
             return "Kept."
-        if "\0" in (whole := "".join(given.values())) or len(whole.encode()) > MAX_COMMAND_BYTES // 5:
+        arguments = "".join(given.values())
+        if "\0" in arguments or len(arguments.encode()) > MAX_COMMAND_BYTES // 5:
             return "The call is too long, or holds a NUL."
         if tool is SHELL and given["service"] not in ("", *(each.name for each in self._driver.services)):
             return "There is no such service."
@@ -111,21 +121,22 @@ class _Hands:
             returned = await self._browse(given)
         else:
             done = await self._run(given, min(CALL_TIMEOUT, time_left))
-            returned = with_ending(done.output, done.exit_code)
+            returned = with_exit_status(done.output, done.exit_code)
         shown = json.dumps({name: value for name, value in given.items() if value}, ensure_ascii=False)
         seen.observations.append(self._driver.mask(Observation(call=f"{tool.name} {shown}", returned=returned)))
-        return as_result(seen.observations[-1].returned)
+        return truncated(seen.observations[-1].returned)
 
-    async def take_a_last_picture(self) -> None:
+    async def take_last_screenshot(self) -> None:
         if self._browser:
             await self._browse({"action": "screenshot", "target": "", "text": ""})
 
-    async def let_go(self) -> None:
+    async def close(self) -> None:
         if self._browser:
             await self._browser[0].send(b"null\n")
 
     async def _run(self, given: dict[str, str], timeout: float) -> Finished:
-        client, driver = self._errand.client, self._driver
+        client = self._errand.client
+        driver = self._driver
         if given.get("service"):
             return await driver.stack.run_in(given["service"], given["command"], timeout)
         if client.command is None:
@@ -149,7 +160,8 @@ class _Hands:
             raise NoResult("the browser stopped answering") from None
         except (StopAsyncIteration, ValueError):
             raise Blocked("the browser could not be started, or has died") from None
-        if (picture := base64.b64decode(answer["picture"])) and picture not in self._seen.pictures:
+        picture = base64.b64decode(answer["picture"])
+        if picture and picture not in self._seen.pictures:
             self._seen.pictures = [*self._seen.pictures, picture][-MAX_PICTURES:]
         return encodable(answer["text"])
 
@@ -159,7 +171,7 @@ def _folder(id_: str) -> str:
 
 
 def _in_json(seen: Seen, name: str) -> str | None:
-    """The field of that name in the last answer that is JSON and has it."""
+    """The value of this field in the last JSON response that has it."""
     for observation in reversed(seen.observations):
         with suppress(ValueError, RecursionError):
             body = observation.returned.rpartition("\r\n\r\n")[2]

@@ -1,4 +1,4 @@
-"""A maker's own agent program, in the sandbox. It reaches its model through the relay, and we read its events."""
+"""Runs a vendor's agent CLI in the sandbox. It calls its model through the relay, and we read the events it prints."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mergejudge.agents.base import AgentTask, finished, prompt
+from mergejudge.agents.base import AgentTask, prompt, require_complete
 from mergejudge.agents.relay import Relay
 from mergejudge.agents.transcript import Transcript
 from mergejudge.agents.workspace import MAX_OUTPUT_BYTES, Workspace
@@ -26,10 +26,12 @@ _EVENTS = "agent-events.jsonl"
 
 @dataclass(frozen=True)
 class Launch:
+    """What a CLI's start script needs to know."""
+
     model: str
     is_in_a_cloud: bool
     url: str
-    folder: str  # of its settings, from the home
+    folder: str  # where its settings are, relative to the home folder
     instructions: str
     network: bool
     resumes: bool
@@ -37,9 +39,11 @@ class Launch:
 
 @dataclass(frozen=True)
 class Program:
+    """How to find and start one agent CLI, and how to read its events."""
+
     name: str
     api: str
-    package: str  # on PyPI, from its maker
+    package: str  # the vendor's package on PyPI
     bundled: tuple[str, str]  # that package's module, and the folder in it that holds the program
     tools: frozenset[str]
     script: Callable[[Launch], str]  # takes the user's message on stdin, and prints events
@@ -52,81 +56,101 @@ class HeadlessAgent:
     def __init__(
         self, program: Program, model: Model, sandboxes: Sandboxes, config: AgentConfig, env: Mapping[str, str]
     ) -> None:
-        self.name, self.tools = f"{program.name} on {model.name}", program.tools
+        self.name = f"{program.name} on {model.name}"
+        self.tools = program.tools
         self.identity = model.identity and [program.name, model.identity, config.max_turns, config.timeout]
-        self._program, self._model, self._sandboxes, self._config, self._env = program, model, sandboxes, config, env
+        self._program = program
+        self._model = model
+        self._sandboxes = sandboxes
+        self._config = config
+        self._env = env
 
-    async def attempt(self, job: AgentTask) -> AgentOutput:
+    async def attempt(self, task: AgentTask) -> AgentOutput:
         if self._model.outage:
             raise Blocked(self._model.outage)
         folder = f".{self._program.name}"
-        async with Workspace(self._sandboxes, _with_a_clean_home(job, folder), self._env, folder) as workspace:
-            return await _Session(self._program, self._model, self._config, job, workspace).run()
+        async with Workspace(self._sandboxes, _with_a_clean_home(task, folder), self._env, folder) as workspace:
+            return await _Session(self._program, self._model, self._config, task, workspace).run()
 
 
 class _Session:
     def __init__(
-        self, program: Program, model: Model, config: AgentConfig, job: AgentTask, workspace: Workspace
+        self, program: Program, model: Model, config: AgentConfig, task: AgentTask, workspace: Workspace
     ) -> None:
-        self._program, self._model, self._config, self._job, self._workspace = program, model, config, job, workspace
-        self._relay = Relay(model, job, self._may_go_on)
-        self._transcript = Transcript(job, self._relay.answer_in)
-        self._last_call = 0  # that the turn limit allows
-        self._named_skill = _named_skill(job)
+        self._program = program
+        self._model = model
+        self._config = config
+        self._task = task
+        self._workspace = workspace
+        self._relay = Relay(model, task, self._may_continue)
+        self._transcript = Transcript(task, self._relay.answer_in)
+        self._call_limit = 0  # the number of model calls at which the turn limit is reached
+        self._named_skill = _named_skill(task)
 
     async def run(self) -> AgentOutput:
-        transcript, relay, message = self._transcript, self._relay, self._job.brief()
+        transcript = self._transcript
+        relay = self._relay
+        message = self._task.brief()
         async with relay.serving(await self._workspace.open()):
-            while not transcript.is_settled:
+            while not transcript.has_triggered:
                 await self._turn(message)
-                if relay.was_stopped or (answer := transcript.answer()) is None:
+                answer = None if relay.was_stopped else transcript.answer()
+                if answer is None:
                     break
                 message = answer
         transcript.think(relay.reasoning)
-        transcript.tokens = relay.tokens if relay.was_stopped else transcript.tokens
+        if relay.was_stopped:
+            transcript.tokens = relay.tokens
         return transcript.into(await self._workspace.changes(), hit_turn_limit=relay.was_stopped)
 
     async def _turn(self, message: str) -> None:
-        program, relay, transcript = self._program, self._relay, self._transcript
-        self._last_call, calls = relay.calls + self._config.max_turns, relay.calls
+        program = self._program
+        relay = self._relay
+        transcript = self._transcript
+        calls_before = relay.calls
+        self._call_limit = calls_before + self._config.max_turns
         done = await self._workspace.run(self._script(), self._config.timeout, message.encode())
-        if self._named_skill and not calls and (relay.calls or relay.was_stopped):  # it got as far as its model
+        reached_its_model = relay.calls > 0 or relay.was_stopped
+        if self._named_skill and not calls_before and reached_its_model:
             transcript.load(self._named_skill)
         error = program.read(await self._events(), transcript)
         output = f"{transcript.so_far}\n\n{done.stderr}".strip()
-        for skill, cause in transcript.load_errors.items():
-            raise Blocked(one_line(self._job.mask(f"{program.name} could not load {skill}: {cause}"), 400), output)
-        if transcript.is_settled:
+        if transcript.load_errors:
+            skill, cause = next(iter(transcript.load_errors.items()))
+            raise Blocked(one_line(self._task.mask(f"{program.name} could not load {skill}: {cause}"), 400), output)
+        if transcript.has_triggered:
             return
         if done.exit_code is None:
-            raise NoResult(f"the agent ran past its {self._config.timeout:g} s", output)
+            raise NoResult(f"the agent timed out after {self._config.timeout:g} s", output)
         relay.check(output)
         if not relay.was_stopped:
             if relay.last:
-                finished(replace(relay.last, text=output))
-            if fault := self._own_failure(done, error, is_silent=relay.calls == calls):
-                raise Blocked(one_line(self._job.mask(fault), 400), output)
+                require_complete(replace(relay.last, text=output))
+            if reason := self._own_failure(done, error, made_no_call=relay.calls == calls_before):
+                raise Blocked(one_line(self._task.mask(reason), 400), output)
 
-    def _own_failure(self, done: Finished, error: str | None, *, is_silent: bool) -> str | None:
+    def _own_failure(self, done: Finished, error: str | None, *, made_no_call: bool) -> str | None:
         name = self._program.name
-        if done.exit_code == _NOT_FOUND and is_silent:
+        if done.exit_code == _NOT_FOUND and made_no_call:
             return f'the sandbox has no {name}: use an image with it, or setup = "pip install {self._program.package}"'
         if done.exit_code or error:
-            return (
-                f"{name} failed: {self._relay.refusal or (is_silent and done.stderr[-300:]) or error or done.exit_code}"
-            )
-        said = self._job.mask(self._transcript.so_far)
-        return f"{name} answered without its model: {said[-200:]}" if is_silent else None
+            stderr = done.stderr[-300:] if made_no_call else ""
+            return f"{name} failed: {self._relay.refusal or stderr or error or done.exit_code}"
+        if made_no_call:
+            return f"{name} answered without calling its model: {self._task.mask(self._transcript.so_far)[-200:]}"
+        return None
 
     def _script(self) -> str:
-        job, workspace, program = self._job, self._workspace, self._program
+        task = self._task
+        workspace = self._workspace
+        program = self._program
         launch = Launch(
             model=self._model.name.partition(":")[2],
             is_in_a_cloud=not self._model.name.startswith(f"{program.api}:"),
             url=self._relay.url,
             folder=workspace.folder,
-            instructions=prompt("headless", job=job, skills=workspace.skills),
-            network=job.sandbox.network,
+            instructions=prompt("headless", task=task, skills=workspace.skills),
+            network=task.sandbox.network,
             resumes=bool(self._transcript.earlier),
         )
         module, inner = program.bundled
@@ -138,25 +162,25 @@ class _Session:
         ]
         return strict("\n".join([*lines, self._relay.exports, program.script(launch)]))
 
-    async def _may_go_on(self) -> bool:
-        if self._job.watched and (self._relay.calls or self._named_skill):
-            seen = Transcript(self._job)
+    async def _may_continue(self) -> bool:
+        if self._task.watched and (self._relay.calls or self._named_skill):
+            so_far = Transcript(self._task)
             if self._named_skill:
-                seen.load(self._named_skill)
-            self._program.read(await self._events(), seen)
-            if seen.is_settled:
+                so_far.load(self._named_skill)
+            self._program.read(await self._events(), so_far)
+            if so_far.has_triggered:
                 return False
-        return self._relay.calls < self._last_call
+        return self._relay.calls < self._call_limit
 
     async def _events(self) -> list[Any]:
         found = await (await self._workspace.open()).collect(f"{TMP}/{_EVENTS}", MAX_OUTPUT_BYTES)
         return list(_objects(found.files.get(".", b"")))
 
 
-def _named_skill(job: AgentTask) -> str | None:
-    """The programs load a skill that the user names as /name or $name, with no event."""
-    named = re.match(r"[/$](\S+)", job.brief())
-    return named[1] if named and any(answers_to(skill, named[1]) for skill in job.offered) else None
+def _named_skill(task: AgentTask) -> str | None:
+    """The skill that the prompt names as /name or $name. The CLIs load it without printing an event."""
+    named = re.match(r"[/$](\S+)", task.brief())
+    return named[1] if named and any(answers_to(skill, named[1]) for skill in task.offered) else None
 
 
 def _objects(lines: bytes) -> Iterator[Any]:
@@ -165,10 +189,10 @@ def _objects(lines: bytes) -> Iterator[Any]:
             yield json.loads(line)
 
 
-def _with_a_clean_home(job: AgentTask, folder: str) -> AgentTask:
-    """A set-up may leave settings and skills there. Only what installers keep there stays."""
-    if not job.sandbox.setup:
-        return job
+def _with_a_clean_home(task: AgentTask, folder: str) -> AgentTask:
+    """Extends the set-up to remove any settings and skills that it left in the home folder. Installed programs stay."""
+    if not task.sandbox.setup:
+        return task
     others = "-mindepth 1 -maxdepth 1 ! -name bin ! -name local ! -name packages -exec rm -rf {} +"
     clean = f"mkdir -p ~/{folder}; find ~/{folder} {others}; rm -rf ~/{folder}.json ~/.agents"
-    return replace(job, sandbox=job.sandbox.model_copy(update={"setup": f"(\n{job.sandbox.setup}\n)\n{clean}"}))
+    return replace(task, sandbox=task.sandbox.model_copy(update={"setup": f"(\n{task.sandbox.setup}\n)\n{clean}"}))

@@ -1,4 +1,7 @@
-"""A sandbox's one way to its model: over the stream of a command, so that it needs no network and meets no key."""
+"""Lets a program in a sandbox call its model, without a network or a key.
+
+tunnel.py takes HTTP requests inside the sandbox and prints them. The relay checks each one, and makes the call.
+"""
 
 import asyncio
 import json
@@ -10,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mergejudge.agents.base import AgentTask
-from mergejudge.agents.relay_rules import Asked, Forbidden, admit
+from mergejudge.agents.relay_rules import Forbidden, HttpRequest, admit
 from mergejudge.core.config import api_of
 from mergejudge.core.errors import Blocked, NoResult
 from mergejudge.core.text import one_line
@@ -21,42 +24,50 @@ from mergejudge.sandbox.base import Pipe, Sandbox
 MAX_REQUEST_BYTES = 50_000_000
 MAX_AT_ONCE = 8
 START_TIMEOUT = 60
-SHORTEST_ASIDE = 12  # a shorter one may stand in other text by chance
+MIN_REASONING_CHARS = 12  # shorter reasoning could occur in other text by chance
 
 
 class Relay:
-    def __init__(self, model: Model, job: AgentTask, may_go_on: Callable[[], Awaitable[bool]] | None = None) -> None:
-        self.url, self.token = "", f"relay-{secrets.token_hex(16)}"
-        self.calls = self.tokens = 0
+    def __init__(
+        self, model: Model, task: AgentTask, may_continue: Callable[[], Awaitable[bool]] | None = None
+    ) -> None:
+        self.url = ""
+        self.token = f"relay-{secrets.token_hex(16)}"
+        self.calls = 0
+        self.tokens = 0
         self.last: Reply | None = None
         self.reasoning: list[str] = []
         self._answers: set[str] = set()
-        self.refusal: str | None = None  # the last thing that was not relayed
+        self.refusal: str | None = None  # why the last forbidden request was not relayed
         self.was_stopped = False
-        self._model, self._job, self._may_go_on = model, job, may_go_on
-        self._trouble: NoResult | None = None
-        self._rejection: NoResult | None = None  # of the last request
-        self._calling: set[asyncio.Task[None]] = set()
+        self._model = model
+        self._task = task
+        self._may_continue = may_continue
+        self._error: NoResult | None = None  # it ends the attempt
+        self._rejection: NoResult | None = None  # set if the endpoint rejected the last request
+        self._in_flight: set[asyncio.Task[None]] = set()
 
     @property
     def exports(self) -> str:
-        """For a shell. The SDKs read these."""
-        api, name = api_of(self._model.name) or "", self._model.name.partition(":")[2]
-        values = {"BASE_URL": self.url + "/v1" * (api == "openai"), "API_KEY": self.token, "MODEL": name}
+        """A shell line that points the provider's SDK at the relay."""
+        api = api_of(self._model.name) or ""
+        name = self._model.name.partition(":")[2]
+        url = f"{self.url}/v1" if api == "openai" else self.url
+        values = {"BASE_URL": url, "API_KEY": self.token, "MODEL": name}
         variables = {f"{api.upper()}_{key}": value for key, value in values.items()} | {"MERGEJUDGE_MODEL": name}
         return f"export {shlex.join(f'{key}={value}' for key, value in variables.items())}"
 
     def answer_in(self, printed: str) -> str:
-        """A program's output does not tell a model's commentary from its answer, but the model's replies do."""
-        for aside in self.reasoning:
-            is_distinct = len(aside) >= SHORTEST_ASIDE or aside == printed
-            if is_distinct and not any(aside in answer for answer in self._answers):
-                printed = printed.replace(aside, "")
+        """Removes the model's reasoning from what a program printed. The replies that we relayed show which it is."""
+        for thought in self.reasoning:
+            is_distinct = len(thought) >= MIN_REASONING_CHARS or thought == printed
+            if is_distinct and not any(thought in answer for answer in self._answers):
+                printed = printed.replace(thought, "")
         return printed
 
     def check(self, output: str) -> None:
-        """Work that a model's failure cut short is no work. Raises NoResult."""
-        if error := self._trouble or self._rejection:
+        """Raises NoResult if a model call failed, because output that was cut short by that must not be graded."""
+        if error := self._error or self._rejection:
             raise (Blocked if isinstance(error, Blocked) else NoResult)(str(error), output)
 
     @asynccontextmanager
@@ -66,60 +77,70 @@ class Relay:
         await pipe.send(b"\n")
         lines = pipe.lines(MAX_REQUEST_BYTES)
         try:
-            self.url = f"http://127.0.0.1:{json.loads(await asyncio.wait_for(anext(lines), START_TIMEOUT))['port']:d}"
+            first_line = await asyncio.wait_for(anext(lines), START_TIMEOUT)
+            self.url = f"http://127.0.0.1:{json.loads(first_line)['port']:d}"
         except (StopAsyncIteration, TimeoutError, ValueError, LookupError, TypeError):
             raise Blocked("the relay to the model did not start: the sandbox's image needs python3") from None
         server = asyncio.ensure_future(self._serve(pipe, lines))
         try:
             yield
             server.cancel()
-            await asyncio.gather(*self._calling)  # they are paid for, so they must be counted
+            await asyncio.gather(*self._in_flight)  # they are paid for, so they must be counted
         finally:
-            for task in (server, *self._calling):
-                task.cancel()
+            for each in (server, *self._in_flight):
+                each.cancel()
 
     async def _serve(self, pipe: Pipe, lines: AsyncIterator[bytes]) -> None:
         async for line in lines:
-            while len(self._calling) >= MAX_AT_ONCE:
-                await asyncio.wait(self._calling, return_when=asyncio.FIRST_COMPLETED)
+            while len(self._in_flight) >= MAX_AT_ONCE:
+                await asyncio.wait(self._in_flight, return_when=asyncio.FIRST_COMPLETED)
             with suppress(ValueError):
-                self._calling.add(task := asyncio.ensure_future(self._pass_on(Asked.model_validate_json(line), pipe)))
-                task.add_done_callback(self._calling.discard)
-        self._trouble = self._trouble or NoResult("the relay to the model was ended, or got too large a request")
+                call = asyncio.ensure_future(self._pass_on(HttpRequest.model_validate_json(line), pipe))
+                self._in_flight.add(call)
+                call.add_done_callback(self._in_flight.discard)
+        self._error = self._error or NoResult("the relay to the model was stopped, or got a request that is too large")
 
-    async def _pass_on(self, asked: Asked, pipe: Pipe) -> None:
+    async def _pass_on(self, incoming: HttpRequest, pipe: Pipe) -> None:
         try:
-            status, (kind, body) = 200, (await self._ask(asked)).wire
+            status = 200
+            content_type, body = (await self._ask(incoming)).wire
         except (Forbidden, NoResult) as error:
-            said = {"type": "invalid_request_error", "message": f"mergejudge: {error}"}
-            status, kind, body = 400, "application/json", json.dumps({"type": "error", "error": said})
-        await pipe.send(json.dumps({"id": asked.id, "status": status, "type": kind, "body": body}).encode() + b"\n")
+            status = 400
+            content_type = "application/json"
+            detail = {"type": "invalid_request_error", "message": f"mergejudge: {error}"}
+            body = json.dumps({"type": "error", "error": detail})
+        response = {"id": incoming.id, "status": status, "type": content_type, "body": body}
+        await pipe.send(json.dumps(response).encode() + b"\n")
 
-    async def _ask(self, asked: Asked) -> Reply:
+    async def _ask(self, incoming: HttpRequest) -> Reply:
         try:
-            if self.token not in (asked.headers.get("x-api-key"), asked.headers.get("authorization", "")[7:]):
+            bearer_token = incoming.headers.get("authorization", "")[len("Bearer ") :]
+            if self.token not in (incoming.headers.get("x-api-key"), bearer_token):
                 raise Forbidden("the key is not the one in the environment")
-            request = admit(asked, self._model.name, network=self._job.sandbox.network, is_follow_up=self.calls > 0)
+            request = admit(incoming, self._model.name, network=self._task.sandbox.network, is_follow_up=self.calls > 0)
         except Forbidden as error:
-            self.refusal = one_line(self._job.mask(str(error)), 200) if asked.method == "POST" else self.refusal
+            if incoming.method == "POST":
+                self.refusal = one_line(self._task.mask(str(error)), 200)
             raise
-        if self._trouble:
-            raise self._trouble
+        if self._error:
+            raise self._error
         try:
-            if self._may_go_on and not await self._may_go_on():
+            if self._may_continue and not await self._may_continue():
                 self.was_stopped = True
                 raise Forbidden("the run is over")
             self.calls += 1
             assert request.relayed
-            masked = replace(request.relayed, body=self._job.mask(request.relayed.body))
-            self.last = reply = await self._model.complete(replace(request, relayed=masked))
+            masked = replace(request.relayed, body=self._task.mask(request.relayed.body))
+            reply = await self._model.complete(replace(request, relayed=masked))
         except Rejected as error:  # the program may try again in another way
             self._rejection = error
             raise
         except NoResult as error:
-            self._trouble = error
+            self._error = error
             raise
+        self.last = reply
         self.reasoning += reply.reasoning
         self._answers.add(reply.text)
-        self._rejection, self.tokens = None, self.tokens + reply.usage.total
+        self._rejection = None
+        self.tokens += reply.usage.total
         return reply

@@ -1,4 +1,7 @@
-"""What a sandbox may ask of a model. A provider must not become its way out, nor spend what nobody counts."""
+"""Decides which of a sandbox's requests are relayed to the model.
+
+A request must not use the provider to reach the internet, or spend money that the budget cannot count.
+"""
 
 import json
 import re
@@ -11,10 +14,10 @@ from mergejudge.core.values import Value
 from mergejudge.llm.forwarding import LIMITS
 from mergejudge.llm.model import Relayed, Request
 
-DEFAULT_ROOM = 32_000
+DEFAULT_MAX_TOKENS = 32_000
 _PATHS = {"anthropic": r"/v1/messages(\?beta=true)?", "openai": r"/v1/(responses|chat/completions)"}
 _HEADERS = re.compile(r"anthropic-(beta|version)|openai-beta|x-(codex|openai-internal)-[\w-]+")
-_OWN_TOOL = re.compile(
+_CLIENT_TOOL = re.compile(
     r"function|custom|namespace|tool_search|local_shell|apply_patch|(bash|text_editor|tool_search_tool)_\w+"
 )
 _WEB_TOOL = re.compile(r"web_(search|fetch)\w*")
@@ -34,8 +37,8 @@ _DROPPED = ("service_tier", "speed")  # they have other prices
 _OPAQUE = ("input_schema", "parameters", "schema")
 
 
-class Asked(Value):
-    """An HTTP request, as the tunnel hands it on."""
+class HttpRequest(Value):
+    """An HTTP request, as the tunnel passes it on."""
 
     id: int
     method: str
@@ -45,40 +48,46 @@ class Asked(Value):
 
 
 class Forbidden(Exception):
-    pass
+    """A request that is not relayed. The message says why."""
 
 
-def admit(asked: Asked, model: str, *, network: bool, is_follow_up: bool) -> Request:
+def admit(incoming: HttpRequest, model: str, *, network: bool, is_follow_up: bool) -> Request:
     """Raises Forbidden."""
     name = model.partition(":")[2]
-    if asked.method != "POST" or not re.fullmatch(_PATHS[api_of(model) or ""], asked.path):
-        raise Forbidden(f"{asked.method} {asked.path} is not relayed")
+    if incoming.method != "POST" or not re.fullmatch(_PATHS[api_of(model) or ""], incoming.path):
+        raise Forbidden(f"{incoming.method} {incoming.path} is not relayed")
     try:
-        body = dict(json.loads(asked.body))
+        body = dict(json.loads(incoming.body))
         parts = list(_objects(body))
     except (ValueError, TypeError, RecursionError):
         raise Forbidden("the body must be a JSON object, with a content-length") from None
     if body.get("model") != name:
         raise Forbidden(f"only the model {name} is relayed, not {body.get('model')}")
-    if refused := [key for key in _REFUSED if body.get(key)] or ["n"] * (body.get("n") not in (None, 1)):
-        raise Forbidden(f"'{refused[0]}' is not relayed")
+    for key in _REFUSED:
+        if body.get(key):
+            raise Forbidden(f"'{key}' is not relayed")
+    if body.get("n") not in (None, 1):
+        raise Forbidden("'n' is not relayed")
     for part in parts:
-        for tool in tools if isinstance(tools := part.get("tools"), list) else ():
-            kind = str(at(tool, "type") or "custom")
-            if not (_OWN_TOOL.fullmatch(kind) or (network and _WEB_TOOL.fullmatch(kind))):
-                raise Forbidden(f"the tool {kind} runs at the provider, so it is not relayed")
+        _check_tools(part.get("tools"), network=network)
         if _is_fetched(part):
             raise Forbidden("content that the provider would fetch is not relayed")
-    room = next((body[key] for key in LIMITS if isinstance(body.get(key), int) and body[key] > 0), DEFAULT_ROOM)
-    headers = {key: value for key, value in asked.headers.items() if _HEADERS.fullmatch(key) and _is_plain(value)}
+    limits = (body[key] for key in LIMITS if isinstance(body.get(key), int) and body[key] > 0)
+    max_tokens = min(next(limits, DEFAULT_MAX_TOKENS), 10 * DEFAULT_MAX_TOKENS)
+    headers = {key: value for key, value in incoming.headers.items() if _HEADERS.fullmatch(key) and _is_plain(value)}
     kept = {key: value for key, value in body.items() if key not in _DROPPED}
-    return Request(
-        [], max_tokens=min(room, 10 * DEFAULT_ROOM), relayed=Relayed(asked.path, headers, kept, is_follow_up)
-    )
+    return Request([], max_tokens=max_tokens, relayed=Relayed(incoming.path, headers, kept, is_follow_up))
+
+
+def _check_tools(tools: Any, *, network: bool) -> None:
+    for tool in tools if isinstance(tools, list) else ():
+        kind = str(at(tool, "type") or "custom")
+        if not (_CLIENT_TOOL.fullmatch(kind) or (network and _WEB_TOOL.fullmatch(kind))):
+            raise Forbidden(f"the tool {kind} runs at the provider, so it is not relayed")
 
 
 def _objects(value: Any) -> Iterator[dict[str, Any]]:
-    """Except schemas, and the arguments of tool calls."""
+    """Every JSON object in the value, except in schemas and in the arguments of tool calls."""
     if isinstance(value, dict):
         yield value
         skipped = (*_OPAQUE, "input") if value.get("type") == "tool_use" and "model" not in value else _OPAQUE

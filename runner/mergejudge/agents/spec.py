@@ -1,4 +1,4 @@
-"""Which agent a user asks for."""
+"""The kind of agent and the model that a user asks for."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from mergejudge.core.config import AgentKind
 
 @dataclass(frozen=True)
 class AgentSpec:
-    """None means: as the configuration says. A command agent may have no model."""
+    """A field that is None is taken from the configuration. A command agent may have no model."""
 
     kind: AgentKind | None = None
     model: str | None = None

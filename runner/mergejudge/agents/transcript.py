@@ -1,4 +1,4 @@
-"""What an agent said and did, and what the user says next."""
+"""Records what an agent said and did, and chooses the user's next reply."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -23,37 +23,40 @@ _LIST_ITEM = re.compile(r"\s*([-*]|\**\w[.)])\**\s")
 
 
 class Transcript:
-    def __init__(self, job: AgentTask, answer_in: Callable[[str], str] = str) -> None:
+    def __init__(self, task: AgentTask, answer_in: Callable[[str], str] = str) -> None:
         self.tokens = 0
         self.earlier: list[Exchange] = []
         self.load_errors: dict[str, str] = {}  # by skill
-        self._job = job
+        self._task = task
         self._answer_in = answer_in
         self._reasoning: list[str] = []
-        self._said, self._calls = list[str](), list[str]()
-        self._tools, self._loaded = set[str](), set[str]()
+        self._said: list[str] = []
+        self._calls: list[str] = []
+        self._tools: set[str] = set()
+        self._loaded: set[str] = set()
 
     @property
-    def is_settled(self) -> bool:
-        """What was watched for has happened, so nothing more need be paid."""
-        return not self._loaded.isdisjoint(self._job.watched)
+    def has_triggered(self) -> bool:
+        """Whether a watched skill was loaded. The attempt can then stop, which saves model calls."""
+        return not self._loaded.isdisjoint(self._task.watched)
 
     @property
     def so_far(self) -> str:
         return "\n\n".join([*(each.said for each in self.earlier), *self._said, *self._calls])
 
     def say(self, printed: str) -> None:
-        """What a program printed. It may pass on its model's reasoning."""
+        """Records what a program printed, and separates any of its model's reasoning from it."""
         text = self._answer_in(printed)
         if names_a_tag(text):
-            told = [self._job.prompt, *self._job.replies, *self._skill_texts, *self._calls]
+            told = [self._task.prompt, *self._task.replies, *self._skill_texts, *self._calls]
             text, reasoning = split_reasoning(text, "\n".join(told))
             self.think(reasoning)
         self.add(Reply(text))
 
     def add(self, reply: Reply) -> None:
         self.think(reply.reasoning)
-        self._said += [encodable(reply.text)] if reply.text.strip() else []
+        if reply.text.strip():
+            self._said.append(encodable(reply.text))
 
     def think(self, reasoning: Iterable[str]) -> None:
         self._reasoning += map(encodable, reasoning)
@@ -67,32 +70,30 @@ class Transcript:
         return skill
 
     def fail_to_load(self, name: str, error: str) -> None:
-        """To ask for a skill that does not exist is the model's own mistake."""
+        """Only an installed skill counts as a load error. Asking for any other is the model's own mistake."""
         if skill := self._installed(name):
             self.load_errors[skill.folder_name] = error
         self.use(SKILL, name, error)
 
     def use(self, tool: str, target: str, result: str = "", *, is_a_file: bool = False) -> None:
-        """As the judge reads it. What a skill or a file says must not be quotable as work that was done."""
+        """Records a tool call for the judge, without the text of skills and files, which is no evidence of work."""
         self._tools.add(tool_name(tool))
-        self._loaded |= {each.folder_name for each in self._job.offered if _is_shown(each, result)}
+        self._loaded |= {each.folder_name for each in self._task.offered if _is_shown(each, result)}
         result = "(the file's content)" if is_a_file else result
         lines = (line for line in result.split("\n") if line.strip() not in self._skill_lines)
         self._calls.append(encodable("\n".join([f"{tool}: {target}", *lines])))
 
     def answer(self) -> str | None:
-        """The scripted replies in turn, and after them the standing one, to a question."""
-        job, turn = self._job, len(self.earlier)
-        may_go_on = turn < len(job.replies) + MAX_AUTO_REPLIES and job.auto_reply and _asks("".join(self._said[-1:]))
-        answer = job.replies[turn] if turn < len(job.replies) else job.auto_reply if may_go_on else None
-        if answer is None or self.is_settled:
+        """Ends the agent's turn and returns the user's reply, or None if the conversation is over."""
+        answer = self._next_reply()
+        if answer is None or self.has_triggered:
             return None
         self.earlier.append(Exchange(said="\n\n".join(self._said), answer=answer))
         self._said = []
         return answer
 
-    def into(self, work: AgentOutput, *, hit_turn_limit: bool = False) -> AgentOutput:
-        if self._job.watched and not self.is_settled and (hit_turn_limit or not self.so_far):
+    def into(self, output: AgentOutput, *, hit_turn_limit: bool = False) -> AgentOutput:
+        if self._task.watched and not self.has_triggered and (hit_turn_limit or not self.so_far):
             raise NoResult(
                 "the agent reached its turn limit" if hit_turn_limit else "the agent said nothing", self.so_far
             )
@@ -105,16 +106,26 @@ class Transcript:
             "tools": frozenset(self._tools),
             "loaded": frozenset(self._loaded),
             "tokens": self.tokens,
-            "hit_turn_limit": hit_turn_limit and not self.is_settled,
+            "hit_turn_limit": hit_turn_limit and not self.has_triggered,
         }
-        return work.model_copy(update=found)
+        return output.model_copy(update=found)
+
+    def _next_reply(self) -> str | None:
+        """The scripted replies come first. After them, a question gets the automatic reply."""
+        task = self._task
+        turn = len(self.earlier)
+        if turn < len(task.replies):
+            return task.replies[turn]
+        if task.auto_reply and turn < len(task.replies) + MAX_AUTO_REPLIES and _asks("".join(self._said[-1:])):
+            return task.auto_reply
+        return None
 
     def _installed(self, name: str) -> Skill | None:
-        return next((each for each in self._job.installed if answers_to(each, name)), None)
+        return next((each for each in self._task.installed if answers_to(each, name)), None)
 
     @cached_property
     def _skill_texts(self) -> list[str]:
-        return [as_text(path.read_bytes()) or "" for skill in self._job.installed for path in skill.files.values()]
+        return [as_text(path.read_bytes()) or "" for skill in self._task.installed for path in skill.files.values()]
 
     @cached_property
     def _skill_lines(self) -> set[str]:
@@ -122,14 +133,14 @@ class Transcript:
 
 
 def _is_shown(skill: Skill, result: str) -> bool:
-    """Its header, and the start of its instructions."""
+    """Whether a tool's result shows the skill's header and the first line of its instructions."""
     opening = re.match(r"(?s)\s*(---\n.*?\n---)?\s*[^\n]*", skill.instructions)
     lines = opening[0].strip().splitlines() if opening else []
     return bool(lines) and all(line.strip() in result for line in lines)
 
 
 def _asks(message: str) -> bool:
-    """At its end, or just before the choices that it ends with."""
+    """Whether the message asks a question at its end, or just before a closing list of choices."""
     paragraphs = re.split(r"\n\s*\n", message.strip()[-4000:])
     last = max((n for n, each in enumerate(paragraphs) if not _LIST_ITEM.match(each)), default=0)
     start = last - 1 if last and _LIST_ITEM.match(paragraphs[last - 1]) else last

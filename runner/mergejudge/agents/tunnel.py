@@ -1,4 +1,4 @@
-"""Runs inside a sandbox: an HTTP server on loopback whose requests leave on stdout, and whose answers come on stdin.
+"""Runs inside a sandbox: an HTTP server on loopback that prints each request, and reads the response from stdin.
 
 It needs only the standard library of Python 3.8.
 """
@@ -13,7 +13,8 @@ from itertools import count
 from queue import Queue
 from typing import Any
 
-_numbers, _writing = count(), threading.Lock()
+_numbers = count()
+_writing = threading.Lock()
 _waiting: dict[int, Queue[Any]] = {}
 
 
@@ -26,7 +27,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers.get("content-length", 0))).decode(errors="replace")
         headers = {name.lower(): value for name, value in self.headers.items()}
-        _waiting[number := next(_numbers)] = Queue()
+        number = next(_numbers)
+        _waiting[number] = Queue()
         _send({"id": number, "method": self.command, "path": self.path, "headers": headers, "body": body})
         answer = _waiting[number].get()
         del _waiting[number]
@@ -47,7 +49,7 @@ class _Server(ThreadingHTTPServer):
     request_queue_size = 128
 
     def server_bind(self) -> None:
-        self.socket.bind(self.server_address)  # the usual one asks for the host's name, and may wait for DNS
+        self.socket.bind(self.server_address)  # the default looks up the host's name, and may wait for DNS
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""A job's fresh sandbox: what goes in, and which of the files that come back are the agent's work."""
+"""A fresh sandbox for one task: puts the inputs and skills in, and collects the files that the agent changed."""
 
 import posixpath
 import shlex
@@ -19,16 +19,18 @@ MAX_OUTPUT_BYTES = 50_000_000
 class Workspace:
     """Opens its sandbox at the first command, so an agent that runs none starts no container."""
 
-    def __init__(self, sandboxes: Sandboxes, job: AgentTask, env: Mapping[str, str], folder: str = ".agents") -> None:
+    def __init__(self, sandboxes: Sandboxes, task: AgentTask, env: Mapping[str, str], folder: str = ".agents") -> None:
         """`folder` is where the agent keeps its settings and its skills."""
-        # What a skill links to keeps its place relative to the skill, and must stay inside the home.
-        climb = max((name.split("/").count("..") for skill in job.installed for name in skill.files), default=0)
-        self.folder = "_/" * (climb - 3) + folder
+        # A skill may link to files above its folder. Nest it deeply enough that those stay inside the home folder.
+        levels_up = max((name.split("/").count("..") for skill in task.installed for name in skill.files), default=0)
+        self.folder = "_/" * (levels_up - 3) + folder
         self.skills = f"{self.folder}/skills"
-        self._sandboxes, self._job, self._env = sandboxes, job, env
+        self._sandboxes = sandboxes
+        self._task = task
+        self._env = env
         self._stack = AsyncExitStack()
         self._sandbox: Sandbox | None = None
-        self._set_up = Collected()  # what the set-up left is not the agent's work
+        self._after_setup = Collected()  # what the set-up left is not the agent's work
 
     async def __aenter__(self) -> Self:
         return self
@@ -38,11 +40,11 @@ class Workspace:
 
     async def open(self) -> Sandbox:
         if self._sandbox is None:
-            config = self._job.sandbox
+            config = self._task.sandbox
             spec = Spec(config.image, self._files(), config.setup, config.network, self._env)
             self._sandbox = await self._stack.enter_async_context(self._sandboxes.open(spec))
             if config.setup:
-                self._set_up = await self._collect(self._sandbox)
+                self._after_setup = await self._collect(self._sandbox)
         return self._sandbox
 
     async def run(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
@@ -50,25 +52,28 @@ class Workspace:
 
     def masked(self, done: Finished) -> Finished:
         return replace(
-            done, stdout=self._job.mask.for_an_agent(done.stdout), stderr=self._job.mask.for_an_agent(done.stderr)
+            done, stdout=self._task.mask.for_an_agent(done.stdout), stderr=self._task.mask.for_an_agent(done.stderr)
         )
 
     async def run_unmasked(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
-        if skill := self._job.skill:
+        if skill := self._task.skill:
             command = f"export MERGEJUDGE_SKILL_DIR={shell_path(f'~/{self.skills}/{skill.folder_name}')}; {command}"
         return await (await self.open()).run(command, timeout, stdin)
 
     async def changes(self) -> AgentOutput:
         if self._sandbox is None:
             return AgentOutput()
-        inputs, found = [each.path for each in self._job.inputs], await self._collect(self._sandbox)
+        inputs = [each.path for each in self._task.inputs]
+        found = await self._collect(self._sandbox)
         return AgentOutput(
-            image=await self._sandboxes.identify(self._job.sandbox.image),
-            files={name: content for name, content in found.files.items() if self._set_up.files.get(name) != content},
-            folders=frozenset(found.folders - self._set_up.folders),
+            image=await self._sandboxes.identify(self._task.sandbox.image),
+            files={
+                name: content for name, content in found.files.items() if self._after_setup.files.get(name) != content
+            },
+            folders=frozenset(found.folders - self._after_setup.folders),
             left_out=found.left_out,
             executable=frozenset(found.executable),
-            links=sorted(found.links - self._set_up.links),
+            links=sorted(found.links - self._after_setup.links),
             deleted=[
                 path
                 for path in inputs
@@ -79,18 +84,18 @@ class Workspace:
         )
 
     async def _collect(self, sandbox: Sandbox) -> Collected:
-        inputs = {found.path: found.source for found in self._job.inputs}
-        room = MAX_OUTPUT_BYTES + sum(source.lstat().st_size for source in inputs.values())
-        return await sandbox.collect(WORKSPACE, room, Known(inputs, self._job.ignores))
+        inputs = {found.path: found.source for found in self._task.inputs}
+        max_bytes = MAX_OUTPUT_BYTES + sum(source.lstat().st_size for source in inputs.values())
+        return await sandbox.collect(WORKSPACE, max_bytes, Known(inputs, self._task.ignores))
 
     def _files(self) -> dict[str, Path | bytes]:
-        job = self._job
-        files: dict[str, Path | bytes] = {f"{WORKSPACE}/{found.path}": found.source for found in job.inputs}
-        for skill in job.installed:
+        task = self._task
+        files: dict[str, Path | bytes] = {f"{WORKSPACE}/{found.path}": found.source for found in task.inputs}
+        for skill in task.installed:
             place = f"{HOME}/{self.skills}/{skill.folder_name}"
             files |= {posixpath.normpath(f"{place}/{name}"): path for name, path in skill.files.items()}
-        if job.previous:
-            files |= {f"{HOME}/previous-attempt/{name}": content for name, content in job.previous.files.items()}
+        if task.previous:
+            files |= {f"{HOME}/previous-attempt/{name}": content for name, content in task.previous.files.items()}
         return files
 
 
