@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 PIN := $(BIN)/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header pyproject.toml
 
-.PHONY: demo test test-real lint bench faults pin schema picture
+.PHONY: demo test test-real lint bench faults pin generated picture
 
 demo: .venv/demo-ready
 	$(BIN)/mergejudge demo $(ARGS)
@@ -35,8 +35,8 @@ pin: .venv/dev-ready
 	$(PIN:pyproject.toml=) --group real --constraint requirements/dev.txt --no-annotate --output-file requirements/real.txt
 	$(PIN:pyproject.toml=) --group rivals --no-annotate --output-file requirements/rivals.txt
 
-schema: .venv/dev-ready
-	$(BIN)/python -c 'import json, mergejudge.core.config as c; print(json.dumps(c.Config.model_json_schema(), indent=2))' >mergejudge.schema.json
+generated: .venv/dev-ready
+	$(BIN)/python tools/generate.py
 
 picture: .venv/dev-ready
 	run=$$(mktemp -d) && $(BIN)/mergejudge demo --out "$$run" && $(BIN)/python docs/picture.py "$$run" docs/comment.png

@@ -5,85 +5,87 @@ branding:
   color: green
 
 inputs:
+  # make generated: start of inputs. They are declared in runner/mergejudge/options/.
   anthropic-api-key:
-    description: A key for anthropic models. With no key at all, only the tests run and the verdict is YELLOW.
+    description: The API key for anthropic models. With no key at all, only the tests run and the verdict is YELLOW.
   openai-api-key:
-    description: A key for openai models.
+    description: The API key for openai models.
   github-token:
-    description: Fetches the base and earlier results, and posts the verdict. It never reaches the step that runs the evals.
+    description: Used to fetch the base branch and earlier results, and to post the verdict. The step that runs the evals never gets it.
     default: ${{ github.token }}
   path:
     description: The repository's root, relative to the workspace.
     default: .
   name:
-    description: Tells several gates on one pull request apart. In a matrix, the default is the job's values.
+    description: The gate's name, if a pull request has several gates. In a matrix, the default is made from the job's values.
   matrix:
-    description: The values that the default name is made of.
+    description: The matrix values that the default name is made from.
     default: ${{ toJSON(matrix) }}
   pr:
-    description: The pull request to judge, in a run that was started by hand.
+    description: The number of the pull request to judge, in a run that was started by hand.
   sha:
-    description: Its head commit, as the maintainer saw it. A fork requires it.
+    description: That pull request's head commit, as the maintainer reviewed it. Required for a fork.
   self-accept:
-    description: true lets a pull request's author accept its YELLOW.
-  base:
-    description: What the change is compared with. The default is the event's base.
-  all:
-    description: true runs the skills that the change cannot affect too.
-  shard:
-    description: I/N runs one of N parts and posts nothing. A later job with merge gives the verdict.
+    description: Set to true to let a pull request's author accept its YELLOW verdict.
   merge:
-    description: true runs nothing. It puts together the shards of this workflow run that have its name, and posts the verdict.
+    description: Set to true to run no cases. The step merges this workflow run's shards of the same name, and posts the verdict.
+  no-cache:
+    description: Set to true to neither read nor save cached results.
+  cache-dir:
+    description: Where the cache is kept. The default is in the runner's temporary folder.
+  base:
+    description: The base branch. The run reports changes that weaken the gate, and skips skills that are not affected. The default is the base of the event that started the workflow.
+  all:
+    description: Also run the skills that the change does not affect. Can be true or false. The default is false.
   only:
-    description: Run only the cases whose ids match. One glob a line.
+    description: Run only the cases with a matching id or skill name. The backstop always runs. Write one per line.
   check-dir:
-    description: Read outcome checks from this folder, not from eval_checks/.
+    description: Read outcome checks from this folder instead of eval_checks/.
   tag:
-    description: Run only the checks with one of these tags. One a line.
+    description: Run only the checks that have this tag. Write one per line.
+  shard:
+    description: Run part I of N. The verdict comes from merging all parts. A shard posts nothing. A later job with the input merge does.
   checks-from-pr:
-    description: Derive checks from the pull request's title, body and linked issue. off (the default), advise or gate.
+    description: Generate checks from the pull request's description, as advice or as part of the gate. Can be off, advise or gate. The description is its title, body and linked issue. The default is off.
   agent:
-    description: builtin, chat, command, claude or codex.
+    description: The kind of agent. Can be builtin, chat, command, claude or codex. The default is builtin.
   agent-model:
-    description: PROVIDER:NAME, where PROVIDER is anthropic, openai, bedrock, vertex, foundry, azure or local. Several lines are each gated.
+    description: The agent's model, as PROVIDER:NAME. PROVIDER is anthropic, openai, bedrock, vertex, foundry, azure or local. If there are several models, each must pass. Write one per line. The default is chosen by the API keys that are set.
   judge-model:
-    description: The judge's model, in the same form. Several lines make a panel.
+    description: The judge's model, as PROVIDER:NAME. Several models make a judge panel. Write one per line. The default is chosen by the API keys that are set.
   sandbox:
-    description: docker, or local to run agents and tests inside the runner's own container, beside the keys.
+    description: Where agents and tests run. The local sandbox does not isolate them from the API keys. Can be docker or local. The default is docker.
   baseline:
-    description: false skips the control, which runs each case without its skill.
+    description: Also run each case without its skill, as a control. Can be true or false. The default is true.
   trials:
-    description: Runs of each case. The default is 1.
+    description: How many times each case runs. The default is 1.
   fix:
-    description: false skips the retries.
+    description: Retry a failed case with the judge's critique. Turning this off also turns off repair. Can be true or false. The default is true.
   max-fix-attempts:
-    description: Attempts after the first. The default is 3.
+    description: The most retries of a failed case, and the most patches that repair tries. The default is 3.
   repair:
-    description: false offers no patch for what fails.
+    description: Offer a tested patch for what fails. Can be true or false. The default is true.
+  pass-env:
+    description: Pass this environment variable to the agents. If it is not set, a failing case counts as blocked. Write one per line. Spaces and commas also separate names.
   concurrency:
-    description: Model calls, and containers, at once. The default is 8.
+    description: The most model calls at once, and the most containers at once. The default is 8.
+  cache-size:
+    description: The cache's size limit in MB. The least recently used results are removed first. The default is 500.
   max-cost:
-    description: The most to spend, in US dollars. What it leaves unrun is a gap. The default is 5 when max-tokens is not given either.
+    description: The most to spend, in US dollars. A case that does not run for lack of budget is a gap. The default is 5, unless max-tokens is set.
   max-tokens:
     description: The most tokens to use.
   price:
-    description: MODEL=INPUT/OUTPUT, in US dollars for a million tokens. One model a line.
-  no-cache:
-    description: true neither reads nor keeps earlier results.
-  cache-dir:
-    description: Where results are kept. The default lies in the runner's temporary folder.
-  cache-size:
-    description: The cache's bound in MB. The default is 500.
-  pass-env:
-    description: Names of variables to pass into agents' sandboxes, separated by spaces, commas or lines.
+    description: A model's price as MODEL=INPUT/OUTPUT, in US dollars per million tokens. Write one per line.
   healed:
-    description: What a case that passed only after a critique counts as. yellow (the default), green or red.
+    description: What a case counts as if it passes only on a retry. Can be yellow, green or red. The default is yellow.
   fail-on:
-    description: The mildest verdict that fails the job. yellow (the default), red or never.
+    description: The mildest verdict that fails the gate. Can be yellow, red or never. The default is yellow.
   backstop-result:
-    description: The result of your own job with the tests, from needs.<job>.result.
+    description: The result of your own test job. Can be success, failure, cancelled, skipped or elsewhere. Take it from needs.<job>.result.
   backstop-junit:
-    description: That job's JUnit files, as a glob relative to path.
+    description: The JUnit files of your own test job, as a glob from the repository's root.
+  # make generated: end of inputs
 
 outputs:
   verdict:
@@ -125,7 +127,8 @@ runs:
         GITHUB_TOKEN: ${{ inputs.github-token }}
       run: exec bash "$GITHUB_ACTION_PATH/action/github.sh" accept
 
-    # It refuses a mistyped input. Later steps take from its outputs each input that a change could loosen.
+    # Validates the inputs, and turns them into flags. An input that a pull request weakens keeps the base branch's value,
+    # so later steps read this step's outputs and not the inputs. It must not get toJSON(inputs), which has the API keys.
     - id: fetch
       name: Fetch the head and the base
       if: github.event_name != 'issue_comment'
@@ -135,41 +138,43 @@ runs:
         SCRATCH: ${{ steps.prepare.outputs.scratch }}
         RUN_DIR: ${{ steps.prepare.outputs.run-dir }}
         GITHUB_TOKEN: ${{ inputs.github-token }}
-        INPUT_PATH: ${{ inputs.path }}
         INPUT_PR: ${{ inputs.pr }}
         INPUT_SHA: ${{ inputs.sha }}
-        INPUT_CHECKS_FROM_PR: ${{ inputs.checks-from-pr }}
-        INPUT_SANDBOX: ${{ inputs.sandbox }}
         ACTION_REPOSITORY: ${{ github.action_repository }}
         MATRIX: ${{ inputs.matrix }}
-        INPUT_NAME: ${{ inputs.name }}
-        INPUT_MERGE: ${{ inputs.merge }}
-        INPUT_FAIL_ON: ${{ inputs.fail-on }}
-        INPUT_HEALED: ${{ inputs.healed }}
-        INPUT_SELF_ACCEPT: ${{ inputs.self-accept }}
-        INPUT_ALL: ${{ inputs.all }}
-        INPUT_FIX: ${{ inputs.fix }}
-        INPUT_TRIALS: ${{ inputs.trials }}
-        INPUT_MAX_FIX_ATTEMPTS: ${{ inputs.max-fix-attempts }}
-        INPUT_MAX_COST: ${{ inputs.max-cost }}
-        INPUT_MAX_TOKENS: ${{ inputs.max-tokens }}
-        INPUT_PRICE: ${{ inputs.price }}
-        INPUT_ONLY: ${{ inputs.only }}
-        INPUT_TAG: ${{ inputs.tag }}
-        INPUT_SHARD: ${{ inputs.shard }}
-        INPUT_BASE: ${{ inputs.base }}
-        INPUT_CHECK_DIR: ${{ inputs.check-dir }}
-        INPUT_JUDGE_MODEL: ${{ inputs.judge-model }}
-        INPUT_AGENT_MODEL: ${{ inputs.agent-model }}
-        INPUT_BACKSTOP_RESULT: ${{ inputs.backstop-result }}
-        INPUT_BACKSTOP_JUNIT: ${{ inputs.backstop-junit }}
-        INPUT_AGENT: ${{ inputs.agent }}
-        INPUT_BASELINE: ${{ inputs.baseline }}
-        INPUT_REPAIR: ${{ inputs.repair }}
-        INPUT_CONCURRENCY: ${{ inputs.concurrency }}
-        INPUT_NO_CACHE: ${{ inputs.no-cache }}
-        INPUT_CACHE_SIZE: ${{ inputs.cache-size }}
-        INPUT_PASS_ENV: ${{ inputs.pass-env }}
+        # make generated: start of variables
+        MERGEJUDGE_INPUT_PATH: ${{ inputs.path }}
+        MERGEJUDGE_INPUT_NAME: ${{ inputs.name }}
+        MERGEJUDGE_INPUT_SELF_ACCEPT: ${{ inputs.self-accept }}
+        MERGEJUDGE_INPUT_MERGE: ${{ inputs.merge }}
+        MERGEJUDGE_INPUT_NO_CACHE: ${{ inputs.no-cache }}
+        MERGEJUDGE_INPUT_BASE: ${{ inputs.base }}
+        MERGEJUDGE_INPUT_ALL: ${{ inputs.all }}
+        MERGEJUDGE_INPUT_ONLY: ${{ inputs.only }}
+        MERGEJUDGE_INPUT_CHECK_DIR: ${{ inputs.check-dir }}
+        MERGEJUDGE_INPUT_TAG: ${{ inputs.tag }}
+        MERGEJUDGE_INPUT_SHARD: ${{ inputs.shard }}
+        MERGEJUDGE_INPUT_CHECKS_FROM_PR: ${{ inputs.checks-from-pr }}
+        MERGEJUDGE_INPUT_AGENT: ${{ inputs.agent }}
+        MERGEJUDGE_INPUT_AGENT_MODEL: ${{ inputs.agent-model }}
+        MERGEJUDGE_INPUT_JUDGE_MODEL: ${{ inputs.judge-model }}
+        MERGEJUDGE_INPUT_SANDBOX: ${{ inputs.sandbox }}
+        MERGEJUDGE_INPUT_BASELINE: ${{ inputs.baseline }}
+        MERGEJUDGE_INPUT_TRIALS: ${{ inputs.trials }}
+        MERGEJUDGE_INPUT_FIX: ${{ inputs.fix }}
+        MERGEJUDGE_INPUT_MAX_FIX_ATTEMPTS: ${{ inputs.max-fix-attempts }}
+        MERGEJUDGE_INPUT_REPAIR: ${{ inputs.repair }}
+        MERGEJUDGE_INPUT_PASS_ENV: ${{ inputs.pass-env }}
+        MERGEJUDGE_INPUT_CONCURRENCY: ${{ inputs.concurrency }}
+        MERGEJUDGE_INPUT_CACHE_SIZE: ${{ inputs.cache-size }}
+        MERGEJUDGE_INPUT_MAX_COST: ${{ inputs.max-cost }}
+        MERGEJUDGE_INPUT_MAX_TOKENS: ${{ inputs.max-tokens }}
+        MERGEJUDGE_INPUT_PRICE: ${{ inputs.price }}
+        MERGEJUDGE_INPUT_HEALED: ${{ inputs.healed }}
+        MERGEJUDGE_INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        MERGEJUDGE_INPUT_BACKSTOP_RESULT: ${{ inputs.backstop-result }}
+        MERGEJUDGE_INPUT_BACKSTOP_JUNIT: ${{ inputs.backstop-junit }}
+        # make generated: end of variables
       run: exec bash "$GITHUB_ACTION_PATH/action/github.sh" fetch
 
     - name: Restore the cache
@@ -204,35 +209,10 @@ runs:
         ROOT: ${{ steps.fetch.outputs.root }}
         OBJECTS: ${{ steps.fetch.outputs.objects }}
         UNTRUSTED: ${{ steps.fetch.outputs.untrusted }}
-        IN_SCRATCH: ${{ steps.fetch.outputs.scratch }}
-        INPUT_BASE: ${{ steps.fetch.outputs.base }}
-        INPUT_ALL: ${{ steps.fetch.outputs.all }}
-        INPUT_SHARD: ${{ steps.fetch.outputs.shard }}
-        INPUT_TRIALS: ${{ steps.fetch.outputs.trials }}
-        INPUT_CACHE_DIR: ${{ steps.prepare.outputs.cache-dir }}
-        INPUT_CACHE_SIZE: ${{ inputs.cache-size }}
-        INPUT_CHECK_DIR: ${{ steps.fetch.outputs.check-dir }}
-        INPUT_TAG: ${{ steps.fetch.outputs.tag }}
-        INPUT_CHECKS_FROM_PR: ${{ steps.fetch.outputs.checks-from-pr }}
-        INPUT_GOAL_FILE: ${{ steps.fetch.outputs.goal }}
-        INPUT_REPAIR: ${{ inputs.repair }}
-        INPUT_MAX_COST: ${{ steps.fetch.outputs.max-cost }}
-        INPUT_MAX_TOKENS: ${{ steps.fetch.outputs.max-tokens }}
-        INPUT_PRICE: ${{ steps.fetch.outputs.price }}
-        INPUT_ONLY: ${{ steps.fetch.outputs.only }}
-        INPUT_AGENT: ${{ inputs.agent }}
-        INPUT_AGENT_MODEL: ${{ steps.fetch.outputs.agent-model }}
-        INPUT_JUDGE_MODEL: ${{ steps.fetch.outputs.judge-model }}
+        INPUT_FLAGS: ${{ steps.fetch.outputs.flags }}
         INPUT_SANDBOX: ${{ steps.fetch.outputs.sandbox }}
-        INPUT_BASELINE: ${{ inputs.baseline }}
-        INPUT_FIX: ${{ steps.fetch.outputs.fix }}
-        INPUT_MAX_FIX_ATTEMPTS: ${{ steps.fetch.outputs.max-fix-attempts }}
-        INPUT_CONCURRENCY: ${{ inputs.concurrency }}
-        INPUT_PASS_ENV: ${{ inputs.pass-env }}
-        INPUT_HEALED: ${{ steps.fetch.outputs.healed }}
-        INPUT_FAIL_ON: ${{ steps.fetch.outputs.fail-on }}
-        INPUT_BACKSTOP_RESULT: ${{ steps.fetch.outputs.backstop-result }}
-        INPUT_BACKSTOP_JUNIT: ${{ steps.fetch.outputs.backstop-junit }}
+        INPUT_PASS_ENV: ${{ steps.fetch.outputs.pass-env }}
+        INPUT_CACHE_DIR: ${{ steps.prepare.outputs.cache-dir }}
       run: exec bash "$GITHUB_ACTION_PATH/action/run.sh"
 
     - name: Save the cache # after a RED too, so that a re-run cannot roll a GREEN

@@ -42,17 +42,6 @@ is_true() {
   esac
 }
 
-switch() {
-  local name
-  for name; do
-    if is_true "$name"; then
-      flags+=("--$name")
-    elif [[ -n $(input "$name") ]]; then
-      flags+=("--no-$name")
-    fi
-  done
-}
-
 pass HTTPS_PROXY HTTP_PROXY NO_PROXY https_proxy http_proxy no_proxy
 
 # A private certificate authority, as an Enterprise Server or a proxy may have.

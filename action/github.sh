@@ -15,18 +15,14 @@ case $1 in
     mount rw "$SCRATCH" "$RUN_DIR"
     container+=(--workdir "$GITHUB_WORKSPACE")
     flags+=("$SCRATCH" --out "$RUN_DIR" --matrix "$MATRIX")
-    flag path pr sha sandbox checks-from-pr
-    for name in name merge fail-on healed self-accept all fix trials max-fix-attempts max-cost max-tokens price \
-      only tag shard base check-dir judge-model agent-model backstop-result backstop-junit \
-      agent baseline repair concurrency no-cache cache-size pass-env; do
-      flags+=("--input=$name=$(input "$name")")
-    done
+    flag pr sha
+    pass "${!MERGEJUDGE_INPUT_@}"
     ;;
   publish)
     mount ro "$RUN_DIR"
     flags+=("$RUN_DIR" --run-url "$RUN_URL" --matrix "$MATRIX")
     flag name only fail-on pr sha loosened setup
-    switch self-accept
+    if is_true self-accept; then flags+=(--self-accept); fi
     ;;
 esac
 

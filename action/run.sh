@@ -7,28 +7,18 @@ source "$GITHUB_ACTION_PATH/action/container.sh"
 # shellcheck source=action/models.sh
 source "$GITHUB_ACTION_PATH/action/models.sh"
 
-# The cap that init writes. A pull request should never be able to spend without a bound.
-[[ -n $INPUT_MAX_COST$INPUT_MAX_TOKENS ]] || export INPUT_MAX_COST=5
-
-INPUT_PASS_ENV=$(tr ', ' '\n' <<<"$INPUT_PASS_ENV")
+# The fetch step made these two lists from the inputs. Each has one item per line.
+mapfile -t flags <<<"$INPUT_FLAGS"
 while read -r name; do
   [[ -z $name ]] || pass "$name"
 done <<<"$INPUT_PASS_ENV"
-
-# The team's own job tested the checkout, and that is not the commit that is judged.
-[[ -z $IN_SCRATCH || -z $INPUT_BACKSTOP_RESULT ]] || INPUT_BACKSTOP_RESULT=elsewhere
-[[ -z $UNTRUSTED ]] || flags+=(--untrusted)
-flag base only agent agent-model judge-model sandbox max-fix-attempts concurrency max-cost pass-env healed fail-on
-flag check-dir tag checks-from-pr goal-file backstop-result backstop-junit shard trials max-tokens price
-switch baseline fix repair
-if is_true all; then flags+=(--all); fi
 
 if [[ -n $INPUT_CACHE_DIR ]]; then
   # Entries are encrypted with the keys, so that a job without them cannot plant one.
   export MERGEJUDGE_CACHE_SECRET=${MERGEJUDGE_CACHE_SECRET:-$stored_keys}
   pass MERGEJUDGE_CACHE_SECRET
   mount rw "$INPUT_CACHE_DIR"
-  flag cache-dir cache-size
+  flags+=("--cache-dir=$INPUT_CACHE_DIR")
   touch "$SCRATCH/started" # for results.sh
 else
   flags+=(--no-cache)

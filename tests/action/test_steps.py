@@ -11,7 +11,6 @@ import zlib
 import pytest
 import yaml
 
-from mergejudge.github.loosening import RULES
 from tests.fakes import logins
 from tests.fakes.clouds import FakeClouds
 from tests.fakes.github import REPOSITORY, TOKEN
@@ -132,13 +131,16 @@ def propose(repo, github, base, action):
     return call
 
 
-def test_what_a_change_could_loosen_goes_through_fetch():
-    steps = ACTION["runs"]["steps"]
-    [fetch] = [step for step in steps if step.get("id") == "fetch"]
-    assert set(re.findall(r"inputs\.([\w-]+)", json.dumps(fetch))) >= set(RULES)
-    assert set(re.findall(r"[\w-]+", (PROJECT / "action/github.sh").read_text().partition("publish)")[0])) >= set(RULES)
-    [run] = [step for step in steps if step.get("run", "").endswith('run.sh"')]
-    assert not set(re.findall(r"inputs\.([\w-]+)", json.dumps(run))) & set(RULES)
+def test_the_run_gets_only_the_keys_directly_and_no_other_step_gets_them():
+    keys = {"anthropic-api-key", "openai-api-key"}
+    for step in ACTION["runs"]["steps"]:
+        written = json.dumps(step)
+        assert not re.search(r"\binputs\b(?!\.)", written), "all inputs at once would include the keys"
+        used = set(re.findall(r"inputs\.([\w-]+)(?![\w-]| != '')", written))
+        if step.get("run", "").endswith('run.sh"'):
+            assert used == keys, "any other input must go through fetch"
+        else:
+            assert not used & keys
 
 
 def test_a_pull_request_cannot_switch_off_its_own_gate(repo, github, propose):
@@ -148,7 +150,7 @@ def test_a_pull_request_cannot_switch_off_its_own_gate(repo, github, propose):
     ran = propose()
     assert (ran.code, ran.out, github.statuses[-1]["state"]) == (1, "RED", "failure")
     for shown in (
-        "base branch's value of fail-on, only, shard, base",
+        "base branch's value of base, only, shard, fail-on",
         "an assertion of greet/1 was removed",
         "gate.yml",
     ):
@@ -240,11 +242,3 @@ def test_a_path_that_is_no_folder_is_named(repo, github, action):
     commit, github.origin = repo.commit(), repo
     ran = action("push", {"ref": "refs/heads/main"}, commit)
     assert (ran.out, "The input path names no folder" in ran.text("summary")) == ("RED", True)
-
-
-def test_fetch_checks_every_input_that_becomes_a_flag():
-    [fetch] = [step for step in ACTION["runs"]["steps"] if step.get("id") == "fetch"]
-    script = (PROJECT / "action/github.sh").read_text().partition("publish)")[0]
-    checked = set(re.findall(r"inputs\.([\w-]+)", json.dumps(fetch))) & set(re.findall(r"[\w-]+", script))
-    free_text = {"anthropic-api-key", "openai-api-key", "github-token", "cache-dir", "matrix"}
-    assert set(ACTION["inputs"]) - checked == free_text

@@ -30,10 +30,10 @@ def head(push):
 
 @pytest.fixture
 def job(cli, github, tmp_path):
-    """A command in a workflow's job. The default event is about pull request 7."""
+    """A command in a workflow's job. The default event is about pull request 7. `inputs` are the action's."""
     numbers = itertools.count(100)
 
-    def call(*args, on="pull_request", event=None, **env):
+    def call(*args, on="pull_request", event=None, inputs=None, **env):
         folder = tmp_path / f"job-{(number := next(numbers))}"
         folder.mkdir()
         payload = {"pull_request": github.pulls[7]} if event is None else event
@@ -52,6 +52,8 @@ def job(cli, github, tmp_path):
             "GITHUB_OUTPUT": str(folder / "outputs"),
             "GITHUB_STEP_SUMMARY": str(folder / "summary"),
         }
+        for name, value in (inputs or {}).items():
+            variables[f"MERGEJUDGE_INPUT_{name.upper().replace('-', '_')}"] = str(value)
         ran = cli(*args, env=variables | env)
         ran.folder = folder
         ran.outputs = {

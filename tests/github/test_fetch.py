@@ -52,7 +52,7 @@ def test_a_pull_request_is_compared_with_its_base_whatever_was_checked_out(
 ):
     fetched = fetch(checked_out, sha="merge")
     assert [fetched.outputs[name] for name in ("head", "base", "untrusted")] == [history["head"], history[against], ""]
-    assert bool(fetched.outputs["scratch"]) == (checked_out == "tip")
+    assert Path(fetched.outputs["root"]).is_relative_to(tmp_path / "scratch") == (checked_out == "tip")
     ran = judge(fetched)
     assert (ran.verdict, ran.json("verdict.json")["commit"]) == (MOVED, history[judged])
     assert ran.reason == "The bar moved: an assertion of greet/1 was removed or reworded."
@@ -95,26 +95,43 @@ def test_a_fork_is_judged_by_hand_in_a_scratch_clone(repo, fetch, judge, publish
 
 
 @pytest.mark.parametrize(
-    ("inputs", "flags", "message"),
+    ("inputs", "sandbox", "message"),
     [
-        (lambda h: {"pr": "7"}, [], "comes from a fork"),
-        (lambda h: {"pr": "7", "sha": h["fork_point"]}, [], "head is now"),
-        (lambda h: {"pr": "7", "sha": h["head"][:7]}, [], "all its 40 characters"),
-        (lambda h: {"pr": "7", "sha": h["head"]}, ["--sandbox", "local"], "Use the docker sandbox"),
-        (lambda h: {"pr": "8", "sha": h["head"]}, [], "8 cannot be read"),
-        (lambda h: {"pr": "7; id"}, [], "not a pull request's number"),
-        (lambda h: {"sha": h["head"]}, [], "Give pr"),
+        (lambda h: {"pr": "7"}, "", "comes from a fork"),
+        (lambda h: {"pr": "7", "sha": h["fork_point"]}, "", "head is now"),
+        (lambda h: {"pr": "7", "sha": h["head"][:7]}, "", "all its 40 characters"),
+        (lambda h: {"pr": "7", "sha": h["head"]}, "local", "Use the docker sandbox"),
+        (lambda h: {"pr": "8", "sha": h["head"]}, "", "8 cannot be read"),
+        (lambda h: {"pr": "7; id"}, "", "not a pull request's number"),
+        (lambda h: {"sha": h["head"]}, "", "Give pr"),
     ],
 )
-def test_a_wrong_dispatch_stops_before_anything_runs_or_is_posted(fetch, history, inputs, flags, message):
-    fetched = fetch("tip", *flags, **dispatch(**inputs(history)))
+def test_a_wrong_dispatch_stops_before_anything_runs_or_is_posted(fetch, history, inputs, sandbox, message):
+    fetched = fetch("tip", inputs={"sandbox": sandbox}, **dispatch(**inputs(history)))
     assert (fetched.code, fetched.outputs, message in fetched.err) == (2, {}, True)
 
 
 def test_a_base_that_cannot_be_fetched_lets_no_input_open_the_gate(fetch, github, history):
     github.origin = None
-    found = fetch("merge", "--input=fail-on=never", "--input=base=HEAD", "--input=trials=3").outputs
+    found = fetch("merge", inputs={"fail-on": "never", "base": "HEAD", "trials": "3"}).outputs
     assert [found[name] for name in ("fail-on", "base", "trials", "loosened")] == ["", history["tip"], "3", ""]
+
+
+def test_the_inputs_become_the_flags_of_run(fetch, history):
+    inputs = {"only": " a/*\n\n-b c\n", "pass-env": "A, B\nC", "all": "false", "fix": "False", "repair": "TRUE"}
+    inputs |= {"max-tokens": "9", "name": "mine", "self-accept": "true"}
+    found = fetch("merge", inputs=inputs).outputs
+    assert found["flags"].splitlines() == [
+        f"--base={history['tip']}",
+        *("--only=a/*", "--only=-b c", "--no-fix", "--repair"),
+        *("--pass-env=A", "--pass-env=B", "--pass-env=C", "--max-tokens=9"),
+    ]
+    assert found["pass-env"] == "A\nB\nC"
+
+
+def test_a_forks_run_is_untrusted_and_capped_and_ignores_a_test_job_on_another_commit(fetch, history):
+    found = fetch("tip", inputs={"backstop-result": "success"}, **dispatch(pr="7", sha=history["head"])).outputs
+    assert found["flags"].splitlines()[1:] == ["--max-cost=5", "--backstop-result=elsewhere", "--untrusted"]
 
 
 def test_a_sha256_repository_is_fetched(repo, github, job, judge, tmp_path):
@@ -143,13 +160,13 @@ def test_a_head_that_cannot_be_fetched_still_gets_a_result(fetch, github, histor
 
 
 def test_a_wrong_value_that_may_be_a_secret_stays_in_the_log(fetch, job, github, tmp_path):
-    fetched = fetch("merge", "--input=agent-model=dummy-secret", "--input=only=greet", "--out", tmp_path / "run")
+    fetched = fetch("merge", "--out", tmp_path / "run", inputs={"agent-model": "dummy-secret", "only": "greet"})
     assert (fetched.code, "dummy-secret" in fetched.out, "root" in fetched.outputs) == (2, True, False)
     assert (job("publish", tmp_path / "run").code, github.statuses) == (1, []), "it was a partial run"
     assert ("The input agent-model is wrong" in github.ours[0], "dummy-secret" in github.ours[0]) == (True, False)
 
 
 def test_the_merge_names_a_shards_wrong_input(fetch, cli, tmp_path):
-    fetch("merge", "--input=shard=3/2", "--out", tmp_path / "run")
+    fetch("merge", "--out", tmp_path / "run", inputs={"shard": "3/2"})
     merged = cli("merge", tmp_path / "run", tmp_path / "run")
     assert (merged.code, "The input shard is wrong" in merged.out, "more problem" in merged.out) == (1, True, False)

@@ -5,8 +5,7 @@ import json
 import pytest
 import yaml
 
-from mergejudge.github.loosening import DEFAULT_MAX_COST, RULES
-from tests.support import PROJECT
+from mergejudge.options.inputs import INPUTS
 
 GATE = ".github/workflows/gate.yml"
 CALLED = ".github/workflows/called.yml"
@@ -71,9 +70,10 @@ def fetch(repo, github, job, tmp_path):
             "merge_group": {"merge_group": {"head_sha": merge, "base_sha": base}},
             "push": {"ref": "refs/heads/main", "before": base},
         }[on]
-        flags = [f"--matrix={json.dumps(matrix)}", *(f"--input={name}={value}" for name, value in inputs.items())]
         env = {"GITHUB_SHA": merge, "GITHUB_JOB": "gate", **env}
-        found = job("fetch", tmp_path / "scratch", *flags, on=on, event=event, **env).outputs
+        found = job(
+            "fetch", tmp_path / "scratch", f"--matrix={json.dumps(matrix)}", on=on, event=event, inputs=inputs, **env
+        ).outputs
         return found | {"base": "" if found["base"] == base else found["base"]}
 
     return call
@@ -237,5 +237,4 @@ def test_only_a_name_given_to_our_own_action_is_misspelt(repo, github, job, tmp_
 
 @pytest.mark.parametrize(("base", "head", "loosens"), [("50", "", True), ("", "50", False), ("", "1", True)])
 def test_no_cap_on_money_is_the_default_cap(base, head, loosens):
-    assert RULES["max-cost"](base, head) is loosens
-    assert f"INPUT_MAX_COST={DEFAULT_MAX_COST}\n" in (PROJECT / "action/run.sh").read_text()
+    assert INPUTS["max-cost"].is_weakened(base, head) is loosens

@@ -24,8 +24,8 @@ def writes(models, *replies):
 def gate(repo, job, run, publish, tmp_path):
     def call(mode):
         scratch = tmp_path / f"scratch-{len(list(tmp_path.iterdir()))}"
-        found = job("fetch", scratch, "--path", repo.path, "--checks-from-pr", mode).outputs
-        ran = run("--base", found["base"], "--checks-from-pr", mode, "--goal-file", found["goal"])
+        found = job("fetch", scratch, "--path", repo.path, inputs={"checks-from-pr": mode}).outputs
+        ran = run(*found["flags"].splitlines())
         publish(ran)
         return ran
 

@@ -1,12 +1,7 @@
 import pytest
 import yaml
 
-from mergejudge.guard.workflow_inputs import INPUTS, literal_inputs
-from tests.support import PROJECT
-
-
-def test_the_known_inputs_are_those_of_the_action():
-    assert set(yaml.safe_load((PROJECT / "action.yml").read_text())["inputs"]) == INPUTS
+from mergejudge.guard.workflow_inputs import literal_inputs
 
 
 @pytest.mark.parametrize(

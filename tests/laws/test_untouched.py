@@ -109,7 +109,7 @@ def _calls(world, github):
         "verdict": ([run], {}, [1]),
         "report": ([run], {}, [0]),
         "merge": ([run, "--out", world.folder / "merged"], {}, [1]),
-        "fetch": ([world.folder / "scratch", *local], job, [0]),
+        "fetch": ([world.folder / "scratch"], job, [0]),
         "publish": ([run], job, [1]),
         "accept": ([], answering, [0]),
         "calibrate": (["--controls", "--only", "add"], {}, [0]),

@@ -199,6 +199,7 @@ class World:
         assert fetched.code == 0, fetched.out + fetched.err
         action.set_outputs("fetch", action.written_outputs())
         (name, *args), variables = action.container_of("run.sh", INPUT_SANDBOX=self.kind.sandbox)
+        args.insert(args.index("--"), f"--sandbox={self.kind.sandbox}")
         ran = _with_folder(self._launch([name, *self.flags, *args], variables | self.variables, self.home), folder)
         published = self._launch(*action.container_of("github.sh publish"), self.home)
 

@@ -4,8 +4,9 @@ import asyncio
 
 import pytest
 
-from mergejudge.cli.clients import SandboxKind, open_sandboxes
+from mergejudge.cli.clients import open_sandboxes
 from mergejudge.core.errors import Blocked, NoResult
+from mergejudge.core.values import SandboxKind
 from mergejudge.sandbox.base import MAX_OUTPUT, Spec
 from tests.support import IMAGE, clean_env, sleepers
 

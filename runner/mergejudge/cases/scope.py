@@ -2,13 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from mergejudge.core.config import matches
-from mergejudge.core.values import FromPull
+from mergejudge.core.values import FromPull, JobResult
 from mergejudge.results.shards import Part
-
-JobResult = Literal["success", "failure", "cancelled", "skipped", "elsewhere"]
 
 
 @dataclass(frozen=True)

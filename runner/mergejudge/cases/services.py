@@ -9,9 +9,9 @@ from typing import Protocol
 from mergejudge.agents.base import Agent
 from mergejudge.cases.case import C
 from mergejudge.core.masking import Mask
-from mergejudge.core.values import Healed
 from mergejudge.judge.panel import JudgePanel
 from mergejudge.llm.model import Model
+from mergejudge.options.run_flags import RunFlags
 from mergejudge.results.case_result import CaseResult
 from mergejudge.results.folder import RunFolder
 from mergejudge.results.grades import Attempt
@@ -36,7 +36,6 @@ class Progress(Protocol):
 class RunSettings:
     baseline: bool  # whether each task also runs without its skill
     max_retries: int
-    healed: Healed
     missing_variables: Sequence[str]  # those that the agents should have been passed
 
 
@@ -53,6 +52,7 @@ class Services:
     folder: RunFolder
     progress: Progress
     settings: RunSettings
+    flags: RunFlags  # as they were given. Where settings has a value for the same thing, that one counts
 
     @property
     def mask(self) -> Mask:

@@ -1,6 +1,5 @@
-"""Mistakes in the inputs of the action's step, found before anything is spent."""
+"""Finds mistakes in the inputs of the action's step, before anything is spent."""
 
-import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from functools import cache
@@ -8,55 +7,54 @@ from typing import Any
 
 import typer
 
-from mergejudge.cli.run import run
+from mergejudge.cli.flags import with_flags
 from mergejudge.core.errors import Problem
-from mergejudge.guard.workflow_inputs import INPUTS, GateStep
-
-_OWN_SWITCHES = ("merge", "self-accept")  # run has no flag for them
+from mergejudge.guard.workflow_inputs import GateStep
+from mergejudge.options.inputs import INPUTS, Input
+from mergejudge.options.run_flags import FLAGS, RunFlags
 
 
 def unknown_names(steps: Iterable[GateStep]) -> list[str]:
-    """GitHub only warns of them, and passes them to no step."""
-    return sorted({name for step in steps for name in step.inputs} - INPUTS)
+    """GitHub only warns about an input that the action does not have, and passes it to no step."""
+    return sorted({name for step in steps for name in step.inputs if name not in INPUTS})
 
 
-def misspelt(names: Iterable[str], workflow: str | None) -> list[Problem]:
-    def fix(name: str) -> str:
-        meant = get_close_matches(name.replace("_", "-"), INPUTS, 1)
-        return f"Write {meant[0]}" if meant else "Remove it"
-
-    return [Problem(file=workflow, cause=f"The action has no input {name}", fix=fix(name)) for name in names]
+def unknown_input(name: str, workflow: str | None) -> Problem:
+    similar = get_close_matches(name.replace("_", "-"), INPUTS, 1)
+    fix = f"Write {similar[0]}" if similar else "Remove it"
+    return Problem(file=workflow, cause=f"The action has no input {name}", fix=fix)
 
 
-def faults(inputs: Mapping[str, str]) -> dict[str, str]:
-    """For each input that run would refuse, why."""
-    return {name: fault for name, value in inputs.items() if (fault := _fault(name, value.strip()))}
+def value_errors(values: Mapping[str, str]) -> dict[str, str]:
+    """The error message for each input that has an invalid value."""
+    errors = {name: _value_error(INPUTS[name], text.strip()) for name, text in values.items()}
+    return {name: error for name, error in errors.items() if error}
 
 
-def bad_value(name: str, fault: str, *, is_written_out: bool, workflow: str | None) -> Problem:
-    """The fault may quote the value. One from an expression may be a secret, which GitHub masks only in the log."""
-    if is_written_out:
-        return Problem(file=workflow, cause=f"The input {name} is wrong: {fault}", fix="Correct it")
+def invalid_value(name: str, error: str, *, is_literal: bool, workflow: str | None) -> Problem:
+    """The error may quote the value. A value from an expression may be a secret, which GitHub masks only in the log."""
+    if is_literal:
+        return Problem(file=workflow, cause=f"The input {name} is wrong: {error}", fix="Correct it")
     return Problem(file=workflow, cause=f"The input {name} is wrong", fix="Correct it as the job's log says")
 
 
-def _fault(name: str, value: str) -> str | None:
-    command = _run_command()
-    option = next((each for each in command.params if f"--{name}" in (*each.opts, *each.secondary_opts)), None)
-    if name in _OWN_SWITCHES or (option and option.is_flag):
-        return None if value.lower() in ("", "true", "false") else f"'{value}' is not true or false"
-    if option is None:
-        return None
-    words = re.split(r"[, \n]" if name == "pass-env" else r"\n", value)
+def _value_error(action_input: Input, text: str) -> str | None:
+    if action_input.is_switch:
+        return None if text.lower() in ("", "true", "false") else f"'{text}' is not true or false"
     try:
-        command.make_context("run", [f"--{name}={word.strip()}" for word in words if word.strip()])
+        _flag_parser().make_context("run", action_input.arguments(text))
     except typer.BadParameter as error:
         return error.message.removeprefix("Value error, ").rstrip(".")
     return None
 
 
 @cache
-def _run_command() -> Any:
+def _flag_parser() -> Any:
+    """A command with the flags of `run`. It is used only to parse them."""
+
+    @with_flags(*FLAGS)
+    def parse(flags: RunFlags) -> None: ...
+
     app = typer.Typer(add_completion=False)
-    app.command()(run)
+    app.command()(parse)
     return typer.main.get_command(app)

@@ -15,7 +15,7 @@ from mergejudge.calibrate.agreement import Agreement
 from mergejudge.calibrate.decoys import decoys, only_forbids
 from mergejudge.calibrate.examples import read_examples
 from mergejudge.cases.snapshot import Snapshot
-from mergejudge.cli import flags
+from mergejudge.cli.flags import with_flags
 from mergejudge.cli.model_selection import ModelSelection
 from mergejudge.cli.models import Models
 from mergejudge.cli.secrets import mask_for
@@ -29,6 +29,7 @@ from mergejudge.judge.criteria import Criteria
 from mergejudge.judge.grading import grade
 from mergejudge.llm.budget import Budget
 from mergejudge.llm.prices import Prices
+from mergejudge.options.run_flags import RunFlags
 from mergejudge.repo.tree import Tree
 from mergejudge.report.terminal import Terminal, print_json
 from mergejudge.report.wording import cost_line
@@ -39,18 +40,15 @@ from mergejudge.run.registry import KINDS
 _LEADS = {"only_forbid": "Only forbids", "undecided": "Undecided", "weak": "Weak"}
 
 
+@with_flags("only", "judge_models", "concurrency", "max_cost", "prices")
 def calibrate(
+    flags: RunFlags,
     path: Annotated[
         Path, Argument(exists=True, metavar="FILE", help="Labelled examples. With --controls, the repository.")
     ] = Path(),
     controls: Annotated[
         bool, Option("--controls", help="Feed the repository's assertions work that must fail.")
     ] = False,
-    only: flags.OnlyOption = None,
-    judge_model: flags.JudgeModelOption = None,
-    concurrency: flags.ConcurrencyOption = 8,
-    max_cost: flags.MaxCostOption = None,
-    price: flags.PriceOption = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Measure the judge. Exits with 1 if an assertion passes a control, and with 3 if grades are missing."""
@@ -58,9 +56,9 @@ def calibrate(
         raise UserError(
             "calibrate needs something to measure by", "Give a file of examples, or --controls and a repository"
         )
-    models = Models(os.environ, concurrency, mask_for(os.environ), Budget(Prices(price or ()), max_cost))
-    bench = _Bench(load_config((path if controls else Path()).resolve()), models, judge_model or ())
-    found = (_by_controls if controls else _by_labels)(bench, path, only or ["*"])
+    models = Models(os.environ, flags.concurrency, mask_for(os.environ), Budget(Prices(flags.prices), flags.max_cost))
+    bench = _Bench(load_config((path if controls else Path()).resolve()), models, flags.judge_models)
+    found = (_by_controls if controls else _by_labels)(bench, path, list(flags.only) or ["*"])
     spend, terminal = models.spend(), Terminal()
     if as_json:
         shared = {"judge": bench.panel.name, "trouble": bench.error, "spend": [each.model_dump() for each in spend]}

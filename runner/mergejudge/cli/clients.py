@@ -1,7 +1,6 @@
 """From names and the environment to an agent and sandboxes."""
 
 from collections.abc import Mapping
-from enum import StrEnum
 
 from mergejudge.agents.base import Agent
 from mergejudge.agents.builtin import BuiltinAgent
@@ -14,14 +13,10 @@ from mergejudge.cli.models import Models, provider_of
 from mergejudge.cli.secrets import KEY_VARIABLES
 from mergejudge.core.config import FILE_NAME, AgentConfig, AgentKind
 from mergejudge.core.errors import UserError
+from mergejudge.core.values import SandboxKind
 from mergejudge.sandbox.provider import OnDemand, Sandboxes
 
 PROGRAMS = {AgentKind.CLAUDE: CLAUDE, AgentKind.CODEX: CODEX}
-
-
-class SandboxKind(StrEnum):
-    DOCKER = "docker"
-    LOCAL = "local"
 
 
 def refuse_local(sandbox: SandboxKind) -> None:

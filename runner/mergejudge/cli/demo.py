@@ -6,12 +6,11 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from mergejudge.agents.spec import AgentSpec
-from mergejudge.cli.clients import SandboxKind
-from mergejudge.cli.flags import model_name
+from mergejudge.cli.flags import like, model_name
 from mergejudge.cli.options import Options
 from mergejudge.cli.session import run_gate
 from mergejudge.core.text import printable
+from mergejudge.core.values import SandboxKind
 from mergejudge.report.markdown import render
 from mergejudge.report.terminal import Terminal
 from mergejudge.results.case_result import TaskResult
@@ -21,7 +20,7 @@ LOCAL_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 def demo(
     model: Annotated[str, Option(metavar="M", parser=model_name, help="The agent and the judge.")] = LOCAL_MODEL,
-    out: Annotated[Path | None, Option(metavar="DIR", help="A new run folder. [default: a temporary one]")] = None,
+    out: Annotated[Path | None, like("out")] = None,
 ) -> None:
     """Run the whole loop on an example, with no key and no Docker. Exits with 0 if the loop ran."""
     terminal = Terminal()
@@ -30,7 +29,13 @@ def demo(
         terminal.say("The first run downloads the model (3.4 GB), and loading it takes about a minute.", "dim")
     terminal.say()
     options = Options(
-        _example(), out, players=[AgentSpec(model=model)], judge_models=[model], repair=False, sandbox=SandboxKind.LOCAL
+        path=_example(),
+        out=out,
+        agent_models=[model],
+        judge_models=[model],
+        repair=False,
+        cache=False,
+        sandbox=SandboxKind.LOCAL,
     )
     run = run_gate(options, terminal)
     terminal.say()

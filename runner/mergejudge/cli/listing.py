@@ -7,13 +7,12 @@ from typing import Annotated, Any
 
 import typer
 
-from mergejudge.agents.spec import AgentSpec
 from mergejudge.cases.case import Role
 from mergejudge.cases.estimate import PlannedModels
-from mergejudge.cases.scope import Scope
-from mergejudge.cli import flags
+from mergejudge.cli.flags import with_flags
 from mergejudge.cli.model_selection import ModelSelection, by_label
 from mergejudge.cli.models import DEFAULT_MODELS, Models, provider_of
+from mergejudge.cli.options import Options
 from mergejudge.core.config import AgentKind
 from mergejudge.core.masking import Mask
 from mergejudge.core.scratch import scratch_folder
@@ -31,31 +30,23 @@ from mergejudge.run.single_file import plan_for_file
 from mergejudge.run.unread import LFS, SUBMODULES
 
 
+@with_flags(
+    *("base", "everything", "only", "check_dir", "tags", "shard"),
+    *("agent", "agent_models", "judge_models", "baseline", "trials", "prices"),
+)
 def list_cases(
+    options: Options,
     path: Annotated[Path, typer.Argument(exists=True, help="The repository's root, or one eval file.")] = Path(),
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-    base: flags.BaseOption = None,
-    everything: flags.AllOption = False,
-    only: flags.OnlyOption = None,
-    check_dir: flags.CheckDirOption = None,
-    tag: flags.TagOption = None,
-    shard: flags.ShardOption = None,
-    agent: flags.AgentOption = None,
-    agent_model: flags.AgentModelOption = None,
-    judge_model: flags.JudgeModelOption = None,
-    baseline: flags.BaselineOption = True,
-    trials: flags.TrialsOption = None,
-    price: flags.PriceOption = None,
 ) -> None:
     """Show what would run, and what it would cost. Exits with 1 if a file cannot be read or there is nothing to run."""
-    agents = [AgentSpec(agent, model) for model in agent_model or ()] or [AgentSpec(agent)]
-    scope = Scope(only or (), tag or (), check_dir, base=base, everything=everything, trials=trials, shard=shard)
-    scope = replace(scope, agents=list(filter(None, by_label(agents))))
+    scope = replace(options.scope, agents=list(filter(None, by_label(options.agents))))
     with scratch_folder("base") as scratch:
         path = path.resolve()
         plan = make_plan(Tree(path), scope, scratch) if path.is_dir() else plan_for_file(path, scope, scratch)
-        selection = ModelSelection.choose(plan.config, Models(os.environ, 1, Mask()), agents, judge_model or ())
-        expected = _estimate(plan, selection, Prices(price or ()), baseline=baseline)
+        models = Models(os.environ, 1, Mask())
+        selection = ModelSelection.choose(plan.config, models, options.agents, options.judge_models)
+        expected = _estimate(plan, selection, Prices(options.prices), baseline=options.baseline)
     if as_json:
         print_json(_document(plan) | {"estimate": expected.model_dump()})
     else:

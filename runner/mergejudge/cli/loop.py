@@ -1,5 +1,7 @@
 """mergejudge loop"""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,9 +9,10 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from mergejudge.agents.spec import AgentSpec
+from mergejudge.cases.scope import Scope
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.cli import flags
-from mergejudge.cli.clients import SandboxKind
 from mergejudge.cli.options import Options
 from mergejudge.cli.session import run_gate
 from mergejudge.core.errors import NoResult, UserError
@@ -30,27 +33,34 @@ from mergejudge.results.lift import lifts
 from mergejudge.skills.skill import Skill
 
 
+@dataclass(frozen=True, kw_only=True)
+class _LoopOptions(Options):
+    chosen_agents: Sequence[AgentSpec] = ()  # unlike those of `run`, they may be of different kinds
+
+    @property
+    def scope(self) -> Scope:
+        return OneSkillScope(self.only, trials=self.trials)
+
+    @property
+    def agents(self) -> Sequence[AgentSpec]:
+        return self.chosen_agents
+
+
+@flags.with_flags("max_fix_attempts", "judge_models", "trials", "sandbox", "cache", "max_cost", "prices", "pass_env")
 def loop(
+    options: _LoopOptions,
     path: Annotated[Path, Argument(exists=True, file_okay=False, help="A skill's folder, or one in it.")] = Path(),
     fix: Annotated[bool, Option(help="Retry a failed case with the judge's critique.")] = False,
-    max_fix_attempts: flags.MaxFixAttemptsOption = None,
     baseline: Annotated[str, Option(metavar="none|previous|PATH", help="The skill that the control has.")] = "none",
     baseline_only: Annotated[bool, Option("--baseline-only", help="Run only the control.")] = False,
     evals: Annotated[list[str] | None, Option("--eval", metavar="ID", help="Only this case. Repeatable.")] = None,
     models: Annotated[
         str | None, Option(metavar="AGENT[:MODEL],...", help="pi, claude, codex or our own kinds.")
     ] = None,
-    judge_model: flags.JudgeModelOption = None,
-    parallel: flags.ConcurrencyOption = 8,
+    parallel: Annotated[int, flags.like("concurrency")] = Options.concurrency,
     timeout: Annotated[
         float | None, Option(metavar="TIME", parser=flags.checked(skill_eval.seconds), help="For an agent, as in 10m.")
     ] = None,
-    trials: flags.TrialsOption = None,
-    sandbox: flags.SandboxOption = SandboxKind.DOCKER,
-    cache: flags.CacheOption = True,
-    max_cost: flags.MaxCostOption = None,
-    price: flags.PriceOption = None,
-    pass_env: flags.PassEnvOption = None,
     _: Annotated[bool, Option("--yes", "-y", hidden=True)] = False,  # skill-eval asks before it spends
 ) -> None:
     """Run, grade and benchmark one skill, into the next <skill>-workspace/iteration-N/."""
@@ -62,21 +72,17 @@ def loop(
     )
     control = {"none": lambda: None, "previous": iterations.last_snapshot}.get(baseline, Path(baseline).resolve)()
     other = other_version(skill, control) if control else None
-    options = Options(
+    options = replace(
+        options,
         path=snapshot.tree.root,
         out=iterations.next,
-        scope=OneSkillScope(_ids(snapshot, folder, evals or []), trials=trials),
-        players=settings.players,
+        only=_ids(snapshot, folder, evals or []),
+        chosen_agents=settings.players,
         timeout=timeout,
-        judge_models=judge_model or settings.judges,
-        sandbox=sandbox,
-        max_fix_attempts=max_fix_attempts if fix else 0,
+        judge_models=options.judge_models or settings.judges,
+        fix=fix,
         repair=False,
         concurrency=parallel,
-        pass_env=pass_env or (),
-        cache_dir=flags.cache_folder(None) if cache else None,
-        max_cost=max_cost,
-        prices=price or (),
     )
     with scratch_folder("skill") as scratch:  # its author may go on editing during the run
         skill = copied(skill, scratch / "skill")

@@ -17,7 +17,7 @@ from mergejudge.run import merging
 
 def merge(
     shards: Annotated[list[Path], Argument(metavar="DIR...", help="The shards' run folders, or a folder of them.")],
-    out: flags.OutOption = None,
+    out: Annotated[Path | None, flags.like("out")] = None,
     fail_on: flags.FailOnOption = None,
 ) -> None:
     """Put the shards of a run together, and give the verdict of the whole."""

@@ -74,7 +74,9 @@ class _Session:
         self._folder_type = folder_type
         budget = Budget(Prices(options.prices), options.max_cost, options.max_tokens)
         self._models = Models(os.environ, options.concurrency, terminal.mask, budget, terminal)
-        self._store = CacheStore(options.cache_dir, os.environ.get("MERGEJUDGE_CACHE_SECRET", ""), options.cache_bytes)
+        self._store = CacheStore(
+            options.cache_folder, os.environ.get("MERGEJUDGE_CACHE_SECRET", ""), options.cache_bytes
+        )
         self._cache: ResultCache | None = None
         self._plan = Plan.empty(Tree(options.path, files=()), options.scope)
         self._metadata = RunMetadata(now("milliseconds"), derived=options.goal.earlier if options.goal else None)
@@ -101,7 +103,7 @@ class _Session:
     def run(self, planner: Planner) -> Run:
         try:
             with Interruption() as interruption:
-                scope = replace(self._options.scope, agents=list(filter(None, by_label(self._options.players))))
+                scope = replace(self._options.scope, agents=list(filter(None, by_label(self._options.agents))))
                 self._plan = planner(self._snapshot(), scope, self._scratch.enter_context(scratch_folder("base")))
                 interruption.run(self._run())
             return self._finalize(None)
@@ -143,12 +145,12 @@ class _Session:
     def _shard(self) -> Shard | None:
         options = self._options
         selection = self._selection()
-        flags = [options.sandbox, options.baseline, options.max_fix_attempts, options.pass_env]
+        flags = [options.sandbox, options.baseline, options.max_retries, options.pass_env]
         flags += [options.healed, options.fail_on, options.untrusted]
         return describe_shard(self._plan, models=[selection.agents, selection.judges], flags=flags)
 
     def _selection(self) -> ModelSelection:
-        return ModelSelection.choose(self._plan.config, self._models, self._options.players, self._options.judge_models)
+        return ModelSelection.choose(self._plan.config, self._models, self._options.agents, self._options.judge_models)
 
     async def _run(self) -> None:
         options = self._options

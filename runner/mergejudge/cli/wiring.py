@@ -28,7 +28,7 @@ class Wiring:
         self._plan = plan
         self._models = models
         self._sandboxes = sandboxes
-        self._selection = ModelSelection.choose(plan.config, models, options.players, options.judge_models)
+        self._selection = ModelSelection.choose(plan.config, models, options.agents, options.judge_models)
         self._roles = [case.roles for case in plan.cases if not case.gap]
         self._passed = {}
         if not options.untrusted:
@@ -57,10 +57,10 @@ class Wiring:
             scheduler=Scheduler(options.concurrency, is_staged=models.budget.is_set),
             folder=folder,
             progress=progress,
+            flags=options,
             settings=RunSettings(
                 baseline=options.baseline,
-                max_retries=config.fix.max_attempts if options.max_fix_attempts is None else options.max_fix_attempts,
-                healed=options.healed,
+                max_retries=config.fix.max_attempts if options.max_retries is None else options.max_retries,
                 missing_variables=[name for name in options.pass_env if name not in self._passed],
             ),
         )
@@ -102,7 +102,7 @@ class Wiring:
             return agents
         found = {}
         try:
-            for label, spec in zip(agents, with_action_inputs(self._options.players, change.base_inputs), strict=False):
+            for label, spec in zip(agents, with_action_inputs(self._options.agents, change.base_inputs), strict=False):
                 [(kind, model)] = ModelSelection.choose(config, self._models, [spec], ()).agents.values()
                 found[label] = self._agent(kind, model, config)
         except (UserError, ValueError):  # the flags ask for what only the head configures

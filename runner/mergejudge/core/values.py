@@ -1,6 +1,7 @@
 """The base of all values, and the words that verdicts and flags use."""
 
 from enum import StrEnum
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -63,6 +64,15 @@ class FailOn(StrEnum):
     YELLOW = "yellow"
     RED = "red"
     NEVER = "never"
+
+
+class SandboxKind(StrEnum):
+    DOCKER = "docker"
+    LOCAL = "local"
+
+
+# How a team's own test job ended. "elsewhere" means that it tested another commit.
+JobResult = Literal["success", "failure", "cancelled", "skipped", "elsewhere"]
 
 
 class Place(Value):

@@ -30,6 +30,7 @@ class TaskRun(CaseRun):
     def __init__(self, case: EvalCase, change: Change, services: Services) -> None:
         super().__init__(case, change, services)
         self._settings = services.settings
+        self._flags = services.flags
         self._head = self._arm(Arm.SKILL, case, change.head)
 
     async def result(self, turn: Turn) -> CaseResult:
@@ -126,7 +127,7 @@ class TaskRun(CaseRun):
         return [each.result() for each in trials]
 
     def _outcome(self, task: TaskResult, tried: TrialsOutcome) -> tuple[Outcome, str]:
-        healed = self._settings.healed
+        healed = self._flags.healed
         missing = list(self._settings.missing_variables)
         best = task.attempts[task.best]
         if task.healed:

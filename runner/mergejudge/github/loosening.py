@@ -1,7 +1,6 @@
 """A change does not loosen the gate that judges it: such an input of our step keeps the base's value."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,75 +10,10 @@ from mergejudge.core.git import ask_git, git
 from mergejudge.github.record import gate_name
 from mergejudge.github.target import Job
 from mergejudge.guard.workflow_inputs import GateStep, gate_steps, is_expression
+from mergejudge.options.inputs import GUARDED_INPUTS
+from mergejudge.options.run_flags import DEFAULT_CHECK_DIR
+from mergejudge.options.weakening import lines
 
-DEFAULT_MAX_COST = 5  # as action/run.sh sets it
-Loosens = Callable[[str, str], bool]  # given the base's value and another one from the change
-
-
-def _order(*strictest_first: str, default: str) -> Loosens:
-    """A value that is none of these is left for the run to refuse."""
-
-    def rank(value: str) -> int:
-        words = value.lower().split() or [default]
-        return max(strictest_first.index(word) if word in strictest_first else -1 for word in words)
-
-    return lambda base, head: rank(head) > rank(base)
-
-
-def _number(value: str, default: float) -> float:
-    """NaN where it is not known, which is neither more nor less than another."""
-    try:
-        return float(value.replace("$", "")) if value else default
-    except ValueError:
-        return math.nan
-
-
-def _lower(default: float) -> Loosens:
-    return lambda base, head: not _number(head, default) >= _number(base, default)
-
-
-def _higher(default: float) -> Loosens:
-    return lambda base, head: not _number(head, default) <= _number(base, default)
-
-
-def _lines(value: str) -> set[str]:
-    return {line.strip() for line in value.split("\n")} - {""}
-
-
-def _selects_less(base: str, head: str) -> bool:
-    return bool(head) and not (base and _lines(base) <= _lines(head))
-
-
-def _any_change(base: str, head: str) -> bool:
-    return _lines(base) != _lines(head)
-
-
-RULES: dict[str, Loosens] = {
-    "fail-on": _order("yellow", "red", "never", default="yellow"),
-    "healed": _order("red", "yellow", "green", default="yellow"),
-    "self-accept": _order("false", "true", default="false"),
-    "all": _order("true", "false", default="false"),
-    "fix": _order("false", "true", default="true"),
-    "checks-from-pr": _order("gate", "advise", "off", default="off"),
-    "sandbox": _order("docker", "local", default="docker"),
-    "trials": _lower(math.nan),  # the configuration has its default
-    "max-fix-attempts": _higher(math.nan),
-    # A case that is left unrun cannot fail.
-    "max-cost": _lower(DEFAULT_MAX_COST),
-    "max-tokens": _lower(math.inf),
-    "price": _any_change,
-    "only": _selects_less,
-    "tag": _selects_less,
-    "shard": lambda base, head: bool(head),
-    "base": lambda base, head: bool(head),
-    "path": lambda base, head: Path(base) != Path(head),
-    "check-dir": lambda base, head: Path(base or "eval_checks") != Path(head or "eval_checks"),
-    "judge-model": _any_change,
-    # Another model is what the change asks about. One model fewer is less to pass.
-    "agent-model": lambda base, head: bool(head) and _lines(head) < _lines(base),
-    "backstop-result": lambda base, head: head != "failure",
-    "backstop-junit": lambda base, head: bool(base),
-}
 _READ_BY_MERGE = ("fail-on", "self-accept", "only", "tag")
 _FOLDERS = ("path", "check-dir")
 # Where the base cannot be read, these could open the gate or hide that nothing was compared.
@@ -130,7 +64,11 @@ class Workflows:
 
 
 def without_a_base(running: Running) -> dict[str, str]:
-    return {name: "" for name in _UNSAFE_ALONE if running.value(name) and RULES[name]("", running.value(name))}
+    return {
+        name: ""
+        for name in _UNSAFE_ALONE
+        if running.value(name) and GUARDED_INPUTS[name].is_weakened("", running.value(name))
+    }
 
 
 def base_values(running: Running, base: Workflows, head: Workflows) -> dict[str, str]:
@@ -141,7 +79,7 @@ def base_values(running: Running, base: Workflows, head: Workflows) -> dict[str,
     if (earlier := _counterpart(step, base.steps, head.steps)) is None:
         return {}
     values = {}
-    for name in _READ_BY_MERGE if running.merges else RULES:
+    for name in _READ_BY_MERGE if running.merges else GUARDED_INPUTS:
         before, now = earlier.written(name), running.value(name)
         if name in _FOLDERS and (is_expression(before) or before == step.written(name)):
             continue
@@ -149,7 +87,7 @@ def base_values(running: Running, base: Workflows, head: Workflows) -> dict[str,
             if before == step.written(name):
                 continue
             before = ""  # only GitHub could evaluate it, so the default stands in
-        if before != now and RULES[name](before, now):
+        if before != now and GUARDED_INPUTS[name].is_weakened(before, now):
             values[name] = before
     if running.merges and not running.value("fail-on") and earlier.written("fail-on") == "yellow":
         values["fail-on"] = "yellow"  # or it would be the shards' own
@@ -181,11 +119,12 @@ def _workable(
     if "path" in values and is_gone(Path(values["path"])):
         del values["path"]
     root = Path(values.get("path", running.value("path")))
-    if "check-dir" in values and is_gone(root / (values["check-dir"] or "eval_checks")):
+    if "check-dir" in values and is_gone(root / (values["check-dir"] or DEFAULT_CHECK_DIR)):
         del values["check-dir"]
     if any(step.merges for step in head.steps if running.job.workflow in (None, step.workflow)):
         values.pop("shard", None)
-    if "agent-model" not in values and _lines(running.value("agent-model")) - _lines(earlier.written("agent-model")):
+    added_models = set(lines(running.value("agent-model"))) - set(lines(earlier.written("agent-model")))
+    if added_models and "agent-model" not in values:
         values.pop("price", None)
     if not values.get("backstop-result", running.value("backstop-result")):
         values.pop("backstop-junit", None)

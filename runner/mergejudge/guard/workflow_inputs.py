@@ -10,16 +10,11 @@ from typing import Any
 from mergejudge.core.documents import parse_yaml
 from mergejudge.core.errors import UserError
 from mergejudge.core.text import fingerprint
+from mergejudge.options.inputs import INPUTS
 
 MAX_NESTING = 10  # of workflows and actions that use one another, as on GitHub
 MAX_MATRIX_JOBS = 256
 MAX_STEPS = 100_000
-INPUTS = frozenset(
-    """anthropic-api-key openai-api-key github-token path name matrix pr sha self-accept base all shard merge only
-    check-dir tag checks-from-pr agent agent-model judge-model sandbox baseline trials fix max-fix-attempts repair
-    concurrency max-cost max-tokens price no-cache cache-dir cache-size pass-env healed fail-on backstop-result
-    backstop-junit""".split()  # noqa: SIM905
-)
 _TELLING_INPUTS = {"anthropic-api-key", "openai-api-key", "backstop-result"}
 _EXPRESSION = re.compile(r"\$\{\{(.*?)(?:\}\}|\Z)", re.DOTALL)
 _REFERENCE = re.compile(r"(?<![\w.'-])(?:inputs|env|matrix|steps|needs)(?:\.[\w-]+|\['[\w-]+'\])+", re.IGNORECASE)
@@ -131,7 +126,11 @@ class _Reader:
 
     def _is_ours(self, action: str, inputs: set[str]) -> bool:
         """A copy under another name is known by its inputs."""
-        return "mergejudge" in action or action == self._action or (inputs <= INPUTS and bool(inputs & _TELLING_INPUTS))
+        return (
+            "mergejudge" in action
+            or action == self._action
+            or (inputs <= INPUTS.keys() and bool(inputs & _TELLING_INPUTS))
+        )
 
     def _local_action(self, uses: str) -> dict[str, Any]:
         if (folder := _local_path(uses)) is None:
