@@ -1,4 +1,4 @@
-"""How often each mode blocks a change. The gate's own rule decides, on seeded draws in place of an agent."""
+"""Measures how often each gate mode blocks a change. The real decision rule runs on seeded random trials."""
 
 import asyncio
 import random
@@ -12,37 +12,37 @@ from mergejudge.results.grades import Attempt, Grade
 from mergejudge.trials.running import BaseBranchRun, RunTrial, run_trials
 from mergejudge.trials.scheduler import Turn
 
-STEADY, SHAKY = [0.9] * 20, [0.9] * 16 + [0.5] * 4
+# Suites, as the pass rate of each case.
+STEADY = [0.9] * 20
+SHAKY = [0.9] * 16 + [0.5] * 4
 ASSERTIONS = ["a", "b", "c", "d"]
 
 
 @dataclass(frozen=True)
 class Rates:
-    blocked: float  # RED or YELLOW
-    caught: float  # the first case is called a regression
+    blocked: float  # the share of pull requests that are RED or YELLOW
+    caught: float  # the share in which the first case is reported as a regression
     cost: float  # in runs, where one trial of every case is 1
 
 
 def simulate(base: Sequence[float], head: Sequence[float], mode: Literal["strict", "regression"], pulls: int) -> Rates:
-    """A trial that fails misses one of its assertions, by chance."""
-    chance, runs, gate = random.Random(0), 0, GateConfig(mode=mode)
-    graded = {
-        missed: Attempt(
-            grades=[Grade(text=t, outcome="fail" if t == missed else "pass", evidence="") for t in ASSERTIONS]
-        )
-        for missed in (None, *ASSERTIONS)
-    }
+    """Simulates `pulls` pull requests. A failing trial fails one assertion, chosen at random."""
+    dice = random.Random(0)
+    gate = GateConfig(mode=mode)
+    runs = 0
+    attempts = {failing: _attempt(failing) for failing in (None, *ASSERTIONS)}
 
-    def at(rate: float) -> RunTrial:
-        async def draw(trial: int) -> Attempt:
+    def passing_at(rate: float) -> RunTrial:
+        async def run_trial(trial: int) -> Attempt:
             nonlocal runs
             runs += 1
-            return graded[None if chance.random() < rate else chance.choice(ASSERTIONS)]
+            return attempts[None if dice.random() < rate else dice.choice(ASSERTIONS)]
 
-        return draw
+        return run_trial
 
     async def outcome(before: float, after: float) -> Outcome:
-        return (await run_trials(at(after), lambda: BaseBranchRun(at(before), set(ASSERTIONS)), gate, Turn())).outcome
+        base_run = BaseBranchRun(passing_at(before), set(ASSERTIONS))
+        return (await run_trials(passing_at(after), lambda: base_run, gate, Turn())).outcome
 
     async def outcomes() -> list[list[Outcome]]:
         return [[await outcome(*rates) for rates in zip(base, head, strict=True)] for _ in range(pulls)]
@@ -55,10 +55,16 @@ def simulate(base: Sequence[float], head: Sequence[float], mode: Literal["strict
     )
 
 
+def _attempt(failing: str | None) -> Attempt:
+    grades = [Grade(text=text, outcome="fail" if text == failing else "pass", evidence="") for text in ASSERTIONS]
+    return Attempt(grades=grades)
+
+
 def main(pulls: int = 5_000) -> None:
     for name, suite in {"20 cases at 90%": STEADY, "16 at 90%, 4 at 50%": SHAKY}.items():
         for mode in ("strict", "regression"):
-            harmless, harmful = (simulate(suite, head, mode, pulls) for head in (suite, [0.1, *suite[1:]]))
+            harmless = simulate(suite, suite, mode, pulls)
+            harmful = simulate(suite, [0.1, *suite[1:]], mode, pulls)
             print(
                 f"{name:20} {mode:11} a harmless change is blocked {harmless.blocked:5.1%} and costs "
                 f"{harmless.cost:.2f}; a drop from 90% to 10% is caught {harmful.caught:.1%}"

@@ -222,7 +222,9 @@ def test_two_checks_with_one_description_are_weighed_apart(repo, models, run):
     repo.skill(case(*checks), body="Ruined.")
     models.agent = lambda call: "no" if "Ruined" in call.system else "hello"
     reason = run("--base", base, "--no-fix").steps["greet/1"]["reason"]
-    assert re.fullmatch(r"regression: “It greets.” held in 0 of \d trials, and in (\d) of \1 on the base", reason)
+    assert re.fullmatch(
+        r"regression: “It greets.” passed in 0 of \d trials, and in (\d) of \1 on the base branch", reason
+    )
 
 
 @pytest.mark.parametrize("change", ["keys", "spaces", "line endings", "file", "namesake"])

@@ -93,7 +93,7 @@ def test_a_new_case_must_pass_most_of_its_trials(models, compared, answers, outc
 def test_sampling_that_is_cut_short_is_a_gap(models, compared):
     models.agent = lambda call: "no"
     ran = compared(case("Says hello"), flags=("--max-tokens", 12_000))
-    assert (ran.verdict, "the sampling was cut short" in ran.reason) == (GAP, True)
+    assert (ran.verdict, "the extra trials stopped early" in ran.reason) == (GAP, True)
 
 
 def test_an_outage_on_the_base_tolerates_nothing(models, compared):

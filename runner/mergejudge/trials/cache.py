@@ -1,10 +1,12 @@
-"""What agents made and judges decided, under keys that hold all that could change it. Only results are kept."""
+"""Caches agents' outputs and judges' grades, under keys that cover everything that could change them.
+
+Errors are never cached.
+"""
 
 import hashlib
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -25,122 +27,146 @@ from mergejudge.sandbox.archive import mode_of
 from mergejudge.sandbox.provider import Sandboxes
 from mergejudge.trials.cache_store import CacheStore
 
-MAX_RULINGS = 20  # for one question: each is about another state of what the judge looked at
+MAX_CACHED_GRADINGS = 20  # for one question. Each is for another state of the files that the judge opened
 
 V = TypeVar("V", bound=Value)
 
 
-class _Ruling(Value):
+class _CachedGrading(Value):
     grades: list[Grade] = []
     replies: list[str] = []
     looks: list[list[Look]] = []
 
-    def stands(self, judge_input: JudgeInput) -> bool:
-        readings = ((judge_input.reading(), looks) for looks in self.looks)
-        return all(look.is_unchanged(reading) for reading, looks in readings for look in looks)
+    def is_current(self, judge_input: JudgeInput) -> bool:
+        """Whether the files that the judge opened still read the same."""
+        for looks in self.looks:
+            reading = judge_input.reading()
+            if not all(look.is_unchanged(reading) for look in looks):
+                return False
+        return True
 
 
-class _Rulings(Value):
-    newest_first: list[_Ruling] = []
+class _CachedGradings(Value):
+    newest_first: list[_CachedGrading] = []
 
 
 class ResultCache:
-    """A `sample` tells apart the draws of one thing: by its case, trial and attempt."""
+    """A `run_key`, such as the case, trial and attempt, gives each repeat of the same call an entry of its own."""
 
     def __init__(self, store: CacheStore, sandboxes: Sandboxes, passed: Mapping[str, str], mask: Mask) -> None:
         self.hits = 0
-        self._store, self._sandboxes, self._passed, self._mask = store, sandboxes, dict(passed), mask
-        # Matchers read the work as it was, and no secret may be stored.
+        self._store = store
+        self._sandboxes = sandboxes
+        self._passed = dict(passed)
+        self._mask = mask
+        # No secret may be stored, yet matchers must read an output as it was. So secrets are swapped out and back in.
         self._placeholders = Placeholders(passed.values())
-        self._state = cache(_state)
+        self._exact_state = cache(_exact_state)
 
-    async def run_agent(self, agent: Agent, job: AgentTask, sample: object, obstacle: str | None = None) -> AgentOutput:
-        """`obstacle` says why no new work may be made. Raises NoResult."""
-        key = self._key(agent.identity, self._described(job), sample) if self._store.is_on else None
-        kept = self._recall(key, AgentOutput)
-        if kept and (not kept.image or kept.image == await self._sandboxes.identify(job.sandbox.image)):
+    async def run_agent(
+        self, agent: Agent, task: AgentTask, run_key: object, blocked_because: str | None = None
+    ) -> AgentOutput:
+        """With `blocked_because`, only a cached output can be returned. Raises NoResult."""
+        key = self._key(agent.identity, self._describe(task), run_key) if self._store.is_on else None
+        cached = self._load(key, AgentOutput)
+        if cached and (not cached.image or cached.image == await self._sandboxes.identify(task.sandbox.image)):
             self.hits += 1
-            return self._placeholders.restore(kept)
-        if obstacle:
-            raise Blocked(obstacle)
+            return self._placeholders.restore(cached)
+        if blocked_because:
+            raise Blocked(blocked_because)
         started = time.monotonic()
-        work = (await agent.attempt(job)).model_copy(update={"duration_ms": round((time.monotonic() - started) * 1000)})
-        is_silent = work.empty and not work.tool_calls  # which is as likely an outage
-        if not is_silent and not self._may_rest_on_the_outside(agent, job, work):
-            self._keep_work(key, work)
-        return work
+        output = await agent.attempt(task)
+        output = output.model_copy(update={"duration_ms": round((time.monotonic() - started) * 1000)})
+        may_be_an_outage = output.empty and not output.tool_calls
+        if not may_be_an_outage and not self._may_have_used_the_network(agent, task, output):
+            self._save_output(key, output)
+        return output
 
     async def grade(
-        self, panel: JudgePanel, sample: object, judge_input: JudgeInput, assertions: Sequence[str]
+        self, panel: JudgePanel, run_key: object, judge_input: JudgeInput, assertions: Sequence[str]
     ) -> Grading:
-        """A grade holds all its votes. Only the assertions that have none yet go to the jury."""
-        seats = [model.identity for model in panel.models]
-        asked = [judge_input.question(assertions, ()), [each.base64 for each in judge_input.attachments]]
-        key = self._key(seats if any(seats) else None, panel.quorum, asked, sample)
-        rulings, kept = (self._recall(key, _Rulings) or _Rulings()).newest_first, _Ruling()
-        for ruling in rulings:
-            if not ruling.looks or await in_thread(lambda: ruling.stands(judge_input)):  # noqa: B023
-                kept, self.hits = ruling, self.hits + 1
-                break
-        grades = {grade.text: grade for grade in kept.grades}
+        """Only the assertions with no cached grade go to the judges. A cached grade includes all its votes."""
+        judges = [model.identity for model in panel.models]
+        question = [judge_input.question(assertions, ()), [each.base64 for each in judge_input.attachments]]
+        key = self._key(judges if any(judges) else None, panel.quorum, question, run_key)
+        stored = (self._load(key, _CachedGradings) or _CachedGradings()).newest_first
+        cached = await self._first_current(stored, judge_input)
+
+        grades = {grade.text: grade for grade in cached.grades}
         missing = [text for text in assertions if text not in grades]
         fresh = await panel.decide(judge_input, missing) if missing else Grading([])
-        replies = [*kept.replies, *fresh.replies]
+        replies = [*cached.replies, *fresh.replies]
         if decided := [grade for grade in fresh.grades if grade.outcome != "unknown"]:
-            ruling = _Ruling(grades=[*kept.grades, *decided], replies=replies, looks=[*kept.looks, *fresh.looks])
-            others = [each for each in rulings if each is not kept]
-            self._keep(key, _Rulings(newest_first=[ruling, *others][:MAX_RULINGS]))
+            looks = [*cached.looks, *fresh.looks]
+            updated = _CachedGrading(grades=[*cached.grades, *decided], replies=replies, looks=looks)
+            others = [each for each in stored if each is not cached]
+            self._save(key, _CachedGradings(newest_first=[updated, *others][:MAX_CACHED_GRADINGS]))
         grades |= {grade.text: grade for grade in fresh.grades}
         return Grading([grades[text] for text in assertions], fresh.error, replies)
 
     async def derive_checks(self, goal: str, model: Model) -> Derived:
-        """Raises NoResult."""
-        if kept := self._recall(key := self._key(model.identity, "derive", goal), Derived):
+        """The checks that a model writes for a change's goal. Raises NoResult."""
+        key = self._key(model.identity, "derive", goal)
+        if cached := self._load(key, Derived):
             self.hits += 1
-            return kept
-        self._keep(key, derived := await derive(goal, model))
+            return cached
+        derived = await derive(goal, model)
+        self._save(key, derived)
         return derived
 
-    def _may_rest_on_the_outside(self, agent: Agent, job: AgentTask, work: AgentOutput) -> bool:
-        """No key can hold what a service answered. The local sandbox cannot keep a program from the network."""
+    async def _first_current(self, stored: list[_CachedGrading], judge_input: JudgeInput) -> _CachedGrading:
+        """An empty grading if none is current."""
+        for grading in stored:
+            if not grading.looks or await in_thread(partial(grading.is_current, judge_input)):
+                self.hits += 1
+                return grading
+        return _CachedGrading()
+
+    def _may_have_used_the_network(self, agent: Agent, task: AgentTask, output: AgentOutput) -> bool:
+        """No key can cover what a service answered. The local sandbox cannot keep a program off the network."""
         is_a_local_program = self._sandboxes.kind == "local" and agent.tools is None
-        return work.image is not None and (job.sandbox.network or is_a_local_program)
+        return output.image is not None and (task.sandbox.network or is_a_local_program)
 
-    def _described(self, job: AgentTask) -> object:
-        last = job.previous
+    def _describe(self, task: AgentTask) -> object:
+        state = self._exact_state
         skills = [
-            [skill.folder_name, skill.instructions, {name: self._state(path) for name, path in skill.files.items()}]
-            for skill in job.installed
+            [skill.folder_name, skill.instructions, {name: state(path) for name, path in skill.files.items()}]
+            for skill in task.installed
         ]
+        last = task.previous
         return [
-            [job.prompt, job.replies, job.auto_reply, job.critique, job.lists_inputs],
-            [(found.path, self._state(found.source)) for found in job.inputs],
-            [skills, bool(job.offered), sorted(job.watched)],
+            [task.prompt, task.replies, task.auto_reply, task.critique, task.lists_inputs],
+            [(each.path, state(each.source)) for each in task.inputs],
+            [skills, bool(task.offered), sorted(task.watched)],
             last and [last.said, {name: hashlib.sha256(content).hexdigest() for name, content in last.files.items()}],
-            [self._sandboxes.kind, job.sandbox.model_dump(), self._passed],
+            [self._sandboxes.kind, task.sandbox.model_dump(), self._passed],
         ]
 
-    def _key(self, who: object, *what: object) -> str | None:
-        return fingerprint([_own_code(), who, what]) if who and self._store.is_on else None
+    def _key(self, identity: object, *content: object) -> str | None:
+        """None if the result cannot be cached."""
+        return fingerprint([_own_code(), identity, content]) if identity and self._store.is_on else None
 
-    def _recall(self, key: str | None, kind: type[V]) -> V | None:
-        with suppress(ValueError):
-            return kind.model_validate_json(content) if key and (content := self._store.get(key)) else None
-        return None
+    def _load(self, key: str | None, value_type: type[V]) -> V | None:
+        content = self._store.get(key) if key else None
+        try:
+            return value_type.model_validate_json(content) if content else None
+        except ValueError:
+            return None
 
-    def _keep_work(self, key: str | None, work: AgentOutput) -> None:
-        """Not if a secret is left in it, as in an archive: masked, it might be graded otherwise."""
+    def _save_output(self, key: str | None, output: AgentOutput) -> None:
+        """Skips an output with a secret that cannot be swapped out, as in an archive. Masking could alter its grade."""
         if key:
-            hidden = self._placeholders.hide(work)
-            if self._mask(hidden) == hidden and self._placeholders.restore(hidden) == work:
+            hidden = self._placeholders.hide(output)
+            if self._mask(hidden) == hidden and self._placeholders.restore(hidden) == output:
                 self._store.put(key, hidden.model_dump_json().encode())
 
-    def _keep(self, key: str | None, value: Value) -> None:
+    def _save(self, key: str | None, value: Value) -> None:
         if key:
             self._store.put(key, self._mask(value).model_dump_json().encode())
 
 
-def _state(file: Path) -> str:
+def _exact_state(file: Path) -> str:
+    """Unlike repo.tree.file_state, it tells a link from its target, and a Git LFS pointer from the real file."""
     if file.is_symlink():
         return f"link {file.readlink()}"
     with file.open("rb") as stream:
@@ -149,7 +175,7 @@ def _state(file: Path) -> str:
 
 @cache
 def _own_code() -> str:
-    """Another prompt, tool or rule of ours gives other results."""
+    """Part of every key, since a change to our prompts, tools or rules can change a result."""
     package = Path(__file__).parent.parent
-    files = sorted(file for kind in ("*.py", "*.j2") for file in package.rglob(kind))
+    files = sorted(file for pattern in ("*.py", "*.j2") for file in package.rglob(pattern))
     return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()

@@ -1,4 +1,4 @@
-"""Results by content, in a folder. What cannot be read, or was not written with our secret, is a miss.
+"""The cache's folder, with one file for each key. An entry that is damaged or has another secret is a miss.
 
 Entries are encrypted, since they travel in artifacts, which anyone who can read the repository can download.
 """
@@ -11,6 +11,7 @@ import uuid
 import zlib
 from contextlib import suppress
 from functools import cached_property
+from math import ceil
 from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
@@ -20,17 +21,19 @@ MAX_BYTES = 500_000_000
 FOLDER = "results-1"
 _BLOCK = 4096
 _NONCE_BYTES = 12
-_OURS = re.compile(r"[0-9a-f]{32}(\.[0-9a-f]{32})?")
-_MARKS = {".gitignore": "*\n", "CACHEDIR.TAG": "Signature: 8a477f597d28d172789f06886806bc55\n"}
+_DRAFT_SECONDS = 3600  # an older draft was left by a run that was killed
+_ENTRY_NAME = re.compile(r"[0-9a-f]{32}(\.[0-9a-f]{32})?")
+_MARKER_FILES = {".gitignore": "*\n", "CACHEDIR.TAG": "Signature: 8a477f597d28d172789f06886806bc55\n"}
 
 
 class CacheStore:
     def __init__(self, parent: Path | None, secret: str = "", max_bytes: int = MAX_BYTES) -> None:
         self.error: str | None = None
         self._folder = parent and parent / FOLDER
-        self._secret, self._max_bytes = secret.encode(errors="replace"), max_bytes
+        self._secret = secret.encode(errors="replace")
+        self._max_bytes = max_bytes
         self._written = 0
-        self._is_made = False
+        self._folder_exists = False
 
     @property
     def is_on(self) -> bool:
@@ -44,17 +47,18 @@ class CacheStore:
             content = file.read_bytes() if file.is_file() and file.stat().st_size <= self._max_bytes else b""
             packed = self._cipher.decrypt(content[:_NONCE_BYTES], content[_NONCE_BYTES:], key.encode())
             with suppress(OSError):
-                os.utime(file)  # the least recently used go first, and action/results.sh finds the used ones
+                os.utime(file)  # marks the entry as used, for prune() and for action/results.sh
             return zlib.decompress(packed)
         return None
 
     def put(self, key: str, value: bytes) -> None:
         if self._folder is None:
             return
-        packed, draft = zlib.compress(value, 1), self._folder / f"{key}.{uuid.uuid4().hex}"
+        packed = zlib.compress(value, 1)
+        draft = self._folder / f"{key}.{uuid.uuid4().hex}"
         try:
-            if not self._is_made:
-                self._make(self._folder)
+            if not self._folder_exists:
+                self._create(self._folder)
             nonce = os.urandom(_NONCE_BYTES)
             draft.write_bytes(nonce + self._cipher.encrypt(nonce, packed, key.encode()))
             draft.replace(self._folder / key)
@@ -67,27 +71,36 @@ class CacheStore:
             self.prune()
 
     def prune(self) -> None:
-        """Down to the bound. A draft that is an hour old was left by a run that was killed."""
+        """Deletes the least recently used entries until the folder fits its size limit, and abandoned drafts."""
         if self._folder is None or not self._written:
             return
-        self._written, room, found = 0, self._max_bytes, []
-        with suppress(OSError), os.scandir(self._folder) as entries:
-            for entry in entries:
-                with suppress(OSError):  # another run may be pruning too
-                    found += [(entry.stat(), entry.name)] if _OURS.fullmatch(entry.name) else []
-        for status, name in sorted(found, key=lambda each: -each[0].st_mtime):
-            room -= -(-status.st_size // _BLOCK) * _BLOCK
-            if status.st_mtime < time.time() - 3600 if "." in name else room < 0:
+        self._written = 0
+        room = self._max_bytes
+        for name, status in _newest_first(self._folder):
+            room -= ceil(status.st_size / _BLOCK) * _BLOCK
+            is_draft = "." in name
+            must_go = status.st_mtime < time.time() - _DRAFT_SECONDS if is_draft else room < 0
+            if must_go:
                 with suppress(OSError):
                     (self._folder / name).unlink()
 
-    def _make(self, folder: Path) -> None:
+    def _create(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for name, text in _MARKS.items():
+        for name, text in _MARKER_FILES.items():
             with suppress(FileExistsError), (folder / name).open("x") as stream:
                 stream.write(text)
-        self._is_made = True
+        self._folder_exists = True
 
     @cached_property
     def _cipher(self) -> AESGCM:
         return AESGCM(hashlib.sha256(b"mergejudge cache\0" + self._secret).digest())
+
+
+def _newest_first(folder: Path) -> list[tuple[str, os.stat_result]]:
+    found = []
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if _ENTRY_NAME.fullmatch(entry.name):
+                with suppress(OSError):  # another run may be pruning too
+                    found.append((entry.name, entry.stat()))
+    return sorted(found, key=lambda each: -each[1].st_mtime)

@@ -1,4 +1,4 @@
-"""The stop rule, and which attempt wins."""
+"""Retries: when to stop, which attempt is the best, and what the agent is told about the last one."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from mergejudge.results.grades import Attempt
 
 
 def stop_reason(attempts: Sequence[Attempt], budget: int) -> Stop | None:
-    """None: try again. The budget counts the attempts after the first."""
+    """None means that another attempt should follow. The budget counts the attempts after the first."""
     last = attempts[-1]
     if last.all_passed:
         return Stop.PASSED
@@ -20,13 +20,13 @@ def stop_reason(attempts: Sequence[Attempt], budget: int) -> Stop | None:
 
 
 def best(attempts: Sequence[Attempt]) -> int:
-    """The index of the most passes, the earliest on a tie. A retry with an unknown cannot win."""
+    """The index of the earliest attempt with the most passes. A retry counts only if it was fully graded."""
     candidates = [index for index, attempt in enumerate(attempts) if index == 0 or attempt.graded]
     return max(candidates, key=lambda index: attempts[index].passed)
 
 
 def critique(attempt: Attempt) -> list[str]:
-    """The judge's evidence for each failure. Where it copies an assertion, that is withheld."""
+    """The judge's evidence for each failure. Quotes of an assertion are removed, since agents may not see those."""
     sentences = [grade.text.rstrip(".") for grade in attempt.grades if len(grade.text.split()) > 2 or grade.computed]
     points = [grade.evidence for grade in attempt.failures]
     for sentence in sentences:

@@ -1,4 +1,4 @@
-"""The trials of a task or a check, and the outcome that they amount to."""
+"""Runs the trials of a task or a check, adds more after a failure, and decides the outcome from them."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -10,16 +10,16 @@ from mergejudge.core.text import one_line, some
 from mergejudge.core.values import Label, Outcome
 from mergejudge.results.case_result import Trials
 from mergejudge.results.grades import Attempt
-from mergejudge.trials.sampling import Need, weigh, weigh_alone
+from mergejudge.trials.sampling import Need, compare_trials, label_without_base
 from mergejudge.trials.scheduler import Stage, Turn
 
 RunTrial = Callable[[int], Coroutine[None, None, Attempt]]  # by the trial's number
-_Question = frozenset[str]  # do these assertions hold together?
+_Group = frozenset[str]  # assertions that are tested together. A trial passes a group if it passes them all
 
 
 @dataclass(frozen=True)
 class BaseBranchRun:
-    """The same case on the base."""
+    """The same case on the base branch."""
 
     run_trial: RunTrial
     assertions: set[str]
@@ -29,9 +29,9 @@ class BaseBranchRun:
 class TrialsOutcome:
     outcome: Outcome
     trials: Trials
-    shown: int  # the index of the trial that stands for all
+    shown: int  # the index of the trial that reports show
     error: str = ""  # why there is no result
-    witness: str = ""  # the assertion that got worse, where the counts of whole trials do not show it
+    regression: str = ""  # names the assertion that got worse, where the counts of whole trials do not show it
 
     @property
     def attempt(self) -> Attempt:
@@ -39,14 +39,16 @@ class TrialsOutcome:
 
     @property
     def repeated_trials(self) -> Trials | None:
-        return self.trials if self.trials.head[1:] else None
+        """None if there was only one trial."""
+        return self.trials if len(self.trials.head) > 1 else None
 
-    def reason(self, alone: str) -> str:
-        """`alone` is what a single trial would say."""
+    def reason(self, single_trial_reason: str) -> str:
         if not self.repeated_trials:
-            return self.error or alone
+            return self.error or single_trial_reason
+        if self.error:
+            return f"{self.error} ({self.trials})"
         label = f"{self.trials.label}: " if self.trials.label else ""
-        return f"{self.error} ({self.trials})" if self.error else f"{label}{self.witness or self.trials}"
+        return f"{label}{self.regression or self.trials}"
 
 
 async def run_trials(
@@ -56,77 +58,108 @@ async def run_trials(
         others = [group.create_task(run_trial(number)) for number in range(2, gate.trials + 1)]
         first = await run_trial(1)
     head = [first, *(each.result() for each in others)]
-    trials, failed = Trials(planned=len(head), head=head), [n for n, each in enumerate(head) if each.failures]
-    at_best = 1 - len(failed) / len(head)
-    if max(at_best, round(at_best, 2)) < gate.min_pass_rate or not at_best:  # 0.67 is how people write two of three
-        if gate.mode == "strict":
-            return TrialsOutcome(Outcome.FAIL, trials, failed[0])
-        await turn.wait_for(Stage.EXTRA_TRIALS)
-        try:
-            base_run = find_base()
-        except NoResult as cause:
-            alone = await _investigate(run_trial, None, head, failed[0])
-            error = f"it fails, and may on the base too, but {cause}"
-            return replace(alone, outcome=Outcome.GAP, error=error) if alone.outcome is Outcome.FAIL else alone
-        return await _investigate(run_trial, base_run, head, failed[0])
-    if (ungraded := next((n for n, each in enumerate(head) if not each.graded and n not in failed), None)) is not None:
-        return _unproven(trials, ungraded, head[ungraded], "")
-    return TrialsOutcome(Outcome.PASS, trials, next(n for n, each in enumerate(head) if each.all_passed))
+    trials = Trials(planned=len(head), head=head)
+    failed = [index for index, trial in enumerate(head) if trial.failures]
+
+    if _reaches(1 - len(failed) / len(head), gate.min_pass_rate):
+        for index, trial in enumerate(head):
+            if not trial.graded and not trial.failures:
+                return _no_result(trials, index, trial)
+        return TrialsOutcome(Outcome.PASS, trials, next(index for index, trial in enumerate(head) if trial.all_passed))
+    if gate.mode == "strict":
+        return TrialsOutcome(Outcome.FAIL, trials, failed[0])
+
+    await turn.wait_for(Stage.EXTRA_TRIALS)
+    try:
+        base_run = find_base()
+    except NoResult as cause:
+        without_base = await _run_extra_trials(run_trial, None, head, failed[0])
+        if without_base.outcome is not Outcome.FAIL:
+            return without_base
+        error = f"it fails, and may fail on the base branch too, but {cause}"
+        return replace(without_base, outcome=Outcome.GAP, error=error)
+    return await _run_extra_trials(run_trial, base_run, head, failed[0])
 
 
-async def _investigate(
+def _reaches(pass_rate: float, minimum: float) -> bool:
+    """The rounded rate counts too, since people write two out of three as 0.67."""
+    return pass_rate > 0 and max(pass_rate, round(pass_rate, 2)) >= minimum
+
+
+async def _run_extra_trials(
     run_trial: RunTrial, base_run: BaseBranchRun | None, head: list[Attempt], shown: int
 ) -> TrialsOutcome:
-    """Each failed assertion is weighed too, so that one which the base fails cannot hide another."""
-    planned, base = len(head), list[Attempt]()
-    asked = {grade.text for grade in head[shown].grades}
-    failed = {grade.text for each in head for grade in each.failures}
-    old = asked & base_run.assertions if base_run else set()
-    groups = [asked - old, *({text} for text in sorted(failed & old)), old]
-    questions = list(dict.fromkeys(frozenset(group) for group in groups if group & failed))
+    """Adds trials to the head and the base until it is clear whether the change caused the failure."""
+    planned = len(head)
+    base: list[Attempt] = []
+    assertions = {grade.text for grade in head[shown].grades}
+    on_base = assertions & base_run.assertions if base_run else set()
+    groups = _groups_to_test(head, assertions, on_base)
 
     def so_far(label: Label | None = None) -> Trials:
         return Trials(planned=planned, head=head, base=base, label=label)
 
-    while questions:
-        findings: dict[_Question, Label | Need] = {}
-        for question in questions:
-            sides = [head, base] if question <= old else [head]
-            if unclear := next((each for side in sides for each in side if _holds(question, each) is None), None):
-                return _unproven(so_far(), shown, unclear, "the sampling was cut short: ")
-            marks = [[bool(_holds(question, each)) for each in side] for side in sides]
-            findings[question] = weigh(marks[0], marks[1], planned) if marks[1:] else weigh_alone(*marks)
-        for question, finding in findings.items():
-            if finding in (Label.REGRESSION, Label.NEW):
-                telling = next(n for n, each in enumerate(head) if not _holds(question, each))
-                is_hidden = finding is Label.REGRESSION and not any(each.all_passed for each in base)
-                witness = _witness(question, head, base) if is_hidden else ""
-                return TrialsOutcome(Outcome.FAIL, so_far(Label(finding)), telling, witness=witness)
-        if Need.MORE_THAN_ALLOWED in findings.values():
-            return TrialsOutcome(Outcome.GAP, so_far(), shown, "it may have got worse, but the trials cannot tell")
-        questions = [question for question, finding in findings.items() if isinstance(finding, Need)]
-        if questions and base_run and findings[questions[0]] is Need.BASE:
+    while groups:
+        results: dict[_Group, Label | Need] = {}
+        for group in groups:
+            is_compared = group <= on_base
+            for trial in [*head, *base] if is_compared else head:
+                if _passes(group, trial) is None:
+                    return _no_result(so_far(), shown, trial, prefix="the extra trials stopped early: ")
+            if is_compared:
+                results[group] = compare_trials(_outcomes(group, head), _outcomes(group, base), planned)
+            else:
+                results[group] = label_without_base(_outcomes(group, head))
+        for group, result in results.items():
+            if result in (Label.REGRESSION, Label.NEW):
+                return _failure(group, so_far(Label(result)))
+        if Need.MORE_THAN_ALLOWED in results.values():
+            return TrialsOutcome(Outcome.GAP, so_far(), shown, "it may have got worse, but the trials are inconclusive")
+        groups = [group for group, result in results.items() if isinstance(result, Need)]
+        if groups and base_run and results[groups[0]] is Need.BASE:
             base.append(await base_run.run_trial(len(base) + 1))
-        elif questions:
+        elif groups:
             head.append(await run_trial(len(head) + 1))
-    if unclear := next((each for each in head if not each.graded), None):
-        return _unproven(so_far(), shown, unclear, "")
-    is_flaky = any(each.all_passed for each in head) or not base
+
+    for trial in head:
+        if not trial.graded:
+            return _no_result(so_far(), shown, trial)
+    is_flaky = any(trial.all_passed for trial in head) or not base
     return TrialsOutcome(Outcome.TOLERATED, so_far(Label.FLAKY if is_flaky else Label.PRE_EXISTING), shown)
 
 
-def _witness(question: _Question, head: list[Attempt], base: list[Attempt]) -> str:
-    here, there = (f"{sum(bool(_holds(question, each)) for each in side)} of {len(side)}" for side in (head, base))
-    return f"“{one_line(some(sorted(question)), 200)}” held in {here} trials, and in {there} on the base"
+def _groups_to_test(head: list[Attempt], assertions: set[str], on_base: set[str]) -> list[_Group]:
+    """Each failed assertion is also tested alone, so that one which fails on the base too cannot hide another."""
+    failed = {grade.text for trial in head for grade in trial.failures}
+    groups = [assertions - on_base, *({text} for text in sorted(failed & on_base)), on_base]
+    return list(dict.fromkeys(frozenset(group) for group in groups if group & failed))
 
 
-def _holds(assertions: _Question, attempt: Attempt) -> bool | None:
-    outcomes = {grade.outcome for grade in attempt.grades if grade.text in assertions}
-    return False if "fail" in outcomes else True if outcomes == {"pass"} else None
+def _failure(group: _Group, trials: Trials) -> TrialsOutcome:
+    head = _outcomes(group, trials.head)
+    base = _outcomes(group, trials.base)
+    regression = ""
+    if trials.label is Label.REGRESSION and not any(trial.all_passed for trial in trials.base):
+        regression = (
+            f"“{one_line(some(sorted(group)), 200)}” passed in {sum(head)} of {len(head)} trials, "
+            f"and in {sum(base)} of {len(base)} on the base branch"
+        )
+    return TrialsOutcome(Outcome.FAIL, trials, head.index(False), regression=regression)
 
 
-def _unproven(trials: Trials, shown: int, cause: Attempt, lead: str) -> TrialsOutcome:
-    unknown = next((each.evidence for each in cause.grades if each.outcome == "unknown"), "")
-    return TrialsOutcome(
-        Outcome.BLOCKED if cause.blocked else Outcome.GAP, trials, shown, lead + (cause.error or unknown)
-    )
+def _outcomes(group: _Group, trials: list[Attempt]) -> list[bool]:
+    return [bool(_passes(group, trial)) for trial in trials]
+
+
+def _passes(group: _Group, trial: Attempt) -> bool | None:
+    """None if nothing in the group failed, but not all of it was graded."""
+    outcomes = {grade.outcome for grade in trial.grades if grade.text in group}
+    if "fail" in outcomes:
+        return False
+    return True if outcomes == {"pass"} else None
+
+
+def _no_result(trials: Trials, shown: int, ungraded: Attempt, prefix: str = "") -> TrialsOutcome:
+    evidence = next((grade.evidence for grade in ungraded.grades if grade.outcome == "unknown"), "")
+    outcome = Outcome.BLOCKED if ungraded.blocked else Outcome.GAP
+    return TrialsOutcome(outcome, trials, shown, prefix + (ungraded.error or evidence))

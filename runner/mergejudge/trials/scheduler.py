@@ -1,5 +1,7 @@
-"""Decides when each case runs. Under a budget, all cases finish one stage before any starts the next, so that
-what matters most is paid for first."""
+"""Decides when each case runs.
+
+With a spending cap, all cases finish one stage before any starts the next, so the most important runs come first.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -16,7 +18,7 @@ class Stage(IntEnum):
 
 
 class Turn:
-    """One case's place in the schedule. Without a scheduler, it waits for nobody."""
+    """One case's place in the schedule. Without a scheduler, it never waits."""
 
     def __init__(self, scheduler: "Scheduler | None" = None) -> None:
         self._scheduler = scheduler
@@ -29,9 +31,9 @@ class Turn:
     async def wait_for(self, stage: Stage) -> None:
         """Waits until every case is done with the stages before this one."""
         if self._scheduler and stage > self.stage:
-            left = self.stage
+            previous = self.stage
             self.stage = stage
-            await self._scheduler.advance(left, stage)
+            await self._scheduler.advance(previous, stage)
 
 
 class Scheduler:
@@ -41,7 +43,7 @@ class Scheduler:
         self._cases = 0
         self._slot_count = 0
         self._slots = asyncio.Semaphore(0)
-        self._behind = dict.fromkeys(Stage, 0)  # how many cases have not reached each stage
+        self._not_yet_at = dict.fromkeys(Stage, 0)  # how many cases have not reached each stage
         self._opened = {stage: asyncio.Event() for stage in Stage}
 
     def expect(self, cases: int) -> None:
@@ -50,7 +52,7 @@ class Scheduler:
             return
         self._cases += cases
         for stage in Stage:
-            self._behind[stage] += cases
+            self._not_yet_at[stage] += cases
             self._opened[stage].clear()
         # Twice as many cases as calls keep every call busy, and rounds of equal size leave no short last one.
         rounds = max(1, self._cases // (2 * self._concurrency))
@@ -64,17 +66,17 @@ class Scheduler:
         async with self._slots:
             turn = Turn(self if self._is_staged else None)
             yield turn
-            self._move(turn.stage, Stage.CONTROLS)
+            self._record_progress(turn.stage, Stage.CONTROLS)
 
-    async def advance(self, left: Stage, reached: Stage) -> None:
-        self._move(left, reached)
+    async def advance(self, previous: Stage, reached: Stage) -> None:
+        self._record_progress(previous, reached)
         self._slots.release()
         await self._opened[reached].wait()
         await self._slots.acquire()
 
-    def _move(self, left: Stage, reached: Stage) -> None:
+    def _record_progress(self, previous: Stage, reached: Stage) -> None:
         for stage in Stage:
-            if left < stage <= reached:
-                self._behind[stage] -= 1
-                if not self._behind[stage]:
+            if previous < stage <= reached:
+                self._not_yet_at[stage] -= 1
+                if not self._not_yet_at[stage]:
                     self._opened[stage].set()
