@@ -19,4 +19,7 @@ class SkippingClock(Clock):
 
 def skip_waits():
     """For every clock in this process."""
-    Clock.skipped, Clock.now, Clock.sleep = 0.0, SkippingClock.now, SkippingClock.sleep
+    assert {"now", "sleep"} <= vars(Clock).keys(), "the clock's methods were renamed"
+    Clock.skipped = 0.0
+    Clock.now = SkippingClock.now
+    Clock.sleep = SkippingClock.sleep

@@ -1,0 +1,44 @@
+"""A whole kind of case: each line of smoke.txt is a command that must succeed. They all share one sandbox."""
+
+from functools import cache
+
+from mergejudge.backstop.checkout import open_checkout
+from mergejudge.cases.case import Case
+from mergejudge.cases.discovery import Discovery
+from mergejudge.cases.kind import CaseKind
+from mergejudge.core.errors import NoResult
+from mergejudge.core.values import Outcome
+from mergejudge.results.case_result import BackstopResult
+
+FILE = "smoke.txt"
+
+
+class SmokeCase(Case):
+    kind: str = "smoke"
+
+
+@cache
+def find_commands(snapshot):
+    lines = enumerate(snapshot.tree.text(FILE).splitlines(), 1)
+    cases = [SmokeCase(id=f"smoke/{number}", file=FILE, line=number, prompt=line) for number, line in lines]
+    return Discovery(cases, files=[FILE])
+
+
+class Smoke(CaseKind[SmokeCase]):
+    def discover(self, snapshot):
+        return find_commands(snapshot)
+
+    async def run(self, cases, change, services):
+        waiting = list(cases)
+        image = change.head.config.sandbox.image
+        try:
+            async with open_checkout(change.head.tree, services.sandboxes, image, None, {}) as sandbox:
+                for case in cases:
+                    done = await sandbox.run(case.prompt, 60)
+                    outcome = Outcome.PASS if done.exit_code == 0 else Outcome.FAIL
+                    details = BackstopResult(command=case.prompt, exit_code=done.exit_code, output_tail=done.output)
+                    services.record(case.result(outcome, f"exit code {done.exit_code}", details))
+                    waiting.remove(case)
+        except NoResult as error:
+            for case in waiting:
+                services.record(case.result(error.outcome, str(error)))
