@@ -16,7 +16,7 @@ from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.errors import NoResult, UserError
 from mergejudge.github.suggestions import _lies_in
 from mergejudge.judge.structured import _results
-from mergejudge.judge.voter import Fault
+from mergejudge.judge.voter import InvalidReply
 from mergejudge.llm.model import Reply
 from mergejudge.repo.diff import Content, patch_of
 from mergejudge.repo.tree import Tree
@@ -176,7 +176,7 @@ def test_a_damaged_log_is_green_only_while_it_says_pass():
 
 def test_a_damaged_judges_reply_never_becomes_a_pass():
     for text in damaged(json.loads(cited("fail", "a quote", "a.py", 3))):
-        with suppress(Fault):
+        with suppress(InvalidReply):
             assert [each.outcome for each in _results(Reply(text), 1)] == ["fail"], text
 
 

@@ -1,1 +1,1 @@
-"""Grading: computed matchers, and a model's votes on the rest."""
+"""Grades assertions: matchers are computed, and one or more judge models vote on the rest."""

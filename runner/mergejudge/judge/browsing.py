@@ -1,4 +1,4 @@
-"""Read-only tools over a repository. Their answers are bounded, whatever its size."""
+"""The read-only tools with which a judge lists, reads and searches a repository. Every answer has a size limit."""
 
 import unicodedata
 from collections import Counter
@@ -33,10 +33,13 @@ TOOLS = (
 
 class Browser:
     def __init__(self, tree: Tree, hidden: set[str], diff: str, mask: Mask) -> None:
-        self._tree, self._hidden, self._diff, self._mask = tree, hidden, diff, mask
+        self._tree = tree
+        self._hidden = hidden
+        self._diff = diff
+        self._mask = mask
 
     def files_under(self, path: str) -> list[str]:
-        """By their real paths, so that no link leads anywhere new."""
+        """The files' real paths, so that a link cannot lead to a hidden file."""
         found = (real for _, real in self._tree.under(path.strip().strip("/")))
         return list(dict.fromkeys(real for real in found if real and real not in self._hidden))
 
@@ -54,14 +57,18 @@ class Browser:
         lines = [
             f"{name} ({count(n, 'file')})" if counted and name[-1:] == "/" else name for name, n in entries.items()
         ]
-        more = [f"And {len(lines) - MAX_ENTRIES:,} more. Use search."] if lines[MAX_ENTRIES:] else []
-        return printable("\n".join([*lines[:MAX_ENTRIES], *more]))
+        if len(lines) > MAX_ENTRIES:
+            lines = [*lines[:MAX_ENTRIES], f"And {len(lines) - MAX_ENTRIES:,} more. Use search."]
+        return printable("\n".join(lines))
 
     def page(self, text: str, start: int) -> tuple[str, range]:
-        """Also returns the numbers of the lines that it holds in full."""
-        lines, shown, room = text.split("\n"), list[str](), PAGE_CHARS
+        """One page of the text from line `start`, and the numbers of the lines that it shows in full."""
+        lines = text.split("\n")
+        shown: list[str] = []
+        chars_left = PAGE_CHARS
         for number, line in enumerate(lines[start - 1 :], start):
-            if (room := room - len(line) - 8) < 0:
+            chars_left -= len(line) + 8  # with its line number
+            if chars_left < 0:
                 if not shown:
                     return f"{number}| {line[:PAGE_CHARS]}\n[This line is cut. Use search for the rest.]", range(0)
                 return "\n".join([*shown, f"[It goes on, to line {len(lines)}.]"]), range(start, number)
@@ -70,15 +77,17 @@ class Browser:
 
     def search(self, pattern: str, paths: list[str]) -> "Found":
         """Raises ValueError and TimeoutError."""
-        wanted, searcher = f"(?im){pattern}", patterns.Searcher(SEARCH_SECONDS)
+        wanted = f"(?im){pattern}"
+        searcher = patterns.Searcher(SEARCH_SECONDS)
         patterns.check(wanted)
         found = Found()
         for path in paths:
-            if (text := self._read(path).text) is None:
+            text = self._read(path).text
+            if text is None:
                 found.skipped.append(path)
             for hit in _hits(searcher, wanted, text) if text else ():
                 if len(found.hits) == MAX_HITS:
-                    return replace(found, is_whole=False)
+                    return replace(found, is_complete=False)
                 found.hits.append((path, hit))
         return found
 
@@ -86,24 +95,26 @@ class Browser:
         if real == DIFF:
             return Part(DIFF, self._mask(self._diff))
         file = self._tree.root / real
-        return (
-            Part.of(real, file.read_bytes(), self._mask) if file.stat().st_size <= MAX_FILE_BYTES else Part(real, None)
-        )
+        if file.stat().st_size > MAX_FILE_BYTES:
+            return Part(real, None)
+        return Part.of(real, file.read_bytes(), self._mask)
 
 
 @dataclass
 class Found:
     hits: list[tuple[str, str]] = field(default_factory=list)  # path, line
-    skipped: list[str] = field(default_factory=list)  # no text
-    is_whole: bool = True
+    skipped: list[str] = field(default_factory=list)  # files that are not text
+    is_complete: bool = True
 
 
 def _hits(searcher: patterns.Searcher, wanted: str, text: str) -> Iterator[str]:
     content = unicodedata.normalize("NFC", text if patterns.names_hidden_characters(wanted) else printable(text))
-    at = number = 0
+    at = 0
+    number = 0
     while at <= len(content) and (found := searcher.search(wanted, content, at)):
         number += content.count("\n", at, found.start()) + 1
-        start, end = content.rfind("\n", 0, found.start()) + 1, content.find("\n", found.start())
+        start = content.rfind("\n", 0, found.start()) + 1
+        end = content.find("\n", found.start())
         end = len(content) if end < 0 else end
         yield f"{number}| {shorten(content[max(start, found.start() - 150) : min(end, found.start() + 1000)], 300)}"
         at = end + 1

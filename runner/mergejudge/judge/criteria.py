@@ -13,4 +13,4 @@ class Criteria:
     assertions: Sequence[Assertion]
     expected_output: str = ""
     inputs: Sequence[Input] = ()
-    notes: Sequence[str] = ()  # a person's, for the judge
+    notes: Sequence[str] = ()  # a reviewer's notes for the judge

@@ -1,4 +1,4 @@
-"""One vote's way through a repository, and whether its result rests on what it saw there."""
+"""Tracks what a judge reads in a repository during one vote, and rejects results that rest on what it did not read."""
 
 import re
 from collections import defaultdict
@@ -9,10 +9,10 @@ from mergejudge.core.values import Place
 from mergejudge.judge.browsing import DIFF, TOOLS, Browser
 from mergejudge.judge.parts import Part, attach_what_fits
 from mergejudge.judge.quotes import Quotable, normalise
-from mergejudge.judge.voter import Fault, Result, Vote
+from mergejudge.judge.voter import InvalidReply, ReplyEntry, Vote
 from mergejudge.llm.model import Attachment, ToolCall
 
-READ_CHARS = 240_000  # what one vote may get from its tools: about 60,000 tokens
+READ_CHARS = 240_000  # the most that one vote may get from its tools: about 60,000 tokens
 _LINE_NUMBER = re.compile(r"^(\S*:)? *\d+\| ?", re.MULTILINE)
 _DIFF_SIGN = re.compile(r"^[+-]", re.MULTILINE)
 
@@ -31,81 +31,98 @@ class Exploration:
         root: Part,
     ) -> None:
         self.attachments: list[Attachment] = []
-        self._browser, self._fence, self._required, self._room = browser, f"data-{fence}", required, READ_CHARS
-        self._has_diff, self._media = bool(diff), [part for part in shown if part.media]
-        self._met = dict.fromkeys(part.name for part in shown)  # files of which it has seen something
-        self._covered = {*self._met, *([DIFF] if diff and knows_diff else [])}  # read or searched in full
+        self._browser = browser
+        self._fence = f"data-{fence}"
+        self._required = required
+        self._chars_left = READ_CHARS
+        self._has_diff = bool(diff)
+        self._media = [part for part in shown if part.media]
+        self._seen = dict.fromkeys(part.name for part in shown)  # files that the judge has seen at least part of
+        self._covered = set(self._seen)  # files that it has read or searched in full
+        if diff and knows_diff:
+            self._covered.add(DIFF)
         self._lines: dict[str, set[int]] = defaultdict(set)
-        self._listings, self._refused = [root.text or ""], list[str]()
+        self._listings = [root.text or ""]
+        self._unreadable: list[str] = []  # files that it asked for and could not be shown
 
     def answer(self, call: ToolCall) -> str:
-        if fault := call.usage_error(TOOLS):
-            return fault
-        if self._room <= 0:
+        if error := call.usage_error(TOOLS):
+            return error
+        if self._chars_left <= 0:
             return 'You have read all that you may. Answer now, with "unknown" if you could not find out.'
         given = call.arguments
         if call.name == "search":
             found = self._search(given["pattern"], given["path"].strip())
         elif call.name == "read_file":
             found = self._read(given["path"].strip(), given["from_line"].strip())
-        elif found := self._browser.listing(given["path"]):
-            self._listings.append(found)
-        self._room -= len(found)
+        else:
+            found = self._browser.listing(given["path"])
+            if found:
+                self._listings.append(found)
+        self._chars_left -= len(found)
         return f"<{self._fence}>\n{found.replace(self._fence, 'data') or 'Nothing is there.'}\n</{self._fence}>"
 
-    def vote(self, result: Result) -> Vote:
+    def vote(self, result: ReplyEntry) -> Vote:
         quote = _LINE_NUMBER.sub("", result.quote or "").strip()
         source = self._source_of(quote, result.file) if quote else None
-        # A file's name, or a line that the change removed, is a true quote. But it shows no code, so it counts as none.
-        is_true = source or not quote or Quotable([*self._listings, *self._diff_texts]).holds(quote)
-        if result.outcome == "pass" and not is_true:
-            raise Fault(f"the quote for assertion {result.id} is not in any file that was read")
+        # A file's name or a removed line is a real quote, but it shows no current code, so it is not evidence.
+        is_real = source or not quote or Quotable([*self._listings, *self._diff_texts]).holds(quote)
+        if result.outcome == "pass" and not is_real:
+            raise InvalidReply(f"the quote for assertion {result.id} is not in any file that was read")
         if result.outcome != "unknown" and not (source and result.outcome == "fail"):
             unread = [path for path in self._required if path not in self._covered]
             if result.outcome == "pass" and not source:
-                unread += [*self._refused, *([DIFF] if self._has_diff and DIFF not in self._covered else [])]
+                unread += self._unreadable
+                if self._has_diff and DIFF not in self._covered:
+                    unread.append(DIFF)
             if unread:
-                raise Fault(f"assertion {result.id} was decided without reading {some(unread)}")
-            if not (source or self._covered or self._listings[1:] or (quote and is_true)):
-                raise Fault(f"assertion {result.id} was decided without reading a whole file or a whole search")
+                raise InvalidReply(f"assertion {result.id} was decided without reading {some(unread)}")
+            if not (source or self._covered or self._listings[1:] or (quote and is_real)):
+                raise InvalidReply(f"assertion {result.id} was decided without reading a whole file or a whole search")
         return Vote(result.outcome, result.evidence, quote if source else None, self._place(result, source, quote))
 
     @cached_property
     def _diff_texts(self) -> list[str]:
-        text = (diff.text or "") if self._has_diff and (diff := self._browser.part(DIFF)) else ""
+        """The diff as it is, and without its + and - signs."""
+        diff = self._browser.part(DIFF) if self._has_diff else None
+        text = (diff and diff.text) or ""
         return [text, _DIFF_SIGN.sub("", text)]
 
     def _source_of(self, quote: str, cited: str | None) -> Part | None:
-        """The file that holds it as it stands now. The cited one is tried first."""
-        real, paths = self._browser.real(cited or ""), [path for path in self._met if path != DIFF]
-        if any(map(Quotable(self._diff_texts).holds, filter(normalise, quote.split("...")))):
+        """The file that contains the quote now. The file that the judge cited is tried first."""
+        fragments = [each for each in quote.split("...") if normalise(each)]
+        paths = [path for path in self._seen if path != DIFF]
+        if any(map(Quotable(self._diff_texts).holds, fragments)):
             paths += re.findall(r"^\+\+\+ b/(.*?)\t?$", self._diff_texts[0], re.MULTILINE)
-        parts = [part for path in sorted(paths, key=lambda path: path != real) if (part := self._browser.part(path))]
-        for pieces in ([quote], [_DIFF_SIGN.sub("", quote)], list(filter(normalise, quote.split("...")))):
-            holders = [
-                next((part for part in parts if Quotable([part.text or ""]).holds(piece)), None) for piece in pieces
-            ]
-            if holders and all(holders) and all(map(str.strip, pieces)):
-                return holders[0]
+        cited_path = self._browser.real(cited or "")
+        paths.sort(key=lambda path: path != cited_path)
+        parts = [part for path in paths if (part := self._browser.part(path))]
+        for pieces in ([quote], [_DIFF_SIGN.sub("", quote)], fragments):
+            sources = [_first_containing(piece, parts) for piece in pieces]
+            if sources and all(sources) and all(map(str.strip, pieces)):
+                return sources[0]
         return None
 
-    def _place(self, result: Result, source: Part | None, quote: str) -> Place | None:
-        """The quote's own line, where the judge has miscounted."""
-        if (part := source or self._browser.part(result.file or "")) is None or part.name == DIFF:
+    def _place(self, result: ReplyEntry, source: Part | None, quote: str) -> Place | None:
+        """The file and line of a result. If the judge miscounted, the line where the quote really is."""
+        part = source or self._browser.part(result.file or "")
+        if part is None or part.name == DIFF:
             return None
-        lines, claimed = (part.text or "").split("\n"), result.line or 1
+        lines = (part.text or "").split("\n")
+        claimed = result.line or 1
         opening = normalise(quote.partition("\n")[0].partition("...")[0].lstrip("+")) if source else ""
         fitting = [number for number, line in enumerate(lines, 1) if opening and opening in normalise(line)]
         line = min(fitting, key=lambda number: abs(number - claimed), default=min(max(claimed, 1), len(lines)))
         return Place(file=part.name, line=line)
 
     def _read(self, path: str, from_line: str) -> str:
-        if (part := self._browser.part(path)) is None:
+        part = self._browser.part(path)
+        if part is None:
             return "No such file is in the repository."
         if part.text is None:
             return self._attach(part)
         page, numbers = self._browser.page(part.text, max(1, int(from_line[:9])) if from_line.isdecimal() else 1)
-        self._met[part.name] = None
+        self._seen[part.name] = None
         self._lines[part.name].update(numbers)
         if len(self._lines[part.name]) > part.text.count("\n"):
             self._covered.add(part.name)
@@ -115,7 +132,7 @@ class Exploration:
         if part.name not in self._covered:
             attached = attach_what_fits([*self._media, part])
             if not part.shown:
-                self._refused.append(part.name)
+                self._unreadable.append(part.name)
                 return "This file is binary or too large, and cannot be seen. What rests on it is unknown."
             self._media.append(part)
             self._covered.add(part.name)
@@ -124,11 +141,9 @@ class Exploration:
 
     def _search(self, pattern: str, folder: str) -> str:
         paths = [] if folder == DIFF else self._browser.files_under(folder)
-        paths += (
-            [DIFF]
-            if self._has_diff and folder in (DIFF, "", ".", "/") and (folder == DIFF or DIFF not in self._covered)
-            else []
-        )
+        is_the_root = folder in ("", ".", "/")
+        if self._has_diff and (folder == DIFF or (is_the_root and DIFF not in self._covered)):
+            paths.append(DIFF)
         if not paths:
             return ""
         try:
@@ -137,9 +152,17 @@ class Exploration:
             return f"The pattern is not valid: {error}"
         except TimeoutError:
             return "The search took too long. Simplify the pattern, or name a folder."
-        self._met |= dict.fromkeys(path for path, _ in found.hits)
-        self._covered |= set(paths).difference(found.skipped) if found.is_whole else set()
+        self._seen |= dict.fromkeys(path for path, _ in found.hits)
         lines = [printable(f"{path}:{hit}") for path, hit in found.hits] or ["No hit."]
-        lines += [] if found.is_whole else ["There are more hits. Narrow the search."]
-        skipped = f"Not searched, as they are no text: {count(len(found.skipped), 'file')}: {some(found.skipped, 20)}."
-        return "\n".join([*lines, *([printable(skipped)] if found.skipped else [])])
+        if found.is_complete:
+            self._covered |= set(paths).difference(found.skipped)
+        else:
+            lines.append("There are more hits. Narrow the search.")
+        if found.skipped:
+            files = f"{count(len(found.skipped), 'file')}: {some(found.skipped, 20)}"
+            lines.append(printable(f"Not searched, as they are no text: {files}."))
+        return "\n".join(lines)
+
+
+def _first_containing(quote: str, parts: list[Part]) -> Part | None:
+    return next((part for part in parts if Quotable([part.text or ""]).holds(quote)), None)

@@ -1,9 +1,12 @@
-"""The computed assertions. Their evidence becomes a critique, so it never repeats the text looked for."""
+"""Computes the assertions that need no model.
+
+Their evidence goes back to the agent as a critique, so it never repeats the text that a matcher looks for.
+"""
 
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -18,7 +21,7 @@ from mergejudge.results.grades import Mark
 from mergejudge.sandbox.archive import BY_PRODUCTS
 
 EMPTY = "The work is empty: there is no reply, and no file was written."
-_TRANSCRIPT = "transcript.md"  # other runners write the session there
+_TRANSCRIPT = "transcript.md"  # other eval runners write the conversation to this file
 _FENCED = re.compile(r"(?is)(```++|~~~++)[ \t]*(?:json)?[ \t]*[\r\n](.*)\1")
 # In a pattern: a digit, a percent or currency sign, or the English name of a month or a day.
 _PART_OF_A_NUMBER = re.compile(
@@ -29,28 +32,30 @@ _AT_ANY_DEPTH = "The path may be about the top folder or about every folder. Sta
 
 
 class _Finding(NamedTuple):
-    holds: bool | None
+    holds: bool | None  # None if it cannot be decided
     evidence: str
 
 
-def compute(matcher: Matcher, work: AgentOutput, inputs: Sequence[Input]) -> tuple[Mark, str]:
-    if matcher.negated and work.empty and matcher.test != "skill":
+def compute(matcher: Matcher, output: AgentOutput, inputs: Sequence[Input]) -> tuple[Mark, str]:
+    if matcher.negated and output.empty and matcher.test != "skill":
         return "fail", EMPTY
     try:
-        holds, evidence = _Check(matcher, work, inputs).result()
-        for other, doubt in _other_readings(matcher):
-            if holds is not None and _Check(other, work, inputs).result().holds is (not holds):
-                return "unknown", f"This check has two readings, and only one of them passes. {doubt}"
+        holds, evidence = _Check(matcher, output, inputs).result()
+        for other, advice in _other_interpretations(matcher):
+            if holds is not None and _Check(other, output, inputs).result().holds is (not holds):
+                return "unknown", f"This check can be read in two ways, and only one of them passes. {advice}"
     except TimeoutError:
         return "unknown", f"The pattern needs more than {patterns.SECONDS} s on this work. Simplify it."
     except RecursionError:
         return "unknown", "The JSON is nested too deeply to be read."
     except ValueError as error:
         return "unknown", f"The text or path to look for cannot be used: {error}."
-    return "unknown" if holds is None else "pass" if holds else "fail", evidence
+    if holds is None:
+        return "unknown", evidence
+    return ("pass" if holds else "fail"), evidence
 
 
-def _other_readings(matcher: Matcher) -> Iterable[tuple[Matcher, str]]:
+def _other_interpretations(matcher: Matcher) -> Iterable[tuple[Matcher, str]]:
     if matcher.doubt:
         yield matcher.model_copy(update={"operands": matcher.other_operands}), matcher.doubt
     if globs.has_wildcard(matcher.path) and "/" not in matcher.path:
@@ -58,31 +63,34 @@ def _other_readings(matcher: Matcher) -> Iterable[tuple[Matcher, str]]:
 
 
 class _Check:
-    def __init__(self, matcher: Matcher, work: AgentOutput, inputs: Sequence[Input]) -> None:
-        self._matcher, self._work, self._searcher = matcher, work, patterns.Searcher()
+    def __init__(self, matcher: Matcher, output: AgentOutput, inputs: Sequence[Input]) -> None:
+        self._matcher = matcher
+        self._output = output
+        self._searcher = patterns.Searcher()
         self._glob = globs.as_pattern(unicodedata.normalize("NFC", matcher.path.removeprefix("./")))
         self._files: dict[str, Callable[[], bytes]] = {
             found.path: found.source.read_bytes
             for found in inputs
-            if not (matcher.written_only or found.is_the_skill or found.path in work.deleted)
+            if not (matcher.written_only or found.is_the_skill or found.path in output.deleted)
         }
-        self._files |= {name: partial(bytes, content) for name, content in work.files.items()}
+        self._files |= {name: partial(bytes, content) for name, content in output.files.items()}
 
     def result(self) -> _Finding:
         if self._matcher.test in ("exists", "folder"):
             return self._existence()
         if self._matcher.test in ("text", "json"):
             return self._in_files() if self._matcher.path else self._in_texts([self._reply()])
-        return _in_the_session(self._matcher, self._work)
+        return _about_the_run(self._matcher, self._output)
 
     def _reply(self) -> tuple[str, Content]:
-        return "The reply", Content.of_text((self._matcher.whole and self._work.last_message) or self._work.said)
+        return "The reply", Content.of_text((self._matcher.whole and self._output.last_message) or self._output.said)
 
     def _existence(self) -> _Finding:
-        matcher, path = self._matcher, self._matcher.path
+        matcher = self._matcher
+        path = self._matcher.path
         parents = {str(parent) for name in self._files for parent in PurePosixPath(name).parents}
-        folders = sorted(filter(self._fits, {*self._work.folders, *parents} - {"."}))
-        files = sorted(filter(self._fits, self._files)) if matcher.test == "exists" else []
+        folders = sorted(filter(self._matches_glob, {*self._output.folders, *parents} - {"."}))
+        files = sorted(filter(self._matches_glob, self._files)) if matcher.test == "exists" else []
         if folders and not files and matcher.test == "exists" and "*" in path and not matcher.negated:
             return _Finding(
                 None, f"The check may ask for a file, or for a folder too. Only the folder {folders[0]} fits."
@@ -96,37 +104,43 @@ class _Check:
         matcher = self._matcher
         named = sorted(filter(self._covers, self._files))
         if matcher.path == _TRANSCRIPT and not named and not matcher.written_only and matcher.test == "text":
-            return self._in_the_whole_work()
+            return self._in_the_whole_output()
         if not named:
-            absent = f"The file {matcher.path} was not written{' or changed' * matcher.written_only}."
-            return self._not_collected() or _Finding(False, absent)
+            verb = "written or changed" if matcher.written_only else "written"
+            return self._not_collected() or _Finding(False, f"The file {matcher.path} was not {verb}.")
         finding = self._in_texts((name, read(self._files[name]())) for name in named)
-        is_settled = finding.holds == (matcher.test == "text" and not matcher.negated)
-        return finding if is_settled else self._not_collected() or finding
+        # A file that was not collected could change any result but this one.
+        is_final = finding.holds == (matcher.test == "text" and not matcher.negated)
+        return finding if is_final else self._not_collected() or finding
 
-    def _in_the_whole_work(self) -> _Finding:
-        contents = {"The reply": Content.of_text(self._work.said)}
+    def _in_the_whole_output(self) -> _Finding:
+        contents = {"The reply": Content.of_text(self._output.said)}
         unread = []
-        for name, file in self._work.files.items():
-            if (content := read(file)) is None or content.unread:
+        for name, file in self._output.files.items():
+            content = read(file)
+            if content is None or content.unread:
                 unread.append(name)
             if content:
                 contents[name] = content
-        pieces = ([text.raw for each in contents.values() for text in each.versions[n] if text.raw] for n in (0, -1))
-        versions = tuple(Version(Text(text)) for text in dict.fromkeys(map("\n".join, pieces)))
+        accepted = _joined(each.versions[0] for each in contents.values())
+        rejected = _joined(each.versions[-1] for each in contents.values())
+        versions = tuple(Version(Text(text)) for text in dict.fromkeys([accepted, rejected]))
         why = f"{some(unread)} is not all text" if unread else ""
         has_number_formats = any(each.has_number_formats for each in contents.values())
         return self._in_texts([("The work", Content("", versions, why, has_number_formats))])
 
     def _in_texts(self, contents: Iterable[tuple[str, Content | None]]) -> _Finding:
-        """One text that has it is enough. All must be valid JSON, or none."""
+        """A text matcher is decided by the first content with a match, and a JSON matcher by the first exception."""
         matcher = self._matcher
         if matcher.test == "json":
-            decisive, words = matcher.negated, {True: "is valid JSON", False: "is not valid JSON"}
+            decisive = matcher.negated
+            words = {True: "is valid JSON", False: "is not valid JSON"}
         else:
             what = "forbidden text" if matcher.negated else "required text"
-            decisive, words = True, {True: f"has the {what}", False: f"lacks the {what}"}
-        names, unknown = [], None
+            decisive = True
+            words = {True: f"has the {what}", False: f"lacks the {what}"}
+        names = []
+        unknown = None
         for name, content in contents:
             found, why = self._in_content(content)
             if found is None:
@@ -142,7 +156,7 @@ class _Check:
         found = set(map(self._has, content.versions))
         if len(found) > 1:
             return _Finding(None, "has tracked changes. Accepting them gives one result, and rejecting them the other.")
-        # What was not read may hold the text, or be the fault in the JSON.
+        # The part that could not be read may contain the text, or make the JSON invalid.
         if content.unread and found == {self._matcher.test == "json"}:
             return _Finding(None, f"cannot be read in full: {content.unread}.")
         is_about_a_number = any(map(_PART_OF_A_NUMBER.search, self._matcher.operands))
@@ -164,59 +178,70 @@ class _Check:
             self._searcher.search(pattern, each.with_hidden_characters if sees_all else each.plain) for each in texts
         )
 
-    def _fits(self, name: str, *, partial: bool = False) -> bool:
+    def _matches_glob(self, name: str, *, partial: bool = False) -> bool:
         return self._searcher.search(self._glob, unicodedata.normalize("NFC", name), partial=partial) is not None
 
     def _covers(self, name: str) -> bool:
-        """A folder stands for all that is in it, unless a wildcard says how deep to look."""
+        """Whether the matcher's path includes this file. A folder includes all its files, unless its name has a *."""
         parents = PurePosixPath(name).parents[:-1] if "*" not in PurePosixPath(self._matcher.path).name else ()
-        return any(self._fits(str(each)) for each in (name, *parents))
+        return any(self._matches_glob(str(each)) for each in (name, *parents))
 
     def _not_collected(self) -> _Finding | None:
-        place = next(filter(self._may_hold_it, self._work.left_out), None)
-        return (
-            None if place is None else _Finding(None, f"{place} was not collected: it is {self._work.left_out[place]}.")
-        )
+        for path, reason in self._output.left_out.items():
+            if self._could_matter(path):
+                return _Finding(None, f"{path} was not collected: it is {reason}.")
+        return None
 
-    def _may_hold_it(self, place: str) -> bool:
-        """A tool's own folder is not the agent's work. It counts if it is named, or if files are forbidden."""
-        matcher, name = self._matcher, PurePosixPath(place).name
+    def _could_matter(self, place: str) -> bool:
+        """A folder such as node_modules matters only if the matcher names it, or forbids files."""
+        matcher = self._matcher
+        name = PurePosixPath(place).name
         if name in BY_PRODUCTS and name not in matcher.path:
             if not (matcher.negated and matcher.test in ("exists", "folder")):
                 return False
             if name == "__pycache__":
-                return self._fits(place) or self._fits(f"{place}/module.cpython-313.pyc")
-        return self._covers(place) or self._fits(f"{place}/", partial=True)
+                return self._matches_glob(place) or self._matches_glob(f"{place}/module.cpython-313.pyc")
+        return self._covers(place) or self._matches_glob(f"{place}/", partial=True)
 
 
-def _in_the_session(matcher: Matcher, work: AgentOutput) -> _Finding:
+def _about_the_run(matcher: Matcher, output: AgentOutput) -> _Finding:
     if matcher.test == "finished":
-        is_done = not (work.empty or work.hit_turn_limit)
-        return _Finding(
-            is_done != matcher.negated, f"The agent {'finished' if is_done else 'did not finish'} its work."
-        )
+        is_done = not (output.empty or output.hit_turn_limit)
+        verb = "finished" if is_done else "did not finish"
+        return _Finding(is_done != matcher.negated, f"The agent {verb} its work.")
     if matcher.test == "time":
-        if work.duration_ms <= matcher.limit_ms:
+        if output.duration_ms <= matcher.limit_ms:
             return _Finding(True, "The run ended within the case's time limit.")
-        took = f"The run took {work.duration_ms / 1000:g} s, which is over the case's limit."
-        return _Finding(
-            None, f"{took} That includes waiting for the model and the sandbox, so try again, with --no-cache."
-        )
-    used, verb = (work.tools, "call") if matcher.test == "tool" else (work.loaded, "load")
+        took = f"The run took {output.duration_ms / 1000:g} s, which is over the case's limit."
+        advice = "That includes waiting for the model and the sandbox, so try again, with --no-cache."
+        return _Finding(None, f"{took} {advice}")
+    if matcher.test == "tool":
+        return _was_used(matcher, output.tools, "call")
+    return _was_used(matcher, output.loaded, "load")
+
+
+def _was_used(matcher: Matcher, used: Collection[str], verb: str) -> _Finding:
     found = [name for name in matcher.operands if name in used]
-    holds = not found if matcher.negated else bool(found) if matcher.any_will_do else found == matcher.operands
-    named = found if holds != matcher.negated else [name for name in matcher.operands if name not in found]
-    return _Finding(holds, f"The agent {f'{verb}ed' if holds != matcher.negated else f'did not {verb}'} {some(named)}.")
+    missing = [name for name in matcher.operands if name not in used]
+    is_match = bool(found) if matcher.negated or matcher.any_will_do else not missing
+    if is_match:
+        return _Finding(not matcher.negated, f"The agent {verb}ed {some(found)}.")
+    return _Finding(matcher.negated, f"The agent did not {verb} {some(missing)}.")
+
+
+def _joined(versions: Iterable[Version]) -> str:
+    return "\n".join(text.raw for version in versions for text in version if text.raw)
 
 
 def _unwrapped(reply: str) -> str:
     text = without_colours(reply).removeprefix("\ufeff").strip()
-    return fenced[2] if (fenced := _FENCED.fullmatch(text)) else text
+    fenced = _FENCED.fullmatch(text)
+    return fenced[2] if fenced else text
 
 
 def _is_json(text: str) -> bool:
     try:
-        json.loads(text, parse_int=str, parse_constant=int)  # NaN is no JSON
+        json.loads(text, parse_int=str, parse_constant=int)  # NaN is not valid JSON
     except ValueError:
         return False
     return True

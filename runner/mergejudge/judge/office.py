@@ -1,6 +1,6 @@
-"""The text of Word, Excel and PowerPoint files.
+"""Extracts the text of Word, Excel and PowerPoint files.
 
-Their XML is walked whole, since a library's model of a document skips what it does not know, such as a content control.
+We walk their whole XML, because libraries skip the elements that they do not know, such as content controls.
 """
 
 import io
@@ -19,7 +19,7 @@ MAX_UNPACKED_BYTES = 50_000_000
 MAX_CELLS = 1_000_000
 NOTICE = "[The text of an office file. Its layout, colours, number formats, pictures and macros cannot be seen.]"
 
-# By the type of the relationship that leads to a part.
+# The label for text outside the main flow, by the type of the relationship that leads to its part.
 _ASIDES = {
     "header": "Header",
     "footer": "Footer",
@@ -53,7 +53,7 @@ class Line(NamedTuple):
 @dataclass(frozen=True)
 class Document:
     marked: list[Line]  # tracked changes are marked as such
-    versions: list[list[Line]]  # they are accepted, and rejected
+    versions: list[list[Line]]  # one with tracked changes accepted and one with them rejected, if there are any
     unread: list[str]
     has_number_formats: bool
 
@@ -81,10 +81,11 @@ def read_office(content: bytes) -> Document | None:
 
 class _Reader:
     def __init__(self, archive: zipfile.ZipFile, omitted: str = "") -> None:
-        """Without a kind of tracked change to omit, both kinds are marked."""
+        """`omitted` is the kind of tracked change to leave out. If it is empty, both kinds are kept and marked."""
         self.has_changes = False
         self.unread: list[str] = []
-        self._archive, self._omitted = archive, omitted
+        self._archive = archive
+        self._omitted = omitted
         self._names = {name.lower(): name for name in archive.namelist()}
         self._seen: set[str] = set()
         self._main = next(link.target for link in self._links("").values() if link.kind == "officeDocument")
@@ -98,11 +99,11 @@ class _Reader:
         elif _name(root) == "presentation":
             yield from self._slides(root)
         else:
-            raise ValueError("no office file that is known")
+            raise ValueError("not a known kind of office file")
         yield from self._asides(self._main, "main")
 
     def has_number_formats(self) -> bool:
-        """With one, a cell that stores 0.2 may show 20%."""
+        """With a number format, a cell that stores 0.2 may show 20%."""
         formats = (each for part in self._style_parts for each in part.iterfind("{*}cellXfs/{*}xf"))
         return any(each.get("numFmtId", "0") not in _PLAIN_FORMATS for each in formats)
 
@@ -111,7 +112,8 @@ class _Reader:
         for number, entry in enumerate(root.iterfind("{*}sldIdLst/{*}sldId"), 1):
             part = links[_attribute(entry, "id")].target
             slide = self._xml(part)
-            yield Line("", f"Slide {number}{', hidden' * (slide.get('show') in ('0', 'false'))}", True)
+            is_hidden = slide.get("show") in ("0", "false")
+            yield Line("", f"Slide {number}, hidden" if is_hidden else f"Slide {number}", is_aside=True)
             yield from self._blocks(slide)
             yield from self._asides(part, "slide")
 
@@ -122,24 +124,26 @@ class _Reader:
                 continue
             self._seen.add(link.target)
             if link.kind == "hyperlink":
-                yield Line(link.target, "Link", True)
+                yield Line(link.target, "Link", is_aside=True)
             elif link.kind in _EMBEDDED and not kind.startswith("chart"):  # a chart holds its own values
                 self.unread.append(posixpath.basename(link.target))
             elif link.kind == "worksheet":
                 yield from self._page_margins(link.target)
                 yield from self._asides(link.target, link.kind)
-            elif (label := _ASIDES.get(link.kind)) and not link.is_external:
+            elif link.kind in _ASIDES and not link.is_external:
+                label = _ASIDES[link.kind]
                 root = self._xml(link.target)
                 for shape in root.findall(".//{*}sp") if label == "Layout" else ():
                     if shape.find(".//{*}ph") is not None:  # "Click to edit", which no slide shows
                         shape.clear()
-                yield from (Line(line.text, label, True) for line in self._blocks(root) if line.text.strip())
+                yield from (Line(line.text, label, is_aside=True) for line in self._blocks(root) if line.text.strip())
                 yield from self._asides(link.target, link.kind)
 
     def _page_margins(self, sheet: str) -> Iterator[Line]:
         for _, node in ElementTree.iterparse(self._open(sheet)):
-            if (found := re.fullmatch("(?:odd|even|first)(Header|Footer)", _name(node))) and node.text:
-                yield Line(re.sub(r'&(?:[A-Z]|\d+|"[^"]*")', " ", node.text).strip(), found[1], True)
+            found = re.fullmatch("(?:odd|even|first)(Header|Footer)", _name(node))
+            if found and node.text:
+                yield Line(re.sub(r'&(?:[A-Z]|\d+|"[^"]*")', " ", node.text).strip(), found[1], is_aside=True)
             node.clear()
 
     def _blocks(self, node: Element) -> Iterator[Line]:
@@ -151,7 +155,7 @@ class _Reader:
         elif name in ("text", "v"):  # a comment, or a value in a chart
             yield Line("".join(node.itertext()))
         elif name in ("docPr", "cNvPr") and node.get("descr"):
-            yield Line(node.get("descr", ""), "Description of a picture or shape", True)
+            yield Line(node.get("descr", ""), "Description of a picture or shape", is_aside=True)
         elif name not in _NO_TEXT:
             lines = [line for child in node for line in self._blocks(child)]
             if name in ("tr", "tc"):
@@ -196,7 +200,8 @@ class _Reader:
         file = posixpath.join(folder, "_rels", f"{name}.rels")
         links = {}
         for node in self._xml(file) if file.lower() in self._names else ():
-            target, is_external = node.get("Target", ""), node.get("TargetMode") == "External"
+            target = node.get("Target", "")
+            is_external = node.get("TargetMode") == "External"
             if not is_external:
                 target = posixpath.normpath(posixpath.join("/", folder, target)).lstrip("/")
             links[node.get("Id", "")] = _Link(posixpath.basename(node.get("Type", "")), target, is_external)
@@ -215,11 +220,12 @@ def _cells(content: bytes) -> Iterator[Line]:
     books = [openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=kept) for kept in (False, True)]
     cells = 0
     for formulas, values in zip(*(book.worksheets for book in books), strict=True):
-        yield Line(formulas.title, "Sheet" if formulas.sheet_state == "visible" else "Hidden sheet", True)
+        yield Line(formulas.title, "Sheet" if formulas.sheet_state == "visible" else "Hidden sheet", is_aside=True)
         for sheet in (formulas, values):
             sheet.reset_dimensions()  # what a file says of its own size is often wrong
         for written, computed in zip(formulas.values, values.values, strict=True):
-            if (cells := cells + 1 + len(written)) > MAX_CELLS:
+            cells += 1 + len(written)
+            if cells > MAX_CELLS:
                 raise ValueError("too many cells")
             yield Line(_row(map(_cell, written, computed)))
 
@@ -229,7 +235,9 @@ def _cell(written: Any, computed: Any) -> str:
 
     if hasattr(written, "ref"):  # an array formula, or a data table
         written = getattr(written, "text", "=TABLE()")
-    text = "" if written is None else str(written) if computed in (written, None) else f"{written} -> {computed}"
+    if written is None:
+        return ""
+    text = str(written) if computed in (written, None) else f"{written} -> {computed}"
     return str(openpyxl.utils.escape.unescape(text))
 
 
@@ -241,7 +249,7 @@ def _row(cells: Iterable[str]) -> str:
 
 
 def _name(node: Element) -> str:
-    """Without its namespace, which differs between the programs and their versions."""
+    """The tag without its namespace, which differs between the programs and their versions."""
     return node.tag.rpartition("}")[2]
 
 

@@ -1,4 +1,4 @@
-"""The work as the judge meets it: fenced parts, a list of what did not fit, and tools to read the rest."""
+"""Presents an agent's output or a scenario step to the judge: what fits in the prompt, and tools to read the rest."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -12,7 +12,7 @@ from mergejudge.judge.criteria import Criteria
 from mergejudge.judge.parts import PAGE_CHARS, Part, attach_what_fits, fence_for, show_what_fits
 from mergejudge.judge.patterns import Searcher
 from mergejudge.judge.quotes import Quotable
-from mergejudge.judge.voter import Fault, Result, Vote, prompt
+from mergejudge.judge.voter import InvalidReply, ReplyEntry, Vote, prompt
 from mergejudge.llm.model import Attachment, Tool, ToolCall
 from mergejudge.llm.reasoning import names_a_tag
 from mergejudge.results.case_result import Observation
@@ -30,12 +30,15 @@ TOOLS = (
 
 
 class Parts:
-    """Work that can be quoted, and inputs that cannot."""
+    """A judge's input, made of `parts` that it may quote as evidence and `inputs` that it may not."""
 
-    cites, max_turns, template = False, 12, "grade"
+    cites = False
+    max_turns = 12
+    template = "grade"
 
     def __init__(self, parts: list[Part], inputs: list[Part]) -> None:
-        self.parts, self.inputs = parts, inputs
+        self.parts = parts
+        self.inputs = inputs
         show_what_fits(parts, SHOWN_CHARS)
         show_what_fits(inputs, SHOWN_INPUT_CHARS)
         self.attachments = attach_what_fits([*parts, *inputs])
@@ -43,11 +46,11 @@ class Parts:
         self.quotable = Quotable(part.text for part in parts if part.text)
         self.fence = fence_for([*parts, *inputs])
 
-    def question(self, assertions: Sequence[str], faults: Collection[str]) -> str:
-        return prompt(self.template, judge_input=self, assertions=assertions, faults=faults)
+    def question(self, assertions: Sequence[str], errors: Collection[str]) -> str:
+        return prompt(self.template, judge_input=self, assertions=assertions, errors=errors)
 
-    def reading(self) -> "_Reading":
-        return _Reading(self)
+    def new_session(self) -> "_Session":
+        return _Session(self)
 
     def plain_text(self) -> str:
         if binary := [part.name for part in self.parts if part.text is None]:
@@ -58,32 +61,34 @@ class Parts:
 
 
 class OutputInput(Parts):
-    def __init__(self, criteria: Criteria, work: AgentOutput, mask: Mask) -> None:
-        files = sorted(work.files.items())  # as they are: an office file is masked once its text is read
-        work = mask(work.model_copy(update={"files": {}}))
-        self.prompt, self.expected_output = mask(criteria.prompt), mask(criteria.expected_output)
-        self.notes, self.answers = mask(list(criteria.notes)), [each.answer for each in work.earlier]
-        replies = [*(each.said for each in work.earlier), work.reply]
+    def __init__(self, criteria: Criteria, output: AgentOutput, mask: Mask) -> None:
+        files = sorted(output.files.items())  # not masked yet, because an office file's text must be extracted first
+        output = mask(output.model_copy(update={"files": {}}))
+        self.prompt = mask(criteria.prompt)
+        self.expected_output = mask(criteria.expected_output)
+        self.notes = mask(list(criteria.notes))
+        self.answers = [each.answer for each in output.earlier]
+        replies = [*(each.said for each in output.earlier), output.reply]
         parts = [Part(f"reply-{n}" if self.answers else "reply", text) for n, text in enumerate(replies, 1)]
         parts += [Part.of(f"files/{_label(mask(name))}", content, mask) for name, content in files]
-        remarks = [f"{_label(path)} was deleted" for path in work.deleted]
-        remarks += [f"{_label(path)} exists, and is {why}" for path, why in work.left_out.items()]
-        remarks += [f"{_label(path)}/ is a new folder" for path in sorted(work.folders)]
+        remarks = [f"{_label(path)} was deleted" for path in output.deleted]
+        remarks += [f"{_label(path)} exists, and is {why}" for path, why in output.left_out.items()]
+        remarks += [f"{_label(path)}/ is a new folder" for path in sorted(output.folders)]
         hidden = [remark for part in parts if (remark := _make_readable(part, mask))]
-        hidden += ["The reply also had reasoning between think tags, which is not shown."] * names_a_tag(work.reasoning)
+        if names_a_tag(output.reasoning):
+            hidden.append("The reply also had reasoning between think tags, which is not shown.")
         extra = (
-            ("tool-calls", work.tool_calls),
+            ("tool-calls", output.tool_calls),
             ("workspace-changes", "\n".join(remarks)),
             ("hidden-characters", "\n".join(hidden)),
         )
         parts += [Part(name, text) for name, text in extra if text]
-        super().__init__(
-            parts, [Part.of(f"inputs/{_label(i.path)}", i.source.read_bytes(), mask) for i in criteria.inputs]
-        )
+        inputs = [Part.of(f"inputs/{_label(each.path)}", each.source.read_bytes(), mask) for each in criteria.inputs]
+        super().__init__(parts, inputs)
 
 
 class StepInput(Parts):
-    """What a driver's tools returned. Its calls are its own words, so they cannot be quoted."""
+    """What a scenario step's tools returned. The calls are the driver's own words, so they are not evidence."""
 
     template = "step"
 
@@ -92,14 +97,13 @@ class StepInput(Parts):
     ) -> None:
         parts = [Part(f"returned-{n}", each.returned) for n, each in enumerate(observations, 1)]
         parts += [Part(f"screenshot-{n}.png", None, each) for n, each in enumerate(pictures, 1)]
-        calls = [Part(f"call-{n}", each.call) for n, each in enumerate(observations, 1)]
-        super().__init__(
-            parts, [*calls, *(Part(f"the earlier step {_label(id_)}", text) for id_, text in earlier.items())]
-        )
+        inputs = [Part(f"call-{n}", each.call) for n, each in enumerate(observations, 1)]
+        inputs += [Part(f"the earlier step {_label(id_)}", text) for id_, text in earlier.items()]
+        super().__init__(parts, inputs)
 
 
-class _Reading:
-    """One vote's use of the tools, and how much of the work it has covered."""
+class _Session:
+    """Answers the judge's tool calls during one vote, and tracks how much of the output it has read."""
 
     def __init__(self, judge_input: Parts) -> None:
         self._input = judge_input
@@ -112,22 +116,25 @@ class _Reading:
     def tools(self) -> tuple[Tool, ...]:
         return TOOLS if any(not part.shown and part.text for part in self._parts.values()) else ()
 
-    def vote(self, result: Result) -> Vote:
+    def vote(self, result: ReplyEntry) -> Vote:
         judge_input = self._input
         quote = result.quote if result.quote and judge_input.quotable.holds(result.quote) else None
         if result.outcome == "pass" and result.quote and not quote:
             hint = " (use null for what stands in an attachment)" if judge_input.attachments else ""
-            raise Fault(f"the quote for assertion {result.id} is not in the work{hint}")
-        # A quote can prove a failure, but what undoes a pass may stand in any part.
-        unread = [part.name for part in judge_input.parts if part.text is not None and not self._covered(part)]
-        unseen = [*([] if quote and result.outcome == "fail" else unread), *([] if quote else judge_input.unseen)]
+            raise InvalidReply(f"the quote for assertion {result.id} is not in the work{hint}")
+        # One quote can prove a failure. A pass needs every part read, because any of them could contradict it.
+        unseen = []
+        if not (quote and result.outcome == "fail"):
+            unseen += [part.name for part in judge_input.parts if part.text is not None and not self._covered(part)]
+        if not quote:
+            unseen += judge_input.unseen
         if result.outcome != "unknown" and unseen:
-            raise Fault(f"assertion {result.id} was decided without reading {some(unseen)}")
+            raise InvalidReply(f"assertion {result.id} was decided without reading {some(unseen)}")
         return Vote(result.outcome, result.evidence, quote)
 
     def answer(self, call: ToolCall) -> str:
-        if fault := call.usage_error(TOOLS):
-            return fault
+        if error := call.usage_error(TOOLS):
+            return error
         if call.name == "list_files":
             found = "\n".join(f"{part.name}: {part.size}" for part in self._parts.values())
         elif call.name == "search":
@@ -150,10 +157,12 @@ class _Reading:
         return part.text[(int(page) - 1) * PAGE_CHARS : int(page) * PAGE_CHARS]
 
     def _search(self, text: str) -> str:
-        wanted, hits = f"(?i){re.escape(readable(text[:MAX_SEARCH_CHARS]))}", list[str]()
+        wanted = f"(?i){re.escape(readable(text[:MAX_SEARCH_CHARS]))}"
+        hits: list[str] = []
         searcher = Searcher(SEARCH_SECONDS)
         for part in self._input.parts:
-            content, at = readable(part.text or ""), 0
+            content = readable(part.text or "")
+            at = 0
             try:
                 while at < len(content) and (found := searcher.search(wanted, content, at)):
                     if len(hits) == MAX_HITS:
@@ -168,12 +177,16 @@ class _Reading:
 
 
 def _make_readable(part: Part, mask: Mask) -> str:
-    """Returns what that hid, since an assertion may be about just that."""
+    """Removes invisible characters from the part, and returns a note on them, as an assertion may be about them."""
     if part.text is None:
         return ""
     plain = without_colours(part.text)
     characters = sorted(each for each in set(plain) - {"\r"} if readable(each) in ("", "\n") and each != "\n")
-    hidden = ["colour codes"] * (plain != part.text) + ["CRLF or CR line endings"] * ("\r" in plain)
+    hidden = []
+    if plain != part.text:
+        hidden.append("colour codes")
+    if "\r" in plain:
+        hidden.append("CRLF or CR line endings")
     hidden += [f"U+{ord(each):04X}" for each in characters]
     part.text = mask(readable(part.text))
     return f"{part.name} also has these, which are not shown: {some(hidden, 10)}" if hidden else ""

@@ -1,4 +1,4 @@
-"""Who decides: one judge whose doubtful votes are confirmed, or a panel that votes once each."""
+"""Turns votes into grades. A single judge votes again when in doubt, and the judges of a panel vote once each."""
 
 import asyncio
 from collections.abc import Sequence
@@ -9,21 +9,24 @@ from mergejudge.core.errors import NoResult
 from mergejudge.core.text import shorten
 from mergejudge.judge.plain import PlainVoter
 from mergejudge.judge.structured import StructuredVoter
-from mergejudge.judge.voter import JudgeInput, Look, Vote, Voter
+from mergejudge.judge.voter import JudgeInput, ToolUse, Vote, Voter
 from mergejudge.llm.model import Model
 from mergejudge.results.grades import Grade, Mark
 
 MAX_EVIDENCE = 1_500
+MAX_VOTES = 3  # of a single judge, on one assertion
 _DECISIVE: tuple[Mark, ...] = ("pass", "fail")
-_Cast = list[tuple[str, Vote]]  # with the model that cast it
+_Votes = list[tuple[str, Vote]]  # each with the name of the model that gave it
 
 
 @dataclass
 class Grading:
+    """The grades for one input, and what the judges replied and looked at."""
+
     grades: list[Grade]
     error: NoResult | None = None
     replies: list[str] = field(default_factory=list)
-    looks: list[list[Look]] = field(default_factory=list)
+    tool_uses: list[list[ToolUse]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -34,11 +37,11 @@ class JudgePanel:
     @property
     def name(self) -> str:
         names = ", ".join(model.name for model in self.models)
-        return f"{names} ({self.quorum})" if self.models[1:] else names
+        return f"{names} ({self.quorum})" if self._is_panel else names
 
     @property
     def needed(self) -> int:
-        """Of the whole panel, so that an outage cannot shrink it."""
+        """How many votes must agree. It counts the whole panel, so that an outage cannot lower it."""
         return len(self.models) if self.quorum == "all" else len(self.models) // 2 + 1
 
     @property
@@ -48,66 +51,81 @@ class JudgePanel:
 
     async def decide(self, judge_input: JudgeInput, assertions: Sequence[str]) -> Grading:
         voters = [(PlainVoter if model.small else StructuredVoter)(model, judge_input) for model in self.models]
-        cast: dict[str, _Cast] = {text: [] for text in assertions}
-        troubles = await (self._poll_panel(voters, cast) if voters[1:] else self._poll_one(voters[0], cast))
-        grades = [self._grade(text, votes, troubles) for text, votes in cast.items()]
-        error = troubles[0] if troubles and any(grade.outcome == "unknown" for grade in grades) else None
+        votes: dict[str, _Votes] = {text: [] for text in assertions}
+        if self._is_panel:
+            errors = await self._poll_panel(voters, votes)
+        else:
+            errors = await self._poll_one(voters[0], votes)
+        grades = [self._grade(text, each, errors) for text, each in votes.items()]
+        error = errors[0] if errors and any(grade.outcome == "unknown" for grade in grades) else None
         replies = [reply for voter in voters for reply in voter.replies]
-        return Grading(grades, error, replies, [looks for voter in voters for looks in voter.looks if looks])
+        return Grading(grades, error, replies, [uses for voter in voters for uses in voter.tool_uses if uses])
 
-    async def _poll_one(self, voter: Voter, cast: dict[str, _Cast]) -> list[NoResult]:
-        for ballot in range(3):
-            if undecided := [text for text, votes in cast.items() if self._decision(votes) is None]:
-                try:
-                    for text, vote in zip(undecided, await voter.vote(undecided, ballot), strict=True):
-                        cast[text].append((self.models[0].name, vote))
-                except NoResult as error:
-                    return [error]
+    @property
+    def _is_panel(self) -> bool:
+        return len(self.models) > 1
+
+    async def _poll_one(self, voter: Voter, votes: dict[str, _Votes]) -> list[NoResult]:
+        for vote_index in range(MAX_VOTES):
+            undecided = [text for text, each in votes.items() if self._decision(each) is None]
+            if not undecided:
+                break
+            try:
+                new_votes = await voter.vote(undecided, vote_index)
+            except NoResult as error:
+                return [error]
+            for text, vote in zip(undecided, new_votes, strict=True):
+                votes[text].append((self.models[0].name, vote))
         return []
 
-    async def _poll_panel(self, voters: Sequence[Voter], cast: dict[str, _Cast]) -> list[NoResult]:
-        troubles = []
+    async def _poll_panel(self, voters: Sequence[Voter], votes: dict[str, _Votes]) -> list[NoResult]:
+        errors = []
 
-        async def ask(seat: int) -> list[Vote]:
+        async def ask(index: int) -> list[Vote]:
             try:
-                return await voters[seat].vote(list(cast), seat % 3)
+                return await voters[index].vote(list(votes), index % MAX_VOTES)
             except NoResult as error:
-                troubles.append(error)
-                return [Vote("unknown", f"No vote: {error}.")] * len(cast)
+                errors.append(error)
+                return [Vote("unknown", f"No vote: {error}.")] * len(votes)
 
-        for model, votes in zip(self.models, await asyncio.gather(*map(ask, range(len(voters)))), strict=True):
-            for text, vote in zip(cast, votes, strict=True):
-                cast[text].append((model.name, vote))
-        return troubles
+        by_model = await asyncio.gather(*map(ask, range(len(voters))))
+        for model, new_votes in zip(self.models, by_model, strict=True):
+            for text, vote in zip(votes, new_votes, strict=True):
+                votes[text].append((model.name, vote))
+        return errors
 
-    def _decision(self, cast: _Cast) -> Vote | None:
-        """A lone judge's quoted pass stands. Its failure, or its pass with no quote, needs two votes of three."""
-        votes, is_panel = [vote for _, vote in cast], len(self.models) > 1
-        if (
-            not is_panel
-            and votes
-            and (votes[0].outcome == "unknown" or (votes[0].outcome == "pass" and votes[0].quote))
-        ):
-            return votes[0]
+    def _decision(self, named_votes: _Votes) -> Vote | None:
+        """The deciding vote, or None if another is needed.
+
+        A single judge's pass with a quote is final. Its fail, or its pass without a quote, needs two votes of three.
+        """
+        votes = [vote for _, vote in named_votes]
+        if votes and not self._is_panel:
+            first = votes[0]
+            if first.outcome == "unknown" or (first.outcome == "pass" and first.quote):
+                return first
         for outcome in _DECISIVE:
             agreeing = [vote for vote in votes if vote.outcome == outcome]
-            if len(agreeing) >= (self.needed if is_panel else 2):
+            if len(agreeing) >= (self.needed if self._is_panel else 2):
                 return next((vote for vote in agreeing if vote.quote), agreeing[0])
-        split = ", ".join(vote.outcome for vote in votes)
-        return Vote("unknown", f"The votes did not agree: {split}.") if is_panel or len(votes) == 3 else None
+        if not self._is_panel and len(votes) < MAX_VOTES:
+            return None
+        return Vote("unknown", f"The votes did not agree: {', '.join(vote.outcome for vote in votes)}.")
 
-    def _grade(self, text: str, cast: _Cast, troubles: list[NoResult]) -> Grade:
-        vote = self._decision(cast) or Vote("unknown", f"Not graded: {troubles[0]}.")
-        against = [(name, each) for name, each in cast if each.outcome != vote.outcome or vote.outcome == "unknown"]
+    def _grade(self, text: str, votes: _Votes, errors: list[NoResult]) -> Grade:
+        decision = self._decision(votes) or Vote("unknown", f"Not graded: {errors[0]}.")
+        dissent = [
+            shorten(f"{name}: {vote.outcome}. {vote.evidence}", 500)
+            for name, vote in votes
+            if vote.outcome != decision.outcome or decision.outcome == "unknown"
+        ]
         return Grade(
             text=text,
-            outcome=vote.outcome,
-            evidence=shorten(vote.evidence, MAX_EVIDENCE),
-            quote=vote.quote and shorten(vote.quote, MAX_EVIDENCE),
-            place=vote.place,
-            votes=[each.outcome for _, each in cast],
-            judges=list(dict.fromkeys(name for name, each in cast if each.outcome == vote.outcome)),
-            dissent=[
-                shorten(f"{name}: {each.outcome}. {each.evidence}", 500) for name, each in against if self.models[1:]
-            ],
+            outcome=decision.outcome,
+            evidence=shorten(decision.evidence, MAX_EVIDENCE),
+            quote=decision.quote and shorten(decision.quote, MAX_EVIDENCE),
+            place=decision.place,
+            votes=[vote.outcome for _, vote in votes],
+            judges=list(dict.fromkeys(name for name, vote in votes if vote.outcome == decision.outcome)),
+            dissent=dissent if self._is_panel else [],
         )

@@ -1,7 +1,8 @@
-"""Files as a judge can take them: as text, as a picture or a PDF, or not at all."""
+"""Prepares files for a judge, as text or as an attached picture or PDF, and chooses which fit in the prompt."""
 
 import base64
 import hashlib
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,8 +20,10 @@ MAX_ATTACHED_BYTES = 20_000_000
 
 @dataclass
 class Part:
+    """One named piece of what is judged, such as a file or the reply."""
+
     name: str
-    text: str | None  # None: it is no text
+    text: str | None  # None if it is not text
     media: bytes = b""  # a picture or a PDF
     shown: bool = False
     is_incomplete: bool = False  # some of its text could not be read
@@ -30,7 +33,8 @@ class Part:
         name = encodable(name)
         if media_type(content):
             return cls(name, None, b"" if mask.withholds(content) else content)
-        if (found := read(content)) is None:
+        found = read(content)
+        if found is None:
             return cls(name, None)
         return cls(name, mask(encodable(found.labelled)), is_incomplete=bool(found.unread))
 
@@ -46,7 +50,7 @@ class Part:
 
     @property
     def pages(self) -> int:
-        return max(1, -(-len(self.text or "") // PAGE_CHARS))
+        return max(1, math.ceil(len(self.text or "") / PAGE_CHARS))
 
     @property
     def size(self) -> str:
@@ -55,22 +59,26 @@ class Part:
         return "attached below" if self.shown else "binary, cannot be seen"
 
 
-def show_what_fits(parts: list[Part], room: int) -> None:
-    """Whole parts or nothing: a part is never cut."""
+def show_what_fits(parts: list[Part], max_chars: int) -> None:
+    """Marks the parts that go into the prompt. A part is shown whole or not at all."""
+    chars_left = max_chars
     for part in parts:
-        if part.text is not None and len(part.text) <= room:
-            part.shown, room = True, room - len(part.text)
+        if part.text is not None and len(part.text) <= chars_left:
+            part.shown = True
+            chars_left -= len(part.text)
 
 
 def attach_what_fits(parts: Iterable[Part]) -> list[Attachment]:
-    attachments, room = list[Attachment](), MAX_ATTACHED_BYTES * 4 // 3  # in base64
+    attachments: list[Attachment] = []
+    bytes_left = MAX_ATTACHED_BYTES * 4 // 3  # in base64
     for part in parts:
-        if len(attachments) < MAX_ATTACHMENTS and part.attachment and len(part.attachment.base64) <= room:
-            part.shown, room = True, room - len(part.attachment.base64)
+        if len(attachments) < MAX_ATTACHMENTS and part.attachment and len(part.attachment.base64) <= bytes_left:
+            part.shown = True
+            bytes_left -= len(part.attachment.base64)
             attachments.append(part.attachment)
     return attachments
 
 
 def fence_for(parts: Iterable[Part]) -> str:
-    """The work cannot hold its own digest, so it cannot close the fence."""
+    """A name for the tags around the parts. Text cannot contain its own hash, so it cannot close the tags."""
     return hashlib.sha256("\0".join(f"{part.name}\0{part.text}" for part in parts).encode()).hexdigest()[:16]

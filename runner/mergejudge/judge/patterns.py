@@ -1,4 +1,4 @@
-"""Users' regular expressions: one engine, which knows Unicode, and a time limit."""
+"""Compiles and runs users' regular expressions, with Unicode support and limits on their size and time."""
 
 import re
 import time
@@ -33,10 +33,16 @@ _CONTROL_CLASS = re.compile(r"\\[pP]\{?C[cf]?\b|\[:cntrl:\]")
 # These scripts put no space between words, so a word may begin or end at any of their characters.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\u30fc]"
 _BOUNDARY = rf"(?:\b|(?<={_UNSPACED})|(?={_UNSPACED}))"
+_TRANSLATIONS = {
+    "{": r"\{",  # the engine would read a brace that is not a repeat, as in {e}, as fuzzy matching
+    r"\b": _BOUNDARY,
+    r"\B": f"(?!{_BOUNDARY})",
+    r"\z": r"\Z",
+}
 
 
 class Searcher:
-    """Its searches share one time limit."""
+    """Runs searches that share one time limit."""
 
     def __init__(self, seconds: float = SECONDS) -> None:
         self._left = seconds
@@ -62,7 +68,7 @@ def check(pattern: str) -> None:
 
 @lru_cache(maxsize=256)
 def is_about_the_whole(pattern: str) -> bool:
-    """Whether it is tied to the start or the end of the text, not of a line."""
+    """Whether the pattern is anchored to the start or end of the whole text, and not of a line."""
     tokens = set(_TOKEN.findall(pattern))
     is_by_line = any(re.match(r"\(\?[a-z]*m", token) for token in tokens)
     return bool(tokens & {r"\A", r"\Z", r"\z"} or (tokens & {"^", "$"} and not is_by_line))
@@ -70,7 +76,7 @@ def is_about_the_whole(pattern: str) -> bool:
 
 @lru_cache(maxsize=256)
 def names_hidden_characters(pattern: str) -> bool:
-    """Whether it spells out what `readable` removes, such as a carriage return or the start of a colour code."""
+    """Whether the pattern names something that `readable` removes, such as a carriage return or a colour code."""
     spelt = _ESCAPE.sub(_character, _ANY_LINE_END.sub("", pattern))
     return readable(spelt) != unicodedata.normalize("NFC", spelt) or bool(_CONTROL_CLASS.search(pattern))
 
@@ -93,20 +99,23 @@ def _compiled(pattern: str) -> Any:
 
 
 def _in_short_runs(tokens: list[str]) -> Iterator[str]:
-    """Before its clock starts, the engine indexes a run of plain text, in time that can grow with the cube."""
+    """Breaks up long runs of plain text. The engine indexes those in up to cubic time, before its timeout starts."""
     run = 0
     for token in tokens:
         if token[0] in "(*+?|" or (token[0] == "{" and token[1:]):
             run = 0
-        elif (run := run + 1) > _LONGEST_RUN:
+        elif run < _LONGEST_RUN:
+            run += 1
+        else:
             run = 0
-            yield r"(?:\b|\B)"  # true everywhere
+            yield r"(?:\b|\B)"  # matches everywhere
         yield token
 
 
 def _translated(token: str) -> str:
-    """Spellings of Go and JavaScript become the engine's. Outside a set, plain punctuation matches its look-alikes."""
-    if (plain := token.removeprefix("\\")) in LOOK_ALIKES:
+    """Translates Go and JavaScript syntax for the engine. Outside a set, punctuation also matches its look-alikes."""
+    plain = token.removeprefix("\\")
+    if plain in LOOK_ALIKES:
         return f"[{plain}{LOOK_ALIKES[plain]}]".replace("[-", r"[\-")
     if token.startswith(r"\Q"):
         return "".join(map(_translated, _in_short_runs([re.escape(each) for each in token[2:].removesuffix(r"\E")])))
@@ -114,21 +123,21 @@ def _translated(token: str) -> str:
         return rf"\g{token[2:]}"
     if token.startswith("(?"):
         return token.replace("U", "").replace("(?)", "")  # whether repeats are greedy changes no result
-    # To the engine, a brace that is no repeat, as in {e}, would allow errors in the match.
-    if special := {"{": r"\{", r"\b": _BOUNDARY, r"\B": f"(?!{_BOUNDARY})", r"\z": r"\Z"}.get(token):
-        return special
+    if token in _TRANSLATIONS:
+        return _TRANSLATIONS[token]
     return _ESCAPE.sub(lambda found: rf"\U{found['braced']:0>8}" if found["braced"] else found[0], token)
 
 
 def _character(escape: re.Match[str]) -> str:
-    """The one that an escape stands for, if any."""
+    """The character that an escape stands for, if any."""
     code = f"U{escape['braced']:0>8}" if escape["braced"] else escape["code"]
     return f"\\{code}".encode().decode("unicode_escape", errors="ignore") if code else escape[0][1]
 
 
 def _size(tokens: list[str]) -> int:
-    """With counted repeats written out. The engine does that as it compiles, with no limit of its own."""
-    groups, last = [0], 0
+    """The pattern's size with counted repeats expanded. The engine expands them as it compiles, without a limit."""
+    groups = [0]
+    last = 0
     for token in tokens:
         if repeat := re.match(r"\{(\d+)", token):
             times = max(1, int(repeat[1].lstrip("0")[:9] or 0))

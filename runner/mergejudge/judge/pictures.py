@@ -1,4 +1,4 @@
-"""Pictures within the limits of every provider."""
+"""Scales pictures down until they are within every provider's limits."""
 
 import io
 import warnings
@@ -11,11 +11,11 @@ _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
 
 class Picture(NamedTuple):
     content: bytes
-    remark: str = ""  # for the judge, if this is not the picture as it was made
+    remark: str = ""  # tells the judge that the picture was scaled down
 
 
 def fitted(content: bytes) -> Picture | None:
-    """Scaled down where it must be. None: it is too large to be read, or too large and damaged."""
+    """The picture, scaled down if necessary. None if it is too large and cannot be decoded."""
     from PIL import Image, ImageOps
 
     too_large = len(content) > MAX_BYTES
@@ -35,7 +35,8 @@ def fitted(content: bytes) -> Picture | None:
     side = min(MAX_SIDE, max(picture.size))
     while True:
         picture.thumbnail((side, side))
-        picture.save(smaller := io.BytesIO(), "JPEG" if is_a_photo else "PNG")
+        smaller = io.BytesIO()
+        picture.save(smaller, "JPEG" if is_a_photo else "PNG")
         if smaller.tell() <= MAX_BYTES:
             return Picture(smaller.getvalue(), remark)
         side = int(side * 0.9 * (MAX_BYTES / smaller.tell()) ** 0.5)

@@ -1,4 +1,4 @@
-"""Whether a quote is really in the work."""
+"""Checks that a judge's quote really occurs in what was judged, allowing for Markdown and typography."""
 
 import re
 import unicodedata
@@ -27,18 +27,19 @@ class Quotable:
         self._raw = list(texts)
 
     def holds(self, quote: str) -> bool:
-        """The pieces around each ellipsis must stand in one part of the work, in their order."""
+        """If the quote has ellipses, its pieces must all occur in the same text, in order."""
         if any(quote in text for text in self._raw):
             return True
         pieces = [piece for part in _ELLIPSIS.split(normalise(quote)) if (piece := part.strip())]
-        readings = (normalise(form) for text in self._raw for form in (text, _LINK.sub(r"\1", text)))
-        return bool(pieces) and any(_in_order(pieces, reading) for reading in readings)
+        forms = (normalise(form) for text in self._raw for form in (text, _LINK.sub(r"\1", text)))
+        return bool(pieces) and any(_in_order(pieces, form) for form in forms)
 
 
 def _in_order(pieces: list[str], text: str) -> bool:
     at = 0
     for piece in pieces:
-        if (at := text.find(piece, at)) < 0:
+        at = text.find(piece, at)
+        if at < 0:
             return False
         at += len(piece)
     return True

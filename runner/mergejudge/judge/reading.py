@@ -1,4 +1,4 @@
-"""The one reading of a file, for the judge and for computed checks."""
+"""Reads a file as text. The judge and the matchers both use this, so that they see the same words."""
 
 import codecs
 import unicodedata
@@ -30,10 +30,10 @@ class Version(NamedTuple):
 
 @dataclass(frozen=True)
 class Content:
-    labelled: str  # for the judge: the same words, with what each line of an office file is
+    labelled: str  # for the judge: the same text, with a label on lines such as an office file's headers
     versions: tuple[Version, ...]  # with tracked changes there are two: accepted, and rejected
-    unread: str = ""  # why there may be more
-    has_number_formats: bool = False  # a number or a date may be shown otherwise than it is stored
+    unread: str = ""  # why some of the text may be missing
+    has_number_formats: bool = False  # a number or a date may be displayed differently from how it is stored
 
     @classmethod
     def of_text(cls, text: str) -> "Content":
@@ -51,12 +51,16 @@ def read(content: bytes) -> Content | None:
 
 @lru_cache(maxsize=8)  # every check of a case asks again
 def _office(content: bytes) -> Content | None:
-    if (document := read_office(content)) is None:
+    document = read_office(content)
+    if document is None:
         return None
     unread = f"it embeds {some(document.unread)}" if document.unread else ""
-    lines = [f"[{line.label}] {line.text}".rstrip() if line.label else line.text for line in document.marked]
+    lines = [NOTICE]
+    if unread:
+        lines.append(f"[Some of its text is missing here: {unread}]")
+    lines += [f"[{line.label}] {line.text}".rstrip() if line.label else line.text for line in document.marked]
     return Content(
-        "\n".join([NOTICE, *([f"[Some of its text is missing here: {unread}]"] if unread else []), *lines]),
+        "\n".join(lines),
         tuple(map(_version, document.versions)),
         unread,
         document.has_number_formats,

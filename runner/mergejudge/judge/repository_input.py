@@ -1,4 +1,4 @@
-"""A repository as a check's judge meets it: the diff, the check's targets, and tools for the rest."""
+"""Presents a repository to the judge of a check: the diff, the check's target files, and tools to read the rest."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -16,13 +16,15 @@ MAX_LISTED = 100
 
 
 class RepositoryInput:
-    cites, max_turns = True, 25
+    cites = True
+    max_turns = 25
 
     def __init__(
         self, instructions: str, targets: Sequence[str], browser: Browser, changed: list[str] | None, mask: Mask
     ) -> None:
-        """`changed` is None without a base."""
-        self.browser, self.instructions = browser, mask(instructions)
+        """`changed` is None if there is no base branch to compare with."""
+        self.browser = browser
+        self.instructions = mask(instructions)
         self.changed = changed if changed is None else [printable(path) for path in changed]
         named = {path: browser.files_under(path) for path in targets}
         self.missing = [path for path, files in named.items() if not files]
@@ -39,14 +41,14 @@ class RepositoryInput:
             show_what_fits(parts, SHOWN_CHARS)
         self.shows_whole_diff = all(part.shown for part in self.diff) and len(pieces) <= MAX_LISTED + 1
         self.attachments = attach_what_fits(self.targets)
-        # With no counts, so that a new file somewhere does not make it another question.
+        # Without file counts, so that an unrelated new file does not change the prompt and miss the cache.
         self.root = Part("the root folder", browser.listing("", counted=False), shown=True)
         self.fence = fence_for([*self.targets, *self.diff, self.root])
 
-    def question(self, assertions: Sequence[str], faults: Collection[str]) -> str:
-        return prompt("check", judge_input=self, assertions=assertions, faults=faults, most=MAX_LISTED)
+    def question(self, assertions: Sequence[str], errors: Collection[str]) -> str:
+        return prompt("check", judge_input=self, assertions=assertions, errors=errors, most=MAX_LISTED)
 
-    def reading(self) -> Exploration:
+    def new_session(self) -> Exploration:
         shown = [part for part in self.targets if part.shown]
         return Exploration(self.browser, self.fence, shown, self.required, self.diff, self.shows_whole_diff, self.root)
 

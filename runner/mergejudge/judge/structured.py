@@ -1,4 +1,4 @@
-"""One call grades all assertions, in JSON. Whatever is wrong with the reply is named, and asked for once more."""
+"""Gets a model's votes on all assertions in one JSON reply. If the reply is invalid, it says why and asks once more."""
 
 import json
 import re
@@ -11,11 +11,11 @@ from pydantic import ValidationError
 
 from mergejudge.core.errors import NoResult
 from mergejudge.core.threads import in_thread
-from mergejudge.judge.voter import Fault, JudgeInput, Look, Reading, Result, Vote, prompt
+from mergejudge.judge.voter import InvalidReply, JudgeInput, ReplyEntry, ToolSession, ToolUse, Vote, prompt
 from mergejudge.llm.model import Message, Model, Reply, Request, ToolResults, closed_object
 
-ROOM = 8_000
-MORE_ROOM = 16_000
+MAX_TOKENS = 8_000
+MAX_TOKENS_ON_RETRY = 16_000
 
 _RESULT = {
     "id": {"type": "integer"},
@@ -32,76 +32,80 @@ _CITATION = {
 class StructuredVoter:
     def __init__(self, model: Model, judge_input: JudgeInput) -> None:
         self.replies: list[str] = []
-        self.looks: list[list[Look]] = []
-        self._model, self._input = model, judge_input
+        self.tool_uses: list[list[ToolUse]] = []
+        self._model = model
+        self._input = judge_input
 
-    async def vote(self, assertions: Sequence[str], ballot: int) -> list[Vote]:
+    async def vote(self, assertions: Sequence[str], vote_index: int) -> list[Vote]:
         votes: dict[int, Vote] = {}
-        faults: dict[int, str] = {}
-        for room in (ROOM, MORE_ROOM):
+        errors: dict[int, str] = {}
+        for max_tokens in (MAX_TOKENS, MAX_TOKENS_ON_RETRY):
             # A fresh conversation: a cut-off or refused turn cannot be replayed to every provider.
-            question = self._input.question(assertions, faults.values())
-            reading = self._input.reading()
+            question = self._input.question(assertions, errors.values())
+            session = self._input.new_session()
             try:
-                results = _results(await self._converse(question, reading, room), len(assertions))
-            except Fault as fault:
-                faults = dict.fromkeys(range(len(assertions)), str(fault))
+                results = _results(await self._converse(question, session, max_tokens), len(assertions))
+            except InvalidReply as error:
+                errors = dict.fromkeys(range(len(assertions)), str(error))
                 continue
-            faults = {}
+            errors = {}
             for index, result in enumerate(results):
                 try:
-                    if index not in votes:  # a sound vote stands
-                        votes[index] = reading.vote(result)
-                except Fault as fault:
-                    faults[index] = str(fault)
-            if not faults:
+                    if index not in votes:  # a valid vote from the first reply is kept
+                        votes[index] = session.vote(result)
+                except InvalidReply as error:
+                    errors[index] = str(error)
+            if not errors:
                 break
         return [
-            votes.get(index) or Vote("unknown", f"The judge gave no usable grade: {faults[index]}.")
+            votes.get(index) or Vote("unknown", f"The judge gave no usable grade: {errors[index]}.")
             for index in range(len(assertions))
         ]
 
-    async def _converse(self, question: str, reading: Reading, room: int) -> Reply:
+    async def _converse(self, question: str, session: ToolSession, max_tokens: int) -> Reply:
         messages: list[Message] = [question]
-        judge_input, looks = self._input, list[Look]()
-        self.looks.append(looks)
+        judge_input = self._input
+        tool_uses: list[ToolUse] = []
+        self.tool_uses.append(tool_uses)
         result = closed_object({"id": _RESULT["id"], **(_CITATION if judge_input.cites else {}), **_RESULT})
         schema = closed_object({"results": {"type": "array", "items": result}})
         system = prompt("system", cites=judge_input.cites)
-        request = Request(messages, system, judge_input.attachments, reading.tools, schema, max_tokens=room)
+        request = Request(messages, system, judge_input.attachments, session.tools, schema, max_tokens=max_tokens)
         for _ in range(judge_input.max_turns):
             reply = await self._model.complete(replace(request, messages=tuple(messages)))
             if not reply.tool_calls:
                 self.replies.append(reply.text)
                 return reply
-            opened, answers = len(reading.attachments), []
+            opened = len(session.attachments)
+            answers = []
             for call in reply.tool_calls:
-                look, answer = await in_thread(partial(Look.take, reading, call))
-                looks.append(look)
+                use, answer = await in_thread(partial(ToolUse.record, session, call))
+                tool_uses.append(use)
                 answers.append((call.id, answer))
-            messages += [reply, ToolResults(answers, reading.attachments[opened:])]
+            messages += [reply, ToolResults(answers, session.attachments[opened:])]
         raise NoResult(f"the judge was still reading after {judge_input.max_turns} turns")
 
 
-def _results(reply: Reply, expected: int) -> list[Result]:
+def _results(reply: Reply, expected: int) -> list[ReplyEntry]:
     if reply.stop != "done":
-        raise Fault(f"the reply was {reply.stop}")
+        raise InvalidReply(f"the reply was {reply.stop}")
     found = lists_under("results", reply.text)
-    if len(found) != 1:  # with two, one may be the work's own forgery, repeated
-        raise Fault('the reply must hold exactly one JSON object with the key "results"')
+    if len(found) != 1:  # a second one may be a forged result that the judge copied from the agent's output
+        raise InvalidReply('the reply must hold exactly one JSON object with the key "results"')
     try:
-        results = sorted((Result.model_validate(item) for item in found[0]), key=lambda result: result.id)
+        results = sorted((ReplyEntry.model_validate(item) for item in found[0]), key=lambda result: result.id)
     except ValidationError as error:
         field = ".".join(map(str, error.errors()[0]["loc"])) or "result"
-        raise Fault(f'a result\'s "{field}" is missing or invalid') from None
+        raise InvalidReply(f'a result\'s "{field}" is missing or invalid') from None
     if [result.id for result in results] != list(range(1, expected + 1)):
-        raise Fault(f"the reply must hold one result for each id from 1 to {expected}, and no other")
+        raise InvalidReply(f"the reply must hold one result for each id from 1 to {expected}, and no other")
     return results
 
 
 def lists_under(key: str, text: str) -> list[list[Any]]:
-    """Wherever they stand: alone, in a fence or after a sentence."""
-    found, at = [], 0
+    """The lists under `key` in every JSON object in the text, whether alone, in a code block or after a sentence."""
+    found = []
+    at = 0
     opening = re.compile(r'\{\s*"')
     while start := opening.search(text, at):
         try:

@@ -1,4 +1,4 @@
-"""What a way of asking a model must give, and what it is given."""
+"""The interfaces between a judge's input, the code that asks a model for votes, and the panel."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -23,8 +23,8 @@ class Vote:
     place: Place | None = None
 
 
-class Result(Value):
-    """One entry of a judge's reply, not yet believed."""
+class ReplyEntry(Value):
+    """One entry of a judge's reply, before its quote has been verified."""
 
     id: StrictInt
     quote: StrictStr | None = None
@@ -44,30 +44,30 @@ class Result(Value):
         return outcome.strip().lower() if isinstance(outcome, str) else outcome
 
 
-class Look(Value):
-    """One use of a tool by a judge, and the fingerprint of what it showed."""
+class ToolUse(Value):
+    """A judge's tool call, with a fingerprint of its result. A cached grade is valid while those are unchanged."""
 
     tool: str
     arguments: str  # JSON
     seen: str
 
     @classmethod
-    def take(cls, reading: "Reading", call: ToolCall) -> tuple["Look", str]:
-        opened = len(reading.attachments)
-        answer = reading.answer(call)
-        seen = fingerprint([answer, [each.base64 for each in reading.attachments[opened:]]])
+    def record(cls, session: "ToolSession", call: ToolCall) -> tuple["ToolUse", str]:
+        opened = len(session.attachments)
+        answer = session.answer(call)
+        seen = fingerprint([answer, [each.base64 for each in session.attachments[opened:]]])
         return cls(tool=encodable(str(call.name)), arguments=json.dumps(call.arguments), seen=seen), answer
 
-    def is_unchanged(self, reading: "Reading") -> bool:
-        return self.take(reading, ToolCall("", self.tool, json.loads(self.arguments)))[0].seen == self.seen
+    def is_unchanged(self, session: "ToolSession") -> bool:
+        return self.record(session, ToolCall("", self.tool, json.loads(self.arguments)))[0].seen == self.seen
 
 
-class Fault(Exception):
+class InvalidReply(Exception):
     """A reply, or one result in it, cannot be used."""
 
 
-class Reading(Protocol):
-    """One vote's use of the tools."""
+class ToolSession(Protocol):
+    """Answers a judge's tool calls during one vote, and checks its results against what it has read."""
 
     @property
     def tools(self) -> Sequence[Tool]: ...
@@ -76,30 +76,30 @@ class Reading(Protocol):
 
     def answer(self, call: ToolCall) -> str: ...
 
-    def vote(self, result: Result) -> Vote:
-        """Raises Fault where the result claims what was not seen."""
+    def vote(self, result: ReplyEntry) -> Vote:
+        """Raises InvalidReply if the result rests on something that the judge did not see."""
 
 
 class JudgeInput(Protocol):
-    """What is judged: a piece of work, or a repository."""
+    """What is judged: an agent's output, a scenario step or a repository."""
 
     cites: bool  # whether results name a file and a line
     max_turns: int
     attachments: list[Attachment]
 
-    def question(self, assertions: Sequence[str], faults: Collection[str]) -> str: ...
+    def question(self, assertions: Sequence[str], errors: Collection[str]) -> str: ...
 
-    def reading(self) -> Reading: ...
+    def new_session(self) -> ToolSession: ...
 
     def plain_text(self) -> str:
-        """All of it, for a judge with no tools and no eyes. Raises NoResult."""
+        """The whole input as text, for a judge that can use neither tools nor pictures. Raises NoResult."""
 
 
 class Voter(Protocol):
-    """Made for one exhibit."""
+    """Asks one model for votes on one input."""
 
     replies: list[str]  # raw, for the run folder
-    looks: list[list[Look]]  # for each reading
+    tool_uses: list[list[ToolUse]]  # for each session
 
-    async def vote(self, assertions: Sequence[str], ballot: int) -> list[Vote]:
-        """One vote per assertion, made without sight of earlier ballots. Raises NoResult."""
+    async def vote(self, assertions: Sequence[str], vote_index: int) -> list[Vote]:
+        """One vote per assertion, made without seeing earlier votes. Raises NoResult."""

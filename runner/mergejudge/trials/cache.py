@@ -19,7 +19,7 @@ from mergejudge.core.threads import in_thread
 from mergejudge.core.values import Value
 from mergejudge.judge.author import derive
 from mergejudge.judge.panel import Grading, JudgePanel
-from mergejudge.judge.voter import JudgeInput, Look
+from mergejudge.judge.voter import JudgeInput, ToolUse
 from mergejudge.llm.model import Model
 from mergejudge.results.goal import Derived
 from mergejudge.results.grades import Grade
@@ -35,13 +35,13 @@ V = TypeVar("V", bound=Value)
 class _CachedGrading(Value):
     grades: list[Grade] = []
     replies: list[str] = []
-    looks: list[list[Look]] = []
+    looks: list[list[ToolUse]] = []
 
     def is_current(self, judge_input: JudgeInput) -> bool:
         """Whether the files that the judge opened still read the same."""
         for looks in self.looks:
-            reading = judge_input.reading()
-            if not all(look.is_unchanged(reading) for look in looks):
+            session = judge_input.new_session()
+            if not all(look.is_unchanged(session) for look in looks):
                 return False
         return True
 
@@ -97,7 +97,7 @@ class ResultCache:
         fresh = await panel.decide(judge_input, missing) if missing else Grading([])
         replies = [*cached.replies, *fresh.replies]
         if decided := [grade for grade in fresh.grades if grade.outcome != "unknown"]:
-            looks = [*cached.looks, *fresh.looks]
+            looks = [*cached.looks, *fresh.tool_uses]
             updated = _CachedGrading(grades=[*cached.grades, *decided], replies=replies, looks=looks)
             others = [each for each in stored if each is not cached]
             self._save(key, _CachedGradings(newest_first=[updated, *others][:MAX_CACHED_GRADINGS]))
