@@ -7,7 +7,7 @@ import pytest
 from mergejudge.cli.clients import open_sandboxes
 from mergejudge.core.errors import Blocked, NoResult
 from mergejudge.core.values import SandboxKind
-from mergejudge.sandbox.base import MAX_OUTPUT, Spec
+from mergejudge.sandbox.base import MAX_OUTPUT, SandboxSpec
 from tests.support import IMAGE, clean_env, sleepers
 
 
@@ -21,7 +21,7 @@ def inside(sandbox, home):
             sandboxes = open_sandboxes(SandboxKind(sandbox), environ, limit=2)
             try:
                 for scenario in scenarios:
-                    async with sandboxes.open(Spec(IMAGE, **spec)) as box:
+                    async with sandboxes.open(SandboxSpec(IMAGE, **spec)) as box:
                         result = await scenario(box)
                 return result
             finally:

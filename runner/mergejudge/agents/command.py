@@ -14,7 +14,7 @@ from mergejudge.core.config import AgentConfig
 from mergejudge.core.errors import Blocked, NoResult, Unexplained
 from mergejudge.core.text import one_line
 from mergejudge.llm.model import Model
-from mergejudge.sandbox.base import MAX_OUTPUT, Finished, strict
+from mergejudge.sandbox.base import MAX_OUTPUT, CommandResult, strict
 from mergejudge.sandbox.provider import Sandboxes
 
 # Some agent programs print their own failure as the reply, and exit with 0.
@@ -55,7 +55,7 @@ class CommandAgent:
             transcript.tokens = relay.tokens if relay else 0
             return transcript.into(await workspace.changes())
 
-    def _check(self, done: Finished, relay: Relay | None) -> None:
+    def _check(self, done: CommandResult, relay: Relay | None) -> None:
         if done.exit_code is None:
             raise NoResult(f"the agent timed out after {self._config.timeout:g} s", done.output)
         if relay:

@@ -21,7 +21,7 @@ from mergejudge.core.nested import at
 from mergejudge.core.text import encodable, fingerprint, shorten
 from mergejudge.llm.model import Model, Request, Tool, ToolCall
 from mergejudge.results.case_result import Observation
-from mergejudge.sandbox.base import Finished, Pipe, Sandbox
+from mergejudge.sandbox.base import CommandResult, Pipe, Sandbox
 from mergejudge.sandbox.stack import Service, Stack
 
 CALL_TIMEOUT = 60
@@ -32,7 +32,7 @@ _NOT_FOUND = 127
 
 
 @dataclass
-class Seen:
+class StepOutput:
     """What a step's tool calls returned."""
 
     observations: list[Observation] = field(default_factory=list)
@@ -40,13 +40,13 @@ class Seen:
     values: dict[str, str] = field(default_factory=dict)
 
     @property
-    def in_short(self) -> str:
+    def summary(self) -> str:
         text = "\n\n".join(f"{shorten(each.call, 1000)}\n{shorten(each.returned, 2000)}" for each in self.observations)
         return text[-EARLIER_CHARS:]
 
 
 @dataclass(frozen=True)
-class Errand:
+class DriverTask:
     """One step, as the model is asked to carry it out."""
 
     id: str
@@ -67,50 +67,51 @@ class Driver:
     services: Sequence[Service]
     sandbox: Sandbox
 
-    async def carry_out(self, errand: Errand, seen: Seen) -> None:
-        """Fills `seen` as far as it gets. Raises NoResult."""
-        runner = _ToolRunner(self, errand, seen)
-        message = prompt("step", intent=errand.intent, hint=errand.hint, earlier=errand.earlier, wanted=errand.wanted)
-        tools = [errand.client.tool, KEEP] if errand.wanted else [errand.client.tool]
+    async def run_step(self, task: DriverTask, output: StepOutput) -> None:
+        """Adds to `output` as it goes, so that a step that fails midway keeps what it saw. Raises NoResult."""
+        runner = _ToolRunner(self, task, output)
+        message = prompt("step", intent=task.intent, hint=task.hint, earlier=task.earlier, wanted=task.wanted)
+        tools = [task.client.tool, KEEP] if task.wanted else [task.client.tool]
         request = Request([self.mask(message)], self.mask(prompt("driver", services=self.services)), tools=tools)
         await runner.restore_state()
         try:
-            task = AgentTask(message, [], None, self.config.sandbox, self.mask)
-            await ToolLoop(self.model, task, self.config.agent).run(request, runner.use)
+            agent_task = AgentTask(message, [], None, self.config.sandbox, self.mask)
+            await ToolLoop(self.model, agent_task, self.config.agent).run(request, runner.use)
             await runner.take_last_screenshot()
         finally:
             await runner.close()
-        found = {name: _in_json(seen, name) for name in errand.wanted}
-        seen.values = {name: value for name, value in found.items() if value} | seen.values
+        found = {name: _in_json(output, name) for name in task.wanted}
+        output.values = {name: value for name, value in found.items() if value} | output.values
 
 
 class _ToolRunner:
     """Runs the model's tool calls for one step, and records what they return."""
 
-    def __init__(self, driver: Driver, errand: Errand, seen: Seen) -> None:
+    def __init__(self, driver: Driver, task: DriverTask, output: StepOutput) -> None:
         self._driver = driver
-        self._errand = errand
-        self._seen = seen
-        self._folder = _folder(errand.id)
+        self._task = task
+        self._output = output
+        self._folder = _folder(task.id)
         self._browser: tuple[Pipe, AsyncIterator[bytes]] | None = None
 
     async def restore_state(self) -> None:
         """Copies the cookies and the browser's state from the parent steps. A later step's take precedence."""
-        parents = list(map(_folder, self._errand.parents))
+        parents = list(map(_folder, self._task.parents))
         lines = [f"mkdir -p {self._folder}; cd {self._folder}; : >cookies"]
         lines += [f"cat {each}/cookies >>cookies; cp {each}/browser.json ." for each in parents]
         await self._driver.sandbox.run("\n".join(lines), CALL_TIMEOUT)
 
     async def use(self, call: ToolCall, time_left: float) -> str:
-        client = self._errand.client
-        seen = self._seen
+        client = self._task.client
+        output = self._output
         tool = KEEP if call.name == KEEP.name else client.tool
         given = {name: encodable(call.arguments[name]) for name in tool.parameters}
         if tool is KEEP:
             whole_word = re.compile(rf"(?<![\w.]){re.escape(given['value'])}(?!\.?\w)", re.ASCII)
-            if not given["value"].strip() or not any(whole_word.search(o.call + o.returned) for o in seen.observations):
+            was_seen = any(whole_word.search(each.call + each.returned) for each in output.observations)
+            if not given["value"].strip() or not was_seen:
                 return "No call of this step held or returned that value."
-            seen.values[given["name"]] = given["value"]
+            output.values[given["name"]] = given["value"]
             return "Kept."
         arguments = "".join(given.values())
         if "\0" in arguments or len(arguments.encode()) > MAX_COMMAND_BYTES // 5:
@@ -123,8 +124,8 @@ class _ToolRunner:
             done = await self._run(given, min(CALL_TIMEOUT, time_left))
             returned = with_exit_status(done.output, done.exit_code)
         shown = json.dumps({name: value for name, value in given.items() if value}, ensure_ascii=False)
-        seen.observations.append(self._driver.mask(Observation(call=f"{tool.name} {shown}", returned=returned)))
-        return truncated(seen.observations[-1].returned)
+        output.observations.append(self._driver.mask(Observation(call=f"{tool.name} {shown}", returned=returned)))
+        return truncated(output.observations[-1].returned)
 
     async def take_last_screenshot(self) -> None:
         if self._browser:
@@ -134,8 +135,8 @@ class _ToolRunner:
         if self._browser:
             await self._browser[0].send(b"null\n")
 
-    async def _run(self, given: dict[str, str], timeout: float) -> Finished:
-        client = self._errand.client
+    async def _run(self, given: dict[str, str], timeout: float) -> CommandResult:
+        client = self._task.client
         driver = self._driver
         if given.get("service"):
             return await driver.stack.run_in(given["service"], given["command"], timeout)
@@ -161,8 +162,8 @@ class _ToolRunner:
         except (StopAsyncIteration, ValueError):
             raise Blocked("the browser could not be started, or has died") from None
         picture = base64.b64decode(answer["picture"])
-        if picture and picture not in self._seen.pictures:
-            self._seen.pictures = [*self._seen.pictures, picture][-MAX_PICTURES:]
+        if picture and picture not in self._output.pictures:
+            self._output.pictures = [*self._output.pictures, picture][-MAX_PICTURES:]
         return encodable(answer["text"])
 
 
@@ -170,9 +171,9 @@ def _folder(id_: str) -> str:
     return f'"$TMPDIR"/{fingerprint(id_)}'
 
 
-def _in_json(seen: Seen, name: str) -> str | None:
+def _in_json(output: StepOutput, name: str) -> str | None:
     """The value of this field in the last JSON response that has it."""
-    for observation in reversed(seen.observations):
+    for observation in reversed(output.observations):
         with suppress(ValueError, RecursionError):
             body = observation.returned.rpartition("\r\n\r\n")[2]
             value = at(json.JSONDecoder().raw_decode(body.strip())[0], *name.removeprefix("body.").split("."))

@@ -16,7 +16,7 @@ from mergejudge.core.config import AgentConfig
 from mergejudge.core.errors import Blocked, NoResult
 from mergejudge.core.text import one_line
 from mergejudge.llm.model import Model
-from mergejudge.sandbox.base import TMP, Finished, strict
+from mergejudge.sandbox.base import TMP, CommandResult, strict
 from mergejudge.sandbox.provider import Sandboxes
 from mergejudge.skills.skill import answers_to
 
@@ -129,7 +129,7 @@ class _Session:
             if reason := self._own_failure(done, error, made_no_call=relay.calls == calls_before):
                 raise Blocked(one_line(self._task.mask(reason), 400), output)
 
-    def _own_failure(self, done: Finished, error: str | None, *, made_no_call: bool) -> str | None:
+    def _own_failure(self, done: CommandResult, error: str | None, *, made_no_call: bool) -> str | None:
         name = self._program.name
         if done.exit_code == _NOT_FOUND and made_no_call:
             return f'the sandbox has no {name}: use an image with it, or setup = "pip install {self._program.package}"'

@@ -10,7 +10,7 @@ from typing import Self
 
 from mergejudge.agents.base import AgentTask
 from mergejudge.core.agent_output import AgentOutput
-from mergejudge.sandbox.base import HOME, WORKSPACE, Collected, Finished, Known, Sandbox, Spec
+from mergejudge.sandbox.base import HOME, WORKSPACE, CollectedFiles, CommandResult, KnownFiles, Sandbox, SandboxSpec
 from mergejudge.sandbox.provider import Sandboxes
 
 MAX_OUTPUT_BYTES = 50_000_000
@@ -30,7 +30,7 @@ class Workspace:
         self._env = env
         self._stack = AsyncExitStack()
         self._sandbox: Sandbox | None = None
-        self._after_setup = Collected()  # what the set-up left is not the agent's work
+        self._after_setup = CollectedFiles()  # what the set-up left is not the agent's work
 
     async def __aenter__(self) -> Self:
         return self
@@ -41,21 +41,21 @@ class Workspace:
     async def open(self) -> Sandbox:
         if self._sandbox is None:
             config = self._task.sandbox
-            spec = Spec(config.image, self._files(), config.setup, config.network, self._env)
+            spec = SandboxSpec(config.image, self._files(), config.setup, config.network, self._env)
             self._sandbox = await self._stack.enter_async_context(self._sandboxes.open(spec))
             if config.setup:
                 self._after_setup = await self._collect(self._sandbox)
         return self._sandbox
 
-    async def run(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
+    async def run(self, command: str, timeout: float, stdin: bytes = b"") -> CommandResult:
         return self.masked(await self.run_unmasked(command, timeout, stdin))
 
-    def masked(self, done: Finished) -> Finished:
+    def masked(self, done: CommandResult) -> CommandResult:
         return replace(
             done, stdout=self._task.mask.for_an_agent(done.stdout), stderr=self._task.mask.for_an_agent(done.stderr)
         )
 
-    async def run_unmasked(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
+    async def run_unmasked(self, command: str, timeout: float, stdin: bytes = b"") -> CommandResult:
         if skill := self._task.skill:
             command = f"export MERGEJUDGE_SKILL_DIR={shell_path(f'~/{self.skills}/{skill.folder_name}')}; {command}"
         return await (await self.open()).run(command, timeout, stdin)
@@ -83,10 +83,10 @@ class Workspace:
             ],
         )
 
-    async def _collect(self, sandbox: Sandbox) -> Collected:
+    async def _collect(self, sandbox: Sandbox) -> CollectedFiles:
         inputs = {found.path: found.source for found in self._task.inputs}
         max_bytes = MAX_OUTPUT_BYTES + sum(source.lstat().st_size for source in inputs.values())
-        return await sandbox.collect(WORKSPACE, max_bytes, Known(inputs, self._task.ignores))
+        return await sandbox.collect(WORKSPACE, max_bytes, KnownFiles(inputs, self._task.ignores))
 
     def _files(self) -> dict[str, Path | bytes]:
         task = self._task

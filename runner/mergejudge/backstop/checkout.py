@@ -12,7 +12,7 @@ from mergejudge.core.git import GitError
 from mergejudge.core.scratch import scratch_folder
 from mergejudge.core.threads import in_thread
 from mergejudge.repo.tree import Tree
-from mergejudge.sandbox.base import SETUP_TIMEOUT, TMP, WORKSPACE, Sandbox, Spec, setup_fault, strict
+from mergejudge.sandbox.base import SETUP_TIMEOUT, TMP, WORKSPACE, Sandbox, SandboxSpec, setup_error, strict
 from mergejudge.sandbox.provider import Sandboxes
 
 _RESTORE = "restore_checkout.py"
@@ -34,11 +34,11 @@ async def open_checkout(
 ) -> AsyncIterator[Sandbox]:
     with scratch_folder("git") as scratch:
         files = await in_thread(lambda: _files(tree, scratch))
-        async with sandboxes.open(Spec(image, {**files, **more}, network=True, heavy=True)) as sandbox:
+        async with sandboxes.open(SandboxSpec(image, {**files, **more}, network=True, heavy=True)) as sandbox:
             await sandbox.run(_PREPARE_GIT, SETUP_TIMEOUT)
             if setup:
                 done = await sandbox.run(strict(_keeping_the_checkout(tree, setup)), SETUP_TIMEOUT)
-                if fault := setup_fault(done):
+                if fault := setup_error(done):
                     raise SetupFailed(f"the {fault}", done.output)
             yield sandbox
 

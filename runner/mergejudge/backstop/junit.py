@@ -15,7 +15,7 @@ from mergejudge.core.git import ask_git
 from mergejudge.core.text import one_line
 from mergejudge.repo.tree import Tree
 from mergejudge.results.case_result import TestCounts
-from mergejudge.sandbox.base import SETUP_TIMEOUT, TMP, WORKSPACE, Known, Sandbox
+from mergejudge.sandbox.base import SETUP_TIMEOUT, TMP, WORKSPACE, KnownFiles, Sandbox
 
 MAX_JUNIT_BYTES = 100_000_000
 _SUITES = ("testsuite", "testsuites")
@@ -29,20 +29,20 @@ class Reports:
 
     sandbox: Sandbox
     place: str
-    committed: Known
+    committed: KnownFiles
     earlier: Mapping[str, bytes]
 
     @classmethod
     async def watch(cls, sandbox: Sandbox, tree: Tree, junit: str | None) -> "Reports":
         """With no `junit`, the place is the one that pytest is told to write to."""
         if junit is None:
-            return cls(sandbox, f"{TMP}/junit.xml", Known(), {})
+            return cls(sandbox, f"{TMP}/junit.xml", KnownFiles(), {})
         # A single report is removed, since the run may write the very same bytes. A folder may hold other things.
         path = shlex.quote(f"./{junit}")
         await sandbox.run(f"[ -d {path} ] || rm -f {path}", SETUP_TIMEOUT)
         prefix = "" if junit == "." else f"{junit}/"
         own = {name.removeprefix(prefix): tree.root / name for name in tree.files if name.startswith(prefix)}
-        committed = Known({name: file for name, file in own.items() if not _is_no_report(name)}, _is_no_report)
+        committed = KnownFiles({name: file for name, file in own.items() if not _is_no_report(name)}, _is_no_report)
         place = posixpath.normpath(f"{WORKSPACE}/{junit}")
         return cls(sandbox, place, committed, (await sandbox.collect(place, MAX_JUNIT_BYTES, committed)).files)
 

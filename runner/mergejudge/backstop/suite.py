@@ -14,7 +14,7 @@ from mergejudge.core.errors import NoResult
 from mergejudge.core.text import count, some
 from mergejudge.core.values import Outcome
 from mergejudge.results.case_result import TestCounts
-from mergejudge.sandbox.base import TMP, Finished, Sandbox, strict
+from mergejudge.sandbox.base import TMP, CommandResult, Sandbox, strict
 from mergejudge.sandbox.provider import Sandboxes
 
 _PYTEST_NOT_COLLECTED, _PYTEST_MISUSED, _PYTEST_FOUND_NOTHING = 2, 4, 5
@@ -93,7 +93,7 @@ def _not_for_pytest(snapshot: Snapshot, case_inputs: set[str]) -> list[str]:
     return [*sorted(material), *tree.run_folders]
 
 
-async def _count(backstop: Backstop, runners: list[str], reports: Reports, done: Finished) -> TestCounts | None:
+async def _count(backstop: Backstop, runners: list[str], reports: Reports, done: CommandResult) -> TestCounts | None:
     # npm test may start a runner of any language.
     printed = from_output(done.output, () if "node" in runners else runners)
     try:
@@ -133,7 +133,7 @@ async def _passed_in_part(sandbox: Sandbox, script: str, timeout: float) -> int:
     return len(set(noted.files.get(".", b"").splitlines()))
 
 
-def _read_exit(done: Finished, tests: TestCounts | None, is_pytest: bool) -> tuple[StoppedAt, Outcome, str]:
+def _read_exit(done: CommandResult, tests: TestCounts | None, is_pytest: bool) -> tuple[StoppedAt, Outcome, str]:
     code, counted = done.exit_code, tests or TestCounts()
     if code and not counted.failed and (cause := _why_not_started(done, is_pytest and not counted.passed)):
         return StoppedAt.START, Outcome.BLOCKED, cause
@@ -146,7 +146,7 @@ def _read_exit(done: Finished, tests: TestCounts | None, is_pytest: bool) -> tup
     return StoppedAt.UNEXPLAINED if outcome is Outcome.FAIL and not has_results else StoppedAt.END, outcome, reason
 
 
-def _why_not_started(done: Finished, is_pytest: bool) -> str | None:
+def _why_not_started(done: CommandResult, is_pytest: bool) -> str | None:
     if done.exit_code == NOT_FOUND or any(line.endswith(_NO_PYTEST) for line in done.output.split("\n")):
         return "the tests did not run: a tool or script that they call is missing"
     if done.exit_code == KILLED:

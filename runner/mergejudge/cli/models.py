@@ -9,7 +9,7 @@ from mergejudge.core.masking import Mask
 from mergejudge.llm.accounts import NotSetUp, account
 from mergejudge.llm.anthropic import AnthropicProvider
 from mergejudge.llm.budget import Budget
-from mergejudge.llm.endpoint import Endpoint, Shared
+from mergejudge.llm.endpoint import Endpoint, SharedResources
 from mergejudge.llm.family import family
 from mergejudge.llm.local import LocalProvider
 from mergejudge.llm.model import Model, Provider, Unavailable
@@ -43,7 +43,7 @@ class Models:
     ) -> None:
         self.budget = budget or Budget(Prices())
         self._environ = environ
-        self._shared = Shared(
+        self._shared = SharedResources(
             asyncio.Semaphore(concurrency), mask, self.budget, (terminal or Terminal(errors=True)).waiting
         )
         self._endpoints: dict[str, Endpoint] = {}

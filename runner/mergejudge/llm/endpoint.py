@@ -28,7 +28,7 @@ class Rejected(NoResult):
 
 
 @dataclass(frozen=True)
-class Shared:
+class SharedResources:
     """What all models of a run have in common."""
 
     slots: asyncio.Semaphore
@@ -38,7 +38,7 @@ class Shared:
 
 
 class Endpoint:
-    def __init__(self, name: str, provider: Provider, shared: Shared) -> None:
+    def __init__(self, name: str, provider: Provider, shared: SharedResources) -> None:
         self.name = name
         self.small = provider.small
         self.identity = f"{name} {provider.origin}"

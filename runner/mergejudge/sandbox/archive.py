@@ -11,7 +11,7 @@ from typing import IO
 
 from mergejudge.core.errors import NoResult
 from mergejudge.core.text import encodable, printable
-from mergejudge.sandbox.base import NOTHING_KNOWN, Collected, Known
+from mergejudge.sandbox.base import NOTHING_KNOWN, CollectedFiles, KnownFiles
 
 MAX_FILES = 5_000
 MAX_ARCHIVE_BYTES = 2_000_000_000
@@ -62,7 +62,7 @@ def _add(tar: tarfile.TarFile, name: str, source: Path | bytes) -> None:
             tar.addfile(entry, content)
 
 
-def unpack(chunks: Iterable[bytes], max_bytes: int, known: Known = NOTHING_KNOWN) -> Collected:
+def unpack(chunks: Iterable[bytes], max_bytes: int, known: KnownFiles = NOTHING_KNOWN) -> CollectedFiles:
     """Read an archive of one file or folder. A lone file gets the name "."."""
     reader = _Reader(max_bytes, known)
     with tarfile.open(fileobj=io.BufferedReader(_Stream(chunks)), mode="r|") as tar:
@@ -76,8 +76,8 @@ def unpack(chunks: Iterable[bytes], max_bytes: int, known: Known = NOTHING_KNOWN
 class _Reader:
     """Sorts an archive's entries into new, unchanged and left out, and enforces the limits."""
 
-    def __init__(self, max_bytes: int, known: Known) -> None:
-        self.found = Collected()
+    def __init__(self, max_bytes: int, known: KnownFiles) -> None:
+        self.found = CollectedFiles()
         self._max_bytes = max_bytes
         self._bytes_left = max_bytes
         self._ignores = known.ignores

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from mergejudge.core.threads import in_thread
 
-# A sandbox's folders. Paths in a Spec start with one of them.
+# A sandbox's folders. Paths in a SandboxSpec start with one of them.
 WORKSPACE = "workspace"
 HOME = "home"
 TMP = "tmp"
@@ -20,7 +20,7 @@ SHELL = ["sh", "-c", 'exec "$(command -v bash || echo sh)" -c "$0"']
 
 
 @dataclass(frozen=True)
-class Spec:
+class SandboxSpec:
     """What a sandbox starts with."""
 
     image: str
@@ -32,7 +32,7 @@ class Spec:
 
 
 @dataclass(frozen=True)
-class Finished:
+class CommandResult:
     """The result of a command."""
 
     exit_code: int | None  # None after a timeout
@@ -46,18 +46,18 @@ class Finished:
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownFiles:
     """Files that need not be collected from a sandbox. They count towards no limit."""
 
     files: Mapping[str, Path] = field(default_factory=dict)  # those that are unchanged are only listed by name
     ignores: Callable[[str], bool] | None = None
 
 
-NOTHING_KNOWN = Known()
+NOTHING_KNOWN = KnownFiles()
 
 
 @dataclass
-class Collected:
+class CollectedFiles:
     """The files that were read back from a sandbox."""
 
     files: dict[str, bytes] = field(default_factory=dict)
@@ -102,13 +102,13 @@ class Pipe:
 class Sandbox(Protocol):
     """Methods raise Blocked when the sandbox cannot start or has died."""
 
-    async def run(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
+    async def run(self, command: str, timeout: float, stdin: bytes = b"") -> CommandResult:
         """Run a shell command in the workspace. A timeout ends every process, and keeps files and output."""
 
     async def connect(self, command: str) -> Pipe:
         """Start a command that lives as long as the sandbox."""
 
-    async def collect(self, path: str, max_bytes: int, known: Known = NOTHING_KNOWN) -> Collected:
+    async def collect(self, path: str, max_bytes: int, known: KnownFiles = NOTHING_KNOWN) -> CollectedFiles:
         """The plain files at or under `path`, named relative to it. Raises NoResult past a limit."""
 
 
@@ -117,7 +117,7 @@ def strict(script: str) -> str:
     return f"set -e; if (set -o pipefail) 2>/dev/null; then set -o pipefail; fi\n{script}"
 
 
-def setup_fault(finished: Finished) -> str | None:
+def setup_error(finished: CommandResult) -> str | None:
     """Why a set-up script failed, or None if it succeeded."""
     if finished.exit_code == 0:
         return None
@@ -156,5 +156,5 @@ class Streams:
         self.stdout = Capture()
         self.stderr = Capture()
 
-    def finished(self, exit_code: int | None) -> Finished:
-        return Finished(exit_code, self.stdout.text(), self.stderr.text(), cut=self.stdout.dropped > 0)
+    def finished(self, exit_code: int | None) -> CommandResult:
+        return CommandResult(exit_code, self.stdout.text(), self.stderr.text(), cut=self.stdout.dropped > 0)

@@ -15,7 +15,7 @@ from mergejudge.sandbox.base import Capture
 from mergejudge.sandbox.container import engine_call
 from mergejudge.sandbox.dockerfile import Dockerfile, platform_args
 from mergejudge.sandbox.logins import Logins
-from mergejudge.sandbox.stack import Broken, Build
+from mergejudge.sandbox.stack import Build, ServiceFailed
 
 _DOCKERFILE = ".mergejudge.Dockerfile"
 _NEEDS_BUILDKIT = re.compile(r"requires BuildKit|unsupported modifier", re.IGNORECASE)
@@ -42,9 +42,9 @@ class Builder:
         self._abandoned = threading.Event()
 
     async def run(self, tag: str, labels: Mapping[str, str]) -> None:
-        """Raises Broken or Blocked."""
+        """Raises ServiceFailed or Blocked."""
         if not self._build.dockerfile:
-            raise Broken(f"{self._what} has no Dockerfile")
+            raise ServiceFailed(f"{self._what} has no Dockerfile")
         try:
             error = await engine_call(f"build {self._what}", self._run, tag, labels)
         except Blocked as error:
@@ -67,7 +67,7 @@ class Builder:
             raise Unexplained(
                 f"{self._what} does not build, but it was built without {some(list(self._build.lacks))}", output
             )
-        raise Broken(f"{self._what} does not build: {cause}", output)
+        raise ServiceFailed(f"{self._what} does not build: {cause}", output)
 
     def _run(self, tag: str, labels: Mapping[str, str]) -> str | None:
         """Returns the engine's error message, or None if the image was built."""

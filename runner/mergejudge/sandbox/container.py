@@ -23,11 +23,11 @@ from mergejudge.sandbox.base import (
     SHELL,
     TMP,
     WORKSPACE,
-    Collected,
-    Finished,
-    Known,
+    CollectedFiles,
+    CommandResult,
+    KnownFiles,
     Pipe,
-    Spec,
+    SandboxSpec,
     Streams,
 )
 
@@ -80,12 +80,12 @@ def follow(api: Any, process: Any, streams: Streams) -> int | None:
     return code if isinstance(code, int) else None
 
 
-def _unmarked(done: Finished) -> Finished:
+def _unmarked(done: CommandResult) -> CommandResult:
     return replace(done, stdout=done.stdout.replace(_END, ""), stderr=done.stderr.replace(_END, ""))
 
 
 class Container:
-    def __init__(self, api: Any, spec: Spec, run_id: str, network: str | None = None) -> None:
+    def __init__(self, api: Any, spec: SandboxSpec, run_id: str, network: str | None = None) -> None:
         self.name = f"mergejudge-{uuid.uuid4().hex[:16]}"
         self._api = api
         self._spec = spec
@@ -114,7 +114,7 @@ class Container:
                 await asyncio.gather(removal, return_exceptions=True)
                 raise
 
-    async def run(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
+    async def run(self, command: str, timeout: float, stdin: bytes = b"") -> CommandResult:
         if stdin:
             await self._put({"stdin": stdin})
             command = f"exec <{ROOT}/stdin\n{command}"
@@ -154,15 +154,15 @@ class Container:
         frames = frames_iter(stream, tty=False)
         return Pipe(read, getattr(stream, "_sock", stream).sendall)
 
-    async def collect(self, path: str, max_bytes: int, known: Known = NOTHING_KNOWN) -> Collected:
-        def read() -> Collected:
+    async def collect(self, path: str, max_bytes: int, known: KnownFiles = NOTHING_KNOWN) -> CollectedFiles:
+        def read() -> CollectedFiles:
             try:
                 chunks, _ = self._api.get_archive(self.name, f"{ROOT}/{path}")
             except docker.errors.NotFound:
                 # A missing path fails the case, so ask the container to confirm it.
                 if self._exec(f"test -e {shlex.quote(f'{ROOT}/{path}')} || exit 3", Streams()) != 3:
                     raise
-                return Collected()
+                return CollectedFiles()
             return unpack(chunks, max_bytes, known)
 
         return await engine_call("return the files", read)

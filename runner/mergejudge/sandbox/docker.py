@@ -13,13 +13,13 @@ import docker
 from mergejudge.core.errors import Blocked
 from mergejudge.core.text import fingerprint, one_line
 from mergejudge.core.threads import in_thread
-from mergejudge.sandbox.base import SETUP_TIMEOUT, Spec, setup_fault, strict
+from mergejudge.sandbox.base import SETUP_TIMEOUT, SandboxSpec, setup_error, strict
 from mergejudge.sandbox.building import Builder
 from mergejudge.sandbox.container import LABEL, Container, engine_call
 from mergejudge.sandbox.docker_stack import DockerStack
 from mergejudge.sandbox.logins import Logins
 from mergejudge.sandbox.proxies import Proxies, RunnerAddress
-from mergejudge.sandbox.stack import Broken, Build, StackSpec
+from mergejudge.sandbox.stack import Build, ServiceFailed, StackSpec
 from mergejudge.sandbox.sweeping import Sweeper
 
 
@@ -41,7 +41,7 @@ class DockerSandboxes:
         self._removals: set[asyncio.Task[None]] = set()
 
     @asynccontextmanager
-    async def open(self, spec: Spec) -> AsyncIterator[Container]:
+    async def open(self, spec: SandboxSpec) -> AsyncIterator[Container]:
         image = await self._image(spec.image, spec.setup)
         self._start_sweeper()
         env = {**(await self._proxies.variables() if spec.network else {}), **spec.env}
@@ -101,7 +101,7 @@ class DockerSandboxes:
         if not await engine_call("list its images", api.images, tag):
             try:
                 await self._run_builder(build, what, tag, {})
-            except Broken as error:
+            except ServiceFailed as error:
                 raise Blocked(str(error), error.output) from None
         return tag
 
@@ -155,9 +155,9 @@ class DockerSandboxes:
         return await engine_call(f"get the image {name}", pull)
 
     async def _with_setup(self, name: str, setup: str) -> str:
-        async with self.open(Spec(image=name, network=True, heavy=True)) as container:
+        async with self.open(SandboxSpec(image=name, network=True, heavy=True)) as container:
             finished = await container.run(strict(setup), SETUP_TIMEOUT)
-            if error := setup_fault(finished):
+            if error := setup_error(finished):
                 raise Blocked(f"the sandbox's {error}", finished.output)
             api = await self._engine()
             labels = {"Labels": {LABEL: self._run_id}}

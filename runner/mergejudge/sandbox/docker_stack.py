@@ -14,10 +14,10 @@ import docker
 from mergejudge.core.errors import Blocked, NoResult, Unexplained
 from mergejudge.core.text import one_line, some
 from mergejudge.sandbox.archive import packed
-from mergejudge.sandbox.base import SHELL, Capture, Finished, Spec, Streams
+from mergejudge.sandbox.base import SHELL, Capture, CommandResult, SandboxSpec, Streams
 from mergejudge.sandbox.container import AGENT_LIMITS, LABEL, NO_DNS, Container, engine_call, follow
 from mergejudge.sandbox.proxies import PROXY_VARIABLES
-from mergejudge.sandbox.stack import Broken, Build, Service, StackSpec
+from mergejudge.sandbox.stack import Build, Service, ServiceFailed, StackSpec
 from mergejudge.sandbox.sweeping import sweep
 
 STACK_LABEL = "mergejudge.stack"
@@ -49,7 +49,7 @@ class DockerStack:
         # Builds come last, so that a missing image is named before the repository is blamed for anything.
         by_cost = sorted(spec.services, key=lambda service: isinstance(service.image, Build))
         images = {each.name: await self._get_image(each.image, f"the service {each.name}") for each in by_cost}
-        tools = Spec(await self._get_image(spec.driver, "the drivers' image"), spec.files, heavy=True)
+        tools = SandboxSpec(await self._get_image(spec.driver, "the drivers' image"), spec.files, heavy=True)
         # Without an address on the bridge, not even the host can be reached.
         options = {"com.docker.network.bridge.inhibit_ipv4": "true"}
         await engine_call(
@@ -76,18 +76,18 @@ class DockerStack:
         with suppress(Blocked):
             await engine_call("remove the stack", sweep, self._api, f"{STACK_LABEL}={self._name}")
 
-    async def run_in(self, service: str, command: str, timeout: float) -> Finished:
+    async def run_in(self, service: str, command: str, timeout: float) -> CommandResult:
         def run() -> int | None:
             return follow(self._api, self._api.exec_create(self._containers[service], [*SHELL, command]), streams)
 
         streams = Streams()
         if not (await self._inspect(service))["State"]["Running"]:
-            return Finished(1, "", f"The service {service} is not running.")
+            return CommandResult(1, "", f"The service {service} is not running.")
         with suppress(TimeoutError):
             return streams.finished(await asyncio.wait_for(engine_call("run a command", run), timeout))
         return streams.finished(None)
 
-    async def casualty(self) -> NoResult | None:
+    async def find_crash(self) -> NoResult | None:
         found = [await self._crash(each, (await self._inspect(each.name))["State"]) for each in self._spec.services]
         return _root_cause(found)
 
@@ -202,7 +202,7 @@ async def _is_open(driver: Container, host: str, ports: list[int]) -> bool:
 
 def _root_cause(errors: Iterable[E | None]) -> E | None:
     """An infrastructure error comes first, because it may be why the repository's own services failed."""
-    return min(filter(None, errors), key=lambda error: isinstance(error, Broken), default=None)
+    return min(filter(None, errors), key=lambda error: isinstance(error, ServiceFailed), default=None)
 
 
 def _service_error(service: Service, what: str) -> NoResult:
@@ -213,4 +213,4 @@ def _service_error(service: Service, what: str) -> NoResult:
     message = one_line(message, 400)
     if not service.is_own:
         return Blocked(message)
-    return Unexplained(message) if service.lacks else Broken(message)
+    return Unexplained(message) if service.lacks else ServiceFailed(message)

@@ -27,13 +27,13 @@ from mergejudge.sandbox.base import (
     SHELL,
     TMP,
     WORKSPACE,
-    Collected,
-    Finished,
-    Known,
+    CollectedFiles,
+    CommandResult,
+    KnownFiles,
     Pipe,
-    Spec,
+    SandboxSpec,
     Streams,
-    setup_fault,
+    setup_error,
     strict,
 )
 from mergejudge.sandbox.proxies import Proxies
@@ -56,7 +56,7 @@ class LocalSandboxes:
         self._proxies = Proxies.on_this_machine(environ)
 
     @asynccontextmanager
-    async def open(self, spec: Spec) -> AsyncIterator["LocalSandbox"]:
+    async def open(self, spec: SandboxSpec) -> AsyncIterator["LocalSandbox"]:
         async with nullcontext() if spec.heavy else self._slots:
             with scratch_folder("sandbox") as root:
                 sandbox = LocalSandbox(root.resolve(), spec, self._inherited)
@@ -77,7 +77,7 @@ class LocalSandboxes:
 
 
 class LocalSandbox:
-    def __init__(self, root: Path, spec: Spec, inherited: Mapping[str, str]) -> None:
+    def __init__(self, root: Path, spec: SandboxSpec, inherited: Mapping[str, str]) -> None:
         self._root = root
         self._spec = spec
         self._env = {
@@ -98,12 +98,12 @@ class LocalSandbox:
             (self._root / folder).mkdir()
         if self._spec.setup:
             finished = await self.run(strict(self._spec.setup), SETUP_TIMEOUT)
-            if error := setup_fault(finished):
+            if error := setup_error(finished):
                 raise Blocked(f"the sandbox's {error}", finished.output)
         await in_thread(self._copy_files)
         self._env = {**(proxies if self._spec.network else {}), **self._spec.env, **own}
 
-    async def run(self, command: str, timeout: float, stdin: bytes = b"") -> Finished:
+    async def run(self, command: str, timeout: float, stdin: bytes = b"") -> CommandResult:
         streams = Streams()
         shell = _Shell(streams)
         try:
@@ -147,12 +147,12 @@ class LocalSandbox:
 
         return Pipe(lambda: stdout.raw.read(1 << 16) or b"", write)
 
-    async def collect(self, path: str, max_bytes: int, known: Known = NOTHING_KNOWN) -> Collected:
+    async def collect(self, path: str, max_bytes: int, known: KnownFiles = NOTHING_KNOWN) -> CollectedFiles:
         source = self._root / path
         if not os.path.lexists(source) or not source.parent.resolve().is_relative_to(self._root):
-            return Collected()
+            return CollectedFiles()
 
-        def read() -> Collected:
+        def read() -> CollectedFiles:
             command = ["tar", "-cf", "-", "-C", str(source.parent), "--", source.name]
             env = {"PATH": self._env.get("PATH", os.defpath), "COPYFILE_DISABLE": "1"}
             with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=env) as tar:

@@ -5,14 +5,14 @@ from contextlib import AbstractAsyncContextManager
 from functools import cache
 from typing import Protocol
 
-from mergejudge.sandbox.base import Sandbox, Spec
+from mergejudge.sandbox.base import Sandbox, SandboxSpec
 from mergejudge.sandbox.stack import Stack, StackSpec
 
 
 class Sandboxes(Protocol):
     kind: str
 
-    def open(self, spec: Spec) -> AbstractAsyncContextManager[Sandbox]: ...
+    def open(self, spec: SandboxSpec) -> AbstractAsyncContextManager[Sandbox]: ...
 
     def open_stack(self, spec: StackSpec) -> AbstractAsyncContextManager[Stack]:
         """The stack is removed when the block ends, or when the process does."""
@@ -30,7 +30,7 @@ class OnDemand:
         self.kind = kind
         self._provider = cache(make)
 
-    def open(self, spec: Spec) -> AbstractAsyncContextManager[Sandbox]:
+    def open(self, spec: SandboxSpec) -> AbstractAsyncContextManager[Sandbox]:
         return self._provider().open(spec)
 
     def open_stack(self, spec: StackSpec) -> AbstractAsyncContextManager[Stack]:

@@ -7,12 +7,12 @@ from typing import Protocol
 
 from mergejudge.core.errors import NoResult
 from mergejudge.core.values import Outcome
-from mergejudge.sandbox.base import Finished, Sandbox
+from mergejudge.sandbox.base import CommandResult, Sandbox
 
 Files = Mapping[str, Path | bytes]
 
 
-class Broken(NoResult):
+class ServiceFailed(NoResult):
     """The repository's own service does not build or start."""
 
     outcome = Outcome.FAIL
@@ -64,11 +64,11 @@ class StackSpec:
 
 class Stack(Protocol):
     async def start(self) -> Sandbox:
-        """Returns the driver's container, once every service is ready. Raises Broken or Blocked."""
+        """Returns the driver's container, once every service is ready. Raises ServiceFailed or Blocked."""
 
-    async def run_in(self, service: str, command: str, timeout: float) -> Finished: ...
+    async def run_in(self, service: str, command: str, timeout: float) -> CommandResult: ...
 
-    async def casualty(self) -> NoResult | None:
+    async def find_crash(self) -> NoResult | None:
         """The error for a service that has crashed since the start, if any has."""
 
     async def logs(self) -> dict[str, str]: ...

@@ -15,7 +15,7 @@ from mergejudge.core.values import Outcome
 from mergejudge.results.case_result import CaseResult, StepResult
 from mergejudge.results.folder import slug
 from mergejudge.sandbox.base import WORKSPACE
-from mergejudge.sandbox.stack import Broken, Build, Service, StackSpec
+from mergejudge.sandbox.stack import Build, Service, ServiceFailed, StackSpec
 from mergejudge.scenarios.case import StepCase
 from mergejudge.scenarios.discovery import find_scenarios
 from mergejudge.scenarios.steps import StepRunner, tails
@@ -80,20 +80,22 @@ class ScenarioRun:
     async def _compared_with_the_base(self, error: NoResult, clients: dict[str, Client]) -> NoResult:
         """A stack that starts on the base and not here is the change's fault. One that starts on neither is not."""
         base = self.change.base
-        if not (isinstance(error, Broken | Unexplained) and base and base.is_whole):
+        if not (isinstance(error, ServiceFailed | Unexplained) and base and base.is_whole):
             return error
         if self.file not in find_scenarios(base).stacks:
             return error
         try:
             async with self.services.sandboxes.open_stack(self._spec(base, clients)) as stack:
                 await stack.start()
-        except Broken:
+        except ServiceFailed:
             return Blocked(f"{error}, and the base's stack does not start either")
         except NoResult:
             return error
         # What the change newly asks of CI, such as a secret, is not a bug in it.
         needs_more = _lacks(self._stack(self.change.head)) - _lacks(self._stack(base))
-        return error if isinstance(error, Broken) or needs_more else Broken(f"{error}. It starts on the base")
+        if isinstance(error, ServiceFailed) or needs_more:
+            return error
+        return ServiceFailed(f"{error}. It starts on the base")
 
     def _clients(self, cases: Sequence[StepCase]) -> dict[str, Client]:
         commands = self.change.head.config.stack.commands
@@ -131,7 +133,7 @@ def _without_a_stack(cases: list[StepCase], error: NoResult, result: StepResult 
     for case in cases:
         if case.gap:
             steps.append(case.result(Outcome.GAP, case.gap))
-        elif case is first or first is None or not isinstance(error, Broken):
+        elif case is first or first is None or not isinstance(error, ServiceFailed):
             steps.append(case.result(error.outcome, str(error), result if case is first else None))
         else:
             steps.append(case.blocked_by([first.id]))

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from mergejudge.agents.clients import Client
-from mergejudge.agents.driver import Driver, Errand, Seen
+from mergejudge.agents.driver import Driver, DriverTask, StepOutput
 from mergejudge.cases.case import with_prerequisites
 from mergejudge.cases.services import Services
 from mergejudge.core.errors import NoResult
@@ -37,7 +37,7 @@ class StepRunner:
     driver: Driver
     services: Services
     place: str
-    passed: dict[str, Seen] = field(default_factory=dict)
+    passed: dict[str, StepOutput] = field(default_factory=dict)
 
     async def results(self) -> AsyncIterator[CaseResult]:
         for case in self.cases:
@@ -50,16 +50,16 @@ class StepRunner:
                 yield await self._take(case, self.clients[case.surface])
 
     async def _take(self, case: StepCase, client: Client) -> CaseResult:
-        seen, started, place = Seen(), time.monotonic(), f"{self.place}/steps/{slug(case.own_id)}"
+        seen, started, place = StepOutput(), time.monotonic(), f"{self.place}/steps/{slug(case.own_id)}"
         grade, logs = None, {}
         try:
             grade = await self._drive_and_judge(case, client, seen, place)
             outcome, reason = _OUTCOMES[grade.outcome], grade.evidence
             if outcome is Outcome.GAP:
                 reason = f"it was not shown to be carried out: {reason}"
-            casualty = await self.driver.stack.casualty()
-            if casualty and (outcome is Outcome.FAIL or casualty.outcome is Outcome.FAIL):
-                outcome, reason = casualty.outcome, str(casualty)
+            crash = await self.driver.stack.find_crash()
+            if crash and (outcome is Outcome.FAIL or crash.outcome is Outcome.FAIL):
+                outcome, reason = crash.outcome, str(crash)
             logs = tails(await self.driver.stack.logs()) if outcome is Outcome.FAIL else {}
         except NoResult as error:
             outcome, reason = error.outcome, str(error)
@@ -75,13 +75,13 @@ class StepRunner:
         duration = {"duration_ms": round((time.monotonic() - started) * 1000)}
         return case.result(outcome, reason, result).model_copy(update=duration)
 
-    async def _drive_and_judge(self, case: StepCase, client: Client, seen: Seen, place: str) -> Grade:
+    async def _drive_and_judge(self, case: StepCase, client: Client, seen: StepOutput, place: str) -> Grade:
         before = with_prerequisites([case.id], self.cases)[:-1]
         chain = {each.id: self.passed[each.id] for each in before}
         inner = {id_ for each in before for id_ in each.after}
 
         def value(found: re.Match[str]) -> str:
-            if (known := chain.get(join(case.scenario, found[1]), Seen()).values.get(found[2])) is None:
+            if (known := chain.get(join(case.scenario, found[1]), StepOutput()).values.get(found[2])) is None:
                 raise NoResult(f"no earlier step gave a value for {found[0]}")
             return known
 
@@ -90,9 +90,9 @@ class StepRunner:
         )
         used = (pair for each in self.cases for pair in REFERENCE.findall(each.assertions[0].text))
         wanted = list(dict.fromkeys(name for id_, name in used if id_ == case.own_id))
-        earlier = {id_: each.in_short for id_, each in list(chain.items())[-5:]}
-        await self.driver.carry_out(
-            Errand(case.id, intent, hint, client, earlier, [id_ for id_ in chain if id_ not in inner], wanted), seen
+        earlier = {id_: each.summary for id_, each in list(chain.items())[-5:]}
+        await self.driver.run_step(
+            DriverTask(case.id, intent, hint, client, earlier, [id_ for id_ in chain if id_ not in inner], wanted), seen
         )
         if not seen.observations:
             raise NoResult("the driver ran no tool, so nothing was seen")
