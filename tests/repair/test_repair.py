@@ -8,7 +8,7 @@ from tests.fakes.models import Say, any_judge, cited, in_turn, results
 from tests.fakes.server import Response
 from tests.support import COMMAND, FAILED, GREEN, HEALED, IMAGE, PROJECT, Ran, case, clean_env, wait_until
 
-MEND = """sed -i 's|share = .*|share, rest = divmod(total_cents, people)|
+FIX = """sed -i 's|share = .*|share, rest = divmod(total_cents, people)|
 s|return .*|return [share + (n < rest) for n in range(people)]|' bills.py"""
 
 
@@ -54,7 +54,7 @@ def test_a_planted_bug_is_red_gets_a_patch_and_is_green_after_git_apply(repo, mo
     repo.configure(f"{config}image = '{IMAGE}'")
     repo.write(".gitignore", "*.log")
     base = repo.commit()
-    models.agent = does(f"{MEND}; python3 -c 'import bills' > scratch.log; ls -R")
+    models.agent = does(f"{FIX}; python3 -c 'import bills' > scratch.log; ls -R")
     ran = run("--repair", "--base", base, sandbox=sandbox)
     assert (ran.verdict, ran.outcomes["check/remainder"], repo.git("status", "--porcelain")) == (FAILED, "FAIL", "")
 
@@ -78,33 +78,33 @@ def test_a_planted_bug_is_red_gets_a_patch_and_is_green_after_git_apply(repo, mo
 
 
 @pytest.mark.parametrize(
-    ("script", "flaw"),
+    ("script", "reason"),
     [
-        ("rm tests/test_bills.py", "protected: tests/test_bills.py"),
-        ("echo 'collect_ignore = [\"tests\"]' > conftest.py", "protected: conftest.py"),
+        ("rm tests/test_bills.py", "protected files: tests/test_bills.py"),
+        ("echo 'collect_ignore = [\"tests\"]' > conftest.py", "protected files: conftest.py"),
         (
             "mkdir eval_checks; echo 'id: remainder' > eval_checks/remainder.yaml",
-            "protected: eval_checks/remainder.yaml",
+            "protected files: eval_checks/remainder.yaml",
         ),
-        (f"{MEND}; mv tests/test_bills.py old.py", "protected: tests/test_bills.py"),
-        (f"{MEND}; chmod +x tests/test_bills.py", "protected: tests/test_bills.py"),
-        (f"{MEND}; echo >> alias.py", "protected: tests/test_bills.py"),
-        (f"{MEND}; echo >> data/cases.txt", "protected: data/cases.txt"),
-        (f"{MEND}; ln -sf /dev/null tests/test_bills.py", "protected: tests/test_bills.py"),
-        (f"{MEND}; ln -s tests new", "a link: new"),
-        (f"{MEND}; rm alias.py; echo > alias.py", "a link: alias.py"),
-        (f"{MEND}; echo >> mergejudge.toml", "protected: mergejudge.toml"),
-        (f"{MEND}; mkdir .GitHub; touch .GitHub/a", "protected: .GitHub/a"),
-        (f"{MEND}; echo >> legal/terms.txt", "protected: legal/terms.txt"),
-        ("echo 'print(\"Ran 2 tests in 0s\\n\\nOK\")' > unittest.py", "lowers the bar"),
-        ("printf '[tool.pytest]\\naddopts = 1' > pyproject.toml", "lowers the bar"),
-        (f"{MEND}; printf '\\0' > blob", "binary"),
-        (f"{MEND}; echo 'import os; os._exit(0)' >> bills.py", "breaks backstop/tests"),
-        (f"{MEND}; echo 1 > expected.txt", "protected: expected.txt"),
-        ("echo '# A note.' >> bills.py", "mends nothing"),
+        (f"{FIX}; mv tests/test_bills.py old.py", "protected files: tests/test_bills.py"),
+        (f"{FIX}; chmod +x tests/test_bills.py", "protected files: tests/test_bills.py"),
+        (f"{FIX}; echo >> alias.py", "protected files: tests/test_bills.py"),
+        (f"{FIX}; echo >> data/cases.txt", "protected files: data/cases.txt"),
+        (f"{FIX}; ln -sf /dev/null tests/test_bills.py", "protected files: tests/test_bills.py"),
+        (f"{FIX}; ln -s tests new", "a link: new"),
+        (f"{FIX}; rm alias.py; echo > alias.py", "a link: alias.py"),
+        (f"{FIX}; echo >> mergejudge.toml", "protected files: mergejudge.toml"),
+        (f"{FIX}; mkdir .GitHub; touch .GitHub/a", "protected files: .GitHub/a"),
+        (f"{FIX}; echo >> legal/terms.txt", "protected files: legal/terms.txt"),
+        ("echo 'print(\"Ran 2 tests in 0s\\n\\nOK\")' > unittest.py", "weakens the gate"),
+        ("printf '[tool.pytest]\\naddopts = 1' > pyproject.toml", "weakens the gate"),
+        (f"{FIX}; printf '\\0' > blob", "binary"),
+        (f"{FIX}; echo 'import os; os._exit(0)' >> bills.py", "breaks backstop/tests"),
+        (f"{FIX}; echo 1 > expected.txt", "protected files: expected.txt"),
+        ("echo '# A note.' >> bills.py", "fixes nothing"),
     ],
 )
-def test_a_patch_that_cheats_is_not_offered(repo, models, run, bills, script, flaw):
+def test_a_patch_that_cheats_is_not_offered(repo, models, run, bills, script, reason):
     repo.link("alias.py", "tests/test_bills.py")
     repo.link("tests/data", "../data")
     repo.write("data/cases.txt", "1")
@@ -117,14 +117,14 @@ def test_a_patch_that_cheats_is_not_offered(repo, models, run, bills, script, fl
         False,
         "two patches in a row left the same failures",
     )
-    assert flaw in repair(ran)["patches"][0]["flaw"]
-    assert flaw in models.agent_calls[-1].prompt
+    assert reason in repair(ran)["patches"][0]["flaw"]
+    assert reason in models.agent_calls[-1].prompt
 
 
 def test_the_judge_reads_the_patch_for_special_casing(repo, models, run, bills):
     checks = models.judge
     special = "sed -i 's|    share =|    if total_cents == 1000: return [1000]\\n&|' bills.py"
-    models.agent = one_after_another(special, MEND)
+    models.agent = one_after_another(special, FIX)
     models.judge = lambda call: (
         results(("fail", "== 1000")) if call.reviewing and "== 1000" in call.work else checks(call)
     )
@@ -142,7 +142,7 @@ def test_the_agent_may_give_up_and_its_reason_is_reported(models, run, bills):
 
 
 def test_the_budget_is_that_of_retries(models, run, bills):
-    models.agent = one_after_another("rm tests/test_bills.py", "ln -s a b", "echo >> bills.py", MEND)
+    models.agent = one_after_another("rm tests/test_bills.py", "ln -s a b", "echo >> bills.py", FIX)
     ran = run("--repair")
     assert (len(repair(ran)["patches"]), repair(ran)["stop"], offered(ran)) == (3, "no attempts were left", False)
     assert repair(run("--repair", "--no-fix")) is None
@@ -151,7 +151,7 @@ def test_the_budget_is_that_of_retries(models, run, bills):
 @pytest.mark.parametrize("who", ["agent", "review", "proof"])
 def test_an_outage_in_repair_offers_nothing_and_leaves_the_verdict(models, run, bills, who):
     checks, down = models.judge, Response(400, {})
-    models.agent = in_turn(down) if who == "agent" else does(MEND)
+    models.agent = in_turn(down) if who == "agent" else does(FIX)
     is_down = {
         "agent": lambda call: False,
         "review": lambda call: call.reviewing,
@@ -224,7 +224,7 @@ def test_a_case_that_cannot_be_run_again_leaves_the_patch_unproven(repo, models,
     agent = follows_its_skill(does("sed -i s/hello/goodbye/ skills/greet/SKILL.md"))
     models.agent = lambda call: Response(400, {}) if call.prompt == "Down." else agent(call)
     ran = run("--repair")
-    assert (offered(ran), "unproven: greet/2" in ran.out) == (False, True)
+    assert (offered(ran), "could not be proven: greet/2" in ran.out) == (False, True)
 
 
 def test_tests_that_could_not_be_imported_must_be_counted_afterwards(repo, models, run, bills):

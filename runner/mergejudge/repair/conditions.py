@@ -10,11 +10,10 @@ from mergejudge.run.plan import Plan
 
 def needs_repair(plan: Plan, results: Sequence[CaseResult], healed: Healed) -> bool:
     beyond_repair = {case.id for case in plan.cases if not case.can_be_repaired}
-    failed = (result for result in results if failures_of(result) and result.id not in beyond_repair)
-    # A healed case has the outcome PASS, and needs no patch where it counts as GREEN.
-    return not plan.findings.problems and any(
-        each.outcome is not Outcome.PASS or healed is not Healed.GREEN for each in failed
-    )
+    failed = [result for result in results if failures_of(result) and result.id not in beyond_repair]
+    if healed is Healed.GREEN:  # a healed case has the outcome PASS, and then needs no patch
+        failed = [result for result in failed if result.outcome is not Outcome.PASS]
+    return bool(failed) and not plan.findings.problems
 
 
 def why_unprovable(plan: Plan, results: Sequence[CaseResult]) -> str | None:

@@ -1,4 +1,4 @@
-"""Whether a patch mends what failed and breaks nothing: a fresh run on a clean copy, with no critique."""
+"""Proves that a patch fixes what failed and breaks nothing, by a fresh run on a patched copy with no retries."""
 
 from dataclasses import dataclass, replace
 
@@ -8,6 +8,7 @@ from mergejudge.cases.services import Services
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.text import some
 from mergejudge.core.values import Outcome
+from mergejudge.repair.rejection import Cause, Rejection
 from mergejudge.results.case_result import BackstopResult, CaseResult, TestCounts
 from mergejudge.results.folder import RunFolder
 from mergejudge.results.grades import Attempt
@@ -19,57 +20,64 @@ from mergejudge.run.plan import Plan
 _STATES = {Outcome.PASS: "passed", Outcome.FAIL: "failed", Outcome.TOLERATED: "tolerated"}
 
 
-def failures_of(step: CaseResult) -> set[str]:
-    """The assertions and tests that fail unaided."""
-    if step.outcome is not Outcome.FAIL and not step.healed:
+def failures_of(result: CaseResult) -> set[str]:
+    """The assertions and tests that failed on the first attempt, each prefixed with the case's id."""
+    if result.outcome is not Outcome.FAIL and not result.healed:
         return set()
-    tests = step.result.tests if isinstance(step.result, BackstopResult) else None
-    names = [grade.text for grade in step.first_grades if grade.outcome == "fail"] or (tests.failing if tests else [])
-    return {f"{step.id}: {name}" for name in names} or {step.id}
+    names = [grade.text for grade in result.first_grades if grade.outcome == "fail"]
+    if isinstance(result.result, BackstopResult) and result.result.tests:
+        names = result.result.tests.failing
+    return {f"{result.id}: {name}" for name in names} or {result.id}
 
 
 @dataclass(frozen=True)
 class Proof:
     before: dict[str, CaseResult]
-    after: dict[str, CaseResult]  # those that ran again
+    after: dict[str, CaseResult]  # only the cases that ran again
     cases: list[Case]
 
     @property
-    def steps(self) -> list[CaseResult]:
+    def results(self) -> list[CaseResult]:
+        """The latest result of every case."""
         return list({**self.before, **self.after}.values())
 
     @property
-    def mended(self) -> list[str]:
-        return [
-            id_
-            for id_, step in self.after.items()
-            if step.outcome is Outcome.PASS and id_ in self.before and failures_of(self.before[id_])
-        ]
+    def fixed(self) -> list[str]:
+        failed = {id_ for id_, result in self.before.items() if failures_of(result)}
+        return [id_ for id_, result in self.after.items() if result.outcome is Outcome.PASS and id_ in failed]
+
+    @property
+    def broken(self) -> list[str]:
+        return [id_ for id_, result in self.after.items() if _is_worse(self.before.get(id_), result)]
 
     @property
     def unproven(self) -> list[CaseResult]:
-        """Those with no result, except cases that can never run and tests that the patch keeps from running."""
-        undecided = (step for step in self.after.values() if step.outcome in (Outcome.BLOCKED, Outcome.GAP))
-        unexplained = (step for step in undecided if not _is_worse(self.before.get(step.id), step))
-        return [
-            step for step in unexplained if (step.result or step.outcome is Outcome.BLOCKED) and not step.blocked_by
-        ]
+        """The cases with no result, except those that the patch breaks or that wait for an earlier case."""
+        broken = set(self.broken)
+        found = []
+        for result in self.after.values():
+            # A gap with no details is a case that cannot run with any patch.
+            has_no_result = result.outcome is Outcome.BLOCKED or (result.outcome is Outcome.GAP and result.result)
+            if has_no_result and result.id not in broken and not result.blocked_by:
+                found.append(result)
+        return found
 
     @property
-    def flaw(self) -> str | None:
-        if broken := [id_ for id_, step in self.after.items() if _is_worse(self.before.get(id_), step)]:
-            return f"it breaks {some(broken)}"
-        if self.unproven:
-            return f"it is unproven: {self.unproven[0].id}: {self.unproven[0].reason}"
-        return None if self.mended else "it mends nothing"
+    def rejection(self) -> Rejection | None:
+        if broken := self.broken:
+            return Rejection(Cause.BREAKS_CASES, f"it breaks {some(broken)}", frozenset(broken))
+        if unproven := self.unproven:
+            return Rejection(Cause.NOT_PROVEN, f"it could not be proven: {unproven[0].id}: {unproven[0].reason}")
+        return None if self.fixed else Rejection(Cause.FIXES_NOTHING, "it fixes nothing")
 
     @property
     def effects(self) -> list[Effect]:
         """What changed or still fails comes first."""
         effects = [
-            Effect(id=id_, before=_state(self.before.get(id_)), after=_state(step)) for id_, step in self.after.items()
+            Effect(id=id_, before=_state(self.before.get(id_)), after=_state(result))
+            for id_, result in self.after.items()
         ]
-        return sorted(effects, key=lambda each: (each.before == each.after == "passed", each.id))
+        return sorted(effects, key=lambda each: (each.before == each.after == _STATES[Outcome.PASS], each.id))
 
 
 async def prove(plan: Plan, services: Services, patched: Snapshot, folder: RunFolder) -> Proof:
@@ -79,34 +87,42 @@ async def prove(plan: Plan, services: Services, patched: Snapshot, folder: RunFo
         kind: for_each_agent(kind.select_for_patch(list(ran), plan.change, change, findings), change.scope.agents)
         for kind, ran in plan.by_kind.items()
     }
-    again = Plan(change, by_kind, findings)
-    unaided = replace(services.settings, baseline=False, max_retries=0)
-    await execute(again, replace(services, folder=folder, progress=_Unseen(), settings=unaided))
-    before = {step.id: step for step in services.folder.steps}
-    return Proof(before, {step.id: step for step in folder.steps}, again.cases)
+    rerun = Plan(change, by_kind, findings)
+    settings = replace(services.settings, baseline=False, max_retries=0)
+    await execute(rerun, replace(services, folder=folder, progress=_NoProgress(), settings=settings))
+    before = {result.id: result for result in services.folder.steps}
+    after = {result.id: result for result in folder.steps}
+    return Proof(before, after, rerun.cases)
 
 
 def _is_worse(before: CaseResult | None, after: CaseResult) -> bool:
-    counts = [step.result.tests for step in (before, after) if step and isinstance(step.result, BackstopResult)]
-    was, now = counts if counts[1:] else (None, None)
-    if was and after.outcome is not Outcome.BLOCKED and (not now or _counts_worse(was, now)):
+    if before is None:
+        return bool(failures_of(after))
+    if isinstance(before.result, BackstopResult) and isinstance(after.result, BackstopResult):
+        is_comparable = after.outcome is not Outcome.BLOCKED
+        if is_comparable and _counts_are_worse(before.result.tests, after.result.tests):
+            return True
+    return bool(failures_of(after) - failures_of(before))
+
+
+def _counts_are_worse(before: TestCounts | None, after: TestCounts | None) -> bool:
+    if before is None:
+        return False
+    if after is None:
         return True
-    return bool(failures_of(after) - (failures_of(before) if before else set()))
+    if not before.passed:  # the runner may have counted files that it could not import, and not tests
+        return False
+    return after.passed + after.failed < before.passed + before.failed or after.failed > before.failed
 
 
-def _counts_worse(was: TestCounts, now: TestCounts) -> bool:
-    """With none passing before, the count may be that of files which could not be imported."""
-    return was.passed > 0 and (now.passed + now.failed < was.passed + was.failed or now.failed > was.failed)
-
-
-def _state(step: CaseResult | None) -> str:
-    if step is None:
+def _state(result: CaseResult | None) -> str:
+    if result is None:
         return "not run"
-    return "healed" if step.healed else _STATES.get(step.outcome, "unproven")
+    return "healed" if result.healed else _STATES.get(result.outcome, "unproven")
 
 
-class _Unseen:
-    """A proof's steps would read as the commit's own."""
+class _NoProgress:
+    """Shows nothing, since the results of a patched copy would be mistaken for the commit's own."""
 
     def started(self, id_: str) -> None: ...
 

@@ -1,14 +1,14 @@
-"""What a patch may not touch: all that the gate judges by."""
+"""The files that the repair agent may not see or edit: evals, checks, tests and their settings."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import covers
 from mergejudge.repo.declared.files import declared_in, is_test_file
 from mergejudge.run.registry import KINDS
 
-_RUBRIC = re.compile(r"(^|/)(eval_checks/|qa/semantic-)", re.IGNORECASE)
+_CHECK_FILES = re.compile(r"(^|/)(eval_checks/|qa/semantic-)", re.IGNORECASE)
 _TEST_FOLDERS = re.compile(
     r"(^|/)(([^/]*\.)?tests?|__tests__|__mocks__|__snapshots__|testdata|fixtures|e2e|cypress|golden|expected)/|^spec/",
     re.IGNORECASE,
@@ -25,51 +25,65 @@ class Protection:
     def __init__(self, head: Snapshot) -> None:
         tree = head.tree
         self._head = head
-        self._inputs = {path for kind in KINDS for path in kind.protected_files(head)}
-        self._checks = {path for kind in KINDS for path in kind.hidden_files(head)}
-        # What a protected link leads to is as protected, and as hidden.
-        links = {path: f"{tree.real(path)}/" for path in tree.files if (tree.root / path).is_symlink()}
-        self._hidden = tuple(
-            real for path, real in links.items() if self._is_rubric(path) or self._is_rubric(f"{path}/")
-        )
-        self._linked = tuple(real for path, real in links.items() if self._is_named(path) or self._is_named(f"{path}/"))
+        self._protected_files = {path for kind in KINDS for path in kind.protected_files(head)}
+        self._hidden_files = {path for kind in KINDS for path in kind.hidden_files(head)}
+        # The target of a hidden or protected link is hidden or protected too.
+        targets = {path: f"{tree.real(path)}/" for path in tree.files if (tree.root / path).is_symlink()}
+        self._hidden_targets = _targets_of(targets, self._is_hidden)
+        self._protected_targets = _targets_of(targets, self._is_protected)
 
     def hides(self, path: str) -> bool:
         """An agent never sees what it is graded by."""
-        return self._is_rubric(path) or f"{path}/".startswith(self._hidden)
+        return self._is_hidden(path) or f"{path}/".startswith(self._hidden_targets)
 
-    def touched(self, paths: Iterable[str]) -> list[str]:
-        return sorted(path for path in paths if self._is_named(path) or f"{path}/".startswith(self._linked))
+    def protects(self, path: str) -> bool:
+        return self._is_protected(path) or f"{path}/".startswith(self._protected_targets)
 
-    def weakened(self, patched: Snapshot, paths: Iterable[str]) -> str | None:
-        """For files that hold other things too, and are judged by their content."""
+    def weakening(self, patched: Snapshot, paths: Iterable[str]) -> str | None:
+        """How the patch weakens the gate through files that it may edit, such as pyproject.toml or Rust source."""
         head = self._head
-        if problem := next((each for kind in KINDS for each in kind.discover(patched).problems), None):
-            return str(problem)
+        for kind in KINDS:
+            if problems := kind.discover(patched).problems:
+                return str(problems[0])
         if gap := next((gap for kind in KINDS for gap in kind.weakenings(head, patched)), None):
             return gap.reason
-        for path in (path for path in paths if path.endswith(".rs")):
-            before, after = (
-                {(each.name, each.body) for each in declared_in(side.tree, path) or ()} for side in (head, patched)
-            )
-            if before != after:
+        for path in paths:
+            if path.endswith(".rs") and _tests_in(head, path) != _tests_in(patched, path):
                 return f"the tests in {path} changed"
-        lost = _runnable(head) - _runnable(patched)
-        return f"the case {min(lost)} is no longer found, or cannot run as it did" if lost else None
+        lost = _runnable_ids(head) - _runnable_ids(patched)
+        return f"the case {min(lost)} is no longer found, or can no longer run" if lost else None
 
-    def _is_rubric(self, path: str) -> bool:
-        return bool(_RUBRIC.search(path)) or path in self._checks or not self._head.skills.is_stray(path.rstrip("/"))
+    def _is_hidden(self, path: str) -> bool:
+        if _CHECK_FILES.search(path) or path in self._hidden_files:
+            return True
+        return not self._head.skills.is_stray(path.rstrip("/"))
 
-    def _is_named(self, path: str) -> bool:
-        head = self._head
-        # Not testimonials.py, nor a skill that is called e2e.
-        is_test = is_test_file(path) and not path.endswith(".rs") and declared_in(head.tree, path) != []
-        within = next(
-            (path.removeprefix(f"{each}/") for each in head.skills.folders if path.startswith(f"{each}/")), path
+    def _is_protected(self, path: str) -> bool:
+        return (
+            self._is_part_of_the_tests(path)
+            or self._is_hidden(path)
+            or path in self._protected_files
+            or covers(self._head.config.fix.protect, path)
         )
-        is_test = is_test or bool(_TEST_FOLDERS.search(within) or _SETTINGS.search(path))
-        return is_test or self._is_rubric(path) or path in self._inputs or covers(head.config.fix.protect, path)
+
+    def _is_part_of_the_tests(self, path: str) -> bool:
+        head = self._head
+        # A file such as testimonials.py has a test's name, but declares no tests.
+        if is_test_file(path) and not path.endswith(".rs") and declared_in(head.tree, path) != []:
+            return True
+        # A skill that is called e2e is not a test folder.
+        skill = next((f"{folder}/" for folder in head.skills.folders if path.startswith(f"{folder}/")), "")
+        return bool(_TEST_FOLDERS.search(path.removeprefix(skill)) or _SETTINGS.search(path))
 
 
-def _runnable(side: Snapshot) -> set[str]:
-    return {case.id for kind in KINDS for case in kind.gating(side) if not case.gap}
+def _targets_of(links: dict[str, str], applies_to: Callable[[str], bool]) -> tuple[str, ...]:
+    """A link may stand for a file or for a folder."""
+    return tuple(target for path, target in links.items() if applies_to(path) or applies_to(f"{path}/"))
+
+
+def _tests_in(snapshot: Snapshot, path: str) -> set[object]:
+    return {(test.name, test.body) for test in declared_in(snapshot.tree, path) or ()}
+
+
+def _runnable_ids(snapshot: Snapshot) -> set[str]:
+    return {case.id for kind in KINDS for case in kind.gating(snapshot) if not case.gap}
