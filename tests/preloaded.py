@@ -1,19 +1,26 @@
 """Imported once by the server that tests fork from. It does what every run would otherwise do first."""
 
+import asyncio
 import gc
+import io
+import os
 import pkgutil
+import signal
+import tempfile
+from contextlib import redirect_stdout, suppress
 from importlib import import_module
 from importlib.resources import files
-
-import anthropic
-import genai_prices
-import openai
+from pathlib import Path
+from unittest import mock
 
 import mergejudge
 from mergejudge.agents.base import prompt as agents_prompt
+from mergejudge.cli.app import main
 from mergejudge.core.values import Value
 from mergejudge.judge.voter import prompt as judges_prompt
 from mergejudge.report import html, markdown
+from tests.fakes.models import FakeModels
+from tests.support import Repo, case, clean_env
 
 LIBRARIES = ("anyio._backends._asyncio", "docker", "github", "httpcore2", "junitparser", "openpyxl", "psutil", "pytest")
 PROGRAMS = ("__main__", "browser", "restore_checkout")  # they run when they are imported, or elsewhere
@@ -29,6 +36,30 @@ def _compile(templates, package, folder, suffix=""):
             templates.get_template(file.name.removesuffix(suffix))
 
 
+def _run_once():
+    """Fills the caches of patterns, prices and SDKs, with both providers. Nothing of the run itself may be left."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
+    with tempfile.TemporaryDirectory() as folder, FakeModels() as models:
+        repo = Repo(Path(folder, "repo"))
+        repo.skill(case("Says hello"), case("Says goodbye", id=2))
+        repo.check("It says warmly")
+        repo.backstop("true")
+        flags = ["--base", repo.commit(), "--all", "--sandbox", "local", "--no-repair", "--out", f"{folder}/run"]
+        env = clean_env(Path(folder)) | models.env("anthropic", "openai")
+        with (
+            mock.patch.dict(os.environ, env, clear=True),
+            mock.patch("sys.argv", ["mergejudge", "run", str(repo.path), *flags]),
+            redirect_stdout(io.StringIO()),
+            suppress(SystemExit),
+        ):
+            main()
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+    asyncio.set_event_loop_policy(None)
+    tempfile.tempdir = None
+    gc.collect()
+
+
 own = [module.name for module in pkgutil.walk_packages(mergejudge.__path__, "mergejudge.")]
 for name in (*LIBRARIES, *(name for name in own if not name.endswith(PROGRAMS))):
     import_module(name)
@@ -40,7 +71,5 @@ _compile(html._template().environment, "mergejudge.report", "page")
 _compile(agents_prompt._templates, "mergejudge.agents", "prompts", ".j2")
 _compile(judges_prompt._templates, "mergejudge.judge", "prompts", ".j2")
 
-genai_prices.calc_price(genai_prices.Usage(input_tokens=1), "gpt-4.1", provider_id="openai")
-anthropic.AsyncAnthropic(api_key="unused")
-openai.AsyncOpenAI(api_key="unused")
+_run_once()
 gc.freeze()  # or each fork's collector would copy all of this

@@ -1,5 +1,6 @@
 """Repositories to test on, and the command line in a clean environment."""
 
+import fcntl
 import json
 import os
 import shutil
@@ -27,7 +28,8 @@ def inherited(*prefixes):
 
 def clean_env(home):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    certificates = inherited("SSL_CERT_", "PIP_CERT", "REQUESTS_CA_BUNDLE")
+    # With a folder of certificates and no SSL_CERT_FILE, an SDK's client does not parse them all when it opens.
+    certificates = {"SSL_CERT_DIR": "/etc/ssl/certs"} | inherited("SSL_CERT_DIR", "PIP_CERT", "REQUESTS_CA_BUNDLE")
     return {
         "PATH": path,
         "HOME": str(home),
@@ -52,7 +54,9 @@ def image_from(folder):
         f"mergejudge-test-{folder.name}",
         {"buildargs": {"BASE_IMAGE": IMAGE}, "network_mode": "host", "rm": True},
     )
-    docker.from_env().images.build(path=str(folder), tag=tag, **options)
+    with (folder / "Dockerfile").open() as dockerfile:
+        fcntl.flock(dockerfile, fcntl.LOCK_EX)  # a second worker waits, and then finds the layers built
+        docker.from_env().images.build(path=str(folder), tag=tag, **options)
     return tag
 
 

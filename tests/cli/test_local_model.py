@@ -12,20 +12,22 @@ from tests.support import FAILED, GAP, SHARED
 
 pytestmark = [pytest.mark.model, pytest.mark.xdist_group("model")]
 HUB = {"HF_HUB_CACHE": HF_HUB_CACHE, "HF_HUB_OFFLINE": "1"}
+SMALLEST_MODEL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
-@pytest.fixture(scope="module", autouse=True)
-def downloaded():
+def downloaded(model):
     """The hub is asked once, with a second try, so that one bad answer from it fails no test."""
-    hub_id = LOCAL_MODEL.removeprefix("local:")
+    hub_id = model.removeprefix("local:")
     try:
         download(hub_id)
     except HfHubHTTPError:
         time.sleep(30)
         download(hub_id)
+    return model
 
 
 def test_the_demo_shows_a_failure_its_critique_a_second_attempt_the_backstop_and_the_verdict(cli, models, home):
+    downloaded(LOCAL_MODEL)
     ran = cli("demo", "--out", home / "run", env=HUB | models.env("anthropic"), timeout=900)
     assert (ran.code, models.calls) == (0, []), "a key alone must not make it use a hosted model"
     for shown in ("attempt 1: 1/2 passed", "Critique:", "attempt 2: ", "backstop/tests: 2 passed", "mergejudge: "):
@@ -35,6 +37,6 @@ def test_the_demo_shows_a_failure_its_critique_a_second_attempt_the_backstop_and
 @pytest.mark.shared
 def test_a_public_skill_runs_unchanged_to_a_verdict(run):
     skill = SHARED / "corpus/whole-skills/darkrishabh__agent-skills-eval"
-    ran = run("--agent-model", LOCAL_MODEL, "--no-fix", path=skill, keys=(), env=HUB, timeout=900)
+    ran = run("--agent-model", downloaded(SMALLEST_MODEL), "--no-fix", path=skill, keys=(), env=HUB, timeout=900)
     assert ran.outcomes["basic-skill/top-revenue-month"] in ("PASS", "FAIL")
     assert ran.verdict in (FAILED, GAP), "a local judge's pass proves nothing"
