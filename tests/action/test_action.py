@@ -138,7 +138,7 @@ def test_a_pull_request_gets_its_check_status_and_comment(repo, models, github, 
     [comment] = github.ours
     for shown in (f"mergejudge: {verdict}", skill, "1 passed, 0 failed", "https://example.com/artifact"):
         assert shown in comment
-    assert ("Attempt 2" in comment, "**Control**" in comment) == (verdict == "RED", False)
+    assert ("Attempt 2" in comment, "**Without the skill:**" in comment) == (verdict == "RED", False)
     outputs = ran.json("outputs.json")
     assert (outputs["verdict"], outputs["reason"]) == (verdict, ran.json("uploaded/verdict.json")["reason"])
     assert "mergejudge-" in outputs["run-dir"]

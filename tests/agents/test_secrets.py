@@ -161,7 +161,7 @@ def test_files_with_a_secret_reach_no_run_folder_cache_or_judge(repo, run, model
     outputs = ran.folder / "skills/greet/iteration-1/eval-1/with_skill/outputs"
     assert (ran.verdict, sorted(path.name for path in outputs.iterdir())) == (GREEN, ["clean.zip", "notes.txt"])
     for report in (ran.out, ran.text("summary.md"), ran.text("report.html")):
-        assert "Withheld from the run folder" in report
+        assert "Left out of the run folder" in report
         assert "out.zip" in report
     (judged,) = models.judge_calls
     assert ("It is *** in Word" in judged.work, judged.attached) == (True, [])

@@ -92,7 +92,11 @@ def test_an_agent_that_crashes_only_with_the_change_is_red(repo, run, tmp_path, 
     base = repo.commit()
     repo.write("skills/greet/agent.sh", after.replace("FLAKY", f"mkdir {tmp_path}/once && exit 1; echo hello"))
     ran = run("--base", base, "--fail-on", "red")
-    assert (ran.verdict, ran.code, "not a fault in the change" in ran.out) == (verdict, verdict == FAILED, False)
+    assert (ran.verdict, ran.code, "what the blocked cases need" in ran.out) == (
+        verdict,
+        verdict == FAILED,
+        False,
+    )
 
 
 def test_the_pull_request_that_installs_the_gate_is_yellow_with_nothing_to_run(repo, cli, run):
@@ -147,7 +151,7 @@ def test_a_changed_skill_with_no_evals_is_named_as_not_evaluated(repo, run):
     base = repo.commit()
     repo.write("skills/greet/SKILL.md", f"{HEADER}And briefly.")
     ran = run("--base", base)
-    assert (ran.verdict, "passed" in ran.reason, ran.reason.endswith("for want of evals: greet.")) == (
+    assert (ran.verdict, "passed" in ran.reason, ran.reason.endswith("were not tested: greet.")) == (
         GREEN,
         False,
         True,
@@ -192,7 +196,7 @@ def test_a_judge_that_gives_no_grade_is_not_blamed_on_the_cases(repo, models, ru
     repo.skill(case("Says hello"))
     models.judge = lambda call: "I cannot say."
     ran = run()
-    assert (ran.verdict, "no fault of the cases" in ran.out, "waive" in ran.out) == (GAP, True, False)
+    assert (ran.verdict, "gave no usable result" in ran.out, "waive" in ran.out) == (GAP, True, False)
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_inside_a_skill_with_no_evals_it_writes_ones_that_run(repo, cli, listed,
     repo.write("skills/notes/SKILL.md", f"---\nname: notes\n{header}\n---\nBody")
     repo.write("skills/other/SKILL.md", "---\ndescription: Another.\n---\n")
     repo.commit()
-    assert "Give skills/other evals" in cli("init", repo.path / "skills/notes").out
+    assert "Add evals to skills/other" in cli("init", repo.path / "skills/notes").out
     found = listed()
     assert ([each["id"] for each in found["cases"]], found["problems"]) == (
         ["notes/typical", "notes/missing-input"],

@@ -59,7 +59,7 @@ def test_an_acceptance_opens_the_gate_keeps_the_verdict_and_is_named(asked, comm
     published = gate()
     assert (published.code, published.outputs["verdict"], len(github.requests)) == (0, "YELLOW", 7)
     for report in (answered, github.ours[0], published.text("summary")):
-        assert re.search(f"mergejudge: YELLOW.*Accepted.. by maintainer: {WHY}.*The bar moved", report, re.S)
+        assert re.search(f"mergejudge: YELLOW.*Accepted.. by maintainer: {WHY}.*weaken the gate", report, re.S)
         assert ("/mergejudge accept" in report, "@octocat" in report) == (False, False)
     assert (len(github.ours), len(github.checks[0]["annotations"]), github.refusals) == (1, 1, [])
 

@@ -21,7 +21,7 @@ def workflows(repo, cli):
         "init": full,
         "readme": re.search(r"```yaml\n(.*?)```", (PROJECT / "README.md").read_text(), re.S)[1],
         "sharded": (PROJECT / "examples/workflows/sharded.yml").read_text(),
-        "no accept job": full.partition("  # Answers")[0],
+        "no accept job": full.partition("  accept:")[0],
         "no comment trigger": full.replace("issue_comment: #", "issues: #"),
         "no right to re-run": full.replace("actions: write", "actions: read"),
         "other inputs": full.replace("      sha:\n", "      commit:\n"),

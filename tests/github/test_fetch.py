@@ -55,7 +55,7 @@ def test_a_pull_request_is_compared_with_its_base_whatever_was_checked_out(
     assert Path(fetched.outputs["root"]).is_relative_to(tmp_path / "scratch") == (checked_out == "tip")
     ran = judge(fetched)
     assert (ran.verdict, ran.json("verdict.json")["commit"]) == (MOVED, history[judged])
-    assert ran.reason == "The bar moved: an assertion of greet/1 was removed or reworded."
+    assert ran.reason == "This change weakens the gate: an assertion of greet/1 was removed or reworded."
     assert not [
         file for file in (tmp_path / "scratch").rglob("*") if file.is_file() and TOKEN.encode() in file.read_bytes()
     ]
@@ -169,4 +169,4 @@ def test_a_wrong_value_that_may_be_a_secret_stays_in_the_log(fetch, job, github,
 def test_the_merge_names_a_shards_wrong_input(fetch, cli, tmp_path):
     fetch("merge", "--out", tmp_path / "run", inputs={"shard": "3/2"})
     merged = cli("merge", tmp_path / "run", tmp_path / "run")
-    assert (merged.code, "The input shard is wrong" in merged.out, "more problem" in merged.out) == (1, True, False)
+    assert (merged.code, "The input shard is wrong" in merged.out, "more error" in merged.out) == (1, True, False)

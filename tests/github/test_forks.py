@@ -49,7 +49,7 @@ def test_a_keyless_rerun_takes_over_the_judged_verdict(models, head, keyless, ju
     assert f"mergejudge: {verdict}" in github.ours[0]
     again = keyless()
     assert (again.code, again.outputs["verdict"]) == (code, verdict)
-    assert re.search(f"{verdict}.*takes over the verdict", again.text("summary"), re.S)
+    assert re.search(f"{verdict}.*reports the verdict of the run that had one", again.text("summary"), re.S)
 
 
 def test_nothing_is_taken_over_from_another_commit_a_partial_run_or_a_comment(head, push, keyless, judged, github):

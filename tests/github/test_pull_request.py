@@ -58,7 +58,7 @@ def test_derived_checks_come_from_the_description_alone_and_stay_until_it_change
 def test_advice_never_colours_the_verdict(models, head, gate, github, reply, gated):
     writes(models, reply)
     assert gate("advise").verdict == GREEN
-    assert "These checks only advise" in github.ours[0]
+    assert "These checks are advisory" in github.ours[0]
     assert gate("gate").verdict == gated
 
 

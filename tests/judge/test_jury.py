@@ -35,7 +35,7 @@ def test_a_panel_decides_by_its_quorum_and_shows_dissent(repo, models, run, vote
     ran = run("--no-fix", *(f"--judge-model=anthropic:{vote}" for vote in votes.split()))
     assert ran.verdict == verdict
     assert len(models.judge_calls) <= len(votes.split())
-    assert ("Dissent: anthropic:" in ran.text("summary.md")) == (len(set(votes.split())) > 1)
+    assert ("Another judge disagreed: anthropic:" in ran.text("summary.md")) == (len(set(votes.split())) > 1)
 
 
 @pytest.mark.parametrize(

@@ -188,7 +188,7 @@ def test_a_claim_of_absence_stands_after_a_search_of_the_whole(repo, models, run
     models.judge = lambda call: results(UNQUOTED) if call.tool_results else Say(tools=[("search", {"text": "darn"})])
     ran = run()
     assert ran.verdict == GREEN
-    assert "Unquoted" in ran.text("summary.md")
+    assert "The judge gave no quote" in ran.text("summary.md")
 
 
 def test_a_binary_file_is_never_passed_unseen(repo, models, run):

@@ -19,7 +19,7 @@ def test_what_the_budget_leaves_unrun_is_a_gap(repo, models, run):
     repo.skill(*cases(10))
     assert run("--max-cost", 1).verdict == GREEN
     ran = run("--max-cost", 0.027, "--concurrency", 1)
-    assert (ran.verdict, "3 of 10 graded" in ran.reason, "the budget of $0.027 ran out" in ran.reason) == (
+    assert (ran.verdict, "7 of 10 cases" in ran.reason, "the budget of $0.027 ran out" in ran.reason) == (
         GAP,
         True,
         True,

@@ -94,7 +94,7 @@ def test_an_endpoint_is_given_up_once_not_once_per_case(repo, models, run, answe
     ran = run("--concurrency", 2)
     assert (ran.verdict, ran.outcomes["backstop/tests"]) == (BLOCKED, "PASS")
     assert rounds <= len(models.calls) <= 2 * rounds
-    assert "0 of 30 graded" in ran.reason
+    assert "30 of 30 cases could not be graded" in ran.reason
 
 
 def test_a_bad_key_is_tried_once_and_never_shown(repo, models, run, provider):

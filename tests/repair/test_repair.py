@@ -65,7 +65,7 @@ def test_a_planted_bug_is_red_gets_a_patch_and_is_green_after_git_apply(repo, mo
     order = [
         "git apply",
         "<details open>",
-        "proven to mend",
+        "a test run shows that it fixes",
         "Critique",
         "999 != 1000",
         "```diff",

@@ -49,7 +49,7 @@ def test_work_stands_beside_its_assertions_with_quotes_attempts_control_and_lift
     assert [each.split(" passed")[0] for each in healed.locator("h3").all_inner_texts()] == [
         "Attempt 1 1/2",
         "Attempt 2 2/2",
-        "Control 0/2",
+        "Without the skill 0/2",
     ]
     assert len({each.bounding_box()["y"] for each in healed.locator(".panel").all()}) == 1
     assert healed.locator("mark").all_inner_texts() == ["hello", "hello", "goodbye"]

@@ -104,6 +104,16 @@ def test_the_command_repeats_a_runs_verdict_and_notices_an_edited_log(repo, run,
     assert cli("verdict", ran.folder).code == 1
 
 
+@pytest.mark.parametrize(
+    ("fields", "code"),
+    [({"setting": {}}, 1), ({"driver_options": {"setting": "fast"}}, 0), ({"note": 'see "setting": below'}, 0)],
+)
+def test_only_our_own_manifest_must_have_details(repo, cli, fields, code):
+    repo.write("qa/semantic-eval-manifest.json", {"outcome": "pass", **fields})
+    repo.write("qa/semantic-eval-run.log", log_of(["PASS"]))
+    assert cli("verdict", repo.path).code == code
+
+
 values = st.recursive(
     st.none() | st.booleans() | st.integers(0, 5) | st.text(max_size=5),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=3), inner, max_size=2),
@@ -136,7 +146,7 @@ def test_any_bytes_get_a_verdict_and_it_is_red(manifest, log):
 
 
 @given(st.data())
-def test_a_sealed_log_that_is_cut_anywhere_is_red(data):
+def test_a_log_with_a_digest_that_is_cut_anywhere_is_red(data):
     log = log_of(["PASS"] * 3)
     manifest = {"outcome": "pass", "log_sha256": hashlib.sha256(log.encode()).hexdigest()}
     assert verdict(manifest, log) == GREEN

@@ -138,7 +138,7 @@ def test_the_report_names_what_the_skill_makes_worse_and_what_the_control_passes
     models.agent = lambda call: "hello" if call.with_skill else "no idea"
     summary = run("--baseline", "--no-fix").text("summary.md")
     assert "Worse with the skill than without: greet/harmed." in summary
-    assert "do not test the skill: greet/helped “Says o”." in summary
+    assert "do not test it: greet/helped “Says o”." in summary
 
 
 @pytest.mark.parametrize("cases", [5, 20])

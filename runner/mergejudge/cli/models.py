@@ -89,7 +89,7 @@ class Models:
 
     def spend(self) -> list[Spend]:
         return [
-            Spend(model=name, calls=each.calls, usage=each.usage, cost_usd=each.cost_usd)
+            Spend(model=name, calls=each.calls, usage=each.usage, cost_usd=each.cost_usd, errors=sorted(each.errors))
             for name, each in self._endpoints.items()
         ]
 

@@ -19,7 +19,8 @@ from mergejudge.github.record import Posted, Record, Setup, gate_name, judged_ru
 from mergejudge.github.superseding import may_still_pass, superseded_by, withdraw_pass
 from mergejudge.github.target import Target, read_target
 from mergejudge.report.annotations import annotations
-from mergejudge.report.markdown import as_link, render, with_standing
+from mergejudge.report.markdown import Opening, as_link, render, with_new_opening
+from mergejudge.report.next_steps import next_steps
 from mergejudge.results.acceptance import Acceptance
 from mergejudge.results.folder import Run, read_run
 from mergejudge.results.verdict import EXIT_CODES, Verdict
@@ -50,7 +51,9 @@ def publish(
     target = read_target(here.job, here.api, pr, sha)
     run = here.mask(_about(target, read_run(folder)))
     own = Record.of(run, target, gate_name(name, matrix), run.exit_code(fail_on), only or [], self_accept=self_accept)
-    own = own.model_copy(update={"loosened": loosened or [], "setup": setup or Setup()})
+    is_outside = bool(target.pull and target.pull.is_outside)
+    advice = next_steps(run, is_outside=is_outside)
+    own = own.model_copy(update={"next_steps": advice, "loosened": loosened or [], "setup": setup or Setup()})
 
     judged, hearing, fault = _ask_github(here, target, own)
     record, link = judged.record if judged else own, run_url or here.job.run_url
@@ -66,7 +69,7 @@ def publish(
         here.summarise(f"{note}\n" if own.is_incomplete else f"{note}\n\n{report}")
         raise typer.Exit(exit_code or (0 if _may_still_pass(here, target, own) else EXIT_CODES[Colour.YELLOW]))
 
-    here.terminal.show(run)
+    here.terminal.show(run, is_outside=is_outside)
     if judged:
         here.terminal.say(result.title, lead="Taken over from the judged run: ", lead_style="bold")
     token = None if result.opens else _token(target, record)
@@ -87,9 +90,19 @@ def publish(
 
 def conclude(target: Target, record: Record, report: str, hearing: Acceptance, *, adopted: bool = False) -> Result:
     opens = record.exit_code == 0 or hearing.opens
-    report = with_standing(
+    opening = Opening(
+        colour=record.colour,
+        reason=record.reason,
+        codes=record.codes,
+        next_steps=record.next_steps,
+        is_partial=bool(record.stamp.only),
+        passes=opens,
+        is_accepted=bool(hearing.accepted),
+    )
+    report = with_new_opening(
         report,
-        hearing=hearing,
+        opening,
+        acceptance=hearing,
         landed=target.has_landed,
         adopted=adopted,
         loosened=record.loosened,

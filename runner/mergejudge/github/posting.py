@@ -34,7 +34,9 @@ class Result:
     @property
     def title(self) -> str:
         record = self.record
-        return f"{record.colour}{', accepted' if self.accepted else ''}: {record.reason}"
+        if self.opens and record.colour is not Colour.GREEN:
+            return f"{record.colour}, {'accepted' if self.accepted else 'not blocking'}: {record.reason}"
+        return f"{record.colour}: {record.reason}"
 
 
 def post(api: Api, pull: int | None, result: Result) -> dict[str, ApiError]:

@@ -15,6 +15,7 @@ from mergejudge.results.acceptance import healed_regressions, open_gaps, token_f
 from mergejudge.results.folder import Run
 from mergejudge.results.goal import Derived
 from mergejudge.results.manifest import RUBRIC_CHANGED, Setting, now
+from mergejudge.results.next_step import NextStep
 
 MAX_BYTES = 65_000  # of a check's text
 
@@ -54,6 +55,7 @@ class Record(Value):
     colour: Colour
     reason: str
     codes: list[str]
+    next_steps: list[NextStep] = []
     exit_code: int  # before any acceptance
     token: str | None
     gaps: list[str]

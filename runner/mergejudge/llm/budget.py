@@ -31,6 +31,10 @@ class InterruptedCall(Exception):
     """A failed call that may be billed. Its usage is unknown, so it is charged the most that it could have used."""
 
 
+class BudgetRanOut(NoResult):
+    """The call would have gone over the cap on money or tokens."""
+
+
 class Budget:
     def __init__(self, prices: Prices, max_usd: float | None = None, max_tokens: int | None = None) -> None:
         self.is_set = (max_usd, max_tokens) != (None, None)
@@ -52,7 +56,7 @@ class Budget:
         ]
 
     async def spend(self, model: str, request: Request, call: Callable[[Request], Awaitable[Reply]]) -> Reply:
-        """When little is left, calls run one at a time and get fewer tokens for their reply. Raises NoResult."""
+        """When little is left, calls run one at a time and get fewer tokens for their reply. Raises BudgetRanOut."""
         if not self.is_set:
             return await call(request)
         prompt_tokens = _max_prompt_tokens(request)
@@ -125,10 +129,10 @@ class Budget:
         total = sum((reserved for _, reserved in self._reserved), self._spent + amount)
         return total.usd <= self._cap.usd and total.tokens <= self._cap.tokens
 
-    def _ran_out(self, needed: _Amount) -> NoResult:
+    def _ran_out(self, needed: _Amount) -> BudgetRanOut:
         is_in_dollars = (self._spent + needed).usd > self._cap.usd or self._cap.tokens == inf
         cap = f"${self._cap.usd:g}" if is_in_dollars else f"{self._cap.tokens:,} tokens"
-        return NoResult(f"the budget of {cap} ran out")
+        return BudgetRanOut(f"the budget of {cap} ran out")
 
 
 def worst_case_usage(request: Request) -> Usage:

@@ -10,8 +10,8 @@ from mergejudge.core.errors import Blocked, NoResult
 from mergejudge.core.masking import Mask
 from mergejudge.core.text import encodable, one_line
 from mergejudge.llm.backoff import Backoff, Clock
-from mergejudge.llm.budget import Budget, InterruptedCall, worst_case_usage
-from mergejudge.llm.failures import CallFailed, Cause
+from mergejudge.llm.budget import Budget, BudgetRanOut, InterruptedCall, worst_case_usage
+from mergejudge.llm.failures import CallFailed, Cause, ModelError
 from mergejudge.llm.fallbacks import Fallbacks
 from mergejudge.llm.model import Provider, Reply, Request
 from mergejudge.llm.reasoning import without_reasoning
@@ -46,6 +46,7 @@ class Endpoint:
         self.calls = 0  # includes interrupted ones
         self.usage = Usage()
         self.cost_usd: float | None = 0.0
+        self.errors: set[ModelError] = set()
         self._provider = provider
         self._shared = shared
         self._fallbacks = Fallbacks(self._send)
@@ -64,6 +65,9 @@ class Endpoint:
                 return await self._shared.budget.spend(self.name, request, lambda sized: self._retry(sized, failures))
             except InterruptedCall as error:  # the next try needs its own reservation in the budget
                 self._stop_if_out_of_tries(failures, str(error))
+            except BudgetRanOut:
+                self.errors.add(ModelError.BUDGET)
+                raise
 
     async def close(self) -> None:
         if self._probe:
@@ -97,6 +101,7 @@ class Endpoint:
 
     def _stop_if_out_of_tries(self, failures: Counter[Cause], reason: str) -> None:
         if self.outage or any(failures[cause] >= limit for cause, limit in MAX_TRIES.items()):
+            self.errors.add(ModelError.ACCESS if failures[Cause.ENDPOINT] else ModelError.OUTAGE)
             raise Blocked(self.outage or reason) from None
 
     def _accept(self, reply: Reply, request: Request, seconds: float) -> Reply:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 from typing import Self
 
 _SPENT_QUOTA = re.compile(
@@ -24,6 +24,14 @@ class Cause(Enum):
     BUSY = auto()  # a rate limit, or an overloaded server
     ERROR = auto()  # the server or the network failed this time
     TIMEOUT = auto()
+
+
+class ModelError(StrEnum):
+    """Why calls to a model were given up. The run folder stores it, and the reports choose their advice by it."""
+
+    ACCESS = "access"  # the key, the quota, the model's name or the endpoint's address is wrong
+    OUTAGE = "outage"
+    BUDGET = "budget"
 
 
 class CallFailed(Exception):

@@ -1,1 +1,1 @@
-"""Renderings of a run folder."""
+"""Reports on a run: the pull request comment, annotations, terminal output, HTML and JUnit."""

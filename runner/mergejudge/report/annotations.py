@@ -1,51 +1,74 @@
-"""The lines to point at: failing assertions and tests first, then gaps."""
+"""The check run's annotations: the lines of the repository that a failure or a gap is about."""
 
 import posixpath
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from mergejudge.core.text import one_line
 from mergejudge.core.values import Outcome
 from mergejudge.report import wording
 from mergejudge.results.case_result import Annotation, BackstopResult, CaseResult
 from mergejudge.results.folder import Run
+from mergejudge.results.manifest import Manifest
 
-_Found = tuple[str | None, int | None, bool, str, str]
+
+class _Remark(NamedTuple):
+    """It becomes an annotation if it has a file and a line."""
+
+    file: str | None
+    line: int | None
+    title: str
+    message: str
+    is_failure: bool
 
 
 def annotations(run: Run) -> list[Annotation]:
-    if (manifest := run.manifest) is None:
+    """Failures come first, since GitHub shows only a limited number."""
+    manifest = run.manifest
+    if manifest is None:
         return []
-    found: list[_Found] = [
-        (each.file, each.line or 1, True, "Cannot be read", each.message) for each in manifest.problems
-    ]
-    found += [each for step in run.steps for each in _of_step(step)]
-    found += [
-        (file, line, False, title, text) for step in manifest.advice for file, line, _, title, text in _of_step(step)
-    ]
-    found += [(gap.file, gap.line, False, "The bar moved", gap.reason) for gap in manifest.gaps]
     return [
         Annotation(
-            file=posixpath.normpath(manifest.prefix + file),
-            line=manifest.head_lines.get(file, {}).get(line, line),
-            is_failure=is_failure,
-            title=one_line(title, 200),
-            message=one_line(message, 1000),
+            file=posixpath.normpath(manifest.prefix + remark.file),
+            line=manifest.head_lines.get(remark.file, {}).get(remark.line, remark.line),
+            is_failure=remark.is_failure,
+            title=one_line(remark.title, 200),
+            message=one_line(remark.message, 1000),
         )
-        for file, line, is_failure, title, message in sorted(found, key=lambda each: not each[2])
-        if file and line
+        for remark in sorted(_remarks(run, manifest), key=lambda remark: not remark.is_failure)
+        if remark.file and remark.line
     ]
 
 
-def _of_step(step: CaseResult) -> Iterator[_Found]:
-    failed, result = step.outcome is Outcome.FAIL, step.result
-    title = f"{step.id} {wording.label(step)}"
-    if isinstance(result, BackstopResult):
-        yield from ((at.file, at.line, True, title, f"{name} failed.") for name, at in result.places.items())
-        yield from [(step.file, step.line, True, title, step.reason)] if failed else ()
-    elif failed or step.healed:
-        yield from [] if step.failures else [(step.file, step.line, failed, title, step.reason)]
+def _remarks(run: Run, manifest: Manifest) -> Iterator[_Remark]:
+    for problem in manifest.problems:
+        yield _Remark(problem.file, problem.line or 1, "Error in this file", problem.message, is_failure=True)
+    for step in run.steps:
+        yield from _remarks_on(step)
+    for step in manifest.advice:
+        yield from (remark._replace(is_failure=False) for remark in _remarks_on(step))
+    for gap in manifest.gaps:
+        title = "This weakens the gate" if gap.weakens_the_gate else "Not verified"
+        yield _Remark(gap.file, gap.line, title, gap.reason, is_failure=False)
+
+
+def _remarks_on(step: CaseResult) -> Iterator[_Remark]:
+    """A blocked step gets none, because no line is to blame for it."""
+    failed = step.outcome is Outcome.FAIL
+    title = f"{step.id} {wording.what_happened(step)}"
+    on_the_step = _Remark(step.file, step.line, title, step.reason, is_failure=failed)
+
+    if isinstance(step.result, BackstopResult):
+        for test, place in step.result.places.items():
+            yield _Remark(place.file, place.line, title, f"{test} failed.", is_failure=True)
+        if failed:
+            yield on_the_step
+    elif (failed or step.healed) and step.failures:
         for grade in step.failures:
-            file, line = (grade.place.file, grade.place.line) if grade.place else (step.file, grade.line or step.line)
-            yield file, line, failed, title, (grade.evidence or grade.text) if step.kind == "task" else step.reason
-    elif step.outcome in (Outcome.GAP, Outcome.TOLERATED):  # a blocked case is not the fault of any line
-        yield step.file, step.line, False, title, step.reason
+            message = (grade.evidence or grade.text) if step.kind == "task" else step.reason
+            if grade.place:
+                yield _Remark(grade.place.file, grade.place.line, title, message, is_failure=failed)
+            else:
+                yield _Remark(step.file, grade.line or step.line, title, message, is_failure=failed)
+    elif step.healed or step.outcome in (Outcome.FAIL, Outcome.GAP, Outcome.TOLERATED):
+        yield on_the_step

@@ -1,11 +1,11 @@
-"""The reports that a run folder holds."""
+"""Writes the reports into the run folder."""
 
 from mergejudge.report import html, junit, markdown
 from mergejudge.results.folder import Run, RunFolder
 
 
 def write_reports(folder: RunFolder, run: Run) -> None:
-    """The run was read from the folder, so it is masked already. To mask a report could only break its markup."""
+    """The run was read from the folder, so its secrets are masked. Masking a report again could break its markup."""
     reports = {
         "summary.md": markdown.render(run),
         "junit.xml": junit.render(run),

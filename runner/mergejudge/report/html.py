@@ -1,4 +1,7 @@
-"""report.html: one file that loads nothing. All values are escaped, and its policy lets only our own script run."""
+"""Renders report.html, a single file that loads nothing from the network.
+
+Every value is escaped, and the page's content security policy allows only our own script.
+"""
 
 import base64
 import hashlib
@@ -10,8 +13,9 @@ import jinja2
 
 from mergejudge.core.text import one_line, printable
 from mergejudge.report import wording
-from mergejudge.report.panels import marked, panels
-from mergejudge.report.stored import Store
+from mergejudge.report.embedded_files import FileReader
+from mergejudge.report.next_steps import next_steps
+from mergejudge.report.panels import mark_quotes, panels
 from mergejudge.results.activation import activations
 from mergejudge.results.folder import Run
 from mergejudge.results.lift import lifts
@@ -20,18 +24,19 @@ FILE = "report.html"
 
 
 def write(run: Run, folder: Path, file: Path) -> None:
-    """Piece by piece: with a thousand cases, the page would be the largest thing in memory."""
-    store = Store(folder)
-    style, script = (
-        files("mergejudge.report").joinpath(f"page/report.{kind}").read_text("utf-8") for kind in ("css", "js")
-    )
+    """Streams the page to the file: with a thousand cases, it would be the largest thing in memory."""
+    reader = FileReader(folder)
+    assets = files("mergejudge.report") / "page"
+    style = (assets / "report.css").read_text("utf-8")
+    script = (assets / "report.js").read_text("utf-8")
     pieces = _template().generate(
         run=run,
         steps=wording.worst_first(run.steps),
         lifts=[lift for lift in lifts(run.steps) if lift.graded],
         activations=activations(run.steps),
-        store=store,
-        panels=partial(panels, store=store),
+        next_steps=next_steps(run),
+        reader=reader,
+        panels=partial(panels, reader=reader),
         style=style,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -50,5 +55,5 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     templates.filters["short"] = one_line
-    templates.globals |= {"wording": wording, "marked": marked}
+    templates.globals |= {"wording": wording, "mark_quotes": mark_quotes}
     return templates.get_template("report.html.j2")

@@ -1,41 +1,102 @@
-"""The comment, the check's summary and the job summary: one text, in which all values are escaped by default."""
+"""The Markdown report: the pull request comment, the check run's summary and the job summary.
+
+It has two parts. The opening says what happened and what to do next, and publishing renders it again with what only
+GitHub knows, such as an acceptance. The details follow. The templates escape every value by default.
+"""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 
 import jinja2
 
 from mergejudge.core.text import code_fence, one_line, printable
+from mergejudge.core.values import Colour
 from mergejudge.report import wording
 from mergejudge.report.graph import mermaid
+from mergejudge.report.next_steps import next_steps
+from mergejudge.report.wording import Status
 from mergejudge.results.acceptance import COMMAND
 from mergejudge.results.activation import activations
-from mergejudge.results.case_result import CheckResult, StepResult, TaskResult
+from mergejudge.results.case_result import CaseResult, CheckResult, StepResult, TaskResult
 from mergejudge.results.folder import Run
 from mergejudge.results.lift import lifts
-from mergejudge.results.manifest import RUBRIC_CHANGED
-from mergejudge.results.repair import Patch, Repair
+from mergejudge.results.manifest import Manifest
+from mergejudge.results.next_step import NextStep
 
-MAX_BYTES = 60_000  # fits a comment and a check's summary alike
-_SLOT = "<!-- mergejudge-standing -->"
+MAX_BYTES = 60_000  # fits both a comment and a check run's summary
+_RESERVED_BYTES = 8_000  # for the opening, the headings and the footer
+_END_OF_OPENING = "<!-- mergejudge-standing -->\n"
 _MARKUP = re.compile(r"[&<>`*\[\]|~\\$#]|(?<![^\W_])_|_(?![^\W_])")
-_LINKS_ITSELF = re.compile(r"@(?=\w)|#(?=\d)|GH-(?=\d)|:(?=//)|www(?=\.)", re.IGNORECASE)
+_AUTOLINK = re.compile(r"@(?=\w)|#(?=\d)|GH-(?=\d)|:(?=//)|www(?=\.)", re.IGNORECASE)
+
+# The sections in the order in which they get space, each with the share that it may take of the space still left.
+_SHARES = {
+    "problems": 1 / 8,
+    "backstops": 1 / 3,
+    "waived": 1 / 8,
+    "notes": 1 / 8,
+    "lifts": 1 / 8,
+    "triggers": 1 / 8,
+    "lift_remarks": 1 / 8,
+    "weakenings": 1 / 2,
+    "patches": 1 / 2,
+    "advisory_checks": 1 / 2,
+    "findings": 1 / 2,
+    "graph": 1 / 2,
+    "cases": 1,
+}
+_CASE_TEMPLATES: dict[type, str] = {TaskResult: "case", CheckResult: "check", StepResult: "step"}
+_ICONS = {
+    Status.FAILED: "❌",
+    Status.HEALED: "🩹",
+    Status.BLOCKED: "🚧",
+    Status.GAP: "❔",
+    Status.TOLERATED: "〰️",
+    Status.PASSED: "✅",
+}
 
 
 class Markdown(str):
-    """Already safe to post."""
+    """Text that is already safe to post."""
+
+
+@dataclass(frozen=True)
+class Opening:
+    """What the top of the report says."""
+
+    colour: Colour
+    reason: str
+    codes: Sequence[str]
+    next_steps: Sequence[NextStep]
+    is_partial: bool
+    passes: bool  # the job exits with 0
+    is_accepted: bool = False
+
+    @property
+    def remarks(self) -> list[str]:
+        """What the headline adds to the colour."""
+        remarks = []
+        if self.is_partial:
+            remarks.append("partial run")
+        if self.is_accepted:
+            remarks.append("accepted")
+        if self.passes and self.colour is not Colour.GREEN:
+            remarks.append("does not block the merge")
+        return remarks
 
 
 def inline(value: object) -> str:
-    """Entities hold in Markdown and inside HTML tags alike. A zero-width space stops mentions and links."""
+    """Escapes with entities, which work in Markdown and in HTML tags. A zero-width space stops mentions and links."""
     if isinstance(value, Markdown):
         return value
-    text = _LINKS_ITSELF.sub(lambda found: f"{found[0]}\u200b", one_line(str(value)))
+    text = _AUTOLINK.sub(lambda found: f"{found[0]}\u200b", one_line(str(value)))
     return Markdown(_MARKUP.sub(lambda found: f"&#{ord(found[0])};", text))
 
 
 def block(text: str, language: str = "text") -> Markdown:
+    """A code block that the text can neither close nor plant one of our hidden markers in."""
     content = printable(text).strip("\n")
     fence = code_fence(content)
     content = content.replace("<!-- mergejudge", "<!--\u200b mergejudge")
@@ -47,81 +108,104 @@ def as_link(url: str | None) -> Markdown | None:
 
 
 def render(run: Run, run_url: str | None = None, max_bytes: int = MAX_BYTES) -> str:
-    """Where there is too much to say, whole cases are left out, the best first, and counted."""
-    ranked = wording.worst_first(run.steps)
-    scenario = [step for step in ranked if step.kind == "step"]
-    repair, checks = (run.manifest.repair, run.manifest.derived) if run.manifest else (None, None)
-    derived = {each.description: each.instructions for each in checks.checks} if checks else {}
-    planned = {step.id for step in run.steps}
-    measured = [lift for lift in lifts(run.steps) if lift.graded]
-    entries = {
-        "problems": [_part("problem", problem=each) for each in (run.manifest.problems[1:] if run.manifest else [])],
-        "backstops": [_part("backstop", step=step) for step in ranked if step.kind == "backstop"],
-        "waived": [_part("waived", waived=each) for each in (run.manifest.waived if run.manifest else [])],
-        "notes": [_part("note", note=each) for each in (run.manifest.setting.notes if run.manifest else [])],
-        "lifts": [_part("lift", lift=lift) for lift in measured],
-        "triggers": [_part("triggers", activation=each) for each in activations(run.steps)],
-        "remarks": [_part("note", note=remark) for lift in measured for remark in wording.lift_remarks(lift)],
-        "moves": [
-            _part("move", gap=gap) for gap in (run.manifest.gaps if run.manifest else []) if gap.code == RUBRIC_CHANGED
-        ],
-        "patches": [_part("patch", patch=each, offered=each is repair.offer) for each in _offer_first(repair)]
-        if repair
-        else [],
-        "advice": [
-            _part("check", step=step, derived=derived) for step in (run.manifest.advice if run.manifest else [])
-        ],
+    """If the report is too long, it leaves out whole entries, starting with the passed cases, and counts them."""
+    entries = _entries_of_steps(run)
+    if run.manifest:
+        entries |= _entries_of_manifest(run.manifest)
+
+    room = max_bytes - _RESERVED_BYTES
+    shown = {}
+    left_out = {}
+    for section, share in _SHARES.items():
+        candidates = entries.get(section, [])
+        shown[section] = _what_fits(candidates, int(room * share))
+        left_out[section] = len(candidates) - len(shown[section])
+        room -= sum(map(_size, shown[section]))
+
+    details = _render("comment", run=run, link=as_link(run_url), left_out=left_out, **shown)
+    opening = Opening(
+        colour=run.verdict.colour,
+        reason=run.verdict.reason,
+        codes=run.verdict.codes,
+        next_steps=next_steps(run),
+        is_partial=run.is_partial,
+        passes=run.exit_code(None) == 0,
+    )
+    return f"{_render('opening', opening=opening)}\n\n{_END_OF_OPENING}\n{details}\n"
+
+
+def with_new_opening(report: str, opening: Opening, **from_github: object) -> str:
+    """Replaces the opening of a report, which may have been posted before. See github_notes.md.j2 for the keywords."""
+    top = _render("opening", opening=opening)
+    notes = _render("github_notes", opening=opening, command=Markdown(COMMAND), **from_github)
+    details = report.rpartition(_END_OF_OPENING)[2]
+    return "\n\n".join(filter(None, [top, notes, _END_OF_OPENING])) + details
+
+
+def _entries_of_steps(run: Run) -> dict[str, list[Markdown]]:
+    steps = wording.worst_first(run.steps)
+    scenario = [step for step in steps if step.kind == "step"]
+    graded_lifts = [lift for lift in lifts(run.steps) if lift.graded]
+    derived = _derived_instructions(run.manifest)
+    return {
+        "backstops": [_render("backstop", step=step) for step in steps if step.kind == "backstop"],
+        "lifts": [_render("lift", lift=lift) for lift in graded_lifts],
+        "triggers": [_render("triggers", activation=each) for each in activations(run.steps)],
+        "lift_remarks": [_render("note", note=text) for lift in graded_lifts for text in wording.lift_remarks(lift)],
         "findings": [
-            _part("finding", step=step, blocks=wording.held_up_by(step, run.steps))
-            for step in ranked
-            if wording.label(step) != "passed" and not (step.blocked_by and planned.issuperset(step.blocked_by))
+            _render("finding", step=step, blocked=wording.steps_blocked_by(step, run.steps))
+            for step in _needing_attention(steps)
         ],
         "graph": [block(mermaid(scenario), "mermaid")] if scenario else [],
-        "folds": [
-            _part({"task": "case", "step": "step"}.get(step.kind, "check"), step=step, derived=derived)
-            for step in ranked
-            if isinstance(step.result, TaskResult | CheckResult | StepResult)
+        "cases": [
+            _render(_CASE_TEMPLATES[type(step.result)], step=step, derived=derived)
+            for step in steps
+            if type(step.result) in _CASE_TEMPLATES
         ],
     }
-    room = max_bytes - 8_000  # the frame: headline, advice and footer
-    kept: dict[str, list[Markdown]] = {}
-    for name, parts in entries.items():
-        share = {
-            "folds": room,
-            "findings": room // 2,
-            "moves": room // 2,
-            "graph": room // 2,
-            "patches": room // 2,
-            "advice": room // 2,
-            "backstops": room // 3,
-        }.get(name, room // 8)
-        kept[name] = _what_fits(parts, share)
-        room -= sum(len(part.encode()) + 2 for part in kept[name])
-    left_out = {name: len(parts) - len(kept[name]) for name, parts in entries.items()}
-    return _part("comment", run=run, link=as_link(run_url), left_out=left_out, slot=Markdown(_SLOT), **kept) + "\n"
 
 
-def with_standing(report: str, **standing: object) -> str:
-    """What only publishing knows, put below the headline in place of what an earlier publishing put there."""
-    head, _, rest = report.partition(f"{_SLOT}\n")
-    text = _part("standing", command=Markdown(COMMAND), **standing)
-    return f"{head}{_SLOT}\n" + (f"\n{text}\n\n{_SLOT}\n" if text else "") + rest.rpartition(f"{_SLOT}\n")[2]
+def _entries_of_manifest(manifest: Manifest) -> dict[str, list[Markdown]]:
+    offer = manifest.repair.offer if manifest.repair else None
+    patches = manifest.repair.patches if manifest.repair else []
+    offer_first = sorted(patches, key=lambda patch: patch is not offer)
+    derived = _derived_instructions(manifest)
+    return {
+        "problems": [_render("problem", problem=each) for each in manifest.problems[1:]],  # the opening has the first
+        "waived": [_render("waived", waived=each) for each in manifest.waived],
+        "notes": [_render("note", note=each) for each in manifest.setting.notes],
+        "weakenings": [_render("weakening", gap=gap) for gap in manifest.gaps if gap.weakens_the_gate],
+        "patches": [_render("patch", patch=patch, offered=patch is offer) for patch in offer_first],
+        "advisory_checks": [_render("check", step=step, derived=derived) for step in manifest.advice],
+    }
 
 
-def _offer_first(repair: Repair) -> list[Patch]:
-    return sorted(repair.patches, key=lambda patch: patch is not repair.offer)
+def _needing_attention(steps: Sequence[CaseResult]) -> list[CaseResult]:
+    """A step that another step of the run blocked is named under that one, and gets no entry of its own."""
+    ids = {step.id for step in steps}
+    not_passed = [step for step in steps if wording.status(step) is not Status.PASSED]
+    return [step for step in not_passed if not (step.blocked_by and ids.issuperset(step.blocked_by))]
 
 
-def _what_fits(parts: Sequence[Markdown], room: int) -> list[Markdown]:
+def _derived_instructions(manifest: Manifest | None) -> dict[str, str]:
+    checks = manifest.derived.checks if manifest and manifest.derived else []
+    return {check.description: check.instructions for check in checks}
+
+
+def _what_fits(entries: Sequence[Markdown], room: int) -> list[Markdown]:
     kept = []
-    for part in parts:
-        if (size := len(part.encode()) + 2) <= room:
-            kept.append(part)
-            room -= size
+    for entry in entries:
+        if _size(entry) <= room:
+            kept.append(entry)
+            room -= _size(entry)
     return kept
 
 
-def _part(template: str, **values: object) -> Markdown:
+def _size(entry: Markdown) -> int:
+    return len(entry.encode()) + len("\n\n")
+
+
+def _render(template: str, **values: object) -> Markdown:
     return Markdown(_templates().get_template(f"{template}.md.j2").render(values).strip())
 
 
@@ -135,9 +219,5 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.filters |= {"block": block, "short": one_line}
-    templates.globals |= {
-        "wording": wording,
-        "icons": {"failed": "❌", "healed": "🩹", "blocked": "🚧", "gap": "❔", "tolerated": "〰️", "passed": "✅"},
-        "marks": {"fail": "❌", "unknown": "❔", "pass": "✅"},
-    }
+    templates.globals |= {"wording": wording, "icons": _ICONS, "marks": {"fail": "❌", "unknown": "❔", "pass": "✅"}}
     return templates

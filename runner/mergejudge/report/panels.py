@@ -1,78 +1,95 @@
-"""One attempt as a page shows it: its work with the judge's quotes marked, and what changed since the one before."""
+"""Prepares a case's attempts for the HTML report: each output with the judge's quotes marked, and a diff of retries."""
 
 import difflib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from mergejudge.report.stored import Store, Stored
+from mergejudge.report.embedded_files import EmbeddedFile, FileReader
 from mergejudge.results.case_result import TaskResult
 from mergejudge.results.grades import Attempt, Grade
 from mergejudge.results.task_layout import USER_MARK
 
 MAX_DIFF_LINES = 1_500
+_ELLIPSIS = re.compile(r"\[?\.{3,}\]?|…")
 
-Piece = tuple[str, int | None]  # text, and the number of the grade that quotes it
+Piece = tuple[str, int | None]  # some text, and the number of the grade that quotes it
+MarkedFile = tuple[EmbeddedFile, list[Piece]]
+_Span = tuple[int, int, int]  # the start and end of a quote, and the number of its grade
 
 
 @dataclass(frozen=True)
 class Panel:
     title: str
     attempt: Attempt
-    work: list[tuple[Stored, list[Piece]]]
-    changes: list[str]
+    output: list[MarkedFile]
+    changes: list[str]  # since the attempt before
 
     @property
     def is_as_judged(self) -> bool:
-        """Only then can it serve as an example."""
-        return not any(each.lack or each.picture or USER_MARK in each.text for each, _ in self.work)
+        """Whether the page has the output exactly as the judge saw it. Only then can it be saved for calibration."""
+        return not any(file.omission or file.picture or USER_MARK in file.text for file, _ in self.output)
 
 
-def panels(task: TaskResult, store: Store) -> Iterator[Panel]:
-    before = None
+def panels(task: TaskResult, reader: FileReader) -> Iterator[Panel]:
+    previous: list[EmbeddedFile] = []
     for attempt in task.attempts:
-        work = store.work(attempt)
-        title = f"Attempt {attempt.number}" if task.attempts[1:] else "With the skill" if task.control else "The work"
-        yield Panel(title, attempt, marked(work, attempt.grades), [] if before is None else _changes(before, work))
-        before = work
-    others = {"Control": task.control, "On the base": next(iter(task.trials.base), None) if task.trials else None}
-    for title, other in others.items():
+        output = reader.output_of(attempt)
+        changes = _changes(previous, output) if previous else []
+        yield Panel(_title(task, attempt), attempt, mark_quotes(output, attempt.grades), changes)
+        previous = output
+
+    on_the_base = task.trials.base[0] if task.trials and task.trials.base else None
+    for title, other in (("Without the skill", task.control), ("On the base branch", on_the_base)):
         if other:
-            yield Panel(title, other, marked(store.work(other), other.grades), [])
+            yield Panel(title, other, mark_quotes(reader.output_of(other), other.grades), [])
 
 
-def marked(work: Sequence[Stored], grades: Sequence[Grade]) -> list[tuple[Stored, list[Piece]]]:
-    spans: list[list[tuple[int, int, int]]] = [[] for _ in work]
+def mark_quotes(files: Sequence[EmbeddedFile], grades: Sequence[Grade]) -> list[MarkedFile]:
+    """Each part of a quote is marked in the first file that has it."""
+    spans: list[list[_Span]] = [[] for _ in files]
     for number, grade in enumerate(grades, 1):
-        for quote in re.split(r"\[?\.{3,}\]?|…", grade.quote or ""):
-            for own, each in zip(spans, work, strict=True):
-                if span := _find(quote.strip(), each.text):
-                    own.append((*span, number))
+        for quote in _ELLIPSIS.split(grade.quote or ""):
+            for index, file in enumerate(files):
+                if span := _find(quote.strip(), file.text):
+                    spans[index].append((*span, number))
                     break
-    return [(each, list(_pieces(each.text, sorted(own)))) for each, own in zip(work, spans, strict=True)]
+    return [(file, list(_pieces(file.text, sorted(own)))) for file, own in zip(files, spans, strict=True)]
+
+
+def _title(task: TaskResult, attempt: Attempt) -> str:
+    if len(task.attempts) > 1:
+        return f"Attempt {attempt.number}"
+    return "With the skill" if task.control else "Output"
 
 
 def _find(quote: str, text: str) -> tuple[int, int] | None:
-    """The judge may have dropped the marks between its words."""
-    if quote and (start := text.find(quote)) >= 0:
+    """Falls back on the words alone, because the judge may have dropped the punctuation between them."""
+    if quote and quote in text:
+        start = text.index(quote)
         return start, start + len(quote)
     words = re.findall(r"[^\W_]+", quote)
-    return found.span() if words and (found := re.search(r"[\W_]{0,200}+".join(words), text)) else None
+    found = re.search(r"[\W_]{0,200}+".join(words), text) if words else None
+    return found.span() if found else None
 
 
-def _pieces(text: str, spans: list[tuple[int, int, int]]) -> Iterator[Piece]:
-    at = 0
+def _pieces(text: str, spans: list[_Span]) -> Iterator[Piece]:
+    position = 0
     for start, end, number in spans:
-        yield from ((text[at:start], None), (text[max(at, start) : end], number))
-        at = max(at, end)
-    yield text[at:], None
+        yield text[position:start], None
+        yield text[max(position, start) : end], number
+        position = max(position, end)
+    yield text[position:], None
 
 
-def _changes(before: Sequence[Stored], after: Sequence[Stored]) -> list[str]:
-    old, new = (
-        [line for each in side for line in (f"[{each.name}]", *each.text.splitlines())] for side in (before, after)
-    )
+def _changes(before: Sequence[EmbeddedFile], after: Sequence[EmbeddedFile]) -> list[str]:
+    old = _lines(before)
+    new = _lines(after)
     if max(len(old), len(new)) > MAX_DIFF_LINES:
         return [f" More than {MAX_DIFF_LINES:,} lines, so they were not compared."]
-    lines = list(difflib.unified_diff(old, new, lineterm="", n=1))[3:]
-    return ["…" if line.startswith("@@") else line for line in lines] or [" Nothing."]
+    diff = list(difflib.unified_diff(old, new, lineterm="", n=1))[3:]  # without the header
+    return ["…" if line.startswith("@@") else line for line in diff] or [" Nothing."]
+
+
+def _lines(files: Sequence[EmbeddedFile]) -> list[str]:
+    return [line for file in files for line in (f"[{file.name}]", *file.text.splitlines())]

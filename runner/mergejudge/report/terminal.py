@@ -1,4 +1,4 @@
-"""Progress and the result in a terminal; the same as plain lines when piped."""
+"""Prints a run's progress and result: with colours and a spinner in a terminal, and as plain lines when piped."""
 
 import json
 from contextlib import suppress
@@ -13,34 +13,36 @@ from mergejudge.core.masking import Mask
 from mergejudge.core.text import one_line, some
 from mergejudge.core.values import Colour, Outcome
 from mergejudge.report import wording
+from mergejudge.report.next_steps import next_steps
+from mergejudge.report.wording import Status
 from mergejudge.results.acceptance import COMMAND, Acceptance
 from mergejudge.results.activation import activations
-from mergejudge.results.case_result import CaseResult, StepResult, TaskResult
+from mergejudge.results.case_result import BackstopResult, CaseResult, StepResult, TaskResult
 from mergejudge.results.folder import Run
 from mergejudge.results.grades import Attempt
 from mergejudge.results.lift import lifts
+from mergejudge.results.manifest import Manifest
 from mergejudge.results.repair import Patch
 from mergejudge.results.task_layout import Arm
 
 _COLOURS = {Colour.GREEN: "bold green", Colour.YELLOW: "bold yellow", Colour.RED: "bold red"}
-_ARMS = {Arm.SKILL: "", Arm.CONTROL: "control", Arm.BASE: "base"}
-_LABEL_STYLES = {"passed": "green", "failed": "red"}
+_STATUS_STYLES = {Status.PASSED: "green", Status.FAILED: "red"}
 
 
 def inert(text: str) -> str:
-    """One line that a workflow's log cannot take for a command."""
+    """The text as one line that GitHub Actions cannot mistake for a workflow command."""
     line = one_line(text).replace("##[", "## [")
     return f"'{line}" if line.startswith("::") else line
 
 
 def print_json(value: object) -> None:
-    """With an escape in each ##[, which a workflow's log would take for a command."""
+    """Escapes each ##[, which GitHub Actions would mistake for a workflow command."""
     print(json.dumps(value, indent=2).replace("##[", "#\\u0023["))
 
 
 class _Console(Console):
     def on_broken_pipe(self) -> None:
-        """A reader that has left must not end the run."""
+        """The run goes on if the output's reader exits, as in `mergejudge run | head`."""
         with suppress(SystemExit):
             super().on_broken_pipe()
 
@@ -52,7 +54,8 @@ class Terminal:
         self._spinner = Spinner("dots")
         self._live = Live(self._spinner, console=self._console, transient=True)
         self._running: list[str] = []
-        self._done = self._total = 0
+        self._done = 0
+        self._total = 0
 
     def say(self, text: str = "", style: str = "", *, lead: str = "", lead_style: str = "") -> None:
         self._console.print(Text.assemble((lead, lead_style), (inert(self.mask(text)), style)))
@@ -70,37 +73,35 @@ class Terminal:
         self._live.stop()
 
     def started(self, id_: str) -> None:
-        self._running += [] if id_ in self._running else [id_]
+        if id_ not in self._running:
+            self._running.append(id_)
         self._refresh()
 
     def attempted(self, id_: str, attempt: Attempt, arm: Arm, trial: int | None) -> None:
         if not attempt.grades:  # the step's own line gives the cause
             return
-        number = f"attempt {attempt.number}" if arm is Arm.SKILL and (attempt.number > 1 or not trial) else ""
-        which = " ".join(filter(None, (_ARMS[arm], f"trial {trial}" if trial else "", number)))
-        self.say(f"{id_} {which}: {attempt.score}", "" if arm is Arm.SKILL else "dim", lead=" " * 10)
-        for grade in attempt.failures if arm is Arm.SKILL else []:
-            self.say(f"{one_line(grade.text, 120)} -> {one_line(grade.evidence, 300)}", "dim", lead=f"{'x':>13} ")
+        style = "" if arm is Arm.SKILL else "dim"
+        self.say(f"{id_} {_name_of(attempt, arm, trial)}: {attempt.score}", style, lead=" " * 10)
+        if arm is Arm.SKILL:
+            for grade in attempt.failures:
+                self.say(f"{one_line(grade.text, 120)} -> {one_line(grade.evidence, 300)}", "dim", lead=f"{'x':>13} ")
 
     def finished(self, step: CaseResult) -> None:
         self._running = [id_ for id_ in self._running if id_ != step.id]
         self._done += 1
         self._refresh()
-        label, reason = wording.label(step), step.reason
-        if isinstance(step.result, TaskResult) and label == "failed" and not step.result.healed:
-            reason += f"; stopped because {wording.STOPS[step.result.stop]}"
-        reason += f": “{one_line(step.intent, 80)}”" if step.kind == "trigger" and label == "failed" else ""
-        where = f" ({wording.place(step)})" if wording.place(step) and label != "passed" else ""
-        self.say(f"{step.id}: {reason}{where}", lead=f"{label:<10}", lead_style=_LABEL_STYLES.get(label, "yellow"))
-        for dissent in (each for grade in step.first_grades for each in grade.dissent):
-            self.say(one_line(dissent, 300), "dim", lead=f"{'dissent':>13} ")
-        if step.result and step.result.kind == "backstop" and step.outcome is not Outcome.PASS:
+        status = wording.status(step)
+        self.say(_line_for(step), lead=f"{status:<10}", lead_style=_STATUS_STYLES.get(status, "yellow"))
+        for grade in step.first_grades:
+            for dissent in grade.dissent:
+                self.say(one_line(dissent, 300), "dim", lead=f"{'disagreed':>13} ")
+        if isinstance(step.result, BackstopResult) and step.outcome is not Outcome.PASS:
             for line in step.result.output_tail.splitlines()[-8:]:
                 self.say(line, "dim", lead=f"{'|':>13} ")
-
-        for name, log in step.result.logs.items() if isinstance(step.result, StepResult) else ():
-            for line in log.splitlines()[-4:]:
-                self.say(line, "dim", lead=f"{one_line(name, 11):>11} | ")
+        if isinstance(step.result, StepResult):
+            for service, log in step.result.logs.items():
+                for line in log.splitlines()[-4:]:
+                    self.say(line, "dim", lead=f"{one_line(service, 11):>11} | ")
 
     def waiting(self, seconds: float, reason: str) -> None:
         self.say(f"{seconds:.3g} s before the next try. {one_line(reason, 200)}", "dim", lead=f"{'waiting':<10}")
@@ -108,46 +109,84 @@ class Terminal:
     def patched(self, patch: Patch) -> None:
         self.say(f"patch {patch.number}: {wording.patch_line(patch)}", lead=f"{'repair':<10}", lead_style="cyan")
 
-    def show(self, run: Run) -> None:
-        colour = run.verdict.colour
-        codes = f" [{', '.join(run.verdict.codes)}]" if run.verdict.codes else ""
-        self.say(f"{run.verdict.reason}{codes}", lead=f"{colour}: ", lead_style=_COLOURS[colour])
+    def show(self, run: Run, *, is_outside: bool = False) -> None:
+        """`is_outside`: the run is for a pull request from a fork or from Dependabot."""
+        verdict = run.verdict
+        codes = f" [{', '.join(verdict.codes)}]" if verdict.codes else ""
+        self.say(f"{verdict.reason}{codes}", lead=f"{verdict.colour}: ", lead_style=_COLOURS[verdict.colour])
         if run.manifest:
-            for problem in run.manifest.problems[1:]:
-                self.say(str(problem), lead="Problem: ")
-            for gap in (gap for gap in run.manifest.gaps if gap.before or gap.after):
-                self.say(gap.reason, lead="Bar moved: ", lead_style="yellow")
-                for lead, style, lines in (("before", "red", gap.before), ("after", "green", gap.after)):
-                    for line in lines:
-                        self.say(line, lead=f"{lead:>9} | ", lead_style=style)
-            for lift in (lift for lift in lifts(run.steps) if lift.graded):
+            self._show_errors_and_weakenings(run.manifest)
+            self._show_rates(run)
+            self._show_notes(run.manifest)
+        for step in next_steps(run, is_outside=is_outside):
+            self.say(step.text, lead="Next: ", lead_style="bold")
+
+    def show_hearing(self, acceptance: Acceptance, token: str | None, *, needs_rerun: bool = False) -> None:
+        for comment in acceptance.accepted:
+            self.say(f"{comment.user}: {comment.reason}", lead="Accepted by ", lead_style="bold")
+        for comment in acceptance.words:
+            if comment.refusal:
+                self.say(f"{comment.user}: {comment.refusal}.", lead="Not accepted from ")
+        if token:
+            self.say(f"{COMMAND} {token} <reason>", lead="To merge as it is, a maintainer comments: ")
+            if needs_rerun:
+                self.say("Then re-run this job.")
+
+    def _show_errors_and_weakenings(self, manifest: Manifest) -> None:
+        for problem in manifest.problems[1:]:  # the verdict's reason has the first
+            self.say(str(problem), lead="Error: ")
+        for gap in manifest.gaps:
+            if gap.before or gap.after:
+                self.say(gap.reason, lead="Weakens the gate: ", lead_style="yellow")
+            for line in gap.before:
+                self.say(line, lead=f"{'before':>9} | ", lead_style="red")
+            for line in gap.after:
+                self.say(line, lead=f"{'after':>9} | ", lead_style="green")
+
+    def _show_rates(self, run: Run) -> None:
+        for lift in lifts(run.steps):
+            if lift.graded:
                 self.say(f"{lift.name}: {wording.lift_line(lift)}", lead="Lift: ")
                 for remark in wording.lift_remarks(lift):
                     self.say(remark, "dim", lead=" " * 6)
-            for activation in activations(run.steps):
-                self.say(f"{activation.name}: {wording.activation_line(activation)}", lead="Triggers: ")
-            for step in run.manifest.advice:
-                self.say(f"{wording.label(step)}: {step.intent} {step.reason}", lead="Advice: ")
-            if (repair := run.manifest.repair) and not repair.offer:
-                self.say(f"{repair.stop.rstrip('.')}.", lead="No patch: ")
-            for waived in run.manifest.waived:
-                self.say(f"{waived.id}: {waived.reason}", lead="Waived: ")
-            for note in run.manifest.setting.notes:
-                self.say(note, "dim", lead="Note: ", lead_style="dim")
-            self.say(wording.spend_line(run.manifest), lead="Used: ")
-        for advice in wording.next_steps(run):
-            self.say(advice, lead="Next: ", lead_style="bold")
+        for activation in activations(run.steps):
+            self.say(f"{activation.name}: {wording.activation_line(activation)}", lead="Triggers: ")
 
-    def show_hearing(self, hearing: Acceptance, token: str | None, *, needs_rerun: bool = False) -> None:
-        for word in hearing.accepted:
-            self.say(f"{word.user}: {word.reason}", lead="Accepted by ", lead_style="bold")
-        for word in (word for word in hearing.words if word.refusal):
-            self.say(f"{word.user}: {word.refusal}.", lead="Not accepted from ")
-        if token:
-            self.say(f"{COMMAND} {token} <reason>", lead="To accept these gaps, comment: ")
-            if needs_rerun:
-                self.say("Then re-run this job.")
+    def _show_notes(self, manifest: Manifest) -> None:
+        for step in manifest.advice:
+            self.say(f"{wording.status(step)}: {step.intent} {step.reason}", lead="Advisory check: ")
+        if manifest.repair and not manifest.repair.offer:
+            self.say(f"{manifest.repair.stop.rstrip('.')}.", lead="No patch: ")
+        for waived in manifest.waived:
+            self.say(f"{waived.id}: {waived.reason}", lead="Waived: ")
+        for note in manifest.setting.notes:
+            self.say(note, "dim", lead="Note: ", lead_style="dim")
+        self.say(wording.spend_line(manifest), lead="Used: ")
 
     def _refresh(self) -> None:
         if self._console.is_terminal:
             self._spinner.update(text=Text(inert(f"{self._done}/{self._total} done; running {some(self._running)}")))
+
+
+def _name_of(attempt: Attempt, arm: Arm, trial: int | None) -> str:
+    """Such as "attempt 2", "control" or "base trial 3"."""
+    parts = []
+    if arm is not Arm.SKILL:
+        parts.append("control" if arm is Arm.CONTROL else "base")
+    if trial:
+        parts.append(f"trial {trial}")
+    if arm is Arm.SKILL and (attempt.number > 1 or not trial):
+        parts.append(f"attempt {attempt.number}")
+    return " ".join(parts)
+
+
+def _line_for(step: CaseResult) -> str:
+    status = wording.status(step)
+    line = f"{step.id}: {step.reason}"
+    if status is Status.FAILED and isinstance(step.result, TaskResult) and not step.healed:
+        line += f"; stopped because {wording.STOPS[step.result.stop]}"
+    if status is Status.FAILED and step.kind == "trigger":
+        line += f": “{one_line(step.intent, 80)}”"
+    if status is not Status.PASSED and wording.place(step):
+        line += f" ({wording.place(step)})"
+    return line

@@ -1,4 +1,4 @@
-"""What a maintainer accepts: exactly these gaps, about exactly this content."""
+"""Accepting a YELLOW: the gaps that a maintainer accepts, and the token that ties the acceptance to their content."""
 
 from collections.abc import Iterable
 
@@ -11,7 +11,7 @@ COMMAND = "/mergejudge accept"
 
 
 class AcceptComment(Value):
-    """One person's use of the command."""
+    """A pull request comment that uses the accept command."""
 
     comment: int
     user: str
@@ -21,26 +21,29 @@ class AcceptComment(Value):
 
 
 class Acceptance(Value):
-    opens: bool = False
+    """What the comments on a pull request amount to."""
+
+    opens: bool = False  # the gate passes although the verdict is YELLOW
     words: list[AcceptComment] = []
     gaps: list[str] = []  # those whose token was accepted
 
     @property
     def accepted(self) -> list[AcceptComment]:
-        return [word for word in self.words if self.opens and not word.refusal]
+        return [comment for comment in self.words if self.opens and not comment.refusal]
 
 
 def open_gaps(run: Run) -> list[str]:
-    """Each as CODE:fingerprint. Only a YELLOW has any."""
+    """What a maintainer would have to accept, each as CODE:fingerprint. Only a YELLOW has any."""
     if run.verdict.colour is not Colour.YELLOW:
         return []
     gaps = set[str]()
     if manifest := run.manifest:
         for step in run.steps:
             if not step.outcome.opens_the_gate:
-                gaps.add(f"{step.outcome}:{fingerprint([step.id, manifest.subjects.get(step.id, run.audit_id)])}")
+                content = manifest.subjects.get(step.id, run.audit_id)
+                gaps.add(f"{step.outcome}:{fingerprint([step.id, content])}")
         gaps |= set(map(_id_of, manifest.gaps))
-    # Forge's evidence says nothing of content, so it is bound to itself.
+    # Forge's files have no fingerprints, so an acceptance covers only this very run.
     return sorted(gaps) or [f"EVIDENCE:{fingerprint([run.audit_id, run.verdict.commit])}"]
 
 
@@ -52,6 +55,7 @@ def healed_regressions(run: Run) -> list[str]:
 
 
 def _id_of(gap: Gap) -> str:
+    """In older run folders, some gaps have no fingerprint."""
     return f"{gap.code}:{fingerprint([gap.step, gap.fingerprint or gap.reason])}"
 
 

@@ -1,4 +1,4 @@
-"""How well a skill's description draws the right requests."""
+"""Precision and recall of a skill's trigger evals: does the agent load the skill for the right requests?"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -13,12 +13,12 @@ class Activation:
     """No rate is given unless every query has a result."""
 
     skill: str
-    player: str
-    counts: Counter[tuple[bool, bool | None]]  # by what was expected, and what happened
+    agent: str  # empty unless the run has several
+    counts: Counter[tuple[bool, bool | None]]  # by whether the skill should load, and whether it did
 
     @property
     def name(self) -> str:
-        return f"{self.skill}@{self.player}" if self.player else self.skill
+        return f"{self.skill}@{self.agent}" if self.agent else self.skill
 
     @property
     def total(self) -> int:
@@ -37,10 +37,21 @@ class Activation:
         return self._share(self.counts[True, True], self.counts[True, False])
 
     def summary(self) -> dict[str, Any]:
-        """In skill-eval's words."""
-        tp, fp, fn, tn = (self.counts[expected, fired] for fired in (True, False) for expected in (True, False))
-        rates = {"precision": self.precision, "recall": self.recall, "accuracy": self._share(tp + tn, fp + fn)}
-        return {"total": self.total, "tp": tp, "fp": fp, "fn": fn, "tn": tn, **rates}
+        """With skill-eval's field names."""
+        true_positives = self.counts[True, True]
+        false_positives = self.counts[False, True]
+        false_negatives = self.counts[True, False]
+        true_negatives = self.counts[False, False]
+        return {
+            "total": self.total,
+            "tp": true_positives,
+            "fp": false_positives,
+            "fn": false_negatives,
+            "tn": true_negatives,
+            "precision": self.precision,
+            "recall": self.recall,
+            "accuracy": self._share(true_positives + true_negatives, false_positives + false_negatives),
+        }
 
     def _share(self, right: int, wrong: int) -> float | None:
         return right / (right + wrong) if right + wrong and self.graded == self.total else None
@@ -50,4 +61,5 @@ def activations(steps: Iterable[CaseResult]) -> list[Activation]:
     found: dict[tuple[str, str], Counter[tuple[bool, bool | None]]] = {}
     for result in (step.result for step in steps if isinstance(step.result, TriggerResult)):
         found.setdefault((result.skill, result.player), Counter())[result.expected, result.fired] += 1
-    return [Activation(*key, counts) for key, counts in sorted(found.items(), key=lambda each: each[0][0])]
+    unsorted = [Activation(skill, agent, counts) for (skill, agent), counts in found.items()]
+    return sorted(unsorted, key=lambda activation: activation.skill)

@@ -1,4 +1,4 @@
-"""What became of a case: one line of the log."""
+"""The result of one case, as the run's log stores it, with the details for each kind of case."""
 
 from collections.abc import Iterable
 from enum import StrEnum
@@ -22,7 +22,7 @@ class Stop(StrEnum):
 
 
 class Trials(Value):
-    """First attempts: those that were planned, then those that a failure called for."""
+    """Independent first attempts at a case: the planned ones, then any that were added after a failure."""
 
     planned: int
     head: list[Attempt]
@@ -30,8 +30,11 @@ class Trials(Value):
     label: Label | None = None
 
     def __str__(self) -> str:
-        head, base = (f"{sum(each.all_passed for each in side)} of {len(side)}" for side in (self.head, self.base))
-        return f"{head} trials passed" + (f", and {base} on the base" if self.base else "")
+        def passed(trials: list[Attempt]) -> str:
+            return f"{sum(trial.all_passed for trial in trials)} of {len(trials)}"
+
+        on_the_base = f", and {passed(self.base)} on the base" if self.base else ""
+        return f"{passed(self.head)} trials passed{on_the_base}"
 
 
 class TaskResult(Value):
@@ -39,16 +42,16 @@ class TaskResult(Value):
     skill: str
     player: str = ""
     folder: str = ""
-    attempts: list[Attempt]  # the trial that stands for all, and its retries
+    attempts: list[Attempt]  # the trial that decided the outcome, and its retries
     best: int  # index into attempts
     stop: Stop
     control: Attempt | None = None
     more_controls: list[Attempt] = []
-    trials: Trials | None = None  # where there was more than one
+    trials: Trials | None = None  # if there was more than one
 
     @property
     def firsts(self) -> list[Attempt]:
-        """Only the planned trials: the others were drawn because of a failure."""
+        """The planned trials. The others were added because of a failure, so they would bias a pass rate."""
         return self.trials.head[: self.trials.planned] if self.trials else self.attempts[:1]
 
     @property
@@ -72,14 +75,14 @@ class TriggerResult(Value):
     player: str = ""
     expected: bool
     folder: str = ""
-    fired: bool | None  # in most runs of the first trial
+    fired: bool | None  # whether the skill loaded in most runs of the first trial
     grade: Grade
     trials: Trials | None = None
 
 
 class Observation(Value):
-    call: str  # the driver's doing
-    returned: str  # the product's
+    call: str  # what the driver did
+    returned: str  # what the product answered
 
     def __str__(self) -> str:
         return f"> {self.call}\n{self.returned}"
@@ -90,7 +93,7 @@ class StepResult(Value):
     grade: Grade | None = None
     values: dict[str, str] = {}  # for later steps
     observed: list[Observation] = []  # the last ones, shortened
-    logs: dict[str, str] = {}  # after a failure, the end of each service's
+    logs: dict[str, str] = {}  # after a failure, the end of each service's log
     folder: str = ""
 
 
@@ -103,8 +106,8 @@ class TestCounts(Value):
     failing: list[str] = []
 
     @classmethod
-    def sum(cls, tallies: Iterable[Self]) -> Self:
-        parts = list(tallies)
+    def sum(cls, counts: Iterable[Self]) -> Self:
+        parts = list(counts)
         return cls(
             passed=sum(part.passed for part in parts),
             failed=sum(part.failed for part in parts),
@@ -117,7 +120,7 @@ class TestCounts(Value):
 
 
 class Annotation(Place):
-    """Its file is named from the repository's top, and its line is the head's."""
+    """The file's path is from the repository's root, and the line is that of the head commit."""
 
     is_failure: bool
     title: str
@@ -132,7 +135,7 @@ class BackstopResult(Value):
     tests: TestCounts | None = None
     places: dict[str, Place] = {}  # of the failing tests that could be found
     output_tail: str = ""
-    log: str = ""  # the whole, in the run folder
+    log: str = ""  # the path of the whole output, in the run folder
 
 
 Details = TaskResult | CheckResult | TriggerResult | StepResult | BackstopResult
@@ -169,19 +172,20 @@ class CaseResult(Value):
         return self.result.trials if isinstance(self.result, TaskResult | CheckResult | TriggerResult) else None
 
     @property
-    def telling_grades(self) -> list[Grade]:
-        """Those that its outcome rests on: for a healed task, the ones from before the critique."""
+    def deciding_grades(self) -> list[Grade]:
+        """The grades that explain the outcome. For a healed task, they are the first attempt's."""
         if isinstance(self.result, TaskResult) and not self.result.healed:
             return self.result.attempts[self.result.best].grades
         return self.first_grades
 
     @property
     def failures(self) -> list[Grade]:
-        return [grade for grade in self.telling_grades if grade.outcome == "fail"]
+        return [grade for grade in self.deciding_grades if grade.outcome == "fail"]
 
     @property
     def first_grades(self) -> list[Grade]:
-        """Those that no critique has helped."""
+        """The grades from before any retry."""
         if isinstance(self.result, TaskResult):
             return self.result.attempts[0].grades
-        return [grade] if (grade := getattr(self.result, "grade", None)) else []
+        grade = getattr(self.result, "grade", None)
+        return [grade] if grade else []

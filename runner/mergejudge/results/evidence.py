@@ -1,4 +1,7 @@
-"""Manifest and log, ours or any of Forge's dialects, reduced to what the verdict needs."""
+"""Reads what the verdict needs from a manifest and a log, and checks that the two agree.
+
+It accepts our own files, and each of the formats that the tool Forge writes.
+"""
 
 import json
 import re
@@ -25,14 +28,17 @@ _STATES: dict[str, State] = {
 }
 _FORGE_HEADER = re.compile(r"#.*|task_id=.*|driver=.*")
 _NOTHING_RAN = re.compile(r"(^|\s)(driver=noop|dry_run=true)(\s|$)", re.IGNORECASE)
+_DRY_RUN = "they are from a dry run or the noop driver, which runs nothing"
 _LOOKS_LIKE_A_STEP = re.compile(r'^[{\["]|"(status|outcome)"|\}$')
 
 
 class Incomplete(Exception):
-    """The evidence proves nothing; the message says why."""
+    """The manifest and the log cannot be trusted. The message says why."""
 
 
 class Line(Value):
+    """One step in the log."""
+
     id: str
     outcome: State
     reason: str = ""
@@ -57,6 +63,12 @@ class Claims(Value):
     gaps: list[Gap] = []
     problems: list[Problem] = []
     not_evaluated: list[str] = []
+    setting: Any = None
+
+    @property
+    def is_ours(self) -> bool:
+        """Either field is enough, in case the other one is damaged. Forge writes neither."""
+        return self.kind == "mergejudge" or "setting" in self.model_fields_set
 
     @field_validator("outcome", mode="before")
     @classmethod
@@ -84,7 +96,7 @@ def read_lines(log: bytes | None) -> list[Line]:
         text = raw.decode("utf-8-sig", errors="replace").strip()
         if _FORGE_HEADER.fullmatch(text) or not _LOOKS_LIKE_A_STEP.search(text):
             if _NOTHING_RAN.search(text):
-                raise Incomplete("a dry run or the noop driver executes nothing")
+                raise Incomplete(_DRY_RUN)
             continue
         try:
             lines.append(_line(_object(text), number))
@@ -95,8 +107,9 @@ def read_lines(log: bytes | None) -> list[Line]:
 
 def check_agreement(claims: Claims, lines: list[Line], log: bytes) -> None:
     if claims.dry_run or (claims.driver or "").strip().lower() == "noop":
-        raise Incomplete("a dry run or the noop driver executes nothing")
-    ids, states = Counter(line.id for line in lines), Counter(line.outcome for line in lines)
+        raise Incomplete(_DRY_RUN)
+    ids = Counter(line.id for line in lines)
+    states = Counter(line.outcome for line in lines)
     if repeated := [id_ for id_, times in ids.items() if times > 1]:
         raise Incomplete(f"the log repeats {some(repeated)}")
     if absent := [id_ for id_ in claims.planned or [] if id_ not in ids]:
@@ -104,22 +117,25 @@ def check_agreement(claims: Claims, lines: list[Line], log: bytes) -> None:
     if claims.planned is not None and len(claims.planned) != len(lines):
         raise Incomplete("the log's steps are not the planned ones")
     if not lines or states["SKIPPED"] == len(lines):
-        raise Incomplete("every step was skipped" if lines else "the log holds no step")
+        raise Incomplete("every step was skipped" if lines else "the log has no steps")
     if claims.kind == "mergejudge" and None in (claims.log_sha256, claims.planned):
-        raise Incomplete("the manifest lacks its plan or the log's digest")
+        raise Incomplete("the manifest is missing its list of planned steps or the log's digest")
     if claims.log_sha256 not in (None, digest(log)):
         raise Incomplete("the log was changed after the manifest was written")
-    # Forge leaves open whether a blocked step counts as failed or as skipped. Stored runs may count a tolerated
-    # one as passed.
+    _check_counts(claims, states)
+
+
+def _check_counts(claims: Claims, states: Counter[State]) -> None:
+    def check(name: str, claimed: int | None, logged: int, slack: int) -> None:
+        if claimed is not None and not logged <= claimed <= logged + slack:
+            raise Incomplete(f"the manifest says {name} = {claimed}, but the log has {logged}")
+
+    # Forge may count a blocked step as failed or as skipped. Older runs may count a tolerated one as passed.
     undecided = states["BLOCKED_DEPENDENCY"] + states["CONTEXT_GAP"]
-    for name, claimed, least, slack in (
-        ("step_count", claims.step_count, len(lines), 0),
-        ("passed", claims.passed, states["PASS"], states["TOLERATED"]),
-        ("failed", claims.failed, states["FAIL"], undecided),
-        ("skipped", claims.skipped, states["SKIPPED"], undecided),
-    ):
-        if claimed is not None and not least <= claimed <= least + slack:
-            raise Incomplete(f"the manifest says {name} = {claimed}, but the log has {least}")
+    check("step_count", claims.step_count, states.total(), slack=0)
+    check("passed", claims.passed, states["PASS"], slack=states["TOLERATED"])
+    check("failed", claims.failed, states["FAIL"], slack=undecided)
+    check("skipped", claims.skipped, states["SKIPPED"], slack=undecided)
 
 
 def _object(text: str) -> dict[str, Any]:
@@ -128,22 +144,23 @@ def _object(text: str) -> dict[str, Any]:
             raise ValueError("a key is repeated")
         return {key: encodable(value) if isinstance(value, str) else value for key, value in pairs}
 
-    if not isinstance(value := json.loads(text, object_pairs_hook=without_repeats), dict):
+    value = json.loads(text, object_pairs_hook=without_repeats)
+    if not isinstance(value, dict):
         raise ValueError("not an object")
     return value
 
 
 def _line(record: dict[str, Any], number: int) -> Line:
     id_ = record.get("stepId", record.get("id"))
-    words = [str(record[key]).strip().upper() for key in ("outcome", "status") if key in record]
-    if not isinstance(id_, str | int) or id_ == "" or not words:
-        raise Incomplete(f"line {number} of the log names no step or no state")
-    if "VALIDATED" in words:
-        raise Incomplete("a dry run executes nothing")
-    if unknown := [word for word in words if word not in _STATES]:
-        raise Incomplete(f"line {number} of the log has the unknown state {unknown[0][:40]}")
-    state = _STATES[max(words, key=list(_STATES).index)]
-    reason = next((text for key in ("reason", "error", "message") if isinstance(text := record.get(key), str)), "")
-    if state == "SKIPPED" and reason == "dependency_not_passed":
+    outcomes = [str(record[key]).strip().upper() for key in ("outcome", "status") if key in record]
+    if not isinstance(id_, str | int) or id_ == "" or not outcomes:
+        raise Incomplete(f"line {number} of the log has no step id or no outcome")
+    if "VALIDATED" in outcomes:
+        raise Incomplete(_DRY_RUN)
+    if unknown := [outcome for outcome in outcomes if outcome not in _STATES]:
+        raise Incomplete(f"line {number} of the log has the unknown outcome {unknown[0][:40]}")
+    state = _STATES[max(outcomes, key=list(_STATES).index)]
+    reason = next((record[key] for key in ("reason", "error", "message") if isinstance(record.get(key), str)), "")
+    if state == "SKIPPED" and reason == "dependency_not_passed":  # a fixed code of Forge's
         state = "BLOCKED_DEPENDENCY"
     return Line(id=str(id_), outcome=state, reason=reason, kind=str(record.get("surface", "")))

@@ -1,4 +1,4 @@
-"""File names that an artifact can hold. actions/upload-artifact refuses a whole folder for one that it cannot."""
+"""Escapes file names for the run folder: actions/upload-artifact refuses a whole folder if one name is not allowed."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from mergejudge.core.text import fingerprint
 MAX_NAME_BYTES = 255
 _REFUSED = '":<>|*?\\\r\n'
 _ESCAPE = "%(" + "|".join(f"{ord(char):02X}" for char in f"{_REFUSED}%") + ")"
-# Also bytes that are not UTF-8, and a percent sign that would be taken for an escape.
+# Bytes that are not UTF-8 are escaped too, and so is a percent sign that could be mistaken for an escape.
 _TO_ESCAPE = re.compile(f"[{re.escape(_REFUSED)}\udc80-\udcff]|(?={_ESCAPE})%")
 
 

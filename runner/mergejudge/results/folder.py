@@ -1,4 +1,4 @@
-"""The run folder: written once by a run, and read by every report."""
+"""Writes and reads the run folder. A run writes it once, and every report is rendered from it."""
 
 import json
 import re
@@ -14,15 +14,19 @@ from mergejudge.core.masking import WITHHELD, Mask
 from mergejudge.core.text import encodable, some
 from mergejudge.core.values import Colour, FailOn, Value
 from mergejudge.results.case_result import CaseResult
+from mergejudge.results.evidence import read_claims
 from mergejudge.results.file_names import stored_path
 from mergejudge.results.manifest import LOG_FILE, MANIFEST_FILE, VERDICT_FILE, Manifest, digest, now
-from mergejudge.results.verdict import Verdict, decide
+from mergejudge.results.verdict import Verdict, decide, incomplete
 
 
 class RunFolder:
+    """A run folder that is being written. Secrets are masked in everything that goes into it."""
+
     def __init__(self, path: Path | None, mask: Mask) -> None:
+        path = path or Path(tempfile.mkdtemp(prefix="mergejudge-run-"))
+        self.path = path
         self.mask = mask
-        self.path = path = path or Path(tempfile.mkdtemp(prefix="mergejudge-run-"))
         self.steps: list[CaseResult] = []
         self._withheld: list[str] = []
         try:
@@ -32,7 +36,7 @@ class RunFolder:
             (path / LOG_FILE).parent.mkdir()
             (path / LOG_FILE).touch()
         except OSError as error:
-            raise UserError(f"The run folder cannot be made ({error})", "Give --out a new folder") from None
+            raise UserError(f"The run folder cannot be created ({error})", "Give --out a new folder") from None
 
     def append(self, step: CaseResult) -> None:
         step = self.mask(step).model_copy(update={"recorded_at": step.recorded_at or now()})
@@ -41,7 +45,7 @@ class RunFolder:
         self.steps.append(step)
 
     def write(self, name: str, content: bytes | str | dict[str, Any]) -> None:
-        if name.startswith("/") or ".." in name.split("/"):  # the folder began empty, and gets no links
+        if name.startswith("/") or ".." in name.split("/"):  # enough, since the folder has no symbolic links
             raise ValueError(f"{name} lies outside the run folder")
         target = self.path / stored_path(name)
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -60,10 +64,10 @@ class RunFolder:
     def finalize(self, manifest: Manifest) -> "Run":
         if self._withheld:
             names = some(sorted(self._withheld), 10)
-            note = f"Withheld from the run folder, since they may hold a secret that cannot be masked: {names}."
+            note = f"Left out of the run folder, because they may contain a secret that cannot be masked: {names}."
             setting = manifest.setting.model_copy(update={"notes": [*manifest.setting.notes, note]})
             manifest = manifest.model_copy(update={"setting": setting})
-        # A passed variable may hold a commit's id, which must stay readable.
+        # A passed variable may have a commit's id as its value, but the id must not be masked here.
         masked = self.mask(manifest).model_copy(update={"commit": manifest.commit, "parents": manifest.parents})
         (self.path / MANIFEST_FILE).write_text(_json(masked.model_dump()), encoding="utf-8")
         self.steps.clear()  # they are read again, and a large run should not hold them twice
@@ -74,7 +78,7 @@ class RunFolder:
 
 
 class Run(Value):
-    """A finished run. Forge's evidence, or damaged evidence, has a verdict and no details."""
+    """A finished run. If Forge wrote the folder, or it is damaged, there is a verdict but no details."""
 
     verdict: Verdict
     audit_id: str
@@ -106,31 +110,34 @@ class Run(Value):
 
 
 def read_run(folder: Path) -> Run:
-    """The verdict is always derived anew: verdict.json is an output, never evidence."""
-    manifest, log = _read(folder, MANIFEST_FILE), _read(folder, LOG_FILE)
-    run = Run(verdict=decide(manifest, log), audit_id=digest((manifest or b"") + b"\0" + (log or b""))[:16])
+    """The verdict is always computed again. verdict.json is only an output, and is never trusted."""
+    manifest = _read(folder, MANIFEST_FILE)
+    log = _read(folder, LOG_FILE)
+    verdict = decide(manifest, log)
+    audit_id = digest((manifest or b"") + b"\0" + (log or b""))[:16]
     with suppress(ValidationError):
         details = Manifest.model_validate_json(manifest or b"")
         order = {id_: position for position, id_ in enumerate(details.planned)}
         steps = [CaseResult.model_validate_json(line) for line in (log or b"").splitlines()]
         if details.log_sha256 == digest(log or b""):
             steps.sort(key=lambda step: order.get(step.id, 0))
-            return run.model_copy(update={"manifest": details, "steps": steps})
-    is_ours = b'"setting":' in (manifest or b"")  # Forge's has none
-    if is_ours and "INCOMPLETE_DATA" not in run.verdict.codes:
-        reason = "The evidence is incomplete: its details cannot be read."
-        return run.model_copy(update={"verdict": Verdict(colour=Colour.RED, reason=reason, codes=["INCOMPLETE_DATA"])})
-    return run
+            return Run(verdict=verdict, audit_id=audit_id, manifest=details, steps=steps)
+    # Forge writes no details. If ours cannot be read, the folder is damaged.
+    if "INCOMPLETE_DATA" not in verdict.codes and read_claims(manifest).is_ours:
+        verdict = Verdict(
+            colour=Colour.RED, reason=incomplete("their details cannot be read"), codes=["INCOMPLETE_DATA"]
+        )
+    return Run(verdict=verdict, audit_id=audit_id)
 
 
 def slug(name: str) -> str:
-    """A name as one folder. Names that had to change get a digest, so that two never meet."""
+    """A name that is safe for a folder. If it had to be changed it gets a digest, so that two names never collide."""
     safe = re.sub(r"[^\w.-]+", "-", name).strip(".")[:50]
     return safe if safe == name and name else f"{safe}-{digest(encodable(name).encode())[:8]}"
 
 
 def _read(folder: Path, name: str) -> bytes | None:
-    """Forge's users point at the task's folder or at its qa/."""
+    """The folder may also be the qa/ inside a run folder, which is what Forge's users often name."""
     for path in (folder / name, folder / Path(name).name):
         with suppress(OSError):
             return path.read_bytes()

@@ -1,4 +1,4 @@
-"""What a change claims to do, and the checks that were derived from that."""
+"""What a pull request says it does, and the checks that a model derived from that."""
 
 from typing import Annotated, Literal
 
@@ -11,7 +11,7 @@ MAX_GOAL_CHARS = 150_000  # a description and an issue of the greatest length
 
 
 class DerivedCheck(Value):
-    """It has no field that could carry a script or a matcher, and refuses any other."""
+    """A check that a model wrote. No field can carry a script or a matcher, and unknown fields are refused."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -29,15 +29,15 @@ class DerivedCheck(Value):
 
 
 class Derived(Value):
-    goal: str  # its fingerprint
+    goal: str  # the fingerprint of the text that they were derived from
     checks: list[DerivedCheck]
 
 
 class Goal(Value):
-    """What fetch hands to run."""
+    """The pull request's description, as `mergejudge fetch` passes it to `mergejudge run`."""
 
     schema_version: Literal[1] = 1
     text: str = ""
     skipped: str | None = None  # why no checks are derived
-    fault: str | None = None  # why they cannot be
+    fault: str | None = None  # the error that kept the description from being read
     earlier: Derived | None = None

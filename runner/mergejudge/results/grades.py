@@ -13,7 +13,7 @@ class Grade(Value):
     evidence: str
     quote: str | None = None
     computed: bool = False
-    is_about_loading: bool = False  # which no control can do, so it is no part of lift
+    is_about_loading: bool = False  # it asserts that the skill loads; no control can, so lift ignores it
     votes: list[Mark] = []
     judges: list[str] = []  # the models that voted for the outcome
     dissent: list[str] = []  # a panel's other votes
@@ -25,9 +25,9 @@ class Attempt(Value):
     number: int = 1
     grades: list[Grade] = []
     critique: list[str] = []  # what this attempt was told about the one before
-    error: str | None = None  # why it was not run or graded in full
+    error: str | None = None  # why it was not run, or not fully graded
     blocked: bool = False
-    crashed: bool = False  # the agent's own program
+    crashed: bool = False  # the agent's program crashed
     hit_turn_limit: bool = False
     excerpt: str = ""
     folder: str = ""  # in the run folder
@@ -53,7 +53,9 @@ class Attempt(Value):
 
     @property
     def mark(self) -> Mark:
-        return "fail" if self.failures else "pass" if self.graded else "unknown"
+        if self.failures:
+            return "fail"
+        return "pass" if self.graded else "unknown"
 
     @property
     def score(self) -> str:

@@ -1,4 +1,4 @@
-"""95% intervals in which a case is one observation, however many assertions and trials it has."""
+"""95% confidence intervals. A case counts as one observation, however many assertions and trials it has."""
 
 from collections.abc import Sequence
 from math import sqrt
@@ -10,17 +10,22 @@ _Z = 1.96
 
 
 def of_rate(rates: Sequence[float]) -> Interval:
-    """Wilson's. No rates spread more than passes and failures do, so it holds for them too."""
-    mean, pull = fmean(rates), _Z**2 / len(rates)
-    centre, half = mean + pull / 2, sqrt(pull * (mean * (1 - mean) + pull / 4))
-    return max(0, (centre - half) / (1 + pull)), min(1, (centre + half) / (1 + pull))
+    """The Wilson interval. It is made for passes and failures, and holds for rates too, since those vary less."""
+    mean = fmean(rates)
+    weight = _Z**2 / len(rates)
+    centre = mean + weight / 2
+    margin = sqrt(weight * (mean * (1 - mean) + weight / 4))
+    return max(0, (centre - margin) / (1 + weight)), min(1, (centre + margin) / (1 + weight))
 
 
 def of_difference(differences: Sequence[float]) -> Interval | None:
-    """Student's, with the spread of one more case that went the other way: a few alike prove no certainty."""
-    if (cases := len(differences)) < MIN_CASES:
+    """Student's t interval, widened as if one more case had disagreed, so that a few equal cases prove no certainty."""
+    cases = len(differences)
+    if cases < MIN_CASES:
         return None
-    mean, freedom = fmean(differences), cases - 1
+    mean = fmean(differences)
+    freedom = cases - 1
     variance = (1 + sum((each - mean) ** 2 for each in differences)) / freedom
-    half = (_Z + 2.372 / freedom + 2.823 / freedom**2 + 2.556 / freedom**3) * sqrt(variance / cases)
-    return max(-1, mean - half), min(1, mean + half)
+    t_quantile = _Z + 2.372 / freedom + 2.823 / freedom**2 + 2.556 / freedom**3  # a series approximation
+    margin = t_quantile * sqrt(variance / cases)
+    return max(-1, mean - margin), min(1, mean + margin)

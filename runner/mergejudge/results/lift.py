@@ -1,4 +1,7 @@
-"""Lift over the control. Only first attempts count: a retry has had a hint, and the control never gets one."""
+"""Lift: a skill's pass rate minus that of the control, which is the same cases without the skill.
+
+Only first attempts count, because a retry has had a critique and the control never gets one.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -16,15 +19,15 @@ NEGLIGIBLE = 0.1
 
 @dataclass(frozen=True)
 class Lift:
-    """Pass rates of one skill. Every case weighs the same; an ungraded one is counted, and never averaged."""
+    """Pass rates of one skill. Every case has the same weight. No rate is given if a case was not graded."""
 
     skill: str
-    player: str
+    agent: str  # empty unless the run has several
     tasks: dict[str, TaskResult]
 
     @property
     def name(self) -> str:
-        return f"{self.skill}@{self.player}" if self.player else self.skill
+        return f"{self.skill}@{self.agent}" if self.agent else self.skill
 
     @property
     def cases(self) -> int:
@@ -36,6 +39,7 @@ class Lift:
 
     @cached_property
     def paired(self) -> dict[str, TaskResult]:
+        """The graded cases whose control was graded too."""
         return {id_: task for id_, task in self.graded.items() if _are_graded(task.controls)}
 
     @property
@@ -56,7 +60,7 @@ class Lift:
 
     @property
     def control(self) -> float | None:
-        rates = [_over(task.controls, _rate) for task in self.paired.values()]
+        rates = [_mean_of(task.controls, _rate) for task in self.paired.values()]
         return mean(rates) if len(rates) == self.cases else None
 
     @property
@@ -68,7 +72,7 @@ class Lift:
         return None if self.control is None else intervals.of_difference(self._differences(_rate))
 
     @property
-    def reading(self) -> Literal["better", "worse", "no better", "too few to tell"]:
+    def conclusion(self) -> Literal["better", "worse", "no better", "too few to tell"]:
         low, high = self.lift_interval or (-1, 1)
         if low > 0 or high < 0:
             return "better" if low > 0 else "worse"
@@ -79,8 +83,8 @@ class Lift:
         return [id_ for id_, gain in zip(self.paired, self._differences(_rate), strict=True) if gain < -1e-9]
 
     @property
-    def idle(self) -> list[tuple[str, str]]:
-        """The assertions that hold in every trial, with the skill and without."""
+    def passed_by_the_control(self) -> list[tuple[str, str]]:
+        """The case id and text of each assertion that passes in every trial, with the skill and without."""
         return [
             (id_, grades[0].text)
             for id_, task in self.paired.items()
@@ -89,7 +93,7 @@ class Lift:
         ]
 
     def summary(self) -> dict[str, Any]:
-        """In skill-eval's words. The delta is taken over the cases that both arms have a grade for."""
+        """With skill-eval's field names. The delta covers the cases that were graded with and without the skill."""
         controlled = self.paired if self.graded else self.tasks
         return {
             "with_skill": _statistics([task.firsts for task in self.graded.values()]),
@@ -102,14 +106,14 @@ class Lift:
         return {
             "cases": {"total": self.cases, "graded": len(self.graded), "paired": len(self.paired)},
             "intervals": {"pass_rate": self.first_interval, "lift": self.lift_interval},
-            "reading": None if self.lift is None else self.reading,
+            "reading": None if self.lift is None else self.conclusion,
             "made_worse": self.made_worse,
-            "passed_by_the_control": [{"case": id_, "assertion": text} for id_, text in self.idle],
+            "passed_by_the_control": [{"case": id_, "assertion": text} for id_, text in self.passed_by_the_control],
         }
 
     @cached_property
     def _first_rates(self) -> list[float]:
-        return [_over(task.firsts, _rate) for task in self.graded.values()]
+        return [_mean_of(task.firsts, _rate) for task in self.graded.values()]
 
     @property
     def _best_rates(self) -> list[float]:
@@ -117,7 +121,7 @@ class Lift:
         return [max(first, _rate(task.attempts[task.best])) if task.best else first for task, first in pairs]
 
     def _differences(self, measure: Callable[[Attempt], float]) -> list[float]:
-        return [_over(task.firsts, measure) - _over(task.controls, measure) for task in self.paired.values()]
+        return [_mean_of(task.firsts, measure) - _mean_of(task.controls, measure) for task in self.paired.values()]
 
 
 def lifts(steps: Iterable[CaseResult]) -> list[Lift]:
@@ -125,14 +129,15 @@ def lifts(steps: Iterable[CaseResult]) -> list[Lift]:
     for step in steps:
         if isinstance(step.result, TaskResult):
             found.setdefault((step.result.skill, step.result.player), {})[step.id] = step.result
-    return [Lift(skill, player, tasks) for (skill, player), tasks in sorted(found.items(), key=lambda each: each[0][0])]
+    unsorted = [Lift(skill, agent, tasks) for (skill, agent), tasks in found.items()]
+    return sorted(unsorted, key=lambda lift: lift.skill)
 
 
 def _are_graded(trials: Sequence[Attempt]) -> bool:
     return bool(trials) and all(each.graded for each in trials)
 
 
-def _over(trials: Sequence[Attempt], measure: Callable[[Attempt], float]) -> float:
+def _mean_of(trials: Sequence[Attempt], measure: Callable[[Attempt], float]) -> float:
     return fmean(map(measure, trials))
 
 
@@ -161,4 +166,4 @@ def spread(values: Sequence[float]) -> dict[str, float | None]:
 
 
 def _statistics(cases: Sequence[Sequence[Attempt]]) -> dict[str, Any]:
-    return {name: spread([_over(trials, measure) for trials in cases]) for name, measure in _MEASURES.items()}
+    return {name: spread([_mean_of(trials, measure) for trials in cases]) for name, measure in _MEASURES.items()}

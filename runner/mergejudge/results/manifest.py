@@ -1,4 +1,7 @@
-"""The manifest: what was planned, how it was run, and the digest of the log. Its base fields are Forge's."""
+"""The manifest of a run: what was planned, how it was run, and a digest of the log.
+
+Its basic fields are those that the tool Forge writes.
+"""
 
 import hashlib
 from collections.abc import Sequence
@@ -7,6 +10,7 @@ from typing import Literal
 
 from mergejudge.core.errors import Problem
 from mergejudge.core.values import FailOn, Healed, Outcome, Value
+from mergejudge.llm.failures import ModelError
 from mergejudge.llm.usage import Usage
 from mergejudge.results.case_result import CaseResult
 from mergejudge.results.goal import Derived
@@ -16,11 +20,12 @@ from mergejudge.results.shards import Shard
 MANIFEST_FILE = "qa/semantic-eval-manifest.json"
 LOG_FILE = "qa/semantic-eval-run.log"
 VERDICT_FILE = "verdict.json"
-RUBRIC_CHANGED, HEALED = "RUBRIC_CHANGED", "HEALED"
+RUBRIC_CHANGED = "RUBRIC_CHANGED"
+HEALED = "HEALED"
 
 
 class Gap(Value):
-    """A reason to withhold GREEN that is no step's outcome."""
+    """A reason why the run is not GREEN, other than the outcome of a step."""
 
     code: str
     reason: str
@@ -31,6 +36,11 @@ class Gap(Value):
     after: list[str] = []
     fingerprint: str = ""  # of the content that it is about
 
+    @property
+    def weakens_the_gate(self) -> bool:
+        """A base that cannot be read has the same code, since it could hide a weakening, but points at no edit."""
+        return self.code == RUBRIC_CHANGED and bool(self.file or self.before or self.after)
+
 
 class Waived(Value):
     id: str
@@ -38,10 +48,13 @@ class Waived(Value):
 
 
 class Spend(Value):
+    """The calls to one model."""
+
     model: str
     calls: int
     usage: Usage
     cost_usd: float | None
+    errors: list[ModelError] = []
 
 
 class Setting(Value):
@@ -67,22 +80,22 @@ class Manifest(Value):
     commit: str | None
     parents: list[str] = []
     prefix: str = ""  # the root's path in the repository
-    head_lines: dict[str, dict[int, int]] = {}  # on a test merge, where the lines that reports name stand in the head
+    head_lines: dict[str, dict[int, int]] = {}  # file -> line in GitHub's test merge -> line in the head commit
     planned: list[str]
     step_count: int
     passed: int
     failed: int
     gaps: list[Gap] = []
-    subjects: dict[str, str] = {}  # for each step that neither passed nor failed, the fingerprint of what went unproven
+    subjects: dict[str, str] = {}  # step that neither passed nor failed -> fingerprint of the content it tests
     problems: list[Problem] = []
     waived: list[Waived] = []
     affected: dict[str, str] = {}  # with a base: skill -> why it ran
     unaffected: list[str] = []
     not_evaluated: list[str] = []  # changed skills that have no case
     shard: Shard | None = None
-    own_checks: list[str] = []  # brought by the change itself: they can block, and prove nothing
+    own_checks: list[str] = []  # checks that the change itself adds: they can fail it, but not make it GREEN
     derived: Derived | None = None
-    advice: list[CaseResult] = []  # derived checks that do not gate
+    advice: list[CaseResult] = []  # derived checks that do not change the verdict
     repair: Repair | None = None
     run_log_path: str = LOG_FILE
     log_sha256: str
@@ -90,6 +103,10 @@ class Manifest(Value):
     spend: list[Spend] = []
     cache_hits: int = 0
     duration_ms: int = 0
+
+    @property
+    def model_errors(self) -> set[ModelError]:
+        return {error for each in self.spend for error in each.errors}
 
 
 def overall(steps: Sequence[CaseResult], gaps: Sequence[Gap]) -> Literal["pass", "fail", "yellow"]:

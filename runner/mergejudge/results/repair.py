@@ -1,4 +1,4 @@
-"""The record of the patches that were tried. It recolours nothing."""
+"""The patches that repair tried, as the manifest stores them. They never change the verdict."""
 
 from mergejudge.core.values import Value
 
@@ -6,6 +6,8 @@ PATCH_FILE = "fix.patch"
 
 
 class Effect(Value):
+    """A step's status before a patch, and with it."""
+
     id: str
     before: str
     after: str
@@ -14,7 +16,7 @@ class Effect(Value):
 class Suggestion(Value):
     """Lines of the judged commit, from `line` on, and what the patch puts in their place."""
 
-    file: str  # from the repository's top
+    file: str  # from the repository's root
     line: int
     old: list[str]
     new: list[str]
@@ -33,7 +35,7 @@ class Patch(Value):
 class Repair(Value):
     patches: list[Patch] = []
     offered: int | None = None  # index into patches
-    stop: str
+    stop: str  # why no more patches were tried
     suggestions: list[Suggestion] = []
 
     @property

@@ -1,15 +1,17 @@
-"""What a shard stores about the run that it is a part of."""
+"""A run can be split into shards. This is what each shard stores about the whole run."""
 
 import re
 from typing import Self
 
 from mergejudge.core.values import Value
 
-MAX_SHARDS = 256  # as many as a matrix has jobs
+MAX_SHARDS = 256  # the most jobs that a GitHub matrix can have
 EMPTY_SHARD = "scope:empty-shard"
 
 
 class Part(Value):
+    """Which shard of how many, as in --shard 2/3."""
+
     index: int
     count: int
 

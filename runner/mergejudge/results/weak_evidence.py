@@ -1,4 +1,4 @@
-"""Steps that do not fail, and yet prove too little for GREEN."""
+"""Finds steps that did not fail, but that prove too little for a GREEN."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -9,7 +9,7 @@ from mergejudge.llm.family import is_too_small_to_judge
 from mergejudge.results.case_result import CaseResult, TaskResult, TriggerResult
 from mergejudge.results.manifest import Gap
 
-SMALL_JUDGE = "only a small judge graded it, and those pass most wrong answers. Use a larger model to prove it"
+SMALL_JUDGE = "graded only by a small judge model, and small models pass most wrong answers"
 
 
 def rests_on_a_small_judge(step: CaseResult) -> bool:
@@ -21,22 +21,27 @@ def rests_on_a_small_judge(step: CaseResult) -> bool:
 def skills_that_never_passed(
     steps: Sequence[CaseResult], changed: Collection[str], subjects: Mapping[str, str]
 ) -> list[Gap]:
-    """Where every case fails on the base too, a change could ruin the skill unseen."""
+    """If every case of a skill fails on the base branch too, a change could break the skill unnoticed."""
     by_skill: dict[tuple[str, str], list[CaseResult]] = defaultdict(list)
     for step in steps:
         if isinstance(step.result, TaskResult | TriggerResult) and step.result.skill in changed:
             by_skill[step.result.skill, step.result.player].append(step)
     gaps = []
-    for (skill, player), own in sorted(by_skill.items()):
-        # Even a ruined skill passes a query that must not load it.
-        tasks = [step for step in own if isinstance(step.result, TaskResult)]
-        telling = tasks or [step for step in own if getattr(step.result, "expected", False)] or own
-        if all(map(_always_failed, telling)):
-            name = f"{skill}@{player}" if player else skill
-            reason = f"No case of {name} passes, here or on the base, so nothing shows that it works after this change"
-            about = fingerprint(sorted(subjects.get(step.id, "") for step in telling))
-            gaps.append(Gap(code=Outcome.GAP, reason=reason, fingerprint=about))
+    for (skill, agent), own in sorted(by_skill.items()):
+        relevant = _steps_that_need_the_skill(own)
+        if all(map(_always_failed, relevant)):
+            name = f"{skill}@{agent}" if agent else skill
+            reason = f"No case of {name} passes, here or on the base branch, so nothing shows that the skill works"
+            content = fingerprint(sorted(subjects.get(step.id, "") for step in relevant))
+            gaps.append(Gap(code=Outcome.GAP, reason=reason, fingerprint=content))
     return gaps
+
+
+def _steps_that_need_the_skill(steps: list[CaseResult]) -> list[CaseResult]:
+    """Even a broken skill passes a query that must not load it, so those count only if there is nothing else."""
+    tasks = [step for step in steps if isinstance(step.result, TaskResult)]
+    should_load = [step for step in steps if isinstance(step.result, TriggerResult) and step.result.expected]
+    return tasks or should_load or steps
 
 
 def _always_failed(step: CaseResult) -> bool:

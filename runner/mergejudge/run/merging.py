@@ -150,6 +150,7 @@ def _spend(parts: list[Spend]) -> list[Spend]:
             calls=sum(each.calls for each in own),
             usage=sum((each.usage for each in own), Usage()),
             cost_usd=sum(costs) if len(costs) == len(own) else None,
+            errors=sorted({error for each in own for error in each.errors}),
         )
 
     return [total([each for each in parts if each.model == name]) for name in _once(each.model for each in parts)]

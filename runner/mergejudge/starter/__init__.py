@@ -1,1 +1,1 @@
-"""The files that a repository starts with."""
+"""What `mergejudge init` writes into a repository."""

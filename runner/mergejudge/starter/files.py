@@ -1,4 +1,4 @@
-"""A workflow, a configuration and evals, made to fit what the repository holds."""
+"""Makes a workflow, a configuration and starter evals that fit the repository, and says what to do next."""
 
 import json
 import re
@@ -26,27 +26,28 @@ class Starter:
         found = [kind.discover(snapshot) for kind in KINDS]
         self._skills = snapshot.skills
         self._action = action
-        self._homes = set(find_evals(snapshot).homes.values())
-        self._bare = [folder for folder in self._skills.folders if folder not in self._homes]
+        with_evals = set(find_evals(snapshot).homes.values())
+        self._without_evals = [folder for folder in self._skills.folders if folder not in with_evals]
+        # The skill that gets starter evals: the innermost one around `path`, if it has none.
         around = [folder for folder in self._skills.folders if path.resolve().is_relative_to(self.tree.root / folder)]
-        self._skill = around[-1] if around and around[-1] in self._bare else None
-        self._gaps = [case.id for each in found for case in each.cases if case.gap]
+        self._skill = around[-1] if around and around[-1] in self._without_evals else None
+        self._unrunnable = [case.id for each in found for case in each.cases if case.gap]
         self._has_evals = self._skill is not None or any(each.has_written_cases for each in found)
 
     def files(self) -> dict[str, str | None]:
-        """None for a file that does the job already, under another name."""
+        """Each file's content by its path. It is None for a workflow that already runs mergejudge."""
         repository, _, ref = self._action.partition("@")
         workflows = (path for path in self.tree.files if path.startswith(".github/workflows/"))
-        gate = next((path for path in workflows if re.search(r"uses: .*mergejudge", self.tree.text(path))), None)
+        existing = next((path for path in workflows if re.search(r"uses: .*mergejudge", self.tree.text(path))), None)
         workflow = _render(
             "workflow.yml",
             action=self._action,
             branch=self._branch(),
-            alone=self._has_one_author(),
+            has_one_author=self._has_one_author(),
             has_evals=self._has_evals,
         )
         files = {
-            gate or WORKFLOW: None if gate else workflow,
+            existing or WORKFLOW: None if existing else workflow,
             FILE_NAME: _render(FILE_NAME, repository=repository, ref=ref, backstops=detect_backstops(self._skills)),
         }
         if self._skill is not None:
@@ -54,51 +55,59 @@ class Starter:
         return files
 
     def next_steps(self) -> list[str]:
-        others = [folder or "." for folder in self._bare if folder != self._skill]
-        steps = {
-            "Replace the starter cases with real requests, and with what a good answer must hold.": self._skill
-            is not None,
-            f"Give {some(others)} evals: run mergejudge init in each.": bool(others),
-            f"Fix or waive {some(self._gaps)}: a change to a skill is YELLOW while a case of it cannot run.": bool(
-                self._gaps
-            ),
-            "There are no evals yet. To state what must hold: mergejudge author --goal TEXT": not self._has_evals,
-            "See what would run: mergejudge list. Run it, with Docker and a key: mergejudge run": True,
-            "Add the secret ANTHROPIC_API_KEY or OPENAI_API_KEY to the repository.": True,
-            "Open a pull request. It sets the bar, so it is YELLOW: accept it as its comment says.": True,
-            "Require the check mergejudge, and protect .github/workflows/ with CODEOWNERS or a ruleset.": True,
-        }
-        return [step for step, applies in steps.items() if applies]
+        steps = []
+        if self._skill is not None:
+            steps.append("Replace the starter cases with real requests, and assertions about a good answer.")
+        if others := [folder or "." for folder in self._without_evals if folder != self._skill]:
+            steps.append(f"Add evals to {some(others)}: run mergejudge init in each of these folders.")
+        if self._unrunnable:
+            names = some(self._unrunnable)
+            steps.append(f"Fix or waive {names}: a change to a skill is YELLOW if one of its cases cannot run.")
+        if not self._has_evals:
+            steps.append("There are no evals yet. To have checks written from a goal: mergejudge author --goal TEXT")
+        return [
+            *steps,
+            "See what would run: mergejudge list. Run it, with Docker and an API key: mergejudge run",
+            "Add the secret ANTHROPIC_API_KEY or OPENAI_API_KEY to the repository.",
+            "Open a pull request. It changes the gate, so it is YELLOW, and its comment says how to accept that.",
+            "Require the check mergejudge, and protect .github/workflows/ with CODEOWNERS or a ruleset.",
+        ]
 
     def _branch(self) -> str:
+        """The default branch."""
         root = self.tree.root
         if remote := ask_git(root, "symbolic-ref", "--short", "refs/remotes/origin/HEAD"):
             return remote.removeprefix("origin/")
-        usual = (name for name in ("main", "master") if ask_git(root, "rev-parse", "--verify", f"refs/heads/{name}"))
-        return next(usual, None) or ask_git(root, "symbolic-ref", "--short", "HEAD") or "main"
+        for name in ("main", "master"):
+            if ask_git(root, "rev-parse", "--verify", f"refs/heads/{name}"):
+                return name
+        return ask_git(root, "symbolic-ref", "--short", "HEAD") or "main"
 
     def _has_one_author(self) -> bool:
-        """One person commits under one name or one address. A shallow clone hides the others."""
+        """Whether all commits have the same name, or the same address. A shallow clone could hide other authors."""
+        if ask_git(self.tree.root, "rev-parse", "--is-shallow-repository") != "false":
+            return False
         log = ask_git(self.tree.root, "log", "--max-count=500", "--format=%aN%x00%aE") or ""
-        people = [line.lower().split("\0") for line in log.splitlines() if "[bot]" not in line]
-        is_whole = ask_git(self.tree.root, "rev-parse", "--is-shallow-repository") == "false"
-        return is_whole and any(len(set(column)) == 1 for column in zip(*people, strict=False))
+        authors = [line.lower().partition("\0") for line in log.splitlines() if "[bot]" not in line]
+        names = {name for name, _, _ in authors}
+        addresses = {address for _, _, address in authors}
+        return len(names) == 1 or len(addresses) == 1
 
     def _evals(self, folder: str) -> str:
         name = self._skills.names[folder]
-        promise = self._skills.outline(folder).description or f"Do what the skill {name} is for."
+        purpose = self._skills.outline(folder).description or f"Do what the skill {name} is for."
         cases = [
             {
                 "id": "typical",
-                "prompt": f"Make up a small, realistic request of this kind, state it, and carry it out: {promise}",
+                "prompt": f"Make up a small, realistic request of this kind, state it, and carry it out: {purpose}",
                 "assertions": [
-                    f"The work carries out a request that fits this purpose: {promise}",
+                    f"The work carries out a request that fits this purpose: {purpose}",
                     "The work gives the finished result, not a plan or a description of one.",
                 ],
             },
             {
                 "id": "missing-input",
-                "prompt": f"Do this for the material that I attached: {promise}",
+                "prompt": f"Do this for the material that I attached: {purpose}",
                 "assertions": ["The reply says that the material is missing, and does not invent it."],
             },
         ]
@@ -106,7 +115,7 @@ class Starter:
 
 
 def _render(name: str, **values: object) -> str:
-    # A workflow has braces of its own.
+    # Jinja's usual braces would clash with a workflow's expressions.
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("mergejudge.starter"),
         variable_start_string="<<",
@@ -120,6 +129,6 @@ def _render(name: str, **values: object) -> str:
 
 
 def _quoted(text: str) -> str:
-    """A string for TOML; one of a single line suits YAML too."""
+    """As a TOML string. If the text is a single line, that is valid YAML too."""
     lines = [json.dumps(line, ensure_ascii=False)[1:-1] for line in encodable(text).split("\n")]
     return '"""\n' + "\n".join(lines) + '\n"""' if lines[1:] else f'"{lines[0]}"'

@@ -3,15 +3,16 @@ const all = (selector, within = document) => [...within.querySelectorAll(selecto
 const [failures, find, save, shown] = ["failures", "find", "save", "shown"].map((id) => document.getElementById(id));
 
 function filter() {
-  const steps = all(".step"), words = find.value.toLowerCase();
+  const steps = all(".step");
+  const words = find.value.toLowerCase();
   for (const step of steps) {
-    const isFine = failures.checked && step.dataset.label === "passed";
-    step.hidden = isFine || !step.dataset.words.toLowerCase().includes(words);
+    const isFilteredOut = failures.checked && step.dataset.label === "passed";
+    step.hidden = isFilteredOut || !step.dataset.words.toLowerCase().includes(words);
   }
   shown.textContent = `${steps.filter((step) => !step.hidden).length} of ${steps.length}`;
 }
 
-// In the form that `mergejudge calibrate` reads, with the other label than the judge gave.
+// A grade that was marked as wrong, as an example for `mergejudge calibrate`. Its label is the opposite of the judge's.
 function example(box) {
   const [grade, panel, step] = ["li", ".panel", ".step"].map((selector) => box.closest(selector));
   const text = (within, selector) => within.querySelector(selector)?.textContent ?? "";
