@@ -163,7 +163,7 @@ def test_a_named_folder_is_read_though_git_ignores_it(repo, run):
         ("schema_version: 2\nid: a\ntype: deterministic\ndescription: d\nscript: pass", GAP, "schema_version 1"),
         ("id: a\ndescription: so: it breaks", INCOMPLETE, "a.yaml:2: Not valid YAML"),
         ("id: a\nid: b", INCOMPLETE, "a.yaml:2: The key 'id' is given twice"),
-        ("- id: a", INCOMPLETE, "Not a check"),
+        ("- id: a", INCOMPLETE, "This file is not a check"),
         pytest.param("id: " + "[" * 9000, INCOMPLETE, "Nested too deeply", id="deep"),
     ],
 )
@@ -176,7 +176,7 @@ def test_a_file_is_read_as_meant_or_its_fault_is_named(repo, run, text, verdict,
 def test_two_checks_with_one_id_are_refused(repo, run):
     repo.check("Uses fsum")
     repo.check("Has refunds", at="b/eval_checks")
-    assert "is the id of" in run().reason
+    assert "is also used in" in run().reason
 
 
 def test_deterministic_checks_run_with_no_key_as_part_of_the_backstop(repo, run, sandbox):

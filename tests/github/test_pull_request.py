@@ -85,7 +85,7 @@ def test_derived_checks_alone_are_never_green(repo, models, run, home):
     assert (ran.verdict, ran.outcomes) == (GAP, {"check/from-pr/greets": "PASS"})
     assert ran.json("control.json")["state"] == "running"
     writes(models, '{"checks": []}')
-    assert "gave no check" in run("--checks-from-pr", "gate", "--goal-file", home / "goal.txt").reason
+    assert "no check could be derived" in run("--checks-from-pr", "gate", "--goal-file", home / "goal.txt").reason
 
 
 def test_advice_spends_nothing_that_the_gate_needs(models, head, run, home):

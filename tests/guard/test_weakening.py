@@ -157,8 +157,8 @@ def test_adding_reformatting_and_moving_are_free(repo, base, change):
 @pytest.mark.parametrize(
     ("change", "shown"),
     [
-        (cases(FIRST, UNREAD), "greet/2 was removed or set aside -prompt: Wave. skill: greet assertion: Says"),
-        (cases(FIRST, UNREAD, SECOND | {"id": 9}), "greet/2 was removed or set aside"),
+        (cases(FIRST, UNREAD), "greet/2 was removed, waived or excluded -prompt: Wave. skill: greet assertion: Says"),
+        (cases(FIRST, UNREAD, SECOND | {"id": 9}), "greet/2 was removed, waived or excluded"),
         (cases(FIRST, SECOND), "greet/3 was removed"),
         (edit(EVALS, "Says world", "Says anything"), "reworded -assertion: Says world +assertion: Says anything"),
         (edit(EVALS, "Wave.", "Say hello."), "greet/2 changed -prompt: Wave. +prompt: Say hello."),

@@ -40,7 +40,7 @@ def test_a_sheet_as_people_save_it_gives_the_same_steps_in_the_same_order(repo, 
 @pytest.mark.parametrize(
     ("content", "line", "message"),
     [
-        (f'{HEADER}login,api,"Two\nlines"\nb,api,Go,logn', 4, "which is no step. The nearest id is 'login'"),
+        (f'{HEADER}login,api,"Two\nlines"\nb,api,Go,logn', 4, "which is not a step. The nearest id is 'login'"),
         (f"{HEADER}a,api,Go,b\nb,api,Go,a", 2, "in a cycle: a -> b -> a"),
         (f"{HEADER}a,api,Go,a", 2, "in a cycle"),
         (f"{HEADER}a,api,Go\nb,api,Go\nc,api,Go,a,b", 4, "spills over"),
@@ -52,7 +52,7 @@ def test_a_sheet_as_people_save_it_gives_the_same_steps_in_the_same_order(repo, 
         ("Id,Intent\na,Go", 1, "no column Surface"),
         ("Id,Surface,Intent,INTENT\na,api,Go,Go", 1, "given twice"),
         (HEADER, 1, "no step"),
-        pytest.param(HEADER + "a,api,Go\n" * 1001, 1, "More than 1,000", id="long"),
+        pytest.param(HEADER + "a,api,Go\n" * 1001, 1, "more than 1,000", id="long"),
     ],
 )
 def test_a_fault_is_named_with_its_line(repo, listed, content, line, message):

@@ -181,7 +181,7 @@ def test_nothing_outlives_a_run_that_is_ended(stack, drive, repo, models, home, 
     ("before", "after", "verdict", "shown"),
     [
         ("RUN true", "RUN echo the migration timed out; false", FAILED, "It starts on the base"),
-        ("RUN false", "RUN false", BLOCKED, "does not start either"),
+        ("RUN false", "RUN false", BLOCKED, "on the base branch either"),
     ],
 )
 def test_the_base_tells_whose_fault_a_stack_is(stack, repo, run, before, after, verdict, shown):

@@ -1,4 +1,4 @@
-"""The base branch: a private copy of the commit where the change left it."""
+"""The base branch: a private copy of the commit that the change branched from."""
 
 import re
 from dataclasses import dataclass
@@ -19,31 +19,34 @@ _NAMES = ("--name-only", "--relative", "-z")
 @dataclass(frozen=True, eq=False)
 class Base(Snapshot):
     commit: str
-    top: Tree  # from the repository's top, where the workflows are
-    missing_submodules: dict[str, str]  # those that only the base lacks, each with its commit
-    missing_files: frozenset[str]  # changed ones that git filters, so that we have only what it stores
+    top: Tree  # the whole repository, since the workflows are at its top level
+    missing_submodules: dict[str, str]  # path -> commit, for the submodules that only the base lacks
+    missing_files: frozenset[str]  # changed files behind a git filter such as LFS, whose old content we lack
 
     @classmethod
     def check_out(cls, head: Snapshot, ref: str, scratch: Path) -> Self:
-        """The commit where the head left `ref`. Raises GitError and UserError."""
+        """Copies the merge base of the head and `ref` into `scratch`. Raises GitError and UserError."""
         source = head.tree.source
-        top, prefix = Path(git(source, "rev-parse", "--show-toplevel")), prefix_of(source)
-        if (tip := commit_of(top, ref)) is None:
+        top = Path(git(source, "rev-parse", "--show-toplevel"))
+        prefix = prefix_of(source)
+        tip = commit_of(top, ref)
+        if tip is None:
             raise GitError("there is no such commit here")
         heads = filter(None, (head.tree.commit or "HEAD", commit_of(top, "MERGE_HEAD")))  # a merge may be under way
         commit = ask_git(top, "merge-base", tip, *heads) or tip
         checkout = check_out(top, commit, scratch / top.name)
-        (root := scratch / top.name / prefix).mkdir(parents=True, exist_ok=True)
+        root = scratch / top.name / prefix
+        root.mkdir(parents=True, exist_ok=True)
 
         def inside(paths: list[str]) -> list[str]:
             return [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
 
-        missing_files = _take_unchanged(inside(checkout.filtered), inside(checkout.files), head.tree, commit, root)
+        missing_files = _copy_unchanged(inside(checkout.filtered), inside(checkout.files), head.tree, commit, root)
         submodules = checkout.missing_under(prefix)
         on_both_sides = {path: submodules.pop(path) for path in head.tree.missing_submodules if path in submodules}
         tree = Tree(root, inside(checkout.files), source, commit=commit, missing_submodules=on_both_sides)
-        whole = Tree(scratch / top.name, checkout.files, top, commit=commit)
-        return cls(tree, load_config(root), head.scope, commit, whole, submodules, missing_files)
+        top_tree = Tree(scratch / top.name, checkout.files, top, commit=commit)
+        return cls(tree, load_config(root), head.scope, commit, top_tree, submodules, missing_files)
 
     @property
     def is_whole(self) -> bool:
@@ -53,7 +56,10 @@ class Base(Snapshot):
         return path in self.missing_files or any(path.startswith(f"{each}/") for each in self.missing_submodules)
 
     def with_its_own_scripts(self) -> Config:
-        """The local sandbox can run an agent's script from the user's folder, where it is the head's."""
+        """The configuration, with the paths in the agent's command pointing into our copy of the base.
+
+        In the local sandbox, an absolute path into the user's checkout would run the head's version of a script.
+        """
         config = self.config
         tree = self.tree
 
@@ -69,11 +75,14 @@ class Base(Snapshot):
 
 class IncompleteBase(NoResult):
     def __init__(self) -> None:
-        super().__init__("the base cannot be run without its own version of a submodule or a filtered file")
+        super().__init__(
+            "the base branch cannot be run, because its version of a submodule or of a file behind a git filter"
+            " (such as Git LFS) is not available"
+        )
 
 
-def _take_unchanged(filtered: list[str], files: list[str], head: Tree, commit: str, root: Path) -> frozenset[str]:
-    """A filter or a conversion of line endings makes equal files differ, so those come from the head.
+def _copy_unchanged(filtered: list[str], files: list[str], head: Tree, commit: str, root: Path) -> frozenset[str]:
+    """Copies unchanged files from the head, where a git filter or other line endings would make them look changed.
 
     Returns the filtered files that did change.
     """

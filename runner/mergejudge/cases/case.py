@@ -31,7 +31,7 @@ class Case(Value):
     assertions: list[Assertion] = []
     inputs: list[Input] = []
     gap: str | None = None  # why the case cannot run
-    written: str = ""  # its entry in the file, kept where that was not understood
+    written: str = ""  # its entry in the file, kept only if the entry was not understood
     agent: str = ""  # the label of its agent, where a run has several
 
     # How it is run.
@@ -70,11 +70,14 @@ class Case(Value):
 
     @property
     def needs(self) -> set[str]:
-        """What it cannot run without. A new need can block a case that would have failed."""
+        """The tools and files that it cannot run without. Adding one can turn a failing case into a blocked one."""
         return set()
 
     def content_fingerprint(self) -> str | None:
-        """Of all that the result rests on. A maintainer's acceptance lasts until it changes. None: every file."""
+        """A hash of all that the result depends on, or None if that is the whole repository.
+
+        A maintainer's acceptance lasts until it changes, so it must not include any of our messages.
+        """
         return None
 
     # How it is reported.

@@ -16,7 +16,7 @@ class Change:
     head: Snapshot
     case_inputs: Callable[[Snapshot], set[str]]  # the files that cases of any kind take as their input
     base: Base | None = None
-    edits_workflow: bool = False  # the gate's own, which may then name other models
+    edits_workflow: bool = False  # whether it edits the gate's workflow, which may then name other models
     base_inputs: Mapping[str, str] = field(default_factory=dict)  # the base's values of the action's inputs that differ
 
     @property

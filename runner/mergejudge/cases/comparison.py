@@ -1,4 +1,4 @@
-"""Compares the cases of head and base. Cases are known by what they ask, so their order and ids are free to change."""
+"""Compares the cases of head and base. Cases are matched by what they ask, so their order and ids may change."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cache
@@ -20,7 +20,7 @@ def changed_cases(
     head: Snapshot,
     may_replace: Callable[[C, C], bool] = lambda old, new: True,
 ) -> Iterator[Gap]:
-    """Each case of the base must still be asked by one of the head, with all its assertions and the same inputs."""
+    """Each case of the base must still be in the head, with all its assertions and the same inputs."""
     same_question = by_question(after)
     by_id = {case.id: case for case in after}
     by_prompt = {case.prompt: case for case in after}
@@ -34,7 +34,8 @@ def changed_cases(
         if old.written and old.written in still_not_understood:
             continue
         candidates = same_question.get(old.question, [])
-        if kept := next((new for new in candidates if may_replace(old, new) and _asks_as_much(old, new)), None):
+        kept = next((new for new in candidates if may_replace(old, new) and _asks_as_much(old, new)), None)
+        if kept:
             yield from _changed_inputs(old, kept, identify)
             continue
         # After a renumbering, the case with its id may be another old case.
@@ -59,7 +60,10 @@ def by_file(cases: Iterable[C]) -> dict[str, list[C]]:
 
 
 def closest_to(case: Case, candidates: Iterable[C]) -> C | None:
-    """The candidate that shares most assertions with the case. Where only their layout differs, it has the case's."""
+    """The candidate that shares the most assertions with the case.
+
+    Grades are matched by their text, so an assertion that differs only in white space takes the case's text.
+    """
     texts = {meaning_of(each): each.text for each in case.assertions}
     closest = max(candidates, key=lambda other: sum(meaning_of(a) in texts for a in other.assertions), default=None)
     if closest is None:
@@ -71,7 +75,7 @@ def closest_to(case: Case, candidates: Iterable[C]) -> C | None:
 
 
 def description_of(case: Case) -> str:
-    """One line for each thing that bears on its result."""
+    """One line for each thing that affects its result. The labels are part of fingerprints, so do not reword them."""
     lines = [("prompt", case.prompt), *case.settings]
     lines += [("input", each.path) for each in case.inputs]
     lines += [("needs", each) for each in sorted(case.needs)]
@@ -80,13 +84,20 @@ def description_of(case: Case) -> str:
     return "\n".join(f"{name}: {text}" for name, text in lines if text)
 
 
+def content_of(case: Case) -> str:
+    """The description for a fingerprint. It leaves out the reason for a gap, which is our own wording."""
+    return description_of(case.model_copy(update={"gap": "yes" if case.gap else None}))
+
+
 def meaning_of(assertion: Assertion) -> str:
-    """A typed check's sentence may stay while its operands change."""
-    if (matcher := assertion.matcher) is None:
+    """What to compare assertions by. That includes the matcher, which can change while the text stays the same."""
+    matcher = assertion.matcher
+    if matcher is None:
         return " ".join(assertion.asked.split())
     if matcher.written_only or matcher.test == "skill":
         return assertion.text
-    return f"{assertion.text} {matcher.model_dump_json(exclude_defaults=True)}"
+    fields = matcher.model_dump_json(exclude_defaults=True, exclude={"doubt"})  # that one is a message of ours
+    return f"{assertion.text} {fields}"
 
 
 def _meanings(case: Case) -> set[str]:
@@ -99,7 +110,7 @@ def _asks_as_much(old: Case, new: Case) -> bool:
 
 
 def _changed_file(old: Case, after: Sequence[Case], base: Snapshot, head: Snapshot) -> list[Gap]:
-    """For a gap that stands for a whole file that was not understood."""
+    """`old` stands for a whole file that was not understood, so the file itself is compared."""
     file = old.file or ""
     if file not in head.tree and base.tree.text(file) in (head.tree.text(new.file or "") for new in after):
         return []  # it was moved
@@ -112,8 +123,8 @@ def _changed_file(old: Case, after: Sequence[Case], base: Snapshot, head: Snapsh
 def _changed_case(old: Case, new: Case | None) -> Gap:
     before = description_of(old)
     if new is None:
-        reason = f"the case {old.id} was removed or set aside"
-        return weakening(old.file or "", reason, before, "", about=_content_of(old))
+        reason = f"the case {old.id} was removed, waived or excluded"
+        return weakening(old.file or "", reason, before, "", about=content_of(old))
     is_same_question = not old.written and not new.gap and new.question == old.question
     if is_same_question and _meanings(old) - _meanings(new):
         reason = f"an assertion of {old.id} was removed or reworded"
@@ -121,17 +132,12 @@ def _changed_case(old: Case, new: Case | None) -> Gap:
         reason = f"the case {old.id} changed"
     after = description_of(new)
     inputs = [content_id(each.source) for each in new.inputs]
-    about = [_content_of(old), _content_of(new), inputs]
+    about = [content_of(old), content_of(new), inputs]
     return weakening(new.file or "", reason, before, after, line=new.line, about=about)
 
 
-def _content_of(case: Case) -> str:
-    """Without the reason for its gap, which is our own wording: an acceptance must not depend on that."""
-    return description_of(case.model_copy(update={"gap": "yes" if case.gap else None}))
-
-
 def _changed_inputs(old: Case, new: Case, identify: Callable[[Path], str]) -> Iterator[Gap]:
-    """An input's layout can be the very task, so only its line endings are free to change."""
+    """An input's formatting may matter to the task, so only its line endings may change."""
     new_inputs = {each.path: each for each in new.inputs}
     for before in old.inputs:
         after = new_inputs[before.path]

@@ -1,4 +1,4 @@
-"""A failure as the repair agent is told of it: the judge's evidence or a command's output, never an assertion."""
+"""Describes a failure to the repair agent: the judge's evidence or a command's output, but never an assertion."""
 
 from mergejudge.results.case_result import BackstopResult, CaseResult
 from mergejudge.results.grades import Attempt

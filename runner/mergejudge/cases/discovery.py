@@ -14,14 +14,14 @@ class Discovery(Generic[C]):
     problems: list[Problem] = field(default_factory=list)  # files that cannot be read, which make the run RED
     gaps: dict[str, str] = field(default_factory=dict)  # a file that should have run -> why it does not
     notes: list[str] = field(default_factory=list)
-    files: list[str] = field(default_factory=list)  # all that hold such cases, read or not
+    files: list[str] = field(default_factory=list)  # every file of this kind, including those that are left out
     left_out: set[str] = field(default_factory=set)  # those files that [discovery] leaves out
     set_aside: set[str] = field(default_factory=set)  # the ids that the kind's own settings leave out
     is_guessed: bool = False  # nobody wrote or configured these cases, so alone they do not make a gate
 
     @property
     def has_written_cases(self) -> bool:
-        """Readable or not."""
+        """Cases in a file that cannot be read count too."""
         return bool(self.cases or self.problems) and not self.is_guessed
 
     def gating(self, config: Config) -> list[C]:

@@ -24,7 +24,7 @@ class PlannedModels:
 
 @dataclass(frozen=True)
 class Conversation:
-    """With one model. Only the first call is certain."""
+    """A series of calls to one model. Only the first call is certain to be made."""
 
     model: str
     prompt_chars: int

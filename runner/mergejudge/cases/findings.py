@@ -19,9 +19,9 @@ class Findings:
     waived: list[Waived] = field(default_factory=list)
     affected: dict[str, str] = field(default_factory=dict)  # a skill -> why its cases run
     unaffected: list[str] = field(default_factory=list)  # skills whose cases are skipped
-    unaffected_files: set[str] = field(default_factory=set)  # unreadable, but with no case that the change can affect
+    unaffected_files: set[str] = field(default_factory=set)  # unreadable files of skills that the change leaves alone
     not_evaluated: list[str] = field(default_factory=list)  # changed skills that have no case
-    added_by_change: set[str] = field(default_factory=set)  # ids of cases that can block it, but cannot alone pass it
+    added_by_change: set[str] = field(default_factory=set)  # ids of new cases: they can fail it, but not pass it alone
 
     def add_gap(self, reason: str, *, about: Sequence[str]) -> None:
         """A maintainer's acceptance is bound to `about`, so that it outlasts a rewording of the reason."""

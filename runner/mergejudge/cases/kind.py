@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Generic
 
 from mergejudge.cases.case import C
 from mergejudge.cases.change import Change
-from mergejudge.cases.comparison import changed_cases, description_of
+from mergejudge.cases.comparison import changed_cases, content_of
 from mergejudge.cases.discovery import Discovery
 from mergejudge.cases.estimate import Conversation, PlannedModels
 from mergejudge.cases.findings import Findings
@@ -38,7 +38,7 @@ class CaseKind(ABC, Generic[C]):
         """Whatever lets the head pass more easily than the base would."""
         before = self.gating(base)
         unreadable = {problem.file for problem in self.discover(head).problems}
-        if any(case.file in unreadable for case in before):  # the run is RED as it is
+        if any(case.file in unreadable for case in before):  # the run is RED anyway
             return []
         return changed_cases(before, self.gating(head), base, head)
 
@@ -65,8 +65,8 @@ class CaseKind(ABC, Generic[C]):
         return {each.origin for each in inputs if each.origin and not each.is_the_skill}
 
     def state(self, snapshot: Snapshot) -> object:
-        """A JSON value that all shards of one run agree on. Outside git, no commit shows that."""
-        return [description_of(case) for case in self.discover(snapshot).cases]
+        """A JSON value that shows whether the shards of a run saw the same cases. Outside git, no commit shows it."""
+        return [content_of(case) for case in self.discover(snapshot).cases]
 
     def gating(self, snapshot: Snapshot) -> list[C]:
         return self.discover(snapshot).gating(snapshot.config)

@@ -10,7 +10,7 @@ from mergejudge.results.shards import Part
 
 @dataclass(frozen=True)
 class TeamJob:
-    """Tests that ran in a job of the team's own."""
+    """Tests that ran in another job of the user's workflow."""
 
     result: JobResult
     junit: str | None = None  # a glob, from the root
@@ -26,11 +26,11 @@ class Scope:
     base: str | None = None
     workflow: str | None = None  # the file that started the run
     from_pull: FromPull = FromPull.OFF
-    everything: bool = False  # also what the change cannot affect
+    everything: bool = False  # also run the cases that the change cannot affect
     trials: int | None = None
     shard: Part | None = None
     agents: Sequence[str] = ()  # their labels, where there are several
-    job: str | None = None  # in the workflow
+    job: str | None = None  # the gate's job in that workflow
 
     @property
     def filters(self) -> list[str]:

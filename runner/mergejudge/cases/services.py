@@ -27,7 +27,7 @@ class Progress(Protocol):
 
     def attempted(self, id_: str, attempt: Attempt, arm: Arm, trial: int | None) -> None: ...
 
-    def finished(self, step: CaseResult) -> None: ...
+    def finished(self, result: CaseResult, /) -> None: ...
 
     def patched(self, patch: Patch) -> None: ...
 
@@ -36,7 +36,7 @@ class Progress(Protocol):
 class RunSettings:
     baseline: bool  # whether each task also runs without its skill
     max_retries: int
-    missing_variables: Sequence[str]  # those that the agents should have been passed
+    missing_variables: Sequence[str]  # variables that should be passed to the agents, but are not set
 
 
 @dataclass(frozen=True)

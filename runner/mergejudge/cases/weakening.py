@@ -1,4 +1,4 @@
-"""One way in which a change weakens the gate, as a gap that shows what was there before and after."""
+"""Builds the gap that reports a change which weakens the gate, with the lines from before and after it."""
 
 import ast
 import json
@@ -23,12 +23,15 @@ MAX_PARSED_CHARS = 1_000_000
 
 
 def weakening(file: str, what: str, before: str, after: str, *, line: int | None = None, about: object = None) -> Gap:
-    """`about` is the content that an acceptance is bound to, where that is not the two texts."""
-    old, new = before.splitlines(), after.splitlines()
-    removed, added = _without(old, new), _without(new, old)
+    """A maintainer's acceptance is bound to `about`, or else to the two texts. It is never bound to `what`."""
+    old = before.splitlines()
+    new = after.splitlines()
+    removed = _without(old, new)
+    added = _without(new, old)
     if not removed and not added:  # only the order changed
-        moved = [pair for pair in zip(old, new, strict=True) if pair[0] != pair[1]]
-        removed, added = [was for was, _ in moved], [now for _, now in moved]
+        moved = [(was, now) for was, now in zip(old, new, strict=True) if was != now]
+        removed = [was for was, _ in moved]
+        added = [now for _, now in moved]
     return Gap(
         code=RUBRIC_CHANGED,
         reason=encodable(what),
@@ -41,20 +44,22 @@ def weakening(file: str, what: str, before: str, after: str, *, line: int | None
 
 
 def file_change(base: Tree, head: Tree, path: str, what: str) -> list[Gap]:
-    """Nothing for a file that was only reformatted."""
-    before, after = base.text(path), head.text(path)
-    same_kind = (path in base) == (path in head)
-    if same_kind and before == after:
+    """One gap if the file was added, removed or changed. Reformatting is no change. `what` names the file."""
+    before = base.text(path)
+    after = head.text(path)
+    is_added_or_removed = (path in base) != (path in head)
+    if not is_added_or_removed and before == after:
         return []
     meanings = [_meaning(path, before), _meaning(path, after)]
-    if same_kind and meanings[0] == meanings[1]:
+    if is_added_or_removed:
+        verb = "was added" if path in head else "was removed"
+    elif meanings[0] != meanings[1]:
+        verb = "changed"
+    else:
         return []
-    verb = "changed" if same_kind else "was added" if path in head else "was removed"
-    line = next(
-        (n for n, (old, new) in enumerate(zip(before.split("\n"), after.split("\n"), strict=False), 1) if old != new), 1
-    )
+    line = _first_different_line(before, after) if path in head else None
     about = [path in base, path in head, meanings]
-    return [weakening(path, f"{what} {verb}", before, after, line=line if path in head else None, about=about)]
+    return [weakening(path, f"{what} {verb}", before, after, line=line, about=about)]
 
 
 def parse(path: str, text: str) -> Any:
@@ -73,7 +78,13 @@ def as_lines(value: Any, key: str = "") -> str:
     return "" if value is None else f"{key} = {json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)}\n"
 
 
+def _first_different_line(before: str, after: str) -> int:
+    pairs = zip(before.split("\n"), after.split("\n"), strict=False)
+    return next((number for number, (old, new) in enumerate(pairs, 1) if old != new), 1)
+
+
 def _meaning(path: str, text: str) -> str:
+    """The file's content without its formatting."""
     if (data := parse(path, text)) is not None:
         return json.dumps(data, sort_keys=True, default=str)
     if re.search(r"\.[cm]?[jt]s$", path):
@@ -82,7 +93,7 @@ def _meaning(path: str, text: str) -> str:
 
 
 def _yaml(text: str) -> list[list[object]]:
-    """As events: an alias stays one word, however much it stands for."""
+    """Returns the parser's events, which leave aliases unexpanded: a small file could expand to a huge value."""
     events = yaml.parse(text, Loader=yaml.BaseLoader)
     return [[type(event).__name__, *(getattr(event, name, None) for name in ("anchor", "value"))] for event in events]
 
@@ -103,7 +114,8 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
 
 
 def _without(lines: list[str], others: list[str]) -> list[str]:
-    left, kept = Counter(others), []
+    left = Counter(others)
+    kept = []
     for line in lines:
         left[line] -= 1
         if left[line] < 0:
@@ -118,4 +130,6 @@ def _shown(lines: list[str], others: list[str]) -> list[str]:
         shared = max((len(os.path.commonprefix([line, other])) for other in others[:SHOWN_LINES]), default=0)  # noqa: RUF071
         start = shared - SHOWN_CHARS // 4 if len(line) > SHOWN_CHARS and shared > SHOWN_CHARS // 2 else 0
         shown.append(shorten(encodable(f"…{line[start:]}" if start else line), SHOWN_CHARS))
-    return shown + ([f"(and {count(len(lines) - SHOWN_LINES, 'more line')})"] if lines[SHOWN_LINES:] else [])
+    if len(lines) > SHOWN_LINES:
+        shown.append(f"(and {count(len(lines) - SHOWN_LINES, 'more line')})")
+    return shown

@@ -54,7 +54,7 @@ class CheckCase(Case):
         return result.model_copy(update={"intent": self.assertions[0].text, "line": self.assertions[0].line})
 
     def unfetched_targets(self, tree: Tree, changed: Iterable[str] = ()) -> list[str]:
-        """Git LFS pointers among what it reads. It reads a picture only if that is named as a target."""
+        """The Git LFS pointers among the files that it reads. A binary file counts only if it is itself a target."""
         files = {real for target in self.targets for _, real in tree.under(target) if real} | set(changed)
         read = (path for path in files if path in self.targets or _TEXT.search(path))
         return sorted(path for path in read if is_pointer(tree.root / path))

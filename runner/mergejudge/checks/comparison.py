@@ -1,4 +1,4 @@
-"""The checks of the head against those of the base branch."""
+"""Compares the head's checks with those of the base branch."""
 
 import re
 from collections.abc import Hashable, Iterator
@@ -30,7 +30,7 @@ def shown_diff(change: Change) -> Diff | None:
 
 
 def new_checks(change: Change) -> set[str]:
-    """The ids of the checks that the change itself brings."""
+    """The ids of the checks that the change adds or rewrites."""
     if change.base is None:
         return set()
     known = set(map(_all_it_asks, gating_checks(change.base)))
@@ -46,7 +46,7 @@ def base_check(case: CheckCase, base: Base) -> CheckCase | None:
 
 
 def changed_helpers(base: Snapshot, head: Snapshot) -> Iterator[Gap]:
-    """A new file counts too, if a check of the base would import it."""
+    """Changes to the files that script checks use. A new file counts too, if a check of the base would import it."""
     scripts = "\n".join(case.prompt for case in gating_checks(base) if case.script_path)
     imported = set(re.findall(r"(?:import|from) (\w+)", scripts))
     added = (path for path in helper_files(head) | defining_files(head) if path not in base.tree)

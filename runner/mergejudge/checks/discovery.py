@@ -34,7 +34,8 @@ def read_checks(tree: Tree, files: list[str]) -> Discovery[CheckCase]:
             if earlier == file:
                 found.cases.append(case)
             elif tree.real(earlier) != tree.real(file):
-                raise UserError(f"{case.id} is the id of {earlier} too", "Give each an id of its own", file, case.line)
+                cause = f"The id {case.id} is also used in {earlier}"
+                raise UserError(cause, "Give each check an id of its own", file, case.line)
         except UserError as error:
             found.problems.append(error.problem)
     return found

@@ -1,4 +1,4 @@
-"""Checks that a model derives from a pull request's description. They gate, or only advise."""
+"""Checks that a model derives from a pull request's description. They can gate the change, or only advise."""
 
 import asyncio
 from dataclasses import dataclass, field
@@ -33,7 +33,7 @@ class DerivedRun:
 
 
 async def check_goal(goal: Goal, change: Change, services: Services, *, is_whole_gate: bool) -> DerivedRun:
-    """`is_whole_gate`: nothing else runs, so the change must not pass without a check."""
+    """With `is_whole_gate`, nothing else runs, so the change must not pass without a check."""
     run = DerivedRun(goal.earlier)
     if goal.skipped:
         run.notes.append(f"No checks were derived from the description: {goal.skipped}.")
@@ -44,14 +44,14 @@ async def check_goal(goal: Goal, change: Change, services: Services, *, is_whole
     except NoResult as error:
         run.give_up(error.outcome, f"no checks could be derived: {error}")
     if not run.cases and is_whole_gate:
-        run.give_up(Outcome.GAP, "the description gave no check, and there are no evals or tests")
+        run.give_up(Outcome.GAP, "no check could be derived from the description, and there are no evals or tests")
     elif not run.cases and not goal.skipped:
-        run.notes.append("The description promises nothing that reading the code could check.")
+        run.notes.append("No checks were derived: the description states nothing that can be checked in the code.")
     return run
 
 
 async def _derive(goal: Goal, services: Services) -> Derived | None:
-    """The checks of an earlier run stay for as long as the description does. Raises NoResult."""
+    """Reuses the checks of an earlier run until the description changes. Raises NoResult."""
     if goal.fault:
         raise Blocked(goal.fault)
     if goal.skipped or (goal.earlier and goal.earlier.goal == goal_id(goal.text)):

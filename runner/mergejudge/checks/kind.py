@@ -1,4 +1,4 @@
-"""Outcome checks as a kind of case. Any file can bear on a check, so a change affects them all."""
+"""Outcome checks as a kind of case. Any file can affect a check, so all checks run on every change."""
 
 import asyncio
 import re
@@ -19,7 +19,7 @@ from mergejudge.checks.reader import in_eval_checks
 from mergejudge.checks.scripts import run_scripts
 from mergejudge.core.config import FILE_NAME, shares_a_tag
 from mergejudge.core.errors import Problem
-from mergejudge.core.text import some
+from mergejudge.core.text import count, some
 from mergejudge.judge.repository_input import SHOWN_CHARS
 from mergejudge.results.manifest import Gap
 
@@ -44,7 +44,7 @@ class Checks(CaseKind[CheckCase]):
     def select_for_patch(
         self, ran: list[CheckCase], change: Change, patched: Change, findings: Findings
     ) -> list[CheckCase]:
-        """No patch edits a check, and those from the description are in no file."""
+        """A patch cannot edit a check, so the head's checks run again, with those derived from the description."""
         return list({case.id: case for case in (*self.gating(change.head), *ran)}.values())
 
     def weakenings(self, base: Snapshot, head: Snapshot) -> Iterator[Gap]:
@@ -73,7 +73,7 @@ class Checks(CaseKind[CheckCase]):
         judged = [case for case in cases if case.is_judged]
         scripts = [case for case in cases if not case.is_judged]
         if judged:
-            shown_diff(change)  # now, while no model call is under way that a slow diff would hold up
+            shown_diff(change)  # compute it now, so that a slow diff does not stall model calls later
         async with asyncio.TaskGroup() as group:
             if scripts:
                 group.create_task(run_scripts(scripts, change, services))
@@ -84,10 +84,12 @@ def _check_flags(head: Snapshot, findings: Findings) -> None:
     cases = find_checks(head).cases
     folder = head.scope.check_dir
     if folder and not (cases or findings.problems or head.tree.submodules_at(folder)):
-        findings.problems.append(Problem(cause=f"--check-dir {folder} holds no check", fix="Name it from the root"))
+        fix = "Give the folder's path from the repository's root"
+        findings.problems.append(Problem(cause=f"--check-dir {folder} holds no check", fix=fix))
     for tag in head.scope.tags:
         if not any(shares_a_tag(case.tags, [tag]) for case in cases):
-            findings.problems.append(Problem(cause=f"--tag {tag} matches no check", fix="See mergejudge list for tags"))
+            fix = "Run mergejudge list to see the tags"
+            findings.problems.append(Problem(cause=f"--tag {tag} matches no check", fix=fix))
 
 
 def _report_set_aside(head: Snapshot, findings: Findings) -> None:
@@ -96,7 +98,7 @@ def _report_set_aside(head: Snapshot, findings: Findings) -> None:
     if not left_out:
         return
     findings.notes.append(
-        f"[checks] in {FILE_NAME} leaves out {len(left_out)} of {len(found.cases)}: {some(left_out)}."
+        f"[checks] in {FILE_NAME} leaves out {len(left_out)} of {count(len(found.cases), 'check')}: {some(left_out)}."
     )
     if len(left_out) == len(found.cases):
-        findings.add_gap(f"[checks] in {FILE_NAME} chooses no check", about=["no check is chosen"])
+        findings.add_gap(f"[checks] in {FILE_NAME} leaves out every check", about=["no check is chosen"])

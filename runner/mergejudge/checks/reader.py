@@ -1,4 +1,4 @@
-"""eval-banana's check files, in every version -> cases."""
+"""Reads eval-banana's check files, in any version of its format."""
 
 import hashlib
 import os
@@ -34,7 +34,7 @@ def in_eval_checks(path: str) -> bool:
 
 
 def check_files(index: SkillIndex, check_dir: str | None) -> list[str]:
-    """A folder that is named is read even if git ignores it."""
+    """The folder that --check-dir names is read even if git ignores it."""
     tree = index.tree
     if check_dir is None:
         found = [path for path in tree.files if in_eval_checks(path) and not _NOT_SEARCHED.search(path)]
@@ -44,8 +44,9 @@ def check_files(index: SkillIndex, check_dir: str | None) -> list[str]:
     else:
         paths = (Path(place, name) for place, _, names in os.walk(tree.root / folder) for name in names)
         found = sorted(path.relative_to(tree.root).as_posix() for path in paths)
-    if len(files := list(filter(_FILE.search, found))) > MAX_CHECKS:
-        raise UserError(f"More than {MAX_CHECKS:,} checks", "Choose a folder with --check-dir")
+    files = list(filter(_FILE.search, found))
+    if len(files) > MAX_CHECKS:
+        raise UserError(f"There are more than {MAX_CHECKS:,} checks", "Choose one folder with --check-dir")
     return files
 
 
@@ -69,7 +70,7 @@ def _definition(tree: Tree, file: str, fields: dict[str, Any]) -> dict[str, Any]
     if kind not in _KEYS:
         raise NoResult(f"the type '{kind}' is not one of {', '.join(_KEYS)}")
     if fields.get("schema_version", "1") not in ("1", "1.0"):
-        raise NoResult("only schema_version 1 is known")
+        raise NoResult("only schema_version 1 is supported")
     if unknown := sorted(fields.keys() - _COMMON - _KEYS[kind]):
         raise NoResult(f"not supported in a {kind} check: {', '.join(map(repr, unknown))}")
     targets = [_inside(tree, path) for path in _strings(fields, "target_paths")]
@@ -94,7 +95,8 @@ def _definition(tree: Tree, file: str, fields: dict[str, Any]) -> dict[str, Any]
 
 
 def _command(tree: Tree, fields: dict[str, Any]) -> str:
-    env, words = fields.get("env", {}), _strings(fields, "command")
+    env = fields.get("env", {})
+    words = _strings(fields, "command")
     if not words or not isinstance(env, dict) or not all(isinstance(value, str) for value in env.values()):
         raise NoResult("a task_based check needs a 'command' list, and an 'env' of strings")
     folder = _inside(tree, _text(fields, "working_directory")) if "working_directory" in fields else ""
@@ -110,7 +112,8 @@ def _inside(tree: Tree, written: str) -> str:
 
 
 def _text(fields: dict[str, Any], key: str) -> str:
-    if not isinstance(value := fields.get(key), str) or "\0" in value:
+    value = fields.get(key)
+    if not isinstance(value, str) or "\0" in value:
         raise NoResult(f"the check has no text under '{key}'")
     if loss := loss_in(value):
         raise NoResult(loss)
@@ -127,22 +130,25 @@ def _strings(fields: dict[str, Any], key: str) -> list[str]:
 
 def _read(tree: Tree, file: str) -> bytes:
     if tree.real(file) is None:
-        raise UserError("This link leads out of the repository", "Make it a plain file", file)
+        raise UserError("This link leads out of the repository", "Replace it with a regular file", file)
     try:
         if (tree.root / file).stat().st_size > MAX_BYTES:
-            raise UserError(f"Larger than {MAX_BYTES:,} bytes", "Shorten it", file)
+            raise UserError(f"This file is larger than {MAX_BYTES:,} bytes", "Shorten it", file)
         return (tree.root / file).read_bytes()
     except OSError as error:
-        raise UserError(f"Cannot be read ({error.strerror})", "Mend the file", file) from None
+        raise UserError(f"This file cannot be read ({error.strerror})", "Fix or remove it", file) from None
 
 
 def _load(tree: Tree, file: str) -> dict[str, Any]:
-    if not isinstance(document := load(tree.root / file, file), Table):
-        raise UserError("Not a check", "Write one mapping with id, type, description and instructions", file, 1)
+    document = load(tree.root / file, file)
+    if not isinstance(document, Table):
+        fix = "Write one mapping with id, type, description and instructions"
+        raise UserError("This file is not a check", fix, file, 1)
     return {key: value for key, value in document.plain().items() if not is_blank(value)}
 
 
 def _digest(definition: bytes, check: CheckCase) -> str:
+    """The same hash that eval-banana puts in its reports."""
     parts = [(b"definition.yaml", definition)]
     if check.script_path and check.script is not None:
         parts.append((b"referenced-script", check.script))

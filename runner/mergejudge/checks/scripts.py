@@ -1,4 +1,4 @@
-"""Deterministic checks. They share the backstop's image and set-up, and the exit code decides."""
+"""Runs the checks that are scripts or commands. They use the backstop's image and set-up. The exit code decides."""
 
 import json
 import re
@@ -55,7 +55,7 @@ async def run_scripts(cases: Sequence[CheckCase], change: Change, services: Serv
     base = change.base
     mask = services.mask
     by_id = {case.id: case for case in cases}
-    # They share a workspace, so those that the change brings come last, where they cannot help an older one pass.
+    # They share a workspace, so new checks run last, where they cannot help an older one pass.
     added = new_checks(change)
     ordered = sorted(cases, key=lambda case: case.id in added)
     on_head = _Scripts(ordered, change.head, suites_to_run(change), services.sandboxes, mask)
@@ -76,7 +76,7 @@ async def run_scripts(cases: Sequence[CheckCase], change: Change, services: Serv
 
 @dataclass(frozen=True)
 class _Scripts:
-    """Those of the head, or those of the base."""
+    """The script checks of one snapshot, which all run in one sandbox."""
 
     cases: list[CheckCase]
     snapshot: Snapshot
@@ -91,13 +91,16 @@ class _Scripts:
         waiting = [(number, case) for number, case in enumerate(self.cases) if case.id in ids]
         if not waiting:
             return
-        tree, own = self.snapshot.tree, self.snapshot.config.sandbox
+        tree = self.snapshot.tree
+        default = self.snapshot.config.sandbox
         in_python = (each for each in self.backstops if "python" in f"{each.image} {each.run}" or "pytest" in each.run)
-        host = next(in_python, own)
+        settings = next(in_python, default)
         scripts = {
-            _place(case, number): case.script for number, case in enumerate(self.cases) if case.script is not None
+            _path_in_sandbox(case, number): case.script
+            for number, case in enumerate(self.cases)
+            if case.script is not None
         }
-        opening = open_checkout(tree, self.sandboxes, host.image or own.image, host.setup, scripts)
+        opening = open_checkout(tree, self.sandboxes, settings.image or default.image, settings.setup, scripts)
         try:
             async with opening as sandbox:
                 while waiting:
@@ -129,11 +132,11 @@ async def _run(sandbox: Sandbox, number: int, case: CheckCase, tree: Tree, mask:
 
 
 def _read_exit(code: int | None, output: str, tree: Tree) -> tuple[StoppedAt, Outcome, str]:
-    """The output only raises a doubt. Where there is a base branch, that settles it."""
+    """The output only suggests why a script failed. If there is a base branch, a run on it decides."""
     if code is None:
-        return StoppedAt.UNKNOWN, Outcome.FAIL, f"it ran past its {TIMEOUT} s"
+        return StoppedAt.UNKNOWN, Outcome.FAIL, f"it timed out after {TIMEOUT} s"
     last_line = one_line(output.rstrip().rpartition("\n")[2], 200)
-    reason = f"exit code {code}{f': {last_line}' if last_line else ''}"
+    reason = f"exit code {code}: {last_line}" if last_line else f"exit code {code}"
     if code == 0:
         return StoppedAt.END, Outcome.PASS, reason
     if code == KILLED:
@@ -141,7 +144,11 @@ def _read_exit(code: int | None, output: str, tree: Tree) -> tuple[StoppedAt, Ou
     if code in (NOT_EXECUTABLE, NOT_FOUND) or _NO_PROGRAM.search(output):
         return StoppedAt.START, Outcome.BLOCKED, f"a tool or script that it calls cannot be started ({reason})"
     if _NEEDS_HISTORY.search(output):
-        return StoppedAt.START, Outcome.BLOCKED, f"it asks git for a commit or tag that its copy lacks ({reason})"
+        return (
+            StoppedAt.START,
+            Outcome.BLOCKED,
+            f"it needs a git commit or tag that the sandbox does not have ({reason})",
+        )
     if missing := _NO_MODULE.search(output):
         if any(re.search(rf"(^|/){missing[1]}(/|\.py$)", path) for path in tree.files):
             return StoppedAt.LOADING, Outcome.FAIL, reason
@@ -149,7 +156,7 @@ def _read_exit(code: int | None, output: str, tree: Tree) -> tuple[StoppedAt, Ou
     return StoppedAt.UNEXPLAINED, Outcome.FAIL, reason
 
 
-def _place(case: CheckCase, number: int) -> str:
+def _path_in_sandbox(case: CheckCase, number: int) -> str:
     return f"{WORKSPACE}/{case.script_path}" if case.script_path else f"{TMP}/check-{number}.py"
 
 

@@ -20,7 +20,7 @@ class StepCase(Case):
 
     @property
     def own_id(self) -> str:
-        """As its file has it."""
+        """The id as it is written in the file."""
         return self.id.removeprefix(f"{self.scenario}/")
 
     @property
@@ -48,7 +48,7 @@ class StepCase(Case):
         return super().listing() | self.model_dump(include={"surface", "after", "trace"})
 
     def result(self, outcome: Outcome, reason: str, details: Details | None = None) -> CaseResult:
-        # The log has one field for both, so a surface must not be taken for a kind.
+        # The stored field holds either a surface or a kind, so a surface named "check" must not go into it.
         surface = self.kind if self.surface in get_args(Kind) else self.surface
         own = {"surface": surface, "after": self.after, "trace": self.trace}
         return super().result(outcome, reason, details).model_copy(update=own)

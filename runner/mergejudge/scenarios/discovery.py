@@ -47,7 +47,7 @@ def _add_scenario(found: FoundScenarios, snapshot: Snapshot, file: str, *, is_th
     taken = {case.id for case in found.cases}
     for step in steps:
         if step.id in taken or step.id.startswith(_RESERVED_IDS):
-            raise UserError(f"The id '{step.id}' is taken", "Rename the step", file, step.line)
+            raise UserError(f"The id '{step.id}' is reserved or already in use", "Rename the step", file, step.line)
     try:
         found.stacks[file] = read_compose(snapshot.tree, settings.compose, folder)
     except NoResult as gap:

@@ -28,7 +28,7 @@ class Scenarios(CaseKind[StepCase]):
         """A step must stay in its file, since another file has another stack. It may move with a skill's folder."""
         before = by_file(self.gating(base))
         after = by_file(self.gating(head))
-        unreadable = {problem.file for problem in find_scenarios(head).problems}  # the run is RED as it is
+        unreadable = {problem.file for problem in find_scenarios(head).problems}  # the run is RED anyway
         removed_skills = tuple(f"{folder}/" for folder in base.skills.folders if folder not in head.skills.names)
         in_new_files = [step for file, steps in after.items() if file not in before for step in steps]
         for file, steps in before.items():
@@ -56,10 +56,11 @@ def _reduced_stacks(base: Snapshot, head: Snapshot) -> Iterator[Gap]:
         before = _own_services(old_stacks[file])
         after = _own_services(new_stacks[file])
         if before - after:
-            reason = f"the stack of {file} runs less of the repository"
+            reason = f"the stack of {file} runs less of the repository's code"
             yield weakening(file, reason, "\n".join(sorted(before)), "\n".join(sorted(after)))
 
 
 def _own_services(services: list[Service]) -> set[str]:
+    """The services that run the repository's code. These lines are part of a fingerprint, so do not reword them."""
     own = (each for each in services if each.is_own)
     return {f"{each.name}: {'built' if isinstance(each.image, Build) else 'with files'}" for each in own}

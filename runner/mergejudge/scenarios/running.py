@@ -88,14 +88,14 @@ class ScenarioRun:
             async with self.services.sandboxes.open_stack(self._spec(base, clients)) as stack:
                 await stack.start()
         except ServiceFailed:
-            return Blocked(f"{error}, and the base's stack does not start either")
+            return Blocked(f"{error}, and the stack does not start on the base branch either")
         except NoResult:
             return error
-        # What the change newly asks of CI, such as a secret, is not a bug in it.
-        needs_more = _lacks(self._stack(self.change.head)) - _lacks(self._stack(base))
+        # If the change needs something new from CI, such as a secret, that is not a bug in the change.
+        needs_more = _unmet_needs(self._stack(self.change.head)) - _unmet_needs(self._stack(base))
         if isinstance(error, ServiceFailed) or needs_more:
             return error
-        return ServiceFailed(f"{error}. It starts on the base")
+        return ServiceFailed(f"{error}. It starts on the base branch")
 
     def _clients(self, cases: Sequence[StepCase]) -> dict[str, Client]:
         commands = self.change.head.config.stack.commands
@@ -107,14 +107,14 @@ class ScenarioRun:
         return find_scenarios(side).stacks[self.file]
 
     def _spec(self, side: Snapshot, clients: dict[str, Client]) -> StackSpec:
-        """Raises NoResult where a stack would be of no use."""
+        """Raises NoResult if no step could run, so that no stack is started in vain."""
         model = self.services.driver
         if not clients:
             raise NoResult("no step can run")
         if outage := model.outage or self.services.judge.outage:
             raise Blocked(outage)
         if model.small:
-            raise Blocked("a local model cannot drive")
+            raise Blocked("a local model is too small to carry out a scenario's steps")
         tree = side.tree
         runs_commands = any(not client.packages for client in clients.values())
         files = {f"{WORKSPACE}/{path}": tree.root / path for path in tree.files if runs_commands}
@@ -122,14 +122,15 @@ class ScenarioRun:
         return StackSpec(self._stack(side), image, files, side.config.stack.timeout)
 
 
-def _lacks(services: Sequence[Service]) -> set[str]:
+def _unmet_needs(services: Sequence[Service]) -> set[str]:
     builds = [each.image for each in services if isinstance(each.image, Build)]
     return {lack for each in services for lack in each.lacks} | {lack for each in builds for lack in each.lacks}
 
 
 def _without_a_stack(cases: list[StepCase], error: NoResult, result: StepResult | None) -> list[CaseResult]:
-    """The first step stands for a product that is broken."""
-    first, steps = next((case for case in cases if not case.gap), None), []
+    """If the product is broken, only the first step fails, and it blocks the others."""
+    first = next((case for case in cases if not case.gap), None)
+    steps = []
     for case in cases:
         if case.gap:
             steps.append(case.result(Outcome.GAP, case.gap))
@@ -141,15 +142,13 @@ def _without_a_stack(cases: list[StepCase], error: NoResult, result: StepResult 
 
 
 def _confirmed(failed: CaseResult, again: dict[str, CaseResult]) -> CaseResult:
-    if (second := again[failed.id]).outcome is Outcome.FAIL:
+    """A failure counts only if the step fails in the second run too."""
+    second = again[failed.id]
+    if second.outcome is Outcome.FAIL:
         return second
     while second.blocked_by and second.blocked_by[0] in again:
         second = again[second.blocked_by[0]]
     what = "passed" if second.outcome is Outcome.PASS else f"could not be confirmed ({second.id}: {second.reason})"
     outcome = Outcome.BLOCKED if second.outcome is Outcome.BLOCKED else Outcome.GAP
-    return failed.model_copy(
-        update={
-            "outcome": outcome,
-            "reason": f"it failed once, and on a fresh stack it {what}. At first: {failed.reason}",
-        }
-    )
+    reason = f"it failed once, and on a fresh stack it {what}. The first failure: {failed.reason}"
+    return failed.model_copy(update={"outcome": outcome, "reason": reason})

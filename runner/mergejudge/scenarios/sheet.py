@@ -1,4 +1,4 @@
-"""A scenario's CSV, as spreadsheets save it -> rows that know their line."""
+"""Reads a scenario's CSV file, in the forms that spreadsheets save, into rows with their line numbers."""
 
 import csv
 import io
@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from mergejudge.core.documents import read_text
 from mergejudge.core.errors import UserError
 from mergejudge.core.text import shorten
-from mergejudge.scenarios.surfaces import squeezed
+from mergejudge.scenarios.surfaces import normalized
 
 MAX_ROWS = 1_000
 _REQUIRED = ("id", "surface", "intent")
@@ -21,11 +22,11 @@ _COLUMNS = {
     **dict.fromkeys(("dependson", "depends", "dependencies"), "after"),
     "stepid": "id",
 }
-_QUOTE_IT = 'Put a cell that holds a comma in quotes, as in "login,seed"'
+_QUOTE_IT = 'Put quotes around a cell that contains a comma, as in "login,seed"'
 _REQUIREMENT = re.compile(
     r"assert|expect|must|should|forbid|criteri|accept|verif|validat|check(?!ed)|postcondition|^then$"
 )
-_GOES_ON = re.compile(r"(and|but|or|nor|not?|then|with|without|so|which|while|plus|except|unless)\b")
+_CONTINUES_A_SENTENCE = re.compile(r"(and|but|or|nor|not?|then|with|without|so|which|while|plus|except|unless)\b")
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Row:
     hint: str = ""
     trace: str = ""
     ignored: tuple[str, ...] = ()  # the other columns in which it has text
-    gap: str | None = None  # why that text may be part of what is expected
+    gap: str | None = None  # set if part of what the step expects may be in a column that is not read
 
 
 class _Record(NamedTuple):
@@ -47,103 +48,150 @@ class _Record(NamedTuple):
     source: str  # as it stands in the file
 
 
+@dataclass(frozen=True)
+class _Header:
+    delimiter: str
+    line: int
+    names: list[str]
+
+    @cached_property
+    def columns(self) -> list[str | None]:
+        """For each column, the field of Row that it fills."""
+        return list(map(_column, self.names))
+
+    @property
+    def required_columns(self) -> int:
+        return len(set(_REQUIRED).intersection(self.columns))
+
+
 def read_rows(path: Path, file: str) -> list[Row]:
     text = read_text(path, file)
-    delimiter, start, header = max((_header(text, each) for each in ",;\t|"), key=lambda found: _fit(found[2]))
-    if missing := [name.title() for name in _REQUIRED if name not in map(_column, header)]:
-        raise UserError(f"There is no column {missing[0]}", "The header needs Id, Surface and Intent", file, start)
-    columns = list(map(_column, header))
-    if twice := next((name for name, key in zip(header, columns, strict=True) if key and columns.count(key) > 1), None):
-        raise UserError(f"The column {twice} is given twice", "Join the two", file, start)
-    width = max(number for number, name in enumerate(header, 1) if name)
-    records = [each for each in _records(text, delimiter, file) if each.line > start and any(each.cells)]
-    if not 0 < len(records) <= MAX_ROWS:
-        cause = f"More than {MAX_ROWS:,} steps" if records else "There is no step below the header"
-        raise UserError(cause, f"Write 1 to {MAX_ROWS:,}", file, start)
-    rows = []
-    for record in records:
-        line, cells, _ = record
-        fields = {key: cell for key, cell in zip(columns, cells, strict=False) if key}
-        if any(cells[width:]):
-            raise UserError("This row has more cells than the header", _QUOTE_IT, file, line)
-        if empty := [name.title() for name in _REQUIRED if not fields.get(name)]:
-            raise UserError(f"This step has no {empty[0]}", "Fill it in, or remove the row", file, line)
-        named = zip(header, columns, cells, strict=False)
-        ignored = tuple(name or f"number {n}" for n, (name, key, cell) in enumerate(named, 1) if cell and not key)
-        rows.append(Row(line, **fields, ignored=ignored, gap=_spill(record, columns, delimiter) or _unread(ignored)))
-    ids, beside = {row.id for row in rows}, columns.index("after") + 1 if "after" in columns else 0
-    for row, (_, cells, _) in zip(rows, records, strict=True):
-        # A number there may well be a count that is expected.
-        spilt = "".join(cells[beside : beside + 1]) if row.after and delimiter != "\t" else ""
-        if (
-            spilt in ids
-            and spilt not in (row.id, *re.split(r"\s*[,;]\s*", row.after))
-            and (cells[len(header) :] or not spilt.isdecimal())
-        ):
-            raise UserError(f"DependsOn spills over: '{spilt}' is in the next column", _QUOTE_IT, file, row.line)
+    header = max((_find_header(text, each) for each in ",;\t|"), key=lambda found: found.required_columns)
+    _check_header(header, file)
+    records = [each for each in _records(text, header.delimiter, file) if each.line > header.line and any(each.cells)]
+    if not records:
+        raise UserError("There is no step below the header", "Add a row for each step", file, header.line)
+    if len(records) > MAX_ROWS:
+        raise UserError(f"There are more than {MAX_ROWS:,} steps", "Split the scenario", file, header.line)
+    rows = [_row(record, header, file) for record in records]
+    _check_dependency_cells(rows, records, header, file)
     return rows
 
 
-def _spill(record: _Record, columns: list[str | None], delimiter: str) -> str | None:
+def _check_header(header: _Header, file: str) -> None:
+    columns = header.columns
+    for name in _REQUIRED:
+        if name not in columns:
+            fix = "The header needs Id, Surface and Intent"
+            raise UserError(f"There is no column {name.title()}", fix, file, header.line)
+    for name, key in zip(header.names, columns, strict=True):
+        if key and columns.count(key) > 1:
+            raise UserError(f"The column {name} is given twice", "Merge the two columns", file, header.line)
+
+
+def _row(record: _Record, header: _Header, file: str) -> Row:
+    width = max(number for number, name in enumerate(header.names, 1) if name)
+    if any(record.cells[width:]):
+        raise UserError("This row has more cells than the header", _QUOTE_IT, file, record.line)
+    fields = {}
+    ignored = []
+    for number, (name, key, cell) in enumerate(zip(header.names, header.columns, record.cells, strict=False), 1):
+        if key:
+            fields[key] = cell
+        elif cell:
+            ignored.append(name or f"number {number}")
+    for name in _REQUIRED:
+        if not fields.get(name):
+            raise UserError(f"This step has no {name.title()}", "Fill it in, or remove the row", file, record.line)
+    gap = _split_sentence(record, header) or _unread_requirement(ignored)
+    return Row(record.line, **fields, ignored=tuple(ignored), gap=gap)
+
+
+def _check_dependency_cells(rows: list[Row], records: list[_Record], header: _Header, file: str) -> None:
+    """Without quotes, the second id of "login,seed" lands in the column after DependsOn."""
+    if header.delimiter == "\t" or "after" not in header.columns:
+        return
+    ids = {row.id for row in rows}
+    next_column = header.columns.index("after") + 1
+    for row, record in zip(rows, records, strict=True):
+        if not row.after or next_column >= len(record.cells):
+            continue
+        cell = record.cells[next_column]
+        is_another_step = cell in ids and cell not in (row.id, *re.split(r"\s*[,;]\s*", row.after))
+        may_be_a_count = cell.isdecimal() and len(record.cells) <= len(header.names)
+        if is_another_step and not may_be_a_count:
+            raise UserError(f"DependsOn spills over: '{cell}' is in the next column", _QUOTE_IT, file, row.line)
+
+
+def _split_sentence(record: _Record, header: _Header) -> str | None:
     """An unquoted comma in a sentence pushes the rest of the row to the right, out of the columns that are graded."""
     cells = record.cells
-    is_padded = re.match(rf"[^{delimiter}]*[{delimiter}] ", record.source)  # then a space after a comma shows nothing
-    for at, key in enumerate(columns[: len(cells) - 1] if delimiter != "\t" else ()):
-        before, after = cells[at : at + 2]
+    columns = header.columns
+    delimiter = header.delimiter
+    if delimiter == "\t":
+        return None
+    # In a row with a space after every comma, such a space is no sign of a sentence.
+    is_padded = re.match(rf"[^{delimiter}]*[{delimiter}] ", record.source)
+    for at, key in enumerate(columns[: len(cells) - 1]):
+        before = cells[at]
+        after = cells[at + 1]
         later = zip(columns[at + 1 :], cells[at + 1 :], strict=False)
-        is_lost = any(cell and column in (None, "trace") for column, cell in later)
-        if key not in ("intent", "hint") or not (before and after and is_lost):
+        has_ungraded_text = any(cell and column in (None, "trace") for column, cell in later)
+        if key not in ("intent", "hint") or not (before and after and has_ungraded_text):
             continue
+        continues = bool(_CONTINUES_A_SENTENCE.match(after))
         if f"{before}{delimiter} {after}" in record.source:
-            is_one_sentence = not is_padded or bool(_GOES_ON.match(after))
+            is_one_sentence = continues or not is_padded
         elif f"{before}{delimiter}{after}" in record.source:
-            is_one_sentence = bool(
-                _GOES_ON.match(after) or re.search(r"\b\d{1,3},\d{3}\b", f"{before[-4:]}{delimiter}{after[:4]}")
-            )
+            splits_a_number = re.search(r"\b\d{1,3},\d{3}\b", f"{before[-4:]}{delimiter}{after[:4]}")
+            is_one_sentence = continues or bool(splits_a_number)
         else:
             continue  # one of them is in quotes
         if is_one_sentence or (key == "hint" and len(cells) > len(columns)):
             return (
                 f"'{shorten(after, 100)}' may be the rest of '{shorten(before, 100)}', or a cell of its own:"
-                " put the whole of each cell in quotes"
+                " put quotes around each cell"
             )
     return None
 
 
-def _unread(ignored: tuple[str, ...]) -> str | None:
-    name = next((name for name in ignored if _REQUIREMENT.search(squeezed(name))), None)
-    return name and f"the column '{name}' is not supported: move what it asks to ExpectedHint"
+def _unread_requirement(ignored: list[str]) -> str | None:
+    for name in ignored:
+        if _REQUIREMENT.search(normalized(name)):
+            return f"the column '{name}' is not supported: move its text to ExpectedHint"
+    return None
 
 
 def _column(name: str) -> str | None:
-    key = squeezed(name)
-    return "hint" if key.startswith("expect") else "trace" if "trace" in key and "csv" in key else _COLUMNS.get(key)
+    key = normalized(name)
+    if key.startswith("expect"):
+        return "hint"
+    if "trace" in key and "csv" in key:
+        return "trace"
+    return _COLUMNS.get(key)
 
 
-def _fit(cells: list[str]) -> int:
-    return len(set(_REQUIRED).intersection(map(_column, cells)))
-
-
-def _header(text: str, delimiter: str) -> tuple[str, int, list[str]]:
-    """The row that is most like one. A title may stand above it."""
-    best = (delimiter, 1, list[str]())
+def _find_header(text: str, delimiter: str) -> _Header:
+    """The first row with the most required columns. It need not be the first row, since a title may come before it."""
+    best = _Header(delimiter, 1, [])
     with suppress(UserError):
-        for line, cells, _ in _records(text, delimiter, "", strict=False):
-            if _fit(cells) > _fit(best[2]):
-                best = (delimiter, line, cells)
-            if _fit(cells) == len(_REQUIRED) or line > MAX_ROWS:
+        for record in _records(text, delimiter, "", strict=False):
+            candidate = _Header(delimiter, record.line, record.cells)
+            if candidate.required_columns > best.required_columns:
+                best = candidate
+            if candidate.required_columns == len(_REQUIRED) or record.line > MAX_ROWS:
                 break
     return best
 
 
 def _records(text: str, delimiter: str, file: str, *, strict: bool = True) -> Iterator[_Record]:
     lines = io.StringIO(text).readlines()
-    reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict), 1
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    line = 1
     try:
         for cells in reader:
             yield _Record(line, [cell.strip() for cell in cells], "".join(lines[line - 1 : reader.line_num]))
             line = reader.line_num + 1
     except csv.Error as error:
-        raise UserError(
-            f"Not valid CSV: {error}", 'Close each quote, and write one inside a cell as ""', file, line
-        ) from None
+        fix = 'Close every quote, and write a quote inside a cell as ""'
+        raise UserError(f"Not valid CSV: {error}", fix, file, line) from None

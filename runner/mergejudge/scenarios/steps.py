@@ -25,7 +25,7 @@ _OUTCOMES = {"pass": Outcome.PASS, "fail": Outcome.FAIL, "unknown": Outcome.GAP}
 
 
 def tails(logs: Mapping[str, str]) -> dict[str, str]:
-    """The cut is marked, so that the mask finds a secret that it went through."""
+    """The end of each log. The cut is marked with "…", so that a secret which is cut in two is still masked."""
     ends = {name: log if len(log) <= LOG_TAIL_CHARS else f"…{log[-LOG_TAIL_CHARS:]}" for name, log in logs.items()}
     return {name: end for name, end in ends.items() if end.strip()}
 
@@ -41,63 +41,74 @@ class StepRunner:
 
     async def results(self) -> AsyncIterator[CaseResult]:
         for case in self.cases:
-            if lacking := [id_ for id_ in case.after if id_ not in self.passed]:
-                yield case.blocked_by(lacking)
+            if not_passed := [id_ for id_ in case.after if id_ not in self.passed]:
+                yield case.blocked_by(not_passed)
             elif case.gap:
                 yield case.result(Outcome.GAP, case.gap)
             else:
                 self.services.progress.started(case.id)
-                yield await self._take(case, self.clients[case.surface])
+                yield await self._run_step(case, self.clients[case.surface])
 
-    async def _take(self, case: StepCase, client: Client) -> CaseResult:
-        seen, started, place = StepOutput(), time.monotonic(), f"{self.place}/steps/{slug(case.own_id)}"
-        grade, logs = None, {}
+    async def _run_step(self, case: StepCase, client: Client) -> CaseResult:
+        started = time.monotonic()
+        place = f"{self.place}/steps/{slug(case.own_id)}"
+        output = StepOutput()
+        grade = None
+        logs = {}
         try:
-            grade = await self._drive_and_judge(case, client, seen, place)
-            outcome, reason = _OUTCOMES[grade.outcome], grade.evidence
-            if outcome is Outcome.GAP:
-                reason = f"it was not shown to be carried out: {reason}"
-            crash = await self.driver.stack.find_crash()
-            if crash and (outcome is Outcome.FAIL or crash.outcome is Outcome.FAIL):
-                outcome, reason = crash.outcome, str(crash)
-            logs = tails(await self.driver.stack.logs()) if outcome is Outcome.FAIL else {}
+            grade = await self._drive_and_judge(case, client, output, place)
+            outcome, reason = await self._outcome(grade)
+            if outcome is Outcome.FAIL:
+                logs = tails(await self.driver.stack.logs())
         except NoResult as error:
-            outcome, reason = error.outcome, str(error)
+            outcome = error.outcome
+            reason = str(error)
         if outcome is Outcome.PASS:
-            self.passed[case.id] = seen
-        self.services.folder.write(f"{place}/observed.txt", "\n\n".join(map(str, seen.observations)))
-        for number, picture in enumerate(seen.pictures, 1):
+            self.passed[case.id] = output
+        self.services.folder.write(f"{place}/observed.txt", "\n\n".join(map(str, output.observations)))
+        for number, picture in enumerate(output.pictures, 1):
             self.services.folder.write(f"{place}/screenshot-{number}.png", picture)
         last = [
-            Observation(call=shorten(o.call, 400), returned=shorten(o.returned, 1000)) for o in seen.observations[-3:]
+            Observation(call=shorten(o.call, 400), returned=shorten(o.returned, 1000)) for o in output.observations[-3:]
         ]
-        result = StepResult(grade=grade, values=seen.values, observed=last, logs=logs, folder=place)
+        result = StepResult(grade=grade, values=output.values, observed=last, logs=logs, folder=place)
         duration = {"duration_ms": round((time.monotonic() - started) * 1000)}
         return case.result(outcome, reason, result).model_copy(update=duration)
 
-    async def _drive_and_judge(self, case: StepCase, client: Client, seen: StepOutput, place: str) -> Grade:
+    async def _outcome(self, grade: Grade) -> tuple[Outcome, str]:
+        """A service that has stopped explains a failure better than the judge can, and a crash fails any step."""
+        outcome = _OUTCOMES[grade.outcome]
+        crash = await self.driver.stack.find_crash()
+        if crash and Outcome.FAIL in (outcome, crash.outcome):
+            return crash.outcome, str(crash)
+        if outcome is Outcome.GAP:
+            return outcome, f"the judge could not tell whether the step was carried out: {grade.evidence}"
+        return outcome, grade.evidence
+
+    async def _drive_and_judge(self, case: StepCase, client: Client, output: StepOutput, place: str) -> Grade:
         before = with_prerequisites([case.id], self.cases)[:-1]
         chain = {each.id: self.passed[each.id] for each in before}
-        inner = {id_ for each in before for id_ in each.after}
+        indirect = {id_ for each in before for id_ in each.after}
+        direct = [id_ for id_ in chain if id_ not in indirect]
 
-        def value(found: re.Match[str]) -> str:
-            if (known := chain.get(join(case.scenario, found[1]), StepOutput()).values.get(found[2])) is None:
-                raise NoResult(f"no earlier step gave a value for {found[0]}")
-            return known
+        def value_of(reference: re.Match[str]) -> str:
+            step, name = reference.groups()
+            value = chain.get(join(case.scenario, step), StepOutput()).values.get(name)
+            if value is None:
+                raise NoResult(f"no earlier step gave a value for {reference[0]}")
+            return value
 
-        intent, hint, assertion = (
-            REFERENCE.sub(value, text) for text in (case.prompt, case.hint, case.assertions[0].text)
-        )
+        intent = REFERENCE.sub(value_of, case.prompt)
+        hint = REFERENCE.sub(value_of, case.hint)
+        assertion = REFERENCE.sub(value_of, case.assertions[0].text)
         used = (pair for each in self.cases for pair in REFERENCE.findall(each.assertions[0].text))
         wanted = list(dict.fromkeys(name for id_, name in used if id_ == case.own_id))
         earlier = {id_: each.summary for id_, each in list(chain.items())[-5:]}
-        await self.driver.run_step(
-            DriverTask(case.id, intent, hint, client, earlier, [id_ for id_ in chain if id_ not in inner], wanted), seen
-        )
-        if not seen.observations:
-            raise NoResult("the driver ran no tool, so nothing was seen")
+        await self.driver.run_step(DriverTask(case.id, intent, hint, client, earlier, direct, wanted), output)
+        if not output.observations:
+            raise NoResult("the driver called no tool, so there is nothing to judge")
         grading = await self.services.judge.decide(
-            StepInput(seen.observations, seen.pictures, earlier), [self.services.folder.mask(assertion)]
+            StepInput(output.observations, output.pictures, earlier), [self.services.folder.mask(assertion)]
         )
         self.services.folder.write(f"{place}/judge-replies.json", {"schema_version": 1, "replies": grading.replies})
         if grading.error:

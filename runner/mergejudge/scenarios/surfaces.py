@@ -1,4 +1,4 @@
-"""What a scenario's step can be carried out on."""
+"""The surfaces that a step can run on, such as an API or a database, and the other names that they go by."""
 
 import re
 import unicodedata
@@ -16,13 +16,13 @@ _ALIASES = {
     "android": "adb mobileandroid androidadb",
 }
 _NAMES = {alias: name for name, aliases in _ALIASES.items() for alias in aliases.split()}
-DRIVEN = _ALIASES.keys() - {"ios", "android"}
+BUILT_IN_SURFACES = _ALIASES.keys() - {"ios", "android"}
 
 
-def squeezed(written: str) -> str:
-    """As Forge compares headers and surfaces."""
+def normalized(written: str) -> str:
+    """Lower-case letters and digits only, which is how Forge compares headers and surfaces."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", written).lower())
 
 
 def surface_name(written: str) -> str:
-    return _NAMES.get(squeezed(written), squeezed(written))
+    return _NAMES.get(normalized(written), normalized(written))
