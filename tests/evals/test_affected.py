@@ -181,7 +181,9 @@ def test_a_script_with_no_ending_and_a_file_behind_a_link_count(repo, cli, setti
     assert list(json.loads(cli("list", repo.path, "--json", "--base", base).out)["affected"]) == ["greet"]
 
 
-@pytest.mark.parametrize(("glob", "message"), [("../lib/**", "cannot leave it"), ("lbi/**", "matches no file: lbi/**")])
+@pytest.mark.parametrize(
+    ("glob", "message"), [("../lib/**", "cannot contain '..'"), ("lbi/**", "matches no file: lbi/**")]
+)
 def test_a_dependency_that_can_match_nothing_is_named(repo, cli, glob, message):
     repo.skill(case("a"))
     repo.configure(f"[skills.greet]\ndepends_on = ['{glob}']")

@@ -1,36 +1,39 @@
-"""What an agent said and made."""
+"""The result of an agent's attempt at a task: its replies, its files and its tool calls."""
 
 from mergejudge.core.values import Value
 
 
 class Exchange(Value):
-    said: str  # by the agent
+    """An earlier turn of a conversation: what the agent said, and the user's answer."""
+
+    said: str
     answer: str
 
 
 class AgentOutput(Value):
-    """What an agent left behind. All of it is untrusted."""
+    """Everything in it comes from the agent, and is untrusted."""
 
     earlier: list[Exchange] = []
     reply: str = ""  # to the user's last message
     last_message: str = ""  # the end of the reply, after the last tool call
-    reasoning: str = ""  # kept for the reader, and not graded
+    reasoning: str = ""  # shown in reports, but not graded
     files: dict[str, bytes] = {}  # written or changed
     folders: frozenset[str] = frozenset()
     left_out: dict[str, str] = {}  # path -> why it was not collected
     deleted: list[str] = []
-    executable: frozenset[str] = frozenset()  # among the files
-    links: list[str] = []  # made or changed
+    executable: frozenset[str] = frozenset()  # which of the files are executable
+    links: list[str] = []  # symbolic links that were made or changed
     tool_calls: str = ""
     tools: frozenset[str] = frozenset()
-    loaded: frozenset[str] = frozenset()  # of the skills on offer
+    loaded: frozenset[str] = frozenset()  # the skills that the agent chose to load
     tokens: int = 0
     duration_ms: int = 0
     hit_turn_limit: bool = False
-    image: str | None = None  # the very one that its commands ran in
+    image: str | None = None  # the exact image that its commands ran in
 
     @property
     def said(self) -> str:
+        """The agent's side of the whole conversation."""
         return "\n\n".join([*(each.said for each in self.earlier), self.reply])
 
     @property

@@ -1,4 +1,4 @@
-"""mergejudge.toml: its shape, and errors that point at a line."""
+"""The schema of mergejudge.toml, and how the file is loaded. The tables' docstrings go into mergejudge.schema.json."""
 
 import difflib
 import re
@@ -15,7 +15,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from mergejudge.core.errors import UserError
 from mergejudge.core.nested import BadToml, parse_toml
 
-# Each hosted provider, and the maker whose API it serves.
+# Each hosted provider, and whose API it serves.
 APIS = {
     "anthropic": "anthropic",
     "openai": "openai",
@@ -50,7 +50,7 @@ def api_of(model: str) -> str | None:
 
 
 def providers_of(api: str) -> str:
-    """For a message."""
+    """Lists the prefixes of the providers that serve this API, for use in a message."""
     return " or ".join(f"{provider}:" for provider in APIS if APIS[provider] == api)
 
 
@@ -62,20 +62,20 @@ def _hosted_model(spec: str) -> str:
 
 def _not_blank(text: str) -> str:
     if not text.strip() or "\0" in text:
-        raise ValueError("it must not be blank or hold a NUL")
+        raise ValueError("it must not be blank or contain a NUL character")
     return text
 
 
 def _glob(text: str) -> str:
     covers([text], "")  # raises ValueError
     if ".." in text.split("/"):
-        raise ValueError("a pattern starts at the root, and cannot leave it")
+        raise ValueError("a pattern is relative to the repository root, and cannot contain '..'")
     return text
 
 
 def _inside(path: str) -> str:
     if path.startswith("/") or ".." in PurePosixPath(path).parts:
-        raise ValueError("the path must lie inside the repository")
+        raise ValueError("the path must be inside the repository")
     return PurePosixPath(path).as_posix()
 
 
@@ -90,9 +90,10 @@ class Table(BaseModel):
 
 
 class AgentConfig(Table):
-    """What attempts each case. A model is PROVIDER:NAME, as in anthropic:claude-sonnet-5-5; the timeout is in seconds.
+    """The agent that attempts each case.
 
-    tools are globs of the tools that it has beside the usual ones, such as an MCP server's.
+    model is PROVIDER:NAME, as in anthropic:claude-sonnet-5-5. timeout is in seconds. tools lists, as globs, the tools
+    that the agent has beyond the usual ones, such as those of an MCP server.
     """
 
     kind: AgentKind | None = None
@@ -113,7 +114,7 @@ class AgentConfig(Table):
 
 
 class JudgeConfig(Table):
-    """The models that grade the work. Several, or one repeated, are a panel."""
+    """The models that grade the agent's output. List several, or repeat one, to have a panel vote."""
 
     models: list[HostedModel] = Field(default=[], max_length=MAX_JUDGES)
     quorum: Literal["majority", "all"] = "majority"
@@ -121,9 +122,10 @@ class JudgeConfig(Table):
 
 
 class FixConfig(Table):
-    """Retries and patches. max_attempts counts those after the first; a patch may not touch the protect globs.
+    """Retries and patches.
 
-    agent = "command" has your own agent write the patches, if it can edit code.
+    max_attempts is the number of retries after the first attempt. A patch may not change a file that matches protect.
+    With agent = "command", your own agent writes the patches, so it must be able to edit code.
     """
 
     max_attempts: int = Field(default=3, ge=0, le=20)
@@ -133,7 +135,7 @@ class FixConfig(Table):
 
 
 class ChecksConfig(Table):
-    """Which outcome checks gate: those with one of the tags or under one of the paths, less the excluded."""
+    """Which outcome checks run: those with one of the tags or under one of the paths, unless they are excluded."""
 
     tags: list[Text] = []
     paths: list[Glob] = []
@@ -149,14 +151,17 @@ class ChecksConfig(Table):
 
 
 class DiscoveryConfig(Table):
-    """With include, only those files are searched for evals, under any name. exclude hides skills and checks too."""
+    """Where evals are looked for.
+
+    If include is set, only those files are searched, whatever their names. exclude also hides skills and checks.
+    """
 
     include: list[Glob] = []
     exclude: list[Glob] = []
 
 
 class SandboxConfig(Table):
-    """The agents' container. Set-up runs once, with a network and without the repository."""
+    """The container that agents run in. setup runs once, with network access and without the repository's files."""
 
     image: Text = "python:3.13"
     setup: Text | None = None
@@ -164,7 +169,11 @@ class SandboxConfig(Table):
 
 
 class SkillConfig(SandboxConfig):
-    """One skill's sandbox, the files outside it that bear on its cases, and the answer to its questions."""
+    """Settings for one skill. image, setup and network override [sandbox].
+
+    A change to a file in depends_on runs the skill's cases. evals names more eval files for it. auto_reply is the
+    answer that the agent gets when it asks a question.
+    """
 
     depends_on: list[Glob] = []
     evals: list[Glob] = []
@@ -172,7 +181,10 @@ class SkillConfig(SandboxConfig):
 
 
 class StackConfig(Table):
-    """What scenarios run against. image and setup are the drivers'; commands drive further surfaces."""
+    """The services that scenarios run against.
+
+    image and setup define the container from which the steps are driven. commands adds surfaces of your own.
+    """
 
     compose: Annotated[Text, AfterValidator(_inside)] | None = None
     timeout: Seconds = 120
@@ -182,7 +194,7 @@ class StackConfig(Table):
 
 
 class Backstop(Table):
-    """The repository's own tests. junit is a file or folder that the command writes."""
+    """A suite of the repository's own tests. junit is the JUnit XML file or folder that the command writes."""
 
     name: Text = "tests"
     image: Text | None = None
@@ -193,14 +205,18 @@ class Backstop(Table):
 
 
 class Waiver(Table):
-    """Cases, as globs of ids, that are not run and do not gate. Every report lists them."""
+    """Cases that are not run and do not affect the verdict, as globs of their ids. Every report lists them."""
 
     cases: list[Text] = Field(min_length=1)
     reason: Text
 
 
 class GateConfig(Table):
-    """A case passes if min_pass_rate of its trials do. Regression mode compares one that does not with the base."""
+    """When a case passes.
+
+    It passes if at least min_pass_rate of its trials do. In regression mode, a case that fails is compared with the
+    base branch.
+    """
 
     mode: Literal["strict", "regression"] = "strict"
     trials: int = Field(default=1, ge=1, le=MAX_TRIALS)
@@ -224,7 +240,7 @@ class Config(Table):
     @classmethod
     def _names_differ(cls, backstops: list[Backstop]) -> list[Backstop]:
         if len({backstop.name for backstop in backstops}) < len(backstops):
-            raise ValueError("each backstop needs a name of its own")
+            raise ValueError("each backstop needs a different name")
         return backstops
 
     def waiver_for(self, case_id: str) -> Waiver | None:
@@ -232,16 +248,15 @@ class Config(Table):
 
     def sandbox_for(self, skill: str) -> SandboxConfig:
         own = self.skills.get(skill, SkillConfig())
-        return self.sandbox.model_copy(
-            update=own.model_dump(exclude_unset=True, include=set(SandboxConfig.model_fields))
-        )
+        overrides = own.model_dump(exclude_unset=True, include=set(SandboxConfig.model_fields))
+        return self.sandbox.model_copy(update=overrides)
 
     def auto_reply_for(self, skill: str) -> str | None:
         return self.skills[skill].auto_reply if skill in self.skills else None
 
 
 def covers(globs: Sequence[str], path: str) -> bool:
-    """As .gitignore would."""
+    """Whether the globs match the path, by the rules of .gitignore."""
     return bool(globs) and _compiled(*globs).match_file(path)
 
 
@@ -255,7 +270,7 @@ def shares_a_tag(tags: Sequence[str], wanted: Sequence[str]) -> bool:
 
 
 def matches(id_: str, pattern: str) -> bool:
-    """A skill's name stands for all its cases."""
+    """Whether a case's id matches a glob. A skill's name matches all its cases."""
     return id_ == pattern or fnmatchcase(id_, pattern) or fnmatchcase(id_, f"{pattern}/*")
 
 
@@ -266,7 +281,7 @@ def load_config(root: Path) -> Config:
     except BadToml as error:
         raise UserError(str(error), error.fix, FILE_NAME, error.line) from None
     except ValidationError as error:
-        # A misspelt key also makes the real one missing: the misspelling is the cause.
+        # A misspelt key also causes a "missing key" error, so report the misspelling first.
         first = min(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
         cause, fix = _explain(first["type"], first["loc"], first["msg"])
         raise UserError(cause, fix, FILE_NAME, _line_of(first["loc"], text)) from None
@@ -290,6 +305,7 @@ def _read(root: Path) -> str:
 
 
 def _explain(kind: str, location: Sequence[str | int], message: str) -> tuple[str, str]:
+    """Turns one of pydantic's errors into a cause and a fix."""
     key = ".".join(part for part in location if isinstance(part, str))
     if kind == "extra_forbidden":
         known = _keys_at(location[:-1])
@@ -304,21 +320,26 @@ def _explain(kind: str, location: Sequence[str | int], message: str) -> tuple[st
 
 def _keys_at(location: Sequence[str | int]) -> list[str]:
     table: Any = Config
-    if location:  # tables nest one deep, alone or in a list or dict
+    if location:  # a table is one level down, either by itself or in a list or a dict
         annotation = Config.model_fields[str(location[0])].annotation
         table = (get_args(annotation) or (annotation,))[-1]
     return list(table.model_fields)
 
 
 def _line_of(location: Sequence[str | int], text: str) -> int | None:
-    """tomllib keeps no positions, so follow the key's path down the file."""
-    lines, at, found = text.split("\n"), 0, None
+    """tomllib keeps no positions, so this looks for each part of the key's path in turn, going down the file."""
+    lines = text.split("\n")
+    start = 0
+    found = None
     for part, following in zip(location, [*location[1:], None], strict=True):
-        if isinstance(part, str):
-            key = re.compile(rf"""(^|[\[.{{,])\s*["']?{re.escape(part)}["']?\s*[\].=]""")
-            hits = [n for n in range(at, len(lines)) if key.search(lines[n].partition("#")[0])]
-            is_table_list = hits and lines[hits[0]].lstrip().startswith("[[") and isinstance(following, int)
-            if hits:
-                at = hits[min(following, len(hits) - 1) if is_table_list and isinstance(following, int) else 0]
-                found = at + 1
+        if not isinstance(part, str):
+            continue
+        key = re.compile(rf"""(^|[\[.{{,])\s*["']?{re.escape(part)}["']?\s*[\].=]""")
+        hits = [index for index in range(start, len(lines)) if key.search(lines[index].partition("#")[0])]
+        if not hits:
+            continue
+        start = hits[0]
+        if isinstance(following, int) and lines[start].lstrip().startswith("[["):
+            start = hits[min(following, len(hits) - 1)]
+        found = start + 1
     return found

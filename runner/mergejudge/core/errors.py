@@ -1,4 +1,4 @@
-"""What can go wrong: a user's mistake, or no result."""
+"""The two kinds of error: a mistake that the user must fix, and a step that gave no result."""
 
 import errno
 
@@ -6,7 +6,7 @@ from pydantic import Field
 
 from mergejudge.core.values import Outcome, Value
 
-_SYSTEM_FAULTS: dict[tuple[int, ...], tuple[str, str]] = {
+_SYSTEM_ERRORS: dict[tuple[int, ...], tuple[str, str]] = {
     (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EROFS): ("A file could not be read or written", "check the disk"),
     (errno.EACCES, errno.EPERM): ("Access to a file was denied", "check its owner and permissions"),
     (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN): (
@@ -17,12 +17,12 @@ _SYSTEM_FAULTS: dict[tuple[int, ...], tuple[str, str]] = {
 
 
 class Problem(Value):
-    """A user's mistake: where, what, and the mend."""
+    """A user's mistake: where it is, what is wrong, and how to fix it."""
 
     file: str | None = None
     line: int | None = None
     cause: str
-    fix: str = Field(alias="mend")  # as run folders store it
+    fix: str = Field(alias="mend")  # the field's name in run folders
 
     @property
     def message(self) -> str:
@@ -30,7 +30,7 @@ class Problem(Value):
 
     @property
     def clause(self) -> str:
-        """The cause, to stand inside a sentence."""
+        """The cause, for use in the middle of a sentence."""
         return self.cause[0].lower() + self.cause[1:]
 
     def __str__(self) -> str:
@@ -45,17 +45,17 @@ class UserError(Exception):
 
 
 def system_error(error: BaseException) -> Problem | None:
-    """None unless the machine is at fault. Any other OSError is a bug of ours."""
+    """Describes an error that the machine caused. Returns None for any other error, which is a bug in mergejudge."""
     if isinstance(error, BaseExceptionGroup):
         return next(filter(None, map(system_error, error.exceptions)), None)
-    for numbers, (cause, fix) in _SYSTEM_FAULTS.items():
+    for numbers, (cause, fix) in _SYSTEM_ERRORS.items():
         if isinstance(error, OSError) and error.errno in numbers:
-            return Problem(cause=f"{cause} ({error})", fix=f"This is no fault of the change: {fix}, then run again")
+            return Problem(cause=f"{cause} ({error})", fix=f"The change did not cause this: {fix}, then run again")
     return None
 
 
 class NoResult(Exception):
-    """Something gave no result, through no proven fault of the work. Never a pass, never a failure."""
+    """A step gave no result, and nothing shows that the change is to blame. It is neither a pass nor a failure."""
 
     outcome = Outcome.GAP
 
@@ -65,10 +65,10 @@ class NoResult(Exception):
 
 
 class Blocked(NoResult):
-    """A key, model, engine, image or tool was not to be had."""
+    """A key, model, engine, image or tool was not available."""
 
     outcome = Outcome.BLOCKED
 
 
 class Unexplained(Blocked):
-    """The repository's own code did not run. Only the base can tell whether the change or the machine is at fault."""
+    """The repository's own code did not run. A run on the base branch can show whether the change is the cause."""

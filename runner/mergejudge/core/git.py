@@ -1,4 +1,4 @@
-"""The git program, for checkouts that may belong to another user."""
+"""Runs git without hooks or prompts, also in a checkout that belongs to another user."""
 
 import os
 import re
@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 TIMEOUT = 600
-# For a repository of our own making: no filter, hook or credential helper of the machine's.
+# For repositories that we create: ignores the machine's filters, hooks and credential helpers.
 NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-# A hook's other GIT_ variables name the caller's repository and index, and would send our commands there.
+# Other GIT_ variables are dropped. Inside a git hook, they would point our commands at the caller's repository.
 _INHERITED = re.compile(r"(?!GIT_)|GIT_(SSL_|SSH|ASKPASS|EXEC_PATH|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|ALTERNATE_OBJECT_)")
 _SETTINGS = ("safe.directory=*", "core.fsmonitor=false", f"core.hooksPath={os.devnull}", "maintenance.auto=false")
 
@@ -18,11 +18,11 @@ class GitError(Exception):
     pass
 
 
-def git(folder: Path, *args: str, env: Mapping[str, str] | None = None, worst_code: int = 0) -> str:
-    return os.fsdecode(git_bytes(folder, *args, env=env, worst_code=worst_code)).removesuffix("\n")
+def git(folder: Path, *args: str, env: Mapping[str, str] | None = None, max_exit_code: int = 0) -> str:
+    return os.fsdecode(git_bytes(folder, *args, env=env, max_exit_code=max_exit_code)).removesuffix("\n")
 
 
-def git_bytes(folder: Path, *args: str, env: Mapping[str, str] | None = None, worst_code: int = 0) -> bytes:
+def git_bytes(folder: Path, *args: str, env: Mapping[str, str] | None = None, max_exit_code: int = 0) -> bytes:
     command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), "-C", str(folder), *args]
     inherited = {name: value for name, value in os.environ.items() if _INHERITED.match(name)}
     env = {**inherited, "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
@@ -30,13 +30,13 @@ def git_bytes(folder: Path, *args: str, env: Mapping[str, str] | None = None, wo
         done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, env=env, timeout=TIMEOUT)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise GitError(str(error)) from None
-    if not 0 <= done.returncode <= worst_code:
+    if not 0 <= done.returncode <= max_exit_code:
         raise GitError(done.stderr.decode(errors="replace").strip())
     return done.stdout
 
 
 def ask_git(folder: Path, *args: str) -> str | None:
-    """None where git has no answer, or is not installed."""
+    """Returns None if the command fails or git is not installed."""
     try:
         return git(folder, *args)
     except GitError:
@@ -48,7 +48,7 @@ def commit_of(folder: Path, ref: str = "HEAD") -> str | None:
 
 
 def parents_of(folder: Path, commit: str = "HEAD") -> list[str]:
-    """Read from the commit itself: in a shallow clone git denies that it has any."""
+    """Reads the commit object, because other commands show no parents at the edge of a shallow clone."""
     header = (ask_git(folder, "cat-file", "commit", commit) or "").partition("\n\n")[0]
     return [line.removeprefix("parent ") for line in header.split("\n") if line.startswith("parent ")]
 

@@ -1,4 +1,4 @@
-"""Parsed data whose shape nobody has promised."""
+"""Helpers for parsed data that may have any shape, and a safe way to parse TOML."""
 
 import re
 import tomllib
@@ -17,11 +17,12 @@ _LONG_KEY = re.compile(rf"(?:\.[ \t]*+[\w-]++[ \t]*+){{{MAX_KEY_PARTS}}}")
 class BadToml(ValueError):
     def __init__(self, cause: str, fix: str, line: int | None = None) -> None:
         super().__init__(cause)
-        self.fix, self.line = fix, line
+        self.fix = fix
+        self.line = line
 
 
 def parse_toml(text: str) -> dict[str, Any]:
-    """For any TOML that we did not write. Raises BadToml."""
+    """Parses untrusted TOML. Raises BadToml."""
     bare = _TOML_STRING_OR_COMMENT.sub(lambda found: "x" + "\n" * found[0].count("\n"), text)
     if long_key := _LONG_KEY.search(bare):
         line = bare.count("\n", 0, long_key.start()) + 1
@@ -32,17 +33,20 @@ def parse_toml(text: str) -> dict[str, Any]:
         raise BadToml("Nested too deeply", "Flatten it") from None
     except ValueError as error:
         cause, _, place = str(error).partition(" (at ")
-        line = int(found[1]) if (found := re.match(r"line (\d+)", place)) else len(text.splitlines())
-        raise BadToml(f"Not valid TOML: {cause}", "Mend the syntax on this line", line) from None
+        found = re.match(r"line (\d+)", place)
+        line = int(found[1]) if found else len(text.splitlines())
+        raise BadToml(f"Not valid TOML: {cause}", "Fix the syntax on this line", line) from None
 
 
 def at(value: Any, *keys: str) -> Any:
-    """None where the path ends early."""
+    """Follows the keys into nested dicts. Returns None if one is missing."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
 def items(value: Any) -> list[Any]:
-    """Those of a list, or the values of an object."""
-    return list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
+    """Returns the items of a list or the values of a dict. Anything else has none."""
+    if isinstance(value, dict):
+        return list(value.values())
+    return value if isinstance(value, list) else []

@@ -8,10 +8,10 @@ from pathlib import Path
 
 @contextmanager
 def scratch_folder(purpose: str) -> Iterator[Path]:
-    """One that cannot be removed is left, since that is no reason to lose a result."""
+    """If the folder cannot be removed, it is left behind, so that the run still has its result."""
     folder = tempfile.TemporaryDirectory(prefix=f"mergejudge-{purpose}-", ignore_cleanup_errors=True)
     try:
         yield Path(folder.name)
     finally:
-        with suppress(RecursionError):  # Python tries without end to remove a folder that it may not open
+        with suppress(RecursionError):  # Python recurses endlessly on a folder that it has no permission to open
             folder.cleanup()

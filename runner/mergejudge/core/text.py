@@ -1,4 +1,4 @@
-"""Small helpers for text that we did not write."""
+"""Helpers for cleaning, shortening and comparing untrusted text."""
 
 import hashlib
 import json
@@ -10,7 +10,7 @@ _COLOURS = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\
 _LINE_ENDS = re.compile(r"\r\n?|[\v\f\x85\u2028\u2029]")
 _ZERO_WIDTH = re.compile(r"[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 
-# What typesetting makes of the characters on a keyboard.
+# Keyboard characters, and the typographic ones that look like them.
 LOOK_ALIKES = {
     "'": "\u2018\u2019\u201a\u02bc",
     '"': "\u201c\u201d\u201e",
@@ -27,7 +27,7 @@ _SIGNATURES = {
 
 
 def encodable(text: str) -> str:
-    """JSON escapes and file names can hold lone surrogates, which no UTF-8 writer accepts."""
+    """Replaces lone surrogates. JSON escapes and file names can contain them, but UTF-8 cannot."""
     return text.encode(errors="replace").decode()
 
 
@@ -37,7 +37,7 @@ def as_text(content: bytes) -> str | None:
 
 
 def media_type(content: bytes) -> str | None:
-    """That of a picture or a PDF."""
+    """Recognises an image or a PDF by its first bytes. Returns None for anything else."""
     if content[:4] + content[8:12] == b"RIFFWEBP":
         return "image/webp"
     return next((kind for signature, kind in _SIGNATURES.items() if content.startswith(signature)), None)
@@ -52,7 +52,7 @@ def without_colours(text: str) -> str:
 
 
 def readable(text: str) -> str:
-    """As a person sees it: with one kind of line ending, one Unicode form, and nothing invisible."""
+    """Returns the text as a person sees it: one kind of line ending, one Unicode form, and nothing invisible."""
     lines = _LINE_ENDS.sub("\n", without_colours(text))
     return unicodedata.normalize("NFC", _ZERO_WIDTH.sub("", printable(lines)))
 
@@ -66,12 +66,12 @@ def shorten(text: str, limit: int) -> str:
 
 
 def code_fence(text: str) -> str:
-    """Longer than any run of backticks in the text, so that the text cannot close it."""
+    """Returns a fence that is longer than any run of backticks in the text, so that the text cannot close it."""
     return "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
 
 
 def plain_key(written: str) -> str:
-    """In lower case, with underscores for spaces and hyphens."""
+    """Returns the key in lower case, with underscores for spaces and hyphens."""
     return re.sub(r"[ -]", "_", written.strip().lower())
 
 
@@ -80,10 +80,11 @@ def count(number: int, noun: str) -> str:
 
 
 def some(names: list[str], most: int = 3) -> str:
+    """Lists the first few names, as in "a, b, c and 2 more"."""
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
 
 
 def fingerprint(value: object) -> str:
-    """128 bits of a JSON value: too many to find a second value that has the same."""
+    """Hashes a JSON value. With 128 bits, nobody can find a second value that matches a given hash."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]

@@ -1,4 +1,4 @@
-"""Blocking calls, from asyncio."""
+"""Runs a blocking call without blocking the event loop."""
 
 import asyncio
 import threading

@@ -1,4 +1,4 @@
-"""The base of all values, and the words that verdicts and flags use."""
+"""The base class of immutable values, and the enums that verdicts and flags share."""
 
 from enum import StrEnum
 from typing import Literal
@@ -45,7 +45,7 @@ class Label(StrEnum):
 
 
 class Healed(StrEnum):
-    """What a case that passed only after a critique counts as."""
+    """The colour for a case that passed only after a retry."""
 
     YELLOW = "yellow"
     GREEN = "green"
@@ -53,7 +53,7 @@ class Healed(StrEnum):
 
 
 class FromPull(StrEnum):
-    """What checks that are derived from a pull request's description may do."""
+    """Whether checks are derived from a pull request's description, and whether they affect the verdict."""
 
     OFF = "off"
     ADVISE = "advise"
@@ -76,5 +76,7 @@ JobResult = Literal["success", "failure", "cancelled", "skipped", "elsewhere"]
 
 
 class Place(Value):
+    """A line in a file of the repository."""
+
     file: str
     line: int

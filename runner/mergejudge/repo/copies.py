@@ -1,4 +1,4 @@
-"""Private copies of a repository's files, so that a run sees one state of them. The user's repository is only read."""
+"""Copies a repository's files, so that they cannot change during a run. The user's repository is never written to."""
 
 import os
 import re
@@ -18,11 +18,11 @@ from mergejudge.repo.tree import Tree
 
 @dataclass
 class Checkout:
-    """What was written for a commit, by paths from the repository's top."""
+    """The files that were checked out for a commit. Paths are relative to the repository's top folder."""
 
     files: list[str] = field(default_factory=list)
-    filtered: list[str] = field(default_factory=list)  # as git stores them: an LFS pointer, say
-    missing_submodules: dict[str, str] = field(default_factory=dict)  # each with the commit that is not at hand
+    filtered: list[str] = field(default_factory=list)  # written as git stores them, such as LFS pointers
+    missing_submodules: dict[str, str] = field(default_factory=dict)  # path -> commit
 
     def missing_under(self, prefix: str) -> dict[str, str]:
         found = self.missing_submodules.items()
@@ -32,26 +32,21 @@ class Checkout:
 def take_snapshot(
     folder: Path, scratch: Path, *, is_job: bool = False, check_dir: str | None = None, secret: Collection[Path] = ()
 ) -> Tree:
-    """In a job it holds only the commit, since earlier steps leave credentials in the workspace.
+    """Copies the folder into `scratch`.
 
-    Elsewhere it leaves out the `secret` files.
+    In a CI job it copies only what is committed, since earlier steps may leave credentials in the workspace.
+    Elsewhere it copies the working tree without the `secret` files.
     """
     source = folder.resolve()
     commit = commit_of(source) if is_job and is_in_repository(source) else None
     snapshot = _of_commit(source, commit, scratch) if commit else _of_folder(source, scratch, secret)
-    # A folder of checks that is named is read even if git ignores it.
-    if check_dir is not None and (named := Tree(source, ()).real(check_dir)) is not None:
-        copy = Tree(snapshot.root, ())
-        for place, _, names in os.walk(source / named):
-            for name in names:
-                path = Path(place, name).relative_to(source).as_posix()
-                if not os.path.lexists(snapshot.root / path) and copy.real(path) == path:
-                    copy_file(source, snapshot.root, path)
+    if check_dir is not None:  # a folder of checks that the user names is read even if git ignores it
+        _add_ignored_files(source, snapshot, check_dir)
     return snapshot
 
 
 def check_out(top: Path, commit: str, into: Path) -> Checkout:
-    """Through an index of its own, and with no filter or hook. Raises GitError."""
+    """Writes a commit's files into a folder, using a temporary index and no filters or hooks. Raises GitError."""
     into.mkdir(parents=True, exist_ok=True)
     options = [*without_filters(top), "-c", "core.splitIndex=false", f"--work-tree={into}"]
     with scratch_folder("index") as scratch:
@@ -62,7 +57,8 @@ def check_out(top: Path, commit: str, into: Path) -> Checkout:
     found = Checkout(filtered=[path for path in filtered.split("\0") if (into / path).is_file()])
     for mode, id_, path in re.findall(r"(\d+) (\w+) 0\t([^\0]*)", entries):
         if mode != SUBMODULE_MODE:
-            found.files += [path] if os.path.lexists(into / path) else []  # a sparse checkout leaves some out
+            if os.path.lexists(into / path):  # a sparse checkout leaves some files out
+                found.files.append(path)
         elif (top / path / ".git").exists():
             _add_submodule(found, top, path, id_, into)
         elif (into / path).is_dir():  # it is not checked out, or was removed or moved since
@@ -71,25 +67,44 @@ def check_out(top: Path, commit: str, into: Path) -> Checkout:
 
 
 def without_filters(top: Path) -> list[str]:
-    """Options for git. A filter's program may be missing here, or may download what it needs."""
+    """Returns git options that switch filters off. A filter's program may be missing here, or may use the network."""
     keys = (ask_git(top, "config", "--name-only", "--get-regexp", r"^filter\.") or "").splitlines()
-    return [word for key in keys for word in ("-c", f"{key}={'false' * key.endswith('.required')}")]
+    options = []
+    for key in keys:
+        options += ["-c", f"{key}=false" if key.endswith(".required") else f"{key}="]
+    return options
 
 
 def copy_file(source: Path, target: Path, path: str) -> None:
-    old, new = source / path, target / path
+    old = source / path
+    new = target / path
     new.parent.mkdir(parents=True, exist_ok=True)
     new.unlink(missing_ok=True)
     if not old.is_symlink():
         shutil.copy2(old, new)
-    elif (link := old.readlink()).is_relative_to(source):  # it must lead into the copy
+        return
+    link = old.readlink()
+    if link.is_relative_to(source):  # an absolute link must point into the copy, not back at the source
         new.symlink_to(os.path.relpath(link, old.parent))
     else:
         new.symlink_to(link)
 
 
+def _add_ignored_files(source: Path, snapshot: Tree, folder: str) -> None:
+    real = Tree(source, ()).real(folder)
+    if real is None:
+        return
+    copy = Tree(snapshot.root, ())
+    for place, _, names in os.walk(source / real):
+        for name in names:
+            path = Path(place, name).relative_to(source).as_posix()
+            if not os.path.lexists(snapshot.root / path) and copy.real(path) == path:
+                copy_file(source, snapshot.root, path)
+
+
 def _of_folder(source: Path, scratch: Path, secret: Collection[Path]) -> Tree:
-    live, root = Tree(source), scratch.resolve() / source.name
+    live = Tree(source)
+    root = scratch.resolve() / source.name
     root.mkdir(exist_ok=True)
     copied = []
     for path in live.files:
@@ -106,10 +121,11 @@ def _of_folder(source: Path, scratch: Path, secret: Collection[Path]) -> Tree:
 
 
 def _undo_private_edits(source: Path, root: Path) -> None:
-    """An edit that git was told to overlook is no part of the change, and often holds a secret."""
+    """Reverts edits hidden by skip-worktree or assume-unchanged. They are not in the change, and may hold secrets."""
     listing = ask_git(source, "ls-files", "--stage", "-v", "-z") or ""
     for id_, path in re.findall(r"(?:^|\0)[Sa-z] 100\d+ (\w+) 0\t([^\0]*)", listing):
-        if (file := root / path).is_file() and file.resolve() == file:
+        file = root / path
+        if file.is_file() and file.resolve() == file:
             file.unlink()
             file.write_bytes(git_bytes(source, "cat-file", "blob", id_))
             file.chmod(0o755 if os.access(source / path, os.X_OK) else 0o644)

@@ -1,4 +1,4 @@
-"""What differs between two trees, as git writes it."""
+"""Compares two trees: which files differ, and the patch between them in git's format."""
 
 import filecmp
 import os
@@ -30,8 +30,9 @@ class Diff:
 
     @classmethod
     def between(cls, base: Tree, head: Tree, hidden: set[str]) -> Self:
-        old, new = set(base.files), set(head.files)
-        changed = old ^ new | {path for path in old & new if not _is_same(base.root / path, head.root / path)}
+        old = set(base.files)
+        new = set(head.files)
+        changed = (old ^ new) | {path for path in old & new if not _is_same(base.root / path, head.root / path)}
         paths = changed - hidden
         patch = patch_of(contents(base, paths), contents(head, paths), "--find-renames")
         return cls(sorted(paths), patch.decode(errors="replace"))
@@ -46,22 +47,13 @@ def patch_of(before: Mapping[str, Content], after: Mapping[str, Content], *optio
         for side, files in (("a", before), ("b", after)):
             Path(scratch, side).mkdir()
             for path, content in files.items():
-                (file := Path(scratch, side, path)).parent.mkdir(parents=True, exist_ok=True)
+                file = Path(scratch, side, path)
+                file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(content.data)
                 file.chmod(content.mode)
         env = {**NO_CONFIG, "GIT_CEILING_DIRECTORIES": str(scratch.parent)}
-        command = [
-            "-c",
-            "core.quotePath=false",
-            "diff",
-            "--no-index",
-            "--no-prefix",
-            "--output=patch",
-            *options,
-            "a",
-            "b",
-        ]
-        git(scratch, *command, env=env, worst_code=1)
+        diff = ["diff", "--no-index", "--no-prefix", "--output=patch", *options, "a", "b"]
+        git(scratch, "-c", "core.quotePath=false", *diff, env=env, max_exit_code=1)
         return Path(scratch, "patch").read_bytes()
 
 

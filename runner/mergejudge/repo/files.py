@@ -1,4 +1,4 @@
-"""Which files of a folder the gate may read: never ignored ones, and never its own earlier results."""
+"""Lists the files of a folder that mergejudge may read. Ignored files and its own earlier results are left out."""
 
 import os
 import posixpath
@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
@@ -20,15 +21,18 @@ _OUR_LOG = b'{"schema_version": 1, "stepId": '
 _NEVER_SOURCE = frozenset({".git", "node_modules", ".venv", "venv", ".tox", "__pycache__"})
 
 
-def list_files(root: Path) -> tuple[list[str], list[str], dict[str, str]]:
-    """The files that git tracks, those that it would add, and the submodules that are not checked out.
+class FileList(NamedTuple):
+    tracked: list[str]
+    untracked: list[str]  # but not ignored
+    missing_submodules: dict[str, str]  # those that are not checked out: path -> commit
 
-    Outside a repository, all files are of the second kind.
-    """
+
+def list_files(root: Path) -> FileList:
+    """Outside a git repository, every file counts as untracked."""
     if is_in_repository(root):
-        tracked, others, missing = _from_git(root)
+        found = _from_git(root)
     else:
-        tracked, others, missing = [], list(_walk(root, "", [("", _rules_from_above(root))])), {}
+        found = FileList([], list(_walk(root, "", [("", _rules_from_above(root))])), {})
 
     @cache
     def is_behind_a_link(folder: str) -> bool:
@@ -38,34 +42,35 @@ def list_files(root: Path) -> tuple[list[str], list[str], dict[str, str]]:
     def is_our_output(folder: str) -> bool:
         return bool(folder) and (is_run_folder(root / folder) or is_our_output(posixpath.dirname(folder)))
 
-    return (
-        [name for name in tracked if not is_behind_a_link(posixpath.dirname(name))],
-        [name for name in others if not is_our_output(posixpath.dirname(name))],
-        missing,
+    return FileList(
+        [name for name in found.tracked if not is_behind_a_link(posixpath.dirname(name))],
+        [name for name in found.untracked if not is_our_output(posixpath.dirname(name))],
+        found.missing_submodules,
     )
 
 
 def is_in_repository(root: Path) -> bool:
-    """False for a folder that the repository around it ignores. Raises UserError where git cannot open it."""
+    """False for a folder that the repository around it ignores. Raises UserError if git cannot open the repository."""
     try:
         git(root, "rev-parse", "--show-toplevel")
     except GitError as error:
-        if top := next((folder for folder in (root, *root.parents) if os.path.lexists(folder / ".git")), None):
-            fix = "Without git we cannot tell which files are private, so repair the repository or install git"
+        top = next((folder for folder in (root, *root.parents) if os.path.lexists(folder / ".git")), None)
+        if top:
+            fix = "Repair the repository or install git, which is needed to tell which files are private"
             raise UserError(f"git cannot open the repository in {top} ({error})", fix) from None
         return False
     return (root / ".git").exists() or ask_git(root, "check-ignore", "--quiet", str(root)) is None
 
 
 def is_run_folder(folder: Path) -> bool:
-    """By how its files start, since Forge's have the same names. A run that was killed has only its log."""
+    """Looks inside the files, because Forge writes files with the same names. A run that was killed has only a log."""
     if (folder / RUN_MANIFEST).is_file():
         return b'"kind": "mergejudge"' in _start_of(folder / RUN_MANIFEST)
     return (folder / RUN_LOG).is_file() and _OUR_LOG.startswith(_start_of(folder / RUN_LOG)[: len(_OUR_LOG)])
 
 
 def ignore_rules(lines: Iterable[str]) -> GitIgnoreSpec:
-    """Like git, it passes over a line that is no valid pattern."""
+    """Skips invalid patterns, as git does."""
     patterns: list[GitIgnoreSpecPattern] = []
     for line in lines:
         with suppress(ValueError):
@@ -78,32 +83,33 @@ def _start_of(file: Path) -> bytes:
         return stream.read(200)
 
 
-def _from_git(root: Path) -> tuple[list[str], list[str], dict[str, str]]:
-    tracked: list[str] = []
-    others: list[str] = []
-    missing: dict[str, str] = {}
+def _from_git(root: Path) -> FileList:
     try:
         listing = git(root, "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard")
     except GitError as error:
         raise UserError(f"git cannot list the files in {root} ({error})", "Repair the repository") from None
+    found = FileList([], [], {})
     for entry in filter(None, listing.split("\0")):
-        name, is_untracked = entry[2:].rstrip("/"), entry[0] == "?"
+        is_tracked = entry[0] != "?"
+        name = entry[2:].rstrip("/")
         path = root / name
         if path.is_symlink() or path.is_file():
-            (others if is_untracked else tracked).append(name)
-        elif not is_untracked and (path / ".git").exists():  # a submodule, and no other clone or work tree
-            inner_tracked, inner_others, inner_missing = _from_git(path)
-            tracked += [f"{name}/{inner}" for inner in inner_tracked]
-            others += [f"{name}/{inner}" for inner in inner_others]
-            missing |= {f"{name}/{inner}": commit for inner, commit in inner_missing.items()}
-        elif not is_untracked and path.is_dir():
-            about = (ask_git(root, "ls-files", "--stage", "--", f":(literal){name}") or "").split()
-            missing |= {name: about[1]} if about[:1] == [SUBMODULE_MODE] else {}
-    return tracked, others, missing
+            (found.tracked if is_tracked else found.untracked).append(name)
+        elif is_tracked and (path / ".git").exists():  # a submodule; another clone or work tree would be untracked
+            inner = _from_git(path)
+            found.tracked.extend(f"{name}/{each}" for each in inner.tracked)
+            found.untracked.extend(f"{name}/{each}" for each in inner.untracked)
+            for each, commit in inner.missing_submodules.items():
+                found.missing_submodules[f"{name}/{each}"] = commit
+        elif is_tracked and path.is_dir():
+            fields = (ask_git(root, "ls-files", "--stage", "--", f":(literal){name}") or "").split()
+            if fields[:1] == [SUBMODULE_MODE]:
+                found.missing_submodules[name] = fields[1]
+    return found
 
 
 def _rules_from_above(root: Path) -> GitIgnoreSpec:
-    """Of the folders above the root, the patterns that hold at any depth. Not those that ignore the root itself."""
+    """The parent folders' ignore patterns that apply at any depth, except those that would ignore the root itself."""
     lines: list[str] = []
     for folder in root.parents:
         inner = f"{root.relative_to(folder)}/"
@@ -128,11 +134,19 @@ def _walk(root: Path, folder: str, rules: list[tuple[str, GitIgnoreSpec]]) -> It
         rules = [(folder, ignore_rules(lines)), *rules]
     for path in place.iterdir():
         is_folder = path.is_dir() and not path.is_symlink()
-        name = folder + path.name + "/" * is_folder
-        answers = (spec.check_file(name.removeprefix(home)).include for home, spec in rules)
-        if path.name in _NEVER_SOURCE or next((each for each in answers if each is not None), False):
+        name = f"{folder}{path.name}/" if is_folder else folder + path.name
+        if path.name in _NEVER_SOURCE or _is_ignored(name, rules):
             continue
         if is_folder:
             yield from _walk(root, name, rules)
         elif path.is_symlink() or path.is_file():
             yield name
+
+
+def _is_ignored(name: str, rules: list[tuple[str, GitIgnoreSpec]]) -> bool:
+    """The nearest .gitignore with a matching pattern decides."""
+    for folder, spec in rules:
+        is_ignored = spec.check_file(name.removeprefix(folder)).include
+        if is_ignored is not None:
+            return is_ignored
+    return False

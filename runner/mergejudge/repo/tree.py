@@ -1,4 +1,4 @@
-"""The repository's files. Every path that a user names is resolved here, and stays inside."""
+"""A repository's files. Every path that a user names is resolved here, so that none can lead outside."""
 
 import hashlib
 import os
@@ -20,7 +20,7 @@ MAX_LINKED_FILES = 200_000
 
 
 class Tree:
-    """What git tracks or would add: ignored files, a .env among them, reach no sandbox."""
+    """The files that git tracks or would add. Ignored files, such as a private .env, never reach a sandbox."""
 
     def __init__(
         self,
@@ -32,7 +32,7 @@ class Tree:
         untracked: Iterable[str] = (),
         missing_submodules: Mapping[str, str] | None = None,
     ) -> None:
-        """`source` is the user's own folder, where `root` is a copy taken at `commit`. Questions to git go there."""
+        """If `root` is a copy, `source` is the user's own folder, where git runs, and `commit` is what was copied."""
         self.root = root.resolve()
         self.source = source or self.root
         self.commit = commit
@@ -42,12 +42,13 @@ class Tree:
         self._files = set(files)
         self.files = sorted(self._files)
         self.untracked = frozenset(untracked)
-        self.missing_submodules = dict(missing_submodules or {})  # not checked out, each with its commit
-        self.real, self.digest = cache(self._real), cache(self._digest)
+        self.missing_submodules = dict(missing_submodules or {})  # not checked out: path -> commit
+        self.real = cache(self._real)
+        self.digest = cache(self._digest)
 
     @cached_property
     def run_folders(self) -> list[str]:
-        """Results of ours that were committed. They hold copies of skills, checks and tests."""
+        """Run folders that were committed. They contain copies of skills, checks and tests."""
         manifests = (path for path in self.files if path.endswith(f"/{RUN_MANIFEST}") and self.real(path) == path)
         folders = (path.removesuffix(f"/{RUN_MANIFEST}") for path in manifests)
         return [folder for folder in folders if is_run_folder(self.root / folder)]
@@ -63,15 +64,19 @@ class Tree:
         return [each for each in self.missing_submodules if real is not None and f"{real}/".startswith(f"{each}/")]
 
     def submodules_at(self, path: str) -> list[str]:
-        """Also the missing submodules below the path, and those that a link below it leads to."""
-        if not self.missing_submodules or (real := self.real(path)) is None:
+        """The missing submodules around or below the path, and those that a symbolic link below it leads to."""
+        real = self.real(path) if self.missing_submodules else None
+        if real is None:
             return []
-        places = [real, *(link for link in self._links if _holds(real, link) and not _holds(self.real(link), link))]
-        below = (each for each in self.missing_submodules for place in places if _holds(self.real(place), each))
-        return sorted({*below, *(each for place in places for each in self.submodule_around(place))})
+        links = [link for link in self._links if _contains(real, link) and not _contains(self.real(link), link)]
+        found: set[str] = set()
+        for place in (real, *links):
+            found.update(self.submodule_around(place))
+            found.update(each for each in self.missing_submodules if _contains(self.real(place), each))
+        return sorted(found)
 
     def submodules_moved_since(self, base: "Tree") -> list[str]:
-        """The missing ones that are new, or at another commit."""
+        """The missing submodules that are new, or that point to another commit than in the base."""
         return [path for path, commit in self.missing_submodules.items() if base.missing_submodules.get(path) != commit]
 
     @cached_property
@@ -82,47 +87,53 @@ class Tree:
         return any(path.startswith(f"{folder}/") for folder in self.run_folders)
 
     def ignored_in_source(self, path: str) -> bool:
-        """Whether the user's folder has something at this real path that the gate may not read."""
+        """Whether the user's folder has something at this real path that git ignores."""
         return os.path.lexists(self.source / path) and not self.under(path)
 
     def __contains__(self, path: str) -> bool:
         return self.real(path) in self._files
 
     def _real(self, path: str) -> str | None:
-        """Where a path leads once links are followed; "" is the root, None is outside or in .git."""
+        """Resolves symbolic links. Returns "" for the root, and None for a path outside the tree or inside .git."""
         if "\0" in path:
             return None
         target = Path(os.path.realpath(self.root / path))
-        if not target.is_relative_to(self.root) or ".git" in (parts := target.relative_to(self.root).parts):
+        if not target.is_relative_to(self.root):
             return None
-        return "/".join(parts)
+        parts = target.relative_to(self.root).parts
+        return None if ".git" in parts else "/".join(parts)
 
     def text(self, path: str) -> str:
-        """For files that are only consulted: empty if there is none."""
+        """Reads a file leniently: a missing file is empty, and bytes that are not UTF-8 are replaced."""
         file = self.root / path
         return file.read_text(encoding="utf-8-sig", errors="replace") if path in self and file.is_file() else ""
 
     def under(self, folder: str) -> list[tuple[str, str | None]]:
-        """Each file at or below a path as (its name from there, its real path or None), through links."""
+        """Lists the files at or below a path, following symbolic links.
+
+        Each comes as its name relative to that path, and its real path, which is None if a link leads outside.
+        """
         found = []
         for entry in self._walk(self.real(folder), "", ()):
             found.append(entry)
             if len(found) > MAX_LINKED_FILES:
-                raise UserError(f"More than {MAX_LINKED_FILES:,} files lie here", "Look for links to folders", folder)
+                cause = f"More than {MAX_LINKED_FILES:,} files are in this folder"
+                raise UserError(cause, "Check it for symbolic links to other folders", folder)
         return found
 
     def ignores(self) -> Callable[[str], bool]:
-        """By the root's .gitignore alone, so that it is quick and needs no git."""
+        """Returns a test for ignored paths. It uses only the root's .gitignore, so it is quick and needs no git."""
         return ignore_rules(self.text(".gitignore").splitlines()).match_file
 
     def _digest(self) -> str:
-        """Of all that is committed. What a job adds, such as a report, differs in every run."""
+        """Hashes the tracked files. Untracked ones are left out, because a job adds different ones in every run."""
         tracked = [name for name in self.files if name not in self.untracked]
         paths = [(name, self.root / name) for name in tracked or self.files]
         states = [(name, str(p.readlink()) if p.is_symlink() else content_id(p)) for name, p in paths]
         return fingerprint([*states, *sorted(self.missing_submodules.items())])
 
-    def _walk(self, real: str | None, name: str, above: tuple[str, ...]) -> Iterator[tuple[str, str | None]]:
+    def _walk(self, real: str | None, name: str, followed: tuple[str, ...]) -> Iterator[tuple[str, str | None]]:
+        """A link is skipped if it was already followed on the way here, or if it leads to one of its own parents."""
         if real is None or real in self._files:
             if real is None or (self.root / real).is_file():
                 yield name, real
@@ -133,8 +144,8 @@ class Tree:
             inner = f"{name}/{path.removeprefix(prefix)}".lstrip("/")
             if not (self.root / path).is_symlink():
                 yield inner, path
-            elif path not in above and not _holds(target := self.real(path), path):
-                yield from self._walk(target, inner, (*above, path))
+            elif path not in followed and not _contains(self.real(path), path):
+                yield from self._walk(self.real(path), inner, (*followed, path))
 
 
 def is_pointer(file: Path) -> bool:
@@ -144,7 +155,7 @@ def is_pointer(file: Path) -> bool:
 
 
 def content_id(file: Path) -> str:
-    """The same for a file and for the pointer that Git LFS keeps in its place. Empty if it cannot be read."""
+    """Hashes a file. A Git LFS pointer has the hash of the file that it stands for. Empty if it cannot be read."""
     try:
         with file.open("rb") as stream:
             if pointer := _LFS_POINTER.match(stream.read(_POINTER_BYTES)):
@@ -160,7 +171,7 @@ def file_state(file: Path) -> str:
     return f"{content_id(file)} {file.stat().st_mode & 0o100}"
 
 
-def _holds(folder: str | None, path: str) -> bool:
+def _contains(folder: str | None, path: str) -> bool:
     return folder is not None and (folder == "" or path.startswith(f"{folder}/"))
 
 

@@ -1,1 +1,1 @@
-"""The skills in a repository, and which of their files an agent may see."""
+"""Finds a repository's skills and eval files, and decides which of their files an agent may see."""

@@ -1,4 +1,4 @@
-"""The words that eval files use, and what each means. To read one more spelling, add it here."""
+"""The keys that eval files use, and what each one means. To support another spelling, add it here."""
 
 import re
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ def _words(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
 
-# In a file.
+# Keys at the top of a file.
 SKILL_NAMES = _words("skill_name skill skills target")
 CASE_LISTS = _words("evals cases test_cases behavior_evals scenarios evaluations eval_cases task_evals")
 TRIGGER_LISTS = _words(
@@ -23,20 +23,20 @@ POLARITY_LISTS = {
     **dict.fromkeys(_words("should_not_trigger should_not_trigger_prompts should_not_activate should_not_fire"), False),
     **dict.fromkeys(_words("near_neighbor near_neighbors near_miss near_misses negative"), False),
 }
-DECLINED = {
+OTHER_RUNNERS = {  # a key that marks a format we cannot run, and the tools that use it
     "tasks": "skillgrade and waza",
     "tests": "promptfoo and agentv",
     "expects": "NVIDIA's deployment evals",
     "graders": "waza",
 }
-TIME_LIMITS = {  # each with its unit
+TIME_LIMITS = {  # key -> unit
     **dict.fromkeys(_words("timeout time_limit max_time max_duration max_latency"), ""),
     **dict.fromkeys(_words("timeout_s timeout_sec timeout_secs timeout_seconds max_seconds max_duration_seconds"), "s"),
     **dict.fromkeys(_words("timeout_ms max_time_ms max_duration_ms max_latency_ms"), "ms"),
 }
 SHARED_BY_CASES = (*_words("files input_files setup system_prompt"), *TIME_LIMITS)
 
-# In a case.
+# Keys in a case.
 IDS = _words("id eval_id name")
 PROMPTS = _words("prompt query question input task user_prompt user_message user_input q")
 REFERENCES = _words(
@@ -45,10 +45,12 @@ REFERENCES = _words(
 )
 INPUTS = _words("files input_files fixture fixtures")
 REPLIES = _words("user_replies user_responses")
+# Keys that say whether the skill should trigger.
 FLAGS = _words(
     "should_trigger should_activate should_fire activates expected_activation expect_activation expected_trigger"
 )
-VERDICTS = _words("expect expected")  # a flag, where the value is a yes or a no
+VERDICTS = _words("expect expected")  # these count as FLAGS if their value is a yes or a no
+# Keys that only describe a case, and ask nothing of the output.
 LABELS = re.compile(
     r"^[\W_]|^(expected_checks|artifacts|source|scenario|assertion|gate|class|signal|route_to)$|^recommended_"
     r"|^(?!requir|forbid|must|should|max|min|no_|allow|banned|expected_(?!.*(notes?|reason|rationale)$))"
@@ -61,7 +63,7 @@ DESCRIPTIVE = re.compile(
     r"|version|schema|number|index|order|author|owner|licen[cs]e|date|created|updated|generated|at|by|url|issue|ticket"
     r"|model|temperature|seed|lang|language|locale|enabled|disabled|skip|only|critical|differentiator|discriminating)"
 )
-# What no judge can tell from the work.
+# Limits on time and cost, which a judge cannot check from the output.
 UNMEASURED = re.compile(
     r"latency|timeout|(max|limit|budget).*(cost|usd|token|time|duration)|(cost|token|time).*(limit|budget)"
 )
@@ -69,7 +71,7 @@ UNMEASURED = re.compile(
 
 @dataclass(frozen=True)
 class Items:
-    """What the strings in a list are: statements, unless a type of check is named."""
+    """How to read the strings in a list: as checks of this type, or as statements for the judge if it is empty."""
 
     type: str = ""
     negated: bool = False
@@ -97,15 +99,17 @@ ASSERTION_LISTS = {
     **dict.fromkeys(_words("expect_tools expected_tools"), Items("tool_called")),
     **dict.fromkeys(_words("reject_tools forbidden_tools"), Items("tool_called", True)),
 }
-# Any other key of this form is a statement about the work, unless it is about scores or costs.
+# Any other key of this form is a statement about the output, unless it is about scores or costs.
 EXPECTED_SOMETHING = re.compile(r"expected_(?!.*(pass|score|fail|baseline|token|time|duration|cost|trigger|activ)).+")
 
 
-# In an assertion that is an object.
+# Keys in an assertion that is an object.
 @dataclass(frozen=True)
 class Typed:
+    """What a type of check, such as "icontains", means."""
+
     test: MatcherTest
-    form: str = "{}"  # of the pattern around each operand
+    form: str = "{}"  # the regular expression that each operand is put into
     is_regex: bool = False
     any_will_do: bool = False
     negated: bool = False
@@ -141,7 +145,7 @@ TYPES = {name: typed for names, typed in _TYPES.items() for name in names.split(
 TYPE_KEYS = _words("type kind check_method check method")
 SENTENCES = _words("text description check signal rubric criterion criteria statement assertion expectation")
 JUDGED_TYPES = _words("llm_rubric llm llm_judge rubric rubrics semantic")  # their value is the sentence
-GROUPS = (*JUDGED_TYPES, "all", "all_of", "and")  # every check in one must hold
+GROUPS = (*JUDGED_TYPES, "all", "all_of", "and")  # every check in such a group must pass
 PATHS = _words("file path glob")
 VALUES = _words("value values phrase phrases substring tool skill")  # text or a pattern, by the type
 LITERALS = _words("literal")
@@ -150,7 +154,7 @@ COMMANDS = _words("command run script")
 SWITCHES = _words("case_sensitive ignore_case case_insensitive negate")
 CHECK_LABELS = _words("id name weight dimension discriminating why_kept severity category required critical")
 
-# Sentences of a small language, and the type that each stands for.
+# Sentences that are computed instead of judged, and the type of check that each stands for.
 PHRASES = {
     r"""(does not )?contains? ('[^']+'|"[^"]+")""": "icontains",
     r"""(does not )?starts? with ('[^']+'|"[^"]+")""": "starts_with",
@@ -171,6 +175,6 @@ _SPELLINGS = {key.replace("_", ""): key for key in KEYS}
 
 
 def spell(written: str) -> str:
-    """expectedOutput and "Expected Output" are expected_output."""
+    """Returns a key's standard spelling: expectedOutput and "Expected Output" both become expected_output."""
     key = plain_key(written)
     return key if key[:1] == "_" else _SPELLINGS.get(key.replace("_", ""), key)

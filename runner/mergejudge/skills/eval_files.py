@@ -1,12 +1,13 @@
-"""Which files hold evals. A few names say so; for the others near evals, the content decides."""
+"""Finds the files that contain evals. Some are known by their name, and others near evals by their content."""
 
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any
 
-from mergejudge.core import documents as located
+from mergejudge.core.documents import load
 from mergejudge.core.errors import Problem, UserError
 from mergejudge.repo.tree import Tree
 from mergejudge.skills import eval_dialects as dialects
@@ -14,33 +15,43 @@ from mergejudge.skills.eval_sections import declined, sections
 
 SNIFFED_BYTES = 1_000_000
 EVALS_LIKE = re.compile(r"(eval|trigger|cases|queries|scenario)[^/]*\.(json[lc5]?|ya?ml)$", re.IGNORECASE)
-_DATA = re.compile(r"\.(json[lc5]?|ya?ml)$", re.IGNORECASE)
-_SURE = re.compile(r"(^|[/._-])evals\.(json[lc5]?|ya?ml)$", re.IGNORECASE)
-_NEAR = re.compile(r"(?<![a-z])(evals?|evaluations?|triggers?)(?![a-z])", re.IGNORECASE)
-_NEVER = re.compile(
+_DATA_FILE = re.compile(r"\.(json[lc5]?|ya?ml)$", re.IGNORECASE)
+_NAMED_EVALS = re.compile(r"(^|[/._-])evals\.(json[lc5]?|ya?ml)$", re.IGNORECASE)
+_MENTIONS_EVALS = re.compile(r"(?<![a-z])(evals?|evaluations?|triggers?)(?![a-z])", re.IGNORECASE)
+_NEVER_EVALS = re.compile(
     r"^\.github/workflows/|(^|/)(eval_checks|node_modules)/"
     r"|(^|[/.])(feedback|grading|benchmark|timing|eval_metadata|schema)\.json$"
 )
-_MATERIAL = re.compile(r"(references|assets|templates)/")
+_SKILL_RESOURCES = re.compile(r"(references|assets|templates)/")
 
 
-def _key(*groups: Collection[str]) -> re.Pattern[str]:
+def _any_key(*groups: Collection[str]) -> re.Pattern[str]:
     names = "|".join(name.replace("_", "[ _-]?") for group in groups for name in group)
     return re.compile(rf"""(?<![\w-])({names})["']?[ \t]*:""", re.IGNORECASE)
 
 
-_PROMPT = _key(dialects.PROMPTS)
-_GRADING = _key(dialects.ASSERTION_LISTS, dialects.REFERENCES, dialects.FLAGS, ["expected_skill", "expect", "evals"])
-_OF_UNIT_TESTS = {"input", "expected"}
-_QUERIES = _key(["should_trigger", "should_not_trigger", "should_trigger_prompts"])
-_DECLINED = _key(dialects.DECLINED)
+_PROMPT_KEY = _any_key(dialects.PROMPTS)
+_GRADING_KEY = _any_key(
+    dialects.ASSERTION_LISTS, dialects.REFERENCES, dialects.FLAGS, ["expected_skill", "expect", "evals"]
+)
+_TRIGGER_KEY = _any_key(["should_trigger", "should_not_trigger", "should_trigger_prompts"])
+_OTHER_RUNNERS_KEY = _any_key(dialects.OTHER_RUNNERS)
+_UNIT_TEST_KEYS = {"input", "expected"}
+
+
+class _Likeness(IntEnum):
+    """How much a file's content looks like evals."""
+
+    NONE = 0
+    WEAK = 1  # it has prompts or something to grade by, but not both
+    STRONG = 2
 
 
 @dataclass(frozen=True, eq=False)
 class EvalFile:
     path: str
-    real: str | None
-    is_sure: bool  # by its name
+    real: str | None  # None if it is a link that leads out of the repository
+    is_sure: bool  # its name alone says that it contains evals
     document: Any = None
     problem: Problem | None = None
 
@@ -48,65 +59,101 @@ class EvalFile:
 def find_eval_files(
     tree: Tree, skills: Collection[str], is_fixture: Callable[[str], bool], is_named: Callable[[str], bool], lone: str
 ) -> Iterator[EvalFile]:
-    own: dict[str, str | None] = {}
-    for folder in skills:
-        evals = posixpath.join(folder, "evals")
-        own |= {f"{evals}/{name or 'evals.json'}": real for name, real in tree.under(evals)}
-        if any(
-            each.is_symlink() and not each.exists() for each in (tree.root / evals, tree.root / evals / "evals.json")
+    """`is_named` says whether the configuration names a path. `lone` is a file that is read whatever its name."""
+    inside = _in_evals_folders(tree, skills)
+    outside = _other_candidates(tree, inside, lambda path: _is_near_evals(path, skills) or is_named(path), lone)
+    for path, real in sorted((inside | outside).items()):
+        if path != lone and (not _DATA_FILE.search(path) or _NEVER_EVALS.search(path) or is_fixture(path)):
+            continue
+        folder, _, name = path.rpartition("/")
+        is_directly_in_evals = path in inside and posixpath.dirname(folder) in skills
+        if (
+            path == lone
+            or _NAMED_EVALS.search(path)
+            or (is_directly_in_evals and EVALS_LIKE.search(name))
+            or (folder in skills and re.match(r"(?i)eval\.|trigger", name))
         ):
-            own[f"{evals}/evals.json"] = tree.real(f"{evals}/evals.json")
-    taken, apart = set(own.values()), dict[str | None, str]()
-    for path in sorted(filter(_DATA.search, tree.files), key=lambda path: (tree.root / path).is_symlink()):
-        if path not in own and (_is_near(path, skills) or is_named(path) or path == lone):
-            apart.setdefault(tree.real(path) or path, path)
-    paths = own | {path: tree.real(path) for real, path in apart.items() if real not in taken or path == lone}
-    for path, real in sorted(paths.items()):
-        if path == lone or (_DATA.search(path) and not _NEVER.search(path) and not is_fixture(path)):
-            place, _, name = path.rpartition("/")
-            is_beside = path in own and posixpath.dirname(place) in skills
-            is_sure = path == lone or bool(_SURE.search(path) or (is_beside and EVALS_LIKE.search(name)))
-            is_sure = is_sure or (place in skills and bool(re.match(r"(?i)eval\.|trigger", name)))
-            if is_sure or (signs := _signs(tree, path, real, is_named=is_named(path))) > (not is_beside):
-                is_ours = is_named(path) or any(path.startswith(f"{each}/") for each in skills) or "evals/" in path
-                yield from _read(tree, EvalFile(path, real, is_sure), in_any_frame=is_sure or (is_ours and signs > 1))
+            yield _read(tree, path, real, is_sure=True)
+            continue
+        likeness = _likeness(tree, path, real, is_named=is_named(path))
+        if likeness < (_Likeness.WEAK if is_directly_in_evals else _Likeness.STRONG):
+            continue
+        file = _read(tree, path, real, is_sure=False)
+        is_expected_here = is_named(path) or any(path.startswith(f"{each}/") for each in skills) or "evals/" in path
+        # A file in an unknown layout is kept if it looks like evals and is where evals belong, so that it is reported.
+        if (is_expected_here and likeness is _Likeness.STRONG) or file.problem:
+            yield file
+        else:
+            yield from _if_it_has_cases(file)
 
 
-def _is_near(path: str, skills: Collection[str]) -> bool:
-    if not (_NEAR.search(path) or EVALS_LIKE.search(path) or "tests/" in path):
+def _in_evals_folders(tree: Tree, skills: Collection[str]) -> dict[str, str | None]:
+    """Maps each file in a skill's evals/ to its real path. A dangling link is included, so that it is reported."""
+    files: dict[str, str | None] = {}
+    for skill in skills:
+        folder = posixpath.join(skill, "evals")
+        usual_file = f"{folder}/evals.json"
+        files |= {f"{folder}/{name or 'evals.json'}": real for name, real in tree.under(folder)}
+        if any(each.is_symlink() and not each.exists() for each in (tree.root / folder, tree.root / usual_file)):
+            files[usual_file] = tree.real(usual_file)
+    return files
+
+
+def _other_candidates(
+    tree: Tree, known: dict[str, str | None], is_wanted: Callable[[str], bool], lone: str
+) -> dict[str, str | None]:
+    """Maps each further data file to its real path. A file with several paths counts once, by its own if possible."""
+    paths: dict[str, str] = {}
+    links_last = sorted(filter(_DATA_FILE.search, tree.files), key=lambda path: (tree.root / path).is_symlink())
+    for path in links_last:
+        if path not in known and (is_wanted(path) or path == lone):
+            paths.setdefault(tree.real(path) or path, path)
+    taken = set(known.values())
+    return {path: tree.real(path) for real, path in paths.items() if real not in taken or path == lone}
+
+
+def _is_near_evals(path: str, skills: Collection[str]) -> bool:
+    if not (_MENTIONS_EVALS.search(path) or EVALS_LIKE.search(path) or "tests/" in path):
         return False
-    inner = min(
-        (path.removeprefix(f"{each}/") for each in skills if path.startswith(f"{each}/") or not each),
-        key=len,
-        default=None,
-    )
-    if inner is None:
-        return bool(_NEAR.search(path))
-    is_like = _NEAR.search(inner) or EVALS_LIKE.search(inner) or inner.startswith("tests/")
-    return bool(is_like) and not _MATERIAL.match(inner)
+    in_skills = [path.removeprefix(f"{each}/") for each in skills if path.startswith(f"{each}/") or not each]
+    if not in_skills:
+        return bool(_MENTIONS_EVALS.search(path))
+    inner = min(in_skills, key=len)  # the path from the nearest skill
+    if _SKILL_RESOURCES.match(inner):
+        return False
+    return bool(_MENTIONS_EVALS.search(inner) or EVALS_LIKE.search(inner) or inner.startswith("tests/"))
 
 
-def _signs(tree: Tree, path: str, real: str | None, *, is_named: bool) -> int:
-    """Of cases: prompts, and something to grade them by."""
+def _likeness(tree: Tree, path: str, real: str | None, *, is_named: bool) -> _Likeness:
+    """Searches the text for keys, so that it also recognises a file that does not parse."""
     if real is None or real not in tree or not (tree.root / real).is_file():
-        return 0
+        return _Likeness.NONE
     with (tree.root / real).open(encoding="utf-8", errors="replace") as stream:
         text = stream.read(SNIFFED_BYTES)
-    signs = [_PROMPT.search(text), _GRADING.search(text)]
-    keys = {key.lower() for pattern in (_PROMPT, _GRADING) for key in pattern.findall(text)}
-    if keys == _OF_UNIT_TESTS and not (is_named or _NEAR.search(path) or EVALS_LIKE.search(path)):
-        return 0
-    is_of_another_runner = "eval" in path.lower() and _DECLINED.search(text)
-    return 2 if _QUERIES.search(text) or is_of_another_runner else sum(map(bool, signs))
+    prompt_keys = _PROMPT_KEY.findall(text)
+    grading_keys = _GRADING_KEY.findall(text)
+    looks_like_unit_tests = {key.lower() for key in prompt_keys + grading_keys} == _UNIT_TEST_KEYS
+    if looks_like_unit_tests and not (is_named or _MENTIONS_EVALS.search(path) or EVALS_LIKE.search(path)):
+        return _Likeness.NONE
+    is_for_another_runner = "eval" in path.lower() and _OTHER_RUNNERS_KEY.search(text)
+    if (prompt_keys and grading_keys) or _TRIGGER_KEY.search(text) or is_for_another_runner:
+        return _Likeness.STRONG
+    return _Likeness.WEAK if prompt_keys or grading_keys else _Likeness.NONE
 
 
-def _read(tree: Tree, file: EvalFile, *, in_any_frame: bool) -> Iterator[EvalFile]:
+def _read(tree: Tree, path: str, real: str | None, *, is_sure: bool) -> EvalFile:
     try:
-        if file.real is None:
-            raise UserError("This link leads out of the repository", "Make it a plain file", file.path)
-        path = tree.root / file.path
-        document = located.load(path, file.path) if path.exists() else None
-        if in_any_frame or sections(document) or declined(document):
-            yield replace(file, document=document)
+        if real is None:
+            raise UserError("This link leads out of the repository", "Make it a plain file", path)
+        file = tree.root / path
+        return EvalFile(path, real, is_sure, document=load(file, path) if file.exists() else None)
     except UserError as error:
-        yield replace(file, problem=error.problem)
+        return EvalFile(path, real, is_sure, problem=error.problem)
+
+
+def _if_it_has_cases(file: EvalFile) -> Iterator[EvalFile]:
+    try:
+        if sections(file.document) or declined(file.document):
+            yield file
+    except UserError as error:  # two spellings of one key
+        yield EvalFile(file.path, file.real, file.is_sure, problem=error.problem)

@@ -1,6 +1,6 @@
-"""The front matter of a SKILL.md, as Claude Code and Codex read it.
+"""Reads the front matter of a SKILL.md the way Claude Code and Codex do.
 
-Both take YAML. Where that fails, each puts quotes around some values and tries once more. A header that still
+Both parse it as YAML. If that fails, each puts quotes around some values and tries once more. A header that still
 fails is dropped whole: Codex leaves the skill out, and Claude Code lists it by the first line of its text.
 """
 
@@ -21,11 +21,11 @@ _Fields = dict[str, str | list[str]]
 
 
 class _Unreadable(Exception):
-    """Its message ends a sentence about the file."""
+    """Its message continues a sentence that starts with "SKILL.md"."""
 
 
 def read_header(instructions: str) -> dict[str, str]:
-    """Empty if neither host can read it. Keys have underscores for hyphens, and a list is given as its words."""
+    """Returns {} if neither agent can read it. Keys get underscores for hyphens, and lists are joined with spaces."""
     for read in (_as_codex_reads, _as_claude_code_reads):
         with suppress(_Unreadable):
             fields = read(instructions).items()
@@ -34,7 +34,7 @@ def read_header(instructions: str) -> dict[str, str]:
 
 
 def why_not_loaded(file_name: str, content: bytes) -> str | None:
-    """Why neither Claude Code nor Codex offers this skill by its description. None if one of them does."""
+    """Explains why neither Claude Code nor Codex would offer this skill. Returns None if one of them would."""
     if file_name != FILE_NAME:
         return f"The file is named {file_name}, and agents look only for {FILE_NAME}."
     with suppress(UnicodeDecodeError, _Unreadable):
@@ -53,7 +53,8 @@ def why_not_loaded(file_name: str, content: bytes) -> str | None:
 
 
 def _as_claude_code_reads(text: str) -> _Fields:
-    if not (opening := re.match(r"---[ \t\r]*\n", text)):
+    opening = re.match(r"---[ \t\r]*\n", text)
+    if not opening:
         raise _Unreadable("has no header: its first line must be ---")
     header, closing, _ = text[opening.end() :].partition("---")
     if not closing:
@@ -91,7 +92,8 @@ def _as_codex_reads(text: str) -> _Fields:
 
 def _parse(header: str, needs_quotes: Callable[[str, str], bool]) -> _Fields:
     def quoted(field: re.Match[str]) -> str:
-        key, value = field["key"], field["value"].rstrip()
+        key = field["key"]
+        value = field["value"].rstrip()
         return f"{key}: {json.dumps(value, ensure_ascii=False)}" if needs_quotes(key, value) else field[0]
 
     with suppress(_Unreadable):
@@ -100,7 +102,7 @@ def _parse(header: str, needs_quotes: Callable[[str, str], bool]) -> _Fields:
 
 
 def _fields(header: str) -> _Fields:
-    """From nodes, so that an alias is never written out."""
+    """Works on YAML's nodes, so that aliases are never expanded."""
     try:
         root = yaml.compose(header, yaml.CBaseLoader)
     except yaml.YAMLError as error:

@@ -1,4 +1,4 @@
-"""Skills in a repository, and which of their files an agent may see."""
+"""The index of a repository's skills: their folders, their names, and the files that an agent may see."""
 
 import posixpath
 import re
@@ -21,7 +21,7 @@ from mergejudge.skills.skill import Skill
 from mergejudge.skills.tools import outside_tools
 
 MAX_BYTES = 200_000_000  # for a skill, and for a case's inputs
-# Ours and other runners'. They hold assertions, and skills that agents wrote.
+# Results of earlier runs, by mergejudge or another runner. They contain assertions, and skills that agents wrote.
 _EARLIER_RESULTS = re.compile(r"(^|/)(([^/]*workspace|skills/[^/]+)/iteration-\d+/|qa/semantic-eval-[^/]*$)")
 _FIXTURE = re.compile(r"(^|/)evals?/(.*/)?(files|fixtures?|inputs|outputs|results|workspace)/")
 _SKILL_FILE = re.compile(r"(^|/)skills?\.(md|mdx|markdown|md\.txt)$", re.IGNORECASE)
@@ -38,76 +38,93 @@ def _is_skill_md(path: str) -> bool:
     return posixpath.basename(path).lower() == "skill.md"
 
 
-def _is_placed(tree: Tree, path: str) -> bool:
-    """Where a skill's file would lie: beside evals, or in a folder of skills."""
+def _find_skill_files(tree: Tree) -> dict[str, str]:
+    """Maps each folder to its skill file. Where a folder has several, SKILL.md is preferred."""
+    named = [path for path in tree.files if _SKILL_FILE.search(path) and not _EARLIER_RESULTS.search(path)]
+    best_last = sorted(named, key=lambda path: (_is_skill_md(path), path.endswith("SKILL.md")))
+    return {posixpath.dirname(path): path for path in best_last if _is_skill_md(path) or _is_misnamed(tree, path)}
+
+
+def _is_misnamed(tree: Tree, path: str) -> bool:
+    """Tells a misnamed skill from a page about skills: it has a header, and is beside evals/ or under skills/."""
+    if "/" not in path or "description" not in read_header(tree.text(path)):
+        return False
     folder = PurePosixPath(path).parent
     return folder.parent.name == "skills" or (tree.root / folder / "evals").is_dir()
 
 
 class SkillIndex:
-    """Every folder that holds a SKILL.md, except the fixtures beneath evals/."""
+    """Every folder with a SKILL.md is a skill, except for fixtures under evals/."""
 
     def __init__(self, tree: Tree, config: Config | None = None, lone: str = "") -> None:
-        """`lone` is a file that holds evals, whatever its name."""
-        self.tree, self.config, self.lone = tree, config or Config(), lone
-        named = [path for path in tree.files if _SKILL_FILE.search(path) and not _EARLIER_RESULTS.search(path)]
-        # The right name comes last, and wins. Another counts only above a header, since it may be a page about skills.
-        found = {
-            posixpath.dirname(path): path
-            for path in sorted(named, key=lambda path: (_is_skill_md(path), path.endswith("SKILL.md")))
-            if _is_skill_md(path)
-            or ("/" in path and "description" in read_header(tree.text(path)) and _is_placed(tree, path))
+        """`lone` is a file that is read as evals, whatever its name."""
+        self.tree = tree
+        self.config = config or Config()
+        self.lone = lone
+        found = _find_skill_files(tree)
+        self.evals_folders = set(filter(None, (tree.real(join(folder, "evals")) for folder in found)))
+        self._skill_files = {
+            folder: path for folder, path in found.items() if not (self.in_evals(path) or _FIXTURE.search(path))
         }
-        self.evals_folders = {real for folder in found if (real := tree.real(join(folder, "evals")))}
-        self._skill_files = {f: path for f, path in found.items() if not (self.in_evals(path) or _FIXTURE.search(path))}
         self._fixtures = tuple(f"{folder}/" for folder in found.keys() - self._skill_files.keys())
-        self.folders = self._once_each()
+        self.folders = self._distinct_folders()
         self.names = self._names()
         self.linked_files = cache(partial(linked_files, tree))
 
     @cached_property
+    def eval_globs(self) -> list[str]:
+        """The globs by which the configuration names eval files."""
+        skills = self.config.skills.values()
+        return [*self.config.discovery.include, *(glob for skill in skills for glob in skill.evals)]
+
+    @cached_property
     def eval_files(self) -> list[EvalFile]:
-        """Also those that the configuration leaves out: no agent may see them either."""
-        globs = [*self.config.discovery.include, *(glob for each in self.config.skills.values() for glob in each.evals)]
+        """Includes the files that the configuration excludes, because no agent may see those either."""
         copies = tuple(f"{folder}/evals/" for folder in self._skill_files.keys() - set(self.folders))
 
         def is_fixture(path: str) -> bool:
-            if (named := re.search(r"evals?/([^/]+)/evals\.json$", path)) and named[1] in self.names.values():
-                path = path.removesuffix(named[0])
-            return bool(_FIXTURE.search(path) or _EARLIER_RESULTS.search(path)) or path.startswith(
-                self._fixtures + copies
-            )
+            # evals/results/evals.json is not a fixture if a skill is called "results".
+            for_a_skill = re.search(r"evals?/([^/]+)/evals\.json$", path)
+            if for_a_skill and for_a_skill[1] in self.names.values():
+                path = path.removesuffix(for_a_skill[0])
+            if path.startswith(self._fixtures + copies):
+                return True
+            return bool(_FIXTURE.search(path) or _EARLIER_RESULTS.search(path))
 
-        return list(find_eval_files(self.tree, self.names, is_fixture, lambda path: covers(globs, path), self.lone))
+        return list(find_eval_files(self.tree, self.names, is_fixture, partial(covers, self.eval_globs), self.lone))
 
     @property
     def copies_of_evals(self) -> list[str]:
-        """Among earlier results, where they say what was asked then."""
+        """The eval files that earlier runs saved with their results."""
         return [path for path in self.tree.files if path.endswith("/evals.json") and _EARLIER_RESULTS.search(path)]
 
     @cached_property
     def catalogue(self) -> list[Skill]:
-        """What an agent is offered: each skill with its SKILL.md alone."""
+        """The skills that an agent can choose from, each with only its SKILL.md."""
         folders = (each for each in self.folders if not covers(self.config.discovery.exclude, self._skill_files[each]))
         return [self.outline(folder) for folder in folders if not self.is_a_sample(folder)]
 
     def is_a_sample(self, folder: str) -> bool:
-        """What a test feeds to a linter. With evals, it is meant as a skill."""
+        """Whether a skill is only test data, as for a linter. One that has evals counts as a real skill."""
         return bool(_AMONG_TESTS.search(folder)) and not (self.tree.root / folder / "evals").is_dir()
 
     def in_evals(self, path: str) -> bool:
         return any(str(parent) in self.evals_folders for parent in PurePosixPath(path).parents)
 
     def is_stray(self, path: str) -> bool:
-        """Whether a file lies outside all evals and earlier results."""
-        return not (self.in_evals(path) or self.tree.real(path) in self._rubrics or _EARLIER_RESULTS.search(path))
+        """Whether a file is neither part of any evals nor a result of an earlier run."""
+        is_eval_file = self.tree.real(path) in self._real_eval_files
+        return not (self.in_evals(path) or is_eval_file or _EARLIER_RESULTS.search(path))
 
     def skill_file(self, folder: str) -> str:
         return self._skill_files[folder]
 
     def outline(self, folder: str) -> Skill:
-        instructions = self.tree.text(file := self._skill_files[folder])
-        header, real = read_header(instructions), self.tree.real(file)
+        """Returns the skill with only its SKILL.md."""
+        file = self._skill_files[folder]
+        real = self.tree.real(file)
+        instructions = self.tree.text(file)
+        header = read_header(instructions)
         is_hidden = truth(header.get("disable_model_invocation"))
         description = " ".join(header.get(key, "") for key in ("description", "when_to_use"))
         return Skill(
@@ -120,9 +137,10 @@ class SkillIndex:
         )
 
     def skill(self, folder: str) -> Skill:
-        """With its files, and those elsewhere that it links to. Raises NoResult and UserError."""
-        if (file := self._skill_files[folder]) in self.tree:
-            read_text(self.tree.root / file, file)  # refuses one that would reach the model garbled
+        """Returns the skill with its own files and those that it links to. Raises NoResult and UserError."""
+        file = self._skill_files[folder]
+        if file in self.tree:
+            read_text(self.tree.root / file, file)  # raises for a file that the model would get garbled
         refuse_submodules(self._missing_submodules(folder))
         linked = sorted(self.linked_files(folder))
         named = [*((posixpath.relpath(f"/{real}", f"/{folder}"), real) for real in linked), *self.tree.under(folder)]
@@ -130,33 +148,35 @@ class SkillIndex:
         for name, real in named:
             if real is None:
                 raise NoResult(f"the link {join(folder, name)} leads out of the repository")
-            is_graded_by = self.holds_assertions(real) or "/eval_checks/" in f"/{real}" or name.startswith("evals/")
-            if self.is_stray(real) and not is_graded_by:
+            is_for_grading = self.holds_assertions(real) or "/eval_checks/" in f"/{real}" or name.startswith("evals/")
+            if self.is_stray(real) and not is_for_grading:
                 files[name] = self.tree.root / real
         check_size(files.values(), "the skill")
         return self.outline(folder).model_copy(update={"files": files})
 
     def is_rubric(self, real: str) -> bool:
-        """Not even a case that names it may have it as an input."""
+        """Whether a file certainly reveals assertions. No agent gets it, even if a case names it as an input."""
         is_report = _REPORT.search(real) is not None and join(posixpath.dirname(real), RUN_LOG) in self.tree
-        return self._rubrics.get(real, False) or bool(_EARLIER_RESULTS.search(real)) or is_report
+        return self._real_eval_files.get(real, False) or bool(_EARLIER_RESULTS.search(real)) or is_report
 
     def holds_assertions(self, real: str) -> bool:
-        name = posixpath.basename(real)
-        is_beside = posixpath.dirname(real) in self.evals_folders and EVALS_LIKE.search(name)
-        return real in self._rubrics or self.is_rubric(real) or bool(is_beside) or real.endswith("evals/feedback.json")
+        """Whether a file may contain assertions, going by its name, its place or its content."""
+        if real in self._real_eval_files or self.is_rubric(real) or real.endswith("evals/feedback.json"):
+            return True
+        folder, name = posixpath.split(real)
+        return folder in self.evals_folders and bool(EVALS_LIKE.search(name))
 
     def is_part_of_a_skill(self, real: str) -> bool:
         parents = ("/".join(parent.parts) for parent in PurePosixPath(real).parents)
         return not self.in_evals(real) and any(parent in self._skill_files for parent in parents)
 
     @cached_property
-    def _rubrics(self) -> dict[str | None, bool]:
-        """The real eval files, wherever links put them, and whether their names leave no doubt."""
+    def _real_eval_files(self) -> dict[str | None, bool]:
+        """Maps the real path of each eval file to whether its name ends in evals.json."""
         return {file.real: file.path.lower().endswith("evals.json") for file in self.eval_files if file.real}
 
     def _missing_submodules(self, folder: str) -> list[str]:
-        """Those in the skill, and those that it links to. One in its evals bears only on the cases that name it."""
+        """Those that the skill contains or links to. One in its evals/ affects only the cases that use it."""
         if not self.tree.missing_submodules:
             return []
         paths = (folder, *link_targets(self.tree, folder, only_direct=True))
@@ -164,25 +184,28 @@ class SkillIndex:
         excluded = self.config.discovery.exclude
         return sorted(each for each in found if not (self.in_evals(f"{each}/file") or covers(excluded, f"{each}/")))
 
-    def _once_each(self) -> list[str]:
-        """A folder of links to another skill's files is that skill."""
+    def _distinct_folders(self) -> list[str]:
+        """A folder whose files are symbolic links to another skill's does not count as a second skill."""
         first: dict[tuple[str | None, str | None], str] = {}
-        for folder, file in sorted(self._skill_files.items(), key=lambda item: self.tree.real(item[1]) != item[1]):
+        links_last = sorted(self._skill_files.items(), key=lambda item: self.tree.real(item[1]) != item[1])
+        for folder, file in links_last:
             evals = join(folder, "evals/evals.json")
             first.setdefault((self.tree.real(file), self.tree.real(evals) if evals in self.tree else None), folder)
         return sorted(first.values())
 
     def _name_of_the_root(self) -> str:
-        """Its folder has another name in each checkout."""
+        """A skill at the root goes by the name in its header, because its folder's name differs between checkouts."""
         name = read_header(self.tree.text(self._skill_files[""])).get("name", "")
         return name if re.fullmatch(r"\w[\w.-]{0,63}", name) else self.tree.root.name
 
     def _names(self) -> dict[str, str]:
-        """Of several folders with one name, the only one with evals keeps it. The others go by their paths."""
+        """Folders that share a name go by their paths. If only one of them has evals, it keeps the short name."""
         short = {folder: posixpath.basename(folder) or self._name_of_the_root() for folder in self.folders}
         tested = {folder for folder in self.folders if (self.tree.root / folder / "evals").exists()}
-        everywhere, among_tested = Counter(short.values()), Counter(short[folder] for folder in tested)
-        return {
-            folder: name if not folder or (among_tested if folder in tested else everywhere)[name] == 1 else folder
-            for folder, name in short.items()
-        }
+        among_all = Counter(short.values())
+        among_tested = Counter(short[folder] for folder in tested)
+        names = {}
+        for folder, name in short.items():
+            uses = among_tested[name] if folder in tested else among_all[name]
+            names[folder] = name if uses == 1 or not folder else folder
+        return names

@@ -1,4 +1,4 @@
-"""A skill, as an agent is given it."""
+"""A skill in the form that is given to an agent."""
 
 import re
 from pathlib import Path
@@ -11,9 +11,9 @@ class Skill(Value):
     name: str
     title: str = ""  # the name in its header
     description: str = ""
-    needs: list[str] = []  # tools that no sandbox brings by itself
+    needs: list[str] = []  # tools that a sandbox does not have by default
     instructions: str
-    files: dict[str, Path]  # what an agent may see: never the evals. Those that it links to start with ../
+    files: dict[str, Path]  # what an agent may see, so never the evals; linked files start with ../
 
     @property
     def folder_name(self) -> str:
@@ -21,5 +21,7 @@ class Skill(Value):
 
 
 def answers_to(skill: Skill, name: str) -> bool:
-    """A plugin's name or a path may stand before it."""
-    return plain_key(re.split(r"[:/]", name.rstrip("/"))[-1]) in map(plain_key, (skill.folder_name, skill.title or "/"))
+    """Whether the name refers to this skill. It may have a plugin's name or a path in front."""
+    wanted = plain_key(re.split(r"[:/]", name.rstrip("/"))[-1])
+    names = [skill.folder_name, skill.title] if skill.title else [skill.folder_name]
+    return wanted in map(plain_key, names)

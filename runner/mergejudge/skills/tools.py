@@ -1,8 +1,9 @@
-"""One name for each tool, whatever an agent or an eval calls it."""
+"""Gives each tool one name, whatever an agent or an eval calls it."""
 
 import re
 
-SKILL, WEB = "skill", "web"
+SKILL = "skill"
+WEB = "web"
 _ALIASES = {
     "bash": "shell sh terminal execcommand commandexecution runcommand runshellcommand",
     "read": "readfile view",
@@ -20,6 +21,6 @@ def tool_name(written: str) -> str:
 
 
 def outside_tools(allowed: str) -> list[str]:
-    """Those of a skill's allowed-tools that no sandbox brings by itself: the web, and MCP servers'."""
+    """The tools in a skill's allowed-tools that a sandbox does not have by default: web tools and MCP tools."""
     names = re.findall(r"[\w*.:/-]+", re.sub(r"\([^()]*\)", " ", allowed))
     return [name for name in dict.fromkeys(names) if tool_name(name) == WEB or re.match(r"(?i)mcp($|[_:./])", name)]

@@ -1,11 +1,11 @@
-"""Which keys a Compose file may have. It comes from the pull request, so any other is refused."""
+"""The keys that a Compose file may use. The file comes from the pull request, so any other key is refused."""
 
 from typing import Any
 
 from mergejudge.core.documents import is_blank
 from mergejudge.core.errors import NoResult
 
-# Those that are read, and then those that change nothing here.
+# Each list has the keys that are used and then, after two spaces, the keys that are ignored.
 TOP = "services volumes secrets configs networks  version name"
 SERVICE = (
     "image build command entrypoint environment env_file depends_on healthcheck volumes working_dir user hostname"
@@ -19,11 +19,9 @@ VOLUME = "name labels"
 NETWORK = "name labels driver internal attachable ipam enable_ipv6"
 SECRET = "file content  name"
 _HARMLESS = ("false", "no", "local", "bridge", "no-new-privileges", "no-new-privileges:true", "no-new-privileges=true")
-_WHY = {
+_ASKS_FOR = {
     "privileged": "privileged mode",
-    **dict.fromkeys(
-        ("network_mode", "network", "pid", "ipc", "uts", "userns_mode", "cgroup"), "a namespace that is not its own"
-    ),
+    **dict.fromkeys(("network_mode", "network", "pid", "ipc", "uts", "userns_mode", "cgroup"), "a shared namespace"),
     **dict.fromkeys(("devices", "device_cgroup_rules", "gpus"), "a device"),
     "cap_add": "an added capability",
     **dict.fromkeys(("driver_opts", "volumes_from", "external"), "something outside the checkout"),
@@ -31,15 +29,21 @@ _WHY = {
 
 
 def allow(table: Any, keys: str, what: str) -> dict[str, Any]:
-    """Raises NoResult."""
-    if not isinstance(table or {}, dict):
+    """Returns the table's allowed keys. Raises NoResult for any other key, unless its value has no effect."""
+    table = table or {}
+    if not isinstance(table, dict):
         raise NoResult(f"{what} is not a mapping")
-    for key, value in (table or {}).items():
-        is_idle = is_blank(value) or all(str(each).lower() in _HARMLESS for each in listed(value))
-        if key not in keys.split() and not key.startswith("x-") and not is_idle:
-            raise NoResult(f"'{key}' in {what} is refused" + (f": it asks for {_WHY[key]}" if key in _WHY else ""))
-    return {key: value for key, value in (table or {}).items() if key in keys.split() and value is not None}
+    allowed = keys.split()
+    for key, value in table.items():
+        has_no_effect = is_blank(value) or all(str(each).lower() in _HARMLESS for each in listed(value))
+        if key not in allowed and not key.startswith("x-") and not has_no_effect:
+            why = f": it asks for {_ASKS_FOR[key]}" if key in _ASKS_FOR else ""
+            raise NoResult(f"'{key}' in {what} is refused{why}")
+    return {key: value for key, value in table.items() if key in allowed and value is not None}
 
 
 def listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    """Compose often takes one value in place of a list."""
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]

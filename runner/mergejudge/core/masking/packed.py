@@ -1,4 +1,4 @@
-"""The texts inside archives, office files and other files that cannot be masked in place."""
+"""Extracts the text from archives, Office files and PDFs, so that it can be searched for secrets."""
 
 import html
 import io
@@ -32,13 +32,14 @@ def is_plain_text(content: bytes) -> bool:
 
 
 class Unpacker:
-    """For one file: the limits hold for all that it holds together."""
+    """Unpacks one file. The limits apply to the total of everything inside it."""
 
     def __init__(self) -> None:
-        self._room, self._members_left = MAX_UNPACKED_BYTES, MAX_MEMBERS
+        self._bytes_left = MAX_UNPACKED_BYTES
+        self._members_left = MAX_MEMBERS
 
     def texts(self, content: bytes, depth: int = 0) -> Iterator[tuple[str, bool]]:
-        """Each with whether it is prose: in markup or binary data, a short word proves nothing."""
+        """Yields each text, and whether it is prose. In markup or binary data, a short secret can match by chance."""
         text = content.decode("utf-16" if content.startswith(_UTF_16) else "utf-8", errors="replace")
         if depth and text.lstrip("\ufeff").startswith("<?xml"):
             yield text, False
@@ -67,7 +68,8 @@ class Unpacker:
             yield self._read(import_module(compressor).open(io.BytesIO(content)))
         elif _is_tar(content):
             with tarfile.open(fileobj=io.BytesIO(content), mode="r:") as tar:
-                yield from (self._read(file) for each in tar if each.isfile() and (file := tar.extractfile(each)))
+                files = (tar.extractfile(each) for each in tar if each.isfile())
+                yield from (self._read(file) for file in files if file)
         elif content.startswith(b"%PDF-"):
             yield from self._pdf_streams(content)
         elif content.startswith(_ZIP) or zipfile.is_zipfile(io.BytesIO(content)):
@@ -77,22 +79,22 @@ class Unpacker:
     def _pdf_streams(self, content: bytes) -> Iterator[bytes]:
         for stream in re.split(rb"(?<!end)stream\r?\n", content)[1:]:
             with suppress(zlib.error):
-                yield self._counted(zlib.decompressobj().decompress(stream, self._room + 1))
+                yield self._counted(zlib.decompressobj().decompress(stream, self._bytes_left + 1))
 
     def _read(self, file: IO[bytes]) -> bytes:
         with file:
-            return self._counted(file.read(self._room + 1))
+            return self._counted(file.read(self._bytes_left + 1))
 
     def _counted(self, member: bytes) -> bytes:
-        self._room -= len(member)
+        self._bytes_left -= len(member)
         self._members_left -= 1
-        if self._room < 0 or self._members_left < 0:
+        if self._bytes_left < 0 or self._members_left < 0:
             raise Unsearchable
         return member
 
 
 def _compressor(content: bytes) -> str | None:
-    """The module that opens it."""
+    """Names the module that can decompress the content, if any."""
     return next((name for signature, name in _COMPRESSORS.items() if re.match(signature, content)), None)
 
 

@@ -1,1 +1,1 @@
-"""The tests that source files declare, read without running them."""
+"""Finds the tests that source files declare, without running them."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-FOCUS = "(focus)"  # stands for a mark that keeps all other tests from running
+FOCUS = "(focus)"  # the name for a mark such as .only, which keeps all other tests from running
 
 
 @dataclass(frozen=True)
@@ -10,8 +10,8 @@ class Declared:
     name: str
     line: int
     group: str = ""  # its classes or suites
-    body: tuple[str, ...] = ()  # words, for knowing it again under another name
-    marks: frozenset[str] = frozenset()  # all that can keep it from running or from failing, whatever the layout
+    body: tuple[str, ...] = ()  # its words, by which a renamed test is recognised
+    marks: frozenset[str] = frozenset()  # whatever can skip it or let it fail, without formatting
 
     @property
     def title(self) -> str:

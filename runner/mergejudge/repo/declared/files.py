@@ -1,4 +1,4 @@
-"""Which files hold tests, and where a failing test stands."""
+"""Recognises test files, lists the tests in them, and finds the line of a failing test."""
 
 import re
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ from mergejudge.repo.declared.syntax import MAX_CHARS, TooComplex, unplaced_mark
 from mergejudge.repo.tree import Tree
 
 _SCRIPT = r"\.[cm]?[jt]sx?$"
-# Each way of naming a file that makes some runner collect it.
+# The file names that some test runner collects.
 _NAMINGS = (
     r"(^|/)test_[^/]*\.py$",
     r"_test\.py$",
@@ -42,8 +42,9 @@ def naming_of(path: str) -> str:
 
 
 def declared_in(tree: Tree, path: str, deselected: frozenset[str] = frozenset()) -> list[Declared] | None:
-    """None for a file that cannot be read: another language, another syntax, or too much of it."""
-    if len(text := tree.text(path)) > MAX_CHARS:
+    """Returns None for a file that is in an unsupported language, or is too large or too complex to parse."""
+    text = tree.text(path)
+    if len(text) > MAX_CHARS:
         return None
     try:
         if path.endswith(".py"):
@@ -63,14 +64,14 @@ def declared_in(tree: Tree, path: str, deselected: frozenset[str] = frozenset())
 
 
 def as_one_test(tree: Tree, path: str) -> Declared:
-    """A file that cannot be read stands for all its tests."""
+    """Treats a file that cannot be parsed as a single test."""
     text = tree.text(path)
     marks = unplaced_marks(text) if re.search(rf"\.(go|rs)$|{_SCRIPT}", path) else frozenset()
     return Declared(path, 1, body=tuple(re.findall(r"\w+", text)), marks=marks)
 
 
 def locate(tree: Tree, failing: Iterable[str]) -> dict[str, Place]:
-    """Runners put a test's file or suite before its name, and parameters after it."""
+    """Finds each failing test's line. Runners put the file or suite before a test's name, and parameters after it."""
     wanted = {name: re.sub(r"\[.*\]$|(?<=\w)/[^.: ]*$", "", name) for name in failing}
     last_words = {word for bare in wanted.values() for word in re.findall(r"\w+", bare)[-1:]}
     found: dict[str, list[tuple[tuple[int, int], Place]]] = {name: [] for name in wanted}
@@ -86,6 +87,7 @@ def locate(tree: Tree, failing: Iterable[str]) -> dict[str, Place]:
     places = {}
     for name, candidates in found.items():
         best = max((fit for fit, _ in candidates), default=None)
-        if len(fitting := [place for fit, place in candidates if fit == best]) == 1:  # a guess would mislead
+        fitting = [place for fit, place in candidates if fit == best]
+        if len(fitting) == 1:  # with several, a guess would mislead
             places[name] = fitting[0]
     return places

@@ -1,4 +1,4 @@
-"""The tests of Go."""
+"""Finds the tests in a Go file."""
 
 import re
 from collections.abc import Iterator
@@ -15,15 +15,16 @@ def read_go(text: str) -> list[Declared]:
     constraints = frozenset(re.findall(r"^//go:build .*", text, re.MULTILINE))
     found = []
     for node in descendants(parse(text, "go")):
-        if node.type in ("function_declaration", "method_declaration") and (body := node.child_by_field_name("body")):
+        if node.type in ("function_declaration", "method_declaration"):
             name = source_of(node.child_by_field_name("name"))
-            if re.match(r"Test(?!Main$)|Fuzz|Example", name):
+            body = node.child_by_field_name("body")
+            if body and re.match(r"Test(?!Main$)|Fuzz|Example", name):
                 found.append(Declared(name, line_of(node), "", body_of(body), constraints.union(_skip_calls(body))))
     return found
 
 
 def _skip_calls(body: "Node") -> Iterator[str]:
-    """Each with the condition that it stands under."""
+    """Yields each call that skips the test, with the condition of the `if` around it."""
     waiting = [(body, "")]
     while waiting:
         node, guard = waiting.pop()

@@ -1,4 +1,4 @@
-"""The tests of JavaScript and TypeScript, and the settings of their runners."""
+"""Finds the tests in a JavaScript or TypeScript file, and reads the settings of their runners."""
 
 import re
 from collections.abc import Iterator
@@ -48,19 +48,19 @@ class _Scope:
     marks: frozenset[str] = frozenset()
     is_test: bool = False
     condition: str = ""
-    # For it and each scope around it, the calls such as this.skip(). They count wherever in the scope they stand.
+    # Calls such as this.skip(): one set for each scope around this one, then its own. Each applies to its whole scope.
     skip_calls: tuple[set[str], ...] = field(default_factory=lambda: (set(),))
 
 
 def read_javascript(path: str, text: str) -> list[Declared]:
     root = parse_script(path, text)
-    doubts = unplaced_marks(text) if root.has_error else frozenset()
+    unplaced = unplaced_marks(text) if root.has_error else frozenset()
     tests = list(_tests(root))
-    return [replace(test, marks=scope.marks.union(doubts, *scope.skip_calls)) for test, scope in tests]
+    return [replace(test, marks=scope.marks.union(unplaced, *scope.skip_calls)) for test, scope in tests]
 
 
 def script_words(path: str, text: str) -> str:
-    """The same for two files that differ only in their format."""
+    """Returns the script's words, which are the same for two files that differ only in formatting."""
     try:
         return " ".join(word.strip('"') for word in words(parse_script(path, text)))
     except TooComplex:
@@ -68,7 +68,7 @@ def script_words(path: str, text: str) -> str:
 
 
 def values_of(key: str, path: str, text: str) -> list[str]:
-    """Each `key: value` in a script's objects, or all of a script that cannot be read."""
+    """Returns each `key: value` in the script's objects, or the whole script if it cannot be parsed."""
     try:
         root = parse_script(path, text)
     except TooComplex:
@@ -86,16 +86,20 @@ def _tests(root: "Node") -> Iterator[tuple[Declared, _Scope]]:
         if node.type == "if_statement" and (condition := node.child_by_field_name("condition")):
             scope = replace(scope, condition=f"if {text_of(condition)} ")
         elif node.type in _HELPERS:
-            if (alias := _opener(node.child_by_field_name("value"), aliases)) and alias.marks:
+            alias = _opener(node.child_by_field_name("value"), aliases)
+            if alias and alias.marks:
                 aliases[source_of(node.child_by_field_name("name"))] = alias
-            if not scope.is_test:  # a helper's skip reaches only those who call it
+            if not scope.is_test:  # a skip inside a helper affects only the tests that call it
                 scope = replace(scope, skip_calls=(*scope.skip_calls[:-1], set(scope.skip_calls[-1])))
         elif node.type == "call_expression":
-            callee, arguments = node.child_by_field_name("function"), _arguments(node)
+            callee = node.child_by_field_name("function")
+            arguments = _arguments(node)
             skip = _skip_call(callee, arguments)
-            is_a_reason = skip and scope.is_test and len(arguments) == 1
-            if _has_a_title(arguments) and not is_a_reason and (opener := _opener(callee, aliases)):
-                name, marks = _name(arguments[0]), opener.marks | _options(arguments)
+            is_a_reason = skip and scope.is_test and len(arguments) == 1  # as in test.skip("why") inside a test
+            opener = _opener(callee, aliases) if _has_a_title(arguments) and not is_a_reason else None
+            if opener:
+                name = _name(arguments[0])
+                marks = opener.marks | _options(arguments)
                 if any(re.search(r"^(only|f(it|test|describe|context))$|\bonly : true", mark) for mark in marks):
                     yield Declared(FOCUS, line_of(node), name), _Scope()
                 scope = _inside(scope, name, replace(opener, marks=marks))
@@ -129,7 +133,11 @@ def _opener(node: "Node | None", aliases: dict[str, _Opener], links: int = MAX_L
             word = _name(part("property") or part("index"))
             if not _DECLARES_NOTHING.fullmatch(word):
                 return _Opener(owner.is_group or word == "describe", owner.marks | (_SKIPS & {word}))
-        case "call_expression" if (callee := part("function")) and (called := inner(callee)):
+        case "call_expression":
+            callee = part("function")
+            called = inner(callee)
+            if not (callee and called):
+                return None
             word = source_of(callee.child_by_field_name("property"))
             if word in ("skipIf", "runIf"):
                 return replace(called, marks=called.marks - {word} | {f"{word}({text_of(*_arguments(node))})"})
@@ -145,7 +153,7 @@ def _opener(node: "Node | None", aliases: dict[str, _Opener], links: int = MAX_L
 
 
 def _skip_call(callee: "Node | None", arguments: list["Node"]) -> str | None:
-    """With its condition, and without its reason."""
+    """Describes a call that skips a test, with its condition but not its reason. None for any other call."""
     word = source_of(callee and callee.child_by_field_name("property"))
     if callee and word in ("skip", "todo", "fixme") and source_of(callee.child_by_field_name("object")) in _RUNNERS:
         return f"{word}({text_of(*(each for each in arguments[:1] if each.type not in STRINGS))})"
@@ -159,16 +167,18 @@ def _arguments(call: "Node") -> list["Node"]:
 
 
 def _has_a_title(arguments: list["Node"]) -> bool:
-    """A string, or any expression that a function follows."""
+    """A title is a string, or any expression that is followed by a function."""
     return bool(arguments) and (arguments[0].type in STRINGS or any(each.type in _FUNCTIONS for each in arguments[1:]))
 
 
 def _options(arguments: list["Node"]) -> set[str]:
-    """Such as { skip: true }."""
+    """Returns the options that skip or focus a test, such as { skip: true }."""
     objects = (each for each in arguments[1:] if each.type == "object")
     members = (member for each in objects for member in each.named_children)
     return {text_of(each) for each in members if _name(each.child_by_field_name("key") or each) in _SKIPS}
 
 
 def _name(node: "Node | None") -> str:
-    return "" if node is None else unquoted(node) if node.type in STRINGS else text_of(node)
+    if node is None:
+        return ""
+    return unquoted(node) if node.type in STRINGS else text_of(node)

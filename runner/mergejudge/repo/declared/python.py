@@ -1,4 +1,4 @@
-"""pytest's and unittest's tests."""
+"""Finds the pytest and unittest tests in a Python file."""
 
 import ast
 import re
@@ -10,7 +10,7 @@ _SKIP = re.compile(
     r"^((pytest|unittest|mark|self)\.)*(skip\w*|SkipTest|xfail|importorskip|expectedFailure)$|^pytest\.exit$"
 )
 _GUARD = re.compile(r"requires?_|needs_")
-_REACHES_ALL = re.compile(r"pytestmark|__test__|setup\w*|", re.IGNORECASE)
+_APPLIES_TO_ALL = re.compile(r"pytestmark|__test__|setup\w*|", re.IGNORECASE)
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -20,18 +20,23 @@ def read_python(text: str, deselected: frozenset[str]) -> list[Declared]:
 
 
 def marks_in(node: ast.AST, deselected: frozenset[str] = frozenset(), condition: str = "") -> set[str]:
-    """Each with its conditions, and without its reason."""
+    """Returns the skips and expected failures in the node, each with its conditions but not its reason."""
     if isinstance(node, ast.If):
         test = ast.unparse(node.test)
-        branches = ((f"if {test}: ", [node.test, *node.body]), (f"if not ({test}): ", node.orelse))
-        return {mark for own, body in branches for each in body for mark in marks_in(each, deselected, condition + own)}
+        marks: set[str] = set()
+        for each in (node.test, *node.body):
+            marks |= marks_in(each, deselected, f"{condition}if {test}: ")
+        for each in node.orelse:
+            marks |= marks_in(each, deselected, f"{condition}if not ({test}): ")
+        return marks
     if isinstance(node, ast.Assign) and ast.unparse(node).startswith("__test__ ="):
         return {ast.unparse(node)}
     called = node.func if isinstance(node, ast.Call) else node
-    if isinstance(called, ast.Attribute) or (isinstance(called, ast.Name) and called is not node):
+    is_call = called is not node
+    if isinstance(called, ast.Attribute) or (isinstance(called, ast.Name) and is_call):
         name = ast.unparse(called)
-        is_pytests = called is not node or "mark." in name or name.startswith("unittest.")
-        if (is_pytests and _SKIP.search(name)) or ("mark." in name and name.rpartition(".")[2] in deselected):
+        can_skip = is_call or "mark." in name or name.startswith("unittest.")
+        if (can_skip and _SKIP.search(name)) or ("mark." in name and name.rpartition(".")[2] in deselected):
             return {condition + name + _conditions(node)}
     bare = (each.id for each in getattr(node, "decorator_list", ()) if isinstance(each, ast.Name))
     inner = (marks_in(child, deselected, condition) for child in ast.iter_child_nodes(node))
@@ -41,27 +46,27 @@ def marks_in(node: ast.AST, deselected: frozenset[str] = frozenset(), condition:
 def _conditions(node: ast.AST) -> str:
     if not isinstance(node, ast.Call):
         return ""
-    is_message = ast.unparse(node.func).endswith(("skip", "skipTest", "SkipTest")) and "importor" not in ast.unparse(
-        node.func
-    )
-    given = [*([] if is_message else node.args[:1]), *(each for each in node.keywords if each.arg != "reason")]
+    name = ast.unparse(node.func)
+    starts_with_reason = name.endswith(("skip", "skipTest", "SkipTest")) and "importor" not in name
+    positional = [] if starts_with_reason else node.args[:1]
+    given = [*positional, *(each for each in node.keywords if each.arg != "reason")]
     return f"({', '.join(map(ast.unparse, given))})" if given else ""
 
 
 def _tests(
     statements: Sequence[ast.stmt], group: str, outer: dict[str, set[str]], deselected: frozenset[str]
 ) -> Iterator[Declared]:
-    """`outer` maps a name to the marks of a test that uses it; those under "" reach every test."""
+    """`outer` maps a name to the marks of a test that uses it; those under "" apply to every test."""
     named = {name: set(marks) for name, marks in outer.items()}
     for statement in statements:
         if not _declares(statement):
             name = _name_of(statement)
-            reaches_all = _REACHES_ALL.fullmatch(name) or "autouse=True" in ast.unparse(statement)
-            named.setdefault("" if reaches_all else name, set()).update(marks_in(statement, deselected))
+            applies_to_all = _APPLIES_TO_ALL.fullmatch(name) or "autouse=True" in ast.unparse(statement)
+            named.setdefault("" if applies_to_all else name, set()).update(marks_in(statement, deselected))
     for statement in filter(_declares, statements):
         if isinstance(statement, ast.ClassDef):
-            shell = ast.ClassDef(**{**vars(statement), "body": []})
-            own = marks_in(shell, deselected).union(*(named.get(word, ()) for word in ["", *_words(shell)]))
+            header = ast.ClassDef(**{**vars(statement), "body": []})
+            own = marks_in(header, deselected).union(*(named.get(word, ()) for word in ["", *_words(header)]))
             yield from _tests(statement.body, f"{group} {statement.name}".strip(), {**named, "": own}, deselected)
         elif isinstance(statement, _Function):
             marks = marks_in(statement, deselected).union(*(named.get(word, ()) for word in ["", *_words(statement)]))

@@ -1,4 +1,4 @@
-"""The tests of Rust."""
+"""Finds the tests in a Rust file."""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +23,8 @@ def read_rust(text: str) -> list[Declared]:
         children = parent.children
         inherited |= _marks([text_of(each) for each in children if each.type == "inner_attribute_item"])
         for index, attributes in _attributed(children):
-            node, marks = children[index], inherited | _marks(attributes)
+            node = children[index]
+            marks = inherited | _marks(attributes)
             name, body = _name_and_body(children, index)
             is_module_elsewhere = node.type == "mod_item" and not body and "#[cfg(test)]" in attributes
             if name and (is_module_elsewhere or any(map(_TEST.match, attributes))):

@@ -1,4 +1,4 @@
-"""Source code as tree-sitter parses it, and as words: without comments, layout, or a formatter's choices."""
+"""Parses source code with tree-sitter, and turns it into words that ignore comments and formatting."""
 
 import re
 from collections import Counter
@@ -32,7 +32,8 @@ def parse(text: str, grammar: str) -> "Node":
 
     if len(text) > MAX_CHARS:
         raise TooComplex
-    source, parser = text.encode(errors="replace"), Parser(_language(grammar))
+    source = text.encode(errors="replace")
+    parser = Parser(_language(grammar))
     reads_left = MAX_PASSES * (len(source) // _CHUNK_BYTES + 10)
 
     def read(offset: int, _: object) -> bytes:
@@ -40,7 +41,7 @@ def parse(text: str, grammar: str) -> "Node":
         reads_left -= 1
         return source[offset : offset + _CHUNK_BYTES] if reads_left > 0 else b""
 
-    # A trial with a limit: the parser reads to the end again for each comment or string that is never closed.
+    # Parse once with a limit on reads, because the parser rereads the file for each unclosed comment or string.
     parser.parse(read)
     if reads_left <= 0:
         raise TooComplex
@@ -48,16 +49,18 @@ def parse(text: str, grammar: str) -> "Node":
 
 
 def parse_script(path: str, text: str) -> "Node":
-    """JavaScript with types in it, as for Flow, is mostly good TSX."""
+    """JavaScript that does not parse is tried as TSX, which accepts most type annotations, such as Flow's."""
     if re.search(r"\.[cm]?ts$", path):
         return parse(text, "typescript")
-    if not path.endswith(".tsx") and not (root := parse(text, "javascript")).has_error:
-        return root
+    if not path.endswith(".tsx"):
+        root = parse(text, "javascript")
+        if not root.has_error:
+            return root
     return parse(text, "tsx")
 
 
 def unplaced_marks(text: str) -> frozenset[str]:
-    """For a file that cannot be read in full: each word that may skip a test, numbered so that one more is new."""
+    """For a file that does not fully parse: every word that may skip a test, numbered so that an added one shows."""
     marks = Counter(_ANY_MARK.findall(text))
     return frozenset(
         f"{mark} (number {n + 1} in the file)" for mark in marks for n in range(min(marks[mark], MAX_WORDS))
@@ -67,7 +70,8 @@ def unplaced_marks(text: str) -> frozenset[str]:
 def descendants(root: "Node") -> Iterator["Node"]:
     waiting = [root]
     while waiting:
-        yield (node := waiting.pop())
+        node = waiting.pop()
+        yield node
         waiting += reversed(node.named_children)
 
 
@@ -80,7 +84,7 @@ def line_of(node: "Node") -> int:
 
 
 def words(*nodes: "Node") -> Iterator[str]:
-    """A string is one word, in double quotes."""
+    """Yields the tokens without comments, semicolons and trailing commas. A string is one word, in double quotes."""
     has_comma = False
     for word in _leaves(nodes):
         if has_comma and word not in (")", "]", "}"):
