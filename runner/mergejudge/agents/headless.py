@@ -18,7 +18,7 @@ from mergejudge.core.text import one_line
 from mergejudge.llm.model import Model
 from mergejudge.sandbox.base import TMP, CommandResult, strict
 from mergejudge.sandbox.provider import Sandboxes
-from mergejudge.skills.skill import answers_to
+from mergejudge.skills.skill import has_name
 
 _NOT_FOUND = 127
 _EVENTS = "agent-events.jsonl"
@@ -180,7 +180,7 @@ class _Session:
 def _named_skill(task: AgentTask) -> str | None:
     """The skill that the prompt names as /name or $name. The CLIs load it without printing an event."""
     named = re.match(r"[/$](\S+)", task.brief())
-    return named[1] if named and any(answers_to(skill, named[1]) for skill in task.offered) else None
+    return named[1] if named and any(has_name(skill, named[1]) for skill in task.offered) else None
 
 
 def _objects(lines: bytes) -> Iterator[Any]:

@@ -10,7 +10,7 @@ from mergejudge.core.errors import NoResult
 from mergejudge.core.text import as_text, encodable
 from mergejudge.llm.model import Reply
 from mergejudge.llm.reasoning import names_a_tag, split_reasoning
-from mergejudge.skills.skill import Skill, answers_to
+from mergejudge.skills.skill import Skill, has_name
 from mergejudge.skills.tools import SKILL, tool_name
 
 MAX_AUTO_REPLIES = 3
@@ -121,7 +121,7 @@ class Transcript:
         return None
 
     def _installed(self, name: str) -> Skill | None:
-        return next((each for each in self._task.installed if answers_to(each, name)), None)
+        return next((each for each in self._task.installed if has_name(each, name)), None)
 
     @cached_property
     def _skill_texts(self) -> list[str]:

@@ -60,7 +60,7 @@ def _named_in(output: str, tree: Tree) -> str:
 
 def _changed(base: Tree, head: Tree) -> str:
     pointers = [path for path in head.pointers if base.text(path) != head.text(path)]
-    return _described(pointers, head.submodules_moved_since(base))
+    return _described(pointers, head.submodules_changed_since(base))
 
 
 def _described(pointers: list[str], submodules: list[str]) -> str:

@@ -11,7 +11,7 @@ from mergejudge.core.nested import items as members
 from mergejudge.core.text import shorten
 from mergejudge.evals import typed_checks
 from mergejudge.skills import eval_dialects as dialects
-from mergejudge.skills.eval_dialects import ASSERTION_LISTS, REFERENCES, Items, spell
+from mergejudge.skills.eval_dialects import ASSERTION_LISTS, REFERENCES, ItemType, spell
 
 MAX_ASSERTIONS = 200
 _NEGATION = "The work does not do this: "
@@ -59,7 +59,7 @@ class Rubric:
             read.add(key)
         return read
 
-    def _read_list(self, value: Any, items: Items) -> None:
+    def _read_list(self, value: Any, items: ItemType) -> None:
         for item in value if isinstance(value, list) else [value]:
             try:
                 _check_escapes(item)
@@ -74,7 +74,7 @@ class Rubric:
                 sentence = _sentence(item.plain(spell)) if isinstance(item, Table) else ""
                 self._add(sentence or (item if isinstance(item, str) else _json(item)), item)
 
-    def _read_text(self, item: Any, items: Items) -> None:
+    def _read_text(self, item: Any, items: ItemType) -> None:
         text = written(item)
         if not items.type:
             matcher = typed_checks.from_sentence(text.strip(), forbidden=items.negated)
@@ -84,7 +84,7 @@ class Rubric:
         what = f"The {'reply' if items.type == 'contains' else 'agent'} must{' not' * items.negated} {verb} '{text}'"
         self._add(what, item, typed_checks.from_fields({"type": items.type, "value": text}, forbidden=items.negated))
 
-    def _read_object(self, fields: Table, items: Items) -> None:
+    def _read_object(self, fields: Table, items: ItemType) -> None:
         if all(map(is_blank, fields.values())):
             if items.type == "contains" or not all(map(typed_checks.is_a_field, fields)):
                 raise NoResult(

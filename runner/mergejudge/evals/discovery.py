@@ -19,7 +19,7 @@ from mergejudge.repo.tree import Tree, join
 from mergejudge.skills.eval_files import EvalFile
 from mergejudge.skills.eval_sections import declared_skills
 from mergejudge.skills.index import SkillIndex
-from mergejudge.skills.skill import answers_to
+from mergejudge.skills.skill import has_name
 
 _RESERVED = ("check", "backstop", "unread")
 
@@ -48,7 +48,7 @@ def read_evals(index: SkillIndex) -> FoundEvals:
     for path in suite.files:
         if covers(settings.exclude, path) or (settings.include and not covers(settings.include, path)):
             suite.left_out.add(path)
-    if copies := [path for path in index.copies_of_evals if "/outputs/" not in path and path not in suite.files]:
+    if copies := [path for path in index.saved_eval_files if "/outputs/" not in path and path not in suite.files]:
         suite.notes.append(f"Not read, as earlier results: {some(copies, 10)}.")
     _add_evals(suite, index, [file for file in index.eval_files if file.path not in suite.left_out])
     return suite
@@ -137,9 +137,7 @@ def _offering(case: EvalCase, index: SkillIndex) -> EvalCase:
     for each in case.assertions:
         if each.matcher and each.matcher.test == "skill":
             names = each.matcher.operands
-            skills = [
-                next((s for s in (*own, *offered.values()) if answers_to(s, name)), None) for name in names
-            ] or own
+            skills = [next((s for s in (*own, *offered.values()) if has_name(s, name)), None) for name in names] or own
             if None in skills or not (skills or (each.matcher.negated and offered)):
                 return case.model_copy(update={"gap": f"the skill {some(names) or 'that it is about'} is missing"})
             operands = [skill.folder_name for skill in skills or offered.values() if skill]

@@ -88,7 +88,7 @@ def _find(index: SkillIndex, folder: str | None, file: str, wanted: Wanted) -> l
     for name, real in files:
         if real is None:
             raise NoResult(f"the input '{join(entry, name)}' leads out of the repository")
-        is_named = not name and not index.is_rubric(real) and real != tree.real(file)
+        is_named = not name and not index.is_withheld(real) and real != tree.real(file)
         if is_named or not index.holds_assertions(real):
             own = index.is_part_of_a_skill(real) and (beside == folder or not real.startswith(f"{beside}/"))
             inputs.append(Input(path=join(place, name), source=tree.root / real, origin=real, from_skill=own))

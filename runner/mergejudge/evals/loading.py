@@ -77,4 +77,4 @@ def _is_meant_as_a_skill(head: Snapshot, folder: str) -> bool:
     is_nested = any(each and folder.startswith(f"{each}/") for each in head.skills.folders)
     is_in_skills = "/skills/" in f"/{folder}"
     is_named = is_in_skills or (file.endswith(FILE_NAME) and not _TEMPLATES.search(file))
-    return is_named and not is_nested and not head.skills.is_a_sample(folder)
+    return is_named and not is_nested and not head.skills.is_test_data(folder)

@@ -8,7 +8,7 @@ from mergejudge.core.config import FILE_NAME, covers
 from mergejudge.core.errors import NoResult
 from mergejudge.core.text import some
 from mergejudge.skills.index import SkillIndex
-from mergejudge.skills.skill import answers_to
+from mergejudge.skills.skill import has_name
 
 _FOR_AGENTS = re.compile(
     r"(?<![a-z])(evals|skills?)(?![a-z])|trigger.?eval|eval.?(queries|cases)|/eval\.y|^eval\.y", re.IGNORECASE
@@ -38,10 +38,10 @@ class Owners:
         folders = [each for each in index.folders if f"{each}/".startswith(inside)]
         parts = [_AFFIX.sub("", part) for part in reversed(posixpath.splitext(file)[0].split("/"))]
         for name in filter(None, [*declared, *parts]):
-            if named := [folder for folder in folders if answers_to(self._outlines[folder], name)]:
+            if named := [folder for folder in folders if has_name(self._outlines[folder], name)]:
                 return around if around in named else _nearest(named, file, name)
         is_plain_prompts = not index.folders and covers(index.config.discovery.include, file)
-        is_for_us = _FOR_AGENTS.search(file) or is_plain_prompts or file == index.lone
+        is_for_us = _FOR_AGENTS.search(file) or is_plain_prompts or file == index.chosen_file
         if around is None and not (declared or is_for_us):
             raise Stranger
         return index.folders[0] if around is None and len(index.folders) == 1 and not declared else around

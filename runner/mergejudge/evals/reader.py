@@ -16,7 +16,7 @@ from mergejudge.evals.inputs import Wanted, wanted_by
 from mergejudge.evals.typed_checks import time_limit
 from mergejudge.skills import eval_dialects as dialects
 from mergejudge.skills.eval_dialects import spell
-from mergejudge.skills.eval_sections import Section, declined, sections
+from mergejudge.skills.eval_sections import Section, sections, why_unsupported
 
 MAX_CASES = 5_000
 MAX_REPLIES = 50
@@ -33,7 +33,7 @@ def read_cases(document: Any, blank: EvalCase, find_inputs: FindInputs) -> list[
         return blank.model_copy(update={"id": f"{blank.id}{name}{part}", "line": 1, "gap": reason})
 
     if not (found := sections(document)):
-        return [whole_file(declined(document) or "the file holds no list of cases that is known")]
+        return [whole_file(why_unsupported(document) or "the file holds no list of cases that is known")]
     if sum(len(section.entries) for section in found) > MAX_CASES:
         raise UserError(f"More than {MAX_CASES:,} cases", "Split the file", file)
     top = document.plain(spell) if found[0].key else Table(file, 1)

@@ -12,7 +12,7 @@ from mergejudge.evals import operands
 from mergejudge.evals.operands import Operand
 from mergejudge.judge import globs
 from mergejudge.skills import eval_dialects as dialects
-from mergejudge.skills.eval_dialects import TYPES, Typed, spell
+from mergejudge.skills.eval_dialects import TYPES, CheckType, spell
 from mergejudge.skills.tools import tool_name
 
 _OPERANDS = (*dialects.VALUES, *dialects.LITERALS, *dialects.PATTERNS)
@@ -143,7 +143,7 @@ def _with_its_type(fields: dict[str, Any]) -> dict[str, Any]:
     return {**rest, "type": "regex" if short[0] == "pattern" else short[0], "value": fields[short[0]]}
 
 
-def _type(text: Any) -> tuple[Typed, bool] | None:
+def _type(text: Any) -> tuple[CheckType, bool] | None:
     """With whether it is negated."""
     name, nots = _NOT.subn("", spell(text), count=1) if isinstance(text, str) else ("", 0)
     return (typed, typed.negated != bool(nots)) if (typed := TYPES.get(spell(name))) else None
@@ -153,17 +153,17 @@ def _listed(value: Any) -> list[Any]:
     return [each for each in (value if isinstance(value, list) else [value]) if each not in (None, "")]
 
 
-def _with_patterns(matcher: Matcher, typed: Typed, given: list[tuple[str, Any]], form: str) -> Matcher:
+def _with_patterns(matcher: Matcher, typed: CheckType, given: list[tuple[str, Any]], form: str) -> Matcher:
     read = [_operand(typed, key, written(value), negated=matcher.negated) for key, value in given]
     first = [form.format(each.pattern) for each in read]
     second = [form.format(each.other or each.pattern) for each in read]
     doubt = next((each.doubt for each in read if each.doubt), "")
-    if matcher.negated and typed.says_all and first[1:]:
+    if matcher.negated and typed.requires_all and first[1:]:
         second, doubt = [r"\A" + "".join(f"(?=(?s:.*?)(?:{each}))" for each in first)], _NONE_OR_NOT_ALL
     return matcher.model_copy(update={"operands": first, "other_operands": second if doubt else [], "doubt": doubt})
 
 
-def _operand(typed: Typed, key: str, text: str, *, negated: bool) -> Operand:
+def _operand(typed: CheckType, key: str, text: str, *, negated: bool) -> Operand:
     if key in dialects.PATTERNS or (typed.is_regex and key not in dialects.LITERALS):
         return operands.as_pattern(text, negated=negated, may_be_text=not typed.is_regex and key != "regex")
     # The work's own white space at that end is skipped too.
@@ -174,7 +174,7 @@ def _operand(typed: Typed, key: str, text: str, *, negated: bool) -> Operand:
     return Operand(re.escape(text)) if key in dialects.LITERALS else operands.as_text(text)
 
 
-def _form(typed: Typed, fields: dict[str, Any]) -> str:
+def _form(typed: CheckType, fields: dict[str, Any]) -> str:
     exact = truth(fields.get("case_sensitive"))
     ignoring = {truth(fields.get(key)) for key in ("ignore_case", "case_insensitive")}
     if exact is False or True in ignoring:

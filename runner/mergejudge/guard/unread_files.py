@@ -31,7 +31,7 @@ def _submodule_changes(submodules: dict[str, str], head: Snapshot) -> Iterator[G
 
 def _unread_submodules(base: Tree, head: Tree) -> Iterator[Gap]:
     """Whatever its name, it may have gained or lost skills, checks or tests."""
-    for path in head.submodules_moved_since(base):
+    for path in head.submodules_changed_since(base):
         verb = "moves" if path in base.missing_submodules or base.under(path) else "adds"
         reason = f"The change {verb} a submodule that cannot be read, since {not_checked_out([path])}"
         yield Gap(code=Outcome.GAP, reason=reason, fingerprint=fingerprint([path, head.missing_submodules[path]]))

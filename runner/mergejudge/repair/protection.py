@@ -56,7 +56,7 @@ class Protection:
     def _is_hidden(self, path: str) -> bool:
         if _CHECK_FILES.search(path) or path in self._hidden_files:
             return True
-        return not self._head.skills.is_stray(path.rstrip("/"))
+        return not self._head.skills.is_outside_evals(path.rstrip("/"))
 
     def _is_protected(self, path: str) -> bool:
         return (

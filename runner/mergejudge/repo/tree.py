@@ -75,7 +75,7 @@ class Tree:
             found.update(each for each in self.missing_submodules if _contains(self.real(place), each))
         return sorted(found)
 
-    def submodules_moved_since(self, base: "Tree") -> list[str]:
+    def submodules_changed_since(self, base: "Tree") -> list[str]:
         """The missing submodules that are new, or that point to another commit than in the base."""
         return [path for path, commit in self.missing_submodules.items() if base.missing_submodules.get(path) != commit]
 

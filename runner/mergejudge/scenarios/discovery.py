@@ -23,7 +23,7 @@ class FoundScenarios(Discovery[StepCase]):
 
 @cache
 def find_scenarios(snapshot: Snapshot) -> FoundScenarios:
-    files = [path for path in snapshot.tree.files if SCENARIO.search(path) and snapshot.skills.is_stray(path)]
+    files = [path for path in snapshot.tree.files if SCENARIO.search(path) and snapshot.skills.is_outside_evals(path)]
     found = read_scenarios(snapshot, [path for path in files if not snapshot.excludes(path)])
     found.files = files
     found.left_out = set(filter(snapshot.excludes, files))

@@ -70,7 +70,7 @@ UNMEASURED = re.compile(
 
 
 @dataclass(frozen=True)
-class Items:
+class ItemType:
     """How to read the strings in a list: as checks of this type, or as statements for the judge if it is empty."""
 
     type: str = ""
@@ -83,21 +83,21 @@ ASSERTION_LISTS = {
             "assertions expectations checks rubric rubrics judge assert deterministic_checks criteria success_criteria"
             " expected_behavior expected_behaviour expected_behaviors expected_output must graders validators"
         ),
-        Items(),
+        ItemType(),
     ),
     **dict.fromkeys(
         _words("forbidden_behaviors forbidden_behavior forbidden_behaviours must_not should_not anti_patterns"),
-        Items(negated=True),
+        ItemType(negated=True),
     ),
     **dict.fromkeys(
         _words("must_include must_contain expected_output_includes expected_keywords should_contain expected"),
-        Items("contains"),
+        ItemType("contains"),
     ),
     **dict.fromkeys(
-        _words("must_not_include must_not_contain should_not_contain forbidden_keywords"), Items("contains", True)
+        _words("must_not_include must_not_contain should_not_contain forbidden_keywords"), ItemType("contains", True)
     ),
-    **dict.fromkeys(_words("expect_tools expected_tools"), Items("tool_called")),
-    **dict.fromkeys(_words("reject_tools forbidden_tools"), Items("tool_called", True)),
+    **dict.fromkeys(_words("expect_tools expected_tools"), ItemType("tool_called")),
+    **dict.fromkeys(_words("reject_tools forbidden_tools"), ItemType("tool_called", True)),
 }
 # Any other key of this form is a statement about the output, unless it is about scores or costs.
 EXPECTED_SOMETHING = re.compile(r"expected_(?!.*(pass|score|fail|baseline|token|time|duration|cost|trigger|activ)).+")
@@ -105,7 +105,7 @@ EXPECTED_SOMETHING = re.compile(r"expected_(?!.*(pass|score|fail|baseline|token|
 
 # Keys in an assertion that is an object.
 @dataclass(frozen=True)
-class Typed:
+class CheckType:
     """What a type of check, such as "icontains", means."""
 
     test: MatcherTest
@@ -115,31 +115,31 @@ class Typed:
     negated: bool = False
     whole: bool = False
     needs_path: bool = False
-    says_all: bool = False  # its negation may mean "none" or "not all"
+    requires_all: bool = False  # its negation may mean "none" or "not all"
 
 
 _TYPES = {
-    "contains contain contains_phrase contains_text includes substring": Typed("text"),
-    "contains_all": Typed("text", says_all=True),
-    "icontains_all": Typed("text", "(?i){}", says_all=True),
-    "contains_any": Typed("text", any_will_do=True),
-    "icontains output_contains": Typed("text", "(?i){}"),
-    "icontains_any output_contains_any": Typed("text", "(?i){}", any_will_do=True),
-    "regex regex_match matches match matches_regex contains_pattern grep_all": Typed("text", is_regex=True),
-    "output_matches": Typed("text", "(?i){}", is_regex=True),
-    "grep_any": Typed("text", is_regex=True, any_will_do=True),
-    "grep_none": Typed("text", is_regex=True, negated=True),
-    "equals": Typed("text", r"\A\s*(?:{})\s*\Z", whole=True),
-    "starts_with": Typed("text", r"\A\s*(?:{})", whole=True),
-    "ends_with": Typed("text", r"(?:{})\s*\Z", whole=True),
-    "file_contains file_contain": Typed("text", needs_path=True),
-    "file_matches file_regex": Typed("text", is_regex=True, needs_path=True),
-    "file_exists file_exist file_matches_glob glob": Typed("exists", needs_path=True),
-    "dir_exists directory_exists": Typed("folder", needs_path=True),
-    "json_valid valid_json is_json is_valid_json": Typed("json", whole=True),
-    "tool_called tool_used": Typed("tool"),
-    "skill_used skill_invoked": Typed("skill"),
-    "exit_success": Typed("finished"),
+    "contains contain contains_phrase contains_text includes substring": CheckType("text"),
+    "contains_all": CheckType("text", requires_all=True),
+    "icontains_all": CheckType("text", "(?i){}", requires_all=True),
+    "contains_any": CheckType("text", any_will_do=True),
+    "icontains output_contains": CheckType("text", "(?i){}"),
+    "icontains_any output_contains_any": CheckType("text", "(?i){}", any_will_do=True),
+    "regex regex_match matches match matches_regex contains_pattern grep_all": CheckType("text", is_regex=True),
+    "output_matches": CheckType("text", "(?i){}", is_regex=True),
+    "grep_any": CheckType("text", is_regex=True, any_will_do=True),
+    "grep_none": CheckType("text", is_regex=True, negated=True),
+    "equals": CheckType("text", r"\A\s*(?:{})\s*\Z", whole=True),
+    "starts_with": CheckType("text", r"\A\s*(?:{})", whole=True),
+    "ends_with": CheckType("text", r"(?:{})\s*\Z", whole=True),
+    "file_contains file_contain": CheckType("text", needs_path=True),
+    "file_matches file_regex": CheckType("text", is_regex=True, needs_path=True),
+    "file_exists file_exist file_matches_glob glob": CheckType("exists", needs_path=True),
+    "dir_exists directory_exists": CheckType("folder", needs_path=True),
+    "json_valid valid_json is_json is_valid_json": CheckType("json", whole=True),
+    "tool_called tool_used": CheckType("tool"),
+    "skill_used skill_invoked": CheckType("skill"),
+    "exit_success": CheckType("finished"),
 }
 TYPES = {name: typed for names, typed in _TYPES.items() for name in names.split()}
 TYPE_KEYS = _words("type kind check_method check method")

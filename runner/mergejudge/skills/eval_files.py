@@ -11,7 +11,7 @@ from mergejudge.core.documents import load
 from mergejudge.core.errors import Problem, UserError
 from mergejudge.repo.tree import Tree
 from mergejudge.skills import eval_dialects as dialects
-from mergejudge.skills.eval_sections import declined, sections
+from mergejudge.skills.eval_sections import sections, why_unsupported
 
 SNIFFED_BYTES = 1_000_000
 EVALS_LIKE = re.compile(r"(eval|trigger|cases|queries|scenario)[^/]*\.(json[lc5]?|ya?ml)$", re.IGNORECASE)
@@ -51,34 +51,37 @@ class _Likeness(IntEnum):
 class EvalFile:
     path: str
     real: str | None  # None if it is a link that leads out of the repository
-    is_sure: bool  # its name alone says that it contains evals
     document: Any = None
     problem: Problem | None = None
 
 
 def find_eval_files(
-    tree: Tree, skills: Collection[str], is_fixture: Callable[[str], bool], is_named: Callable[[str], bool], lone: str
+    tree: Tree,
+    skills: Collection[str],
+    is_fixture: Callable[[str], bool],
+    is_named: Callable[[str], bool],
+    chosen_file: str,
 ) -> Iterator[EvalFile]:
-    """`is_named` says whether the configuration names a path. `lone` is a file that is read whatever its name."""
+    """`is_named` says whether the configuration names a path. `chosen_file` is read whatever its name."""
     inside = _in_evals_folders(tree, skills)
-    outside = _other_candidates(tree, inside, lambda path: _is_near_evals(path, skills) or is_named(path), lone)
+    outside = _other_candidates(tree, inside, lambda path: _is_near_evals(path, skills) or is_named(path), chosen_file)
     for path, real in sorted((inside | outside).items()):
-        if path != lone and (not _DATA_FILE.search(path) or _NEVER_EVALS.search(path) or is_fixture(path)):
+        if path != chosen_file and (not _DATA_FILE.search(path) or _NEVER_EVALS.search(path) or is_fixture(path)):
             continue
         folder, _, name = path.rpartition("/")
         is_directly_in_evals = path in inside and posixpath.dirname(folder) in skills
         if (
-            path == lone
+            path == chosen_file
             or _NAMED_EVALS.search(path)
             or (is_directly_in_evals and EVALS_LIKE.search(name))
             or (folder in skills and re.match(r"(?i)eval\.|trigger", name))
         ):
-            yield _read(tree, path, real, is_sure=True)
+            yield _read(tree, path, real)
             continue
         likeness = _likeness(tree, path, real, is_named=is_named(path))
         if likeness < (_Likeness.WEAK if is_directly_in_evals else _Likeness.STRONG):
             continue
-        file = _read(tree, path, real, is_sure=False)
+        file = _read(tree, path, real)
         is_expected_here = is_named(path) or any(path.startswith(f"{each}/") for each in skills) or "evals/" in path
         # A file in an unknown layout is kept if it looks like evals and is where evals belong, so that it is reported.
         if (is_expected_here and likeness is _Likeness.STRONG) or file.problem:
@@ -100,16 +103,16 @@ def _in_evals_folders(tree: Tree, skills: Collection[str]) -> dict[str, str | No
 
 
 def _other_candidates(
-    tree: Tree, known: dict[str, str | None], is_wanted: Callable[[str], bool], lone: str
+    tree: Tree, known: dict[str, str | None], is_wanted: Callable[[str], bool], chosen_file: str
 ) -> dict[str, str | None]:
     """Maps each further data file to its real path. A file with several paths counts once, by its own if possible."""
     paths: dict[str, str] = {}
     links_last = sorted(filter(_DATA_FILE.search, tree.files), key=lambda path: (tree.root / path).is_symlink())
     for path in links_last:
-        if path not in known and (is_wanted(path) or path == lone):
+        if path not in known and (is_wanted(path) or path == chosen_file):
             paths.setdefault(tree.real(path) or path, path)
     taken = set(known.values())
-    return {path: tree.real(path) for real, path in paths.items() if real not in taken or path == lone}
+    return {path: tree.real(path) for real, path in paths.items() if real not in taken or path == chosen_file}
 
 
 def _is_near_evals(path: str, skills: Collection[str]) -> bool:
@@ -141,19 +144,19 @@ def _likeness(tree: Tree, path: str, real: str | None, *, is_named: bool) -> _Li
     return _Likeness.WEAK if prompt_keys or grading_keys else _Likeness.NONE
 
 
-def _read(tree: Tree, path: str, real: str | None, *, is_sure: bool) -> EvalFile:
+def _read(tree: Tree, path: str, real: str | None) -> EvalFile:
     try:
         if real is None:
             raise UserError("This link leads out of the repository", "Make it a plain file", path)
         file = tree.root / path
-        return EvalFile(path, real, is_sure, document=load(file, path) if file.exists() else None)
+        return EvalFile(path, real, document=load(file, path) if file.exists() else None)
     except UserError as error:
-        return EvalFile(path, real, is_sure, problem=error.problem)
+        return EvalFile(path, real, problem=error.problem)
 
 
 def _if_it_has_cases(file: EvalFile) -> Iterator[EvalFile]:
     try:
-        if sections(file.document) or declined(file.document):
+        if sections(file.document) or why_unsupported(file.document):
             yield file
     except UserError as error:  # two spellings of one key
-        yield EvalFile(file.path, file.real, file.is_sure, problem=error.problem)
+        yield EvalFile(file.path, file.real, problem=error.problem)

@@ -40,7 +40,7 @@ def sections(document: Any) -> list[Section]:
     return found
 
 
-def declined(document: Any) -> str | None:
+def why_unsupported(document: Any) -> str | None:
     """Explains why the file cannot be run, if it is in another runner's format."""
     if not isinstance(document, Table):
         return None

@@ -56,11 +56,11 @@ def _is_misnamed(tree: Tree, path: str) -> bool:
 class SkillIndex:
     """Every folder with a SKILL.md is a skill, except for fixtures under evals/."""
 
-    def __init__(self, tree: Tree, config: Config | None = None, lone: str = "") -> None:
-        """`lone` is a file that is read as evals, whatever its name."""
+    def __init__(self, tree: Tree, config: Config | None = None, chosen_file: str = "") -> None:
+        """`chosen_file` is read as evals, whatever its name."""
         self.tree = tree
         self.config = config or Config()
-        self.lone = lone
+        self.chosen_file = chosen_file
         found = _find_skill_files(tree)
         self.evals_folders = set(filter(None, (tree.real(join(folder, "evals")) for folder in found)))
         self._skill_files = {
@@ -91,10 +91,12 @@ class SkillIndex:
                 return True
             return bool(_FIXTURE.search(path) or _EARLIER_RESULTS.search(path))
 
-        return list(find_eval_files(self.tree, self.names, is_fixture, partial(covers, self.eval_globs), self.lone))
+        return list(
+            find_eval_files(self.tree, self.names, is_fixture, partial(covers, self.eval_globs), self.chosen_file)
+        )
 
     @property
-    def copies_of_evals(self) -> list[str]:
+    def saved_eval_files(self) -> list[str]:
         """The eval files that earlier runs saved with their results."""
         return [path for path in self.tree.files if path.endswith("/evals.json") and _EARLIER_RESULTS.search(path)]
 
@@ -102,16 +104,16 @@ class SkillIndex:
     def catalogue(self) -> list[Skill]:
         """The skills that an agent can choose from, each with only its SKILL.md."""
         folders = (each for each in self.folders if not covers(self.config.discovery.exclude, self._skill_files[each]))
-        return [self.outline(folder) for folder in folders if not self.is_a_sample(folder)]
+        return [self.outline(folder) for folder in folders if not self.is_test_data(folder)]
 
-    def is_a_sample(self, folder: str) -> bool:
+    def is_test_data(self, folder: str) -> bool:
         """Whether a skill is only test data, as for a linter. One that has evals counts as a real skill."""
         return bool(_AMONG_TESTS.search(folder)) and not (self.tree.root / folder / "evals").is_dir()
 
     def in_evals(self, path: str) -> bool:
         return any(str(parent) in self.evals_folders for parent in PurePosixPath(path).parents)
 
-    def is_stray(self, path: str) -> bool:
+    def is_outside_evals(self, path: str) -> bool:
         """Whether a file is neither part of any evals nor a result of an earlier run."""
         is_eval_file = self.tree.real(path) in self._real_eval_files
         return not (self.in_evals(path) or is_eval_file or _EARLIER_RESULTS.search(path))
@@ -149,19 +151,19 @@ class SkillIndex:
             if real is None:
                 raise NoResult(f"the link {join(folder, name)} leads out of the repository")
             is_for_grading = self.holds_assertions(real) or "/eval_checks/" in f"/{real}" or name.startswith("evals/")
-            if self.is_stray(real) and not is_for_grading:
+            if self.is_outside_evals(real) and not is_for_grading:
                 files[name] = self.tree.root / real
         check_size(files.values(), "the skill")
         return self.outline(folder).model_copy(update={"files": files})
 
-    def is_rubric(self, real: str) -> bool:
+    def is_withheld(self, real: str) -> bool:
         """Whether a file certainly reveals assertions. No agent gets it, even if a case names it as an input."""
         is_report = _REPORT.search(real) is not None and join(posixpath.dirname(real), RUN_LOG) in self.tree
         return self._real_eval_files.get(real, False) or bool(_EARLIER_RESULTS.search(real)) or is_report
 
     def holds_assertions(self, real: str) -> bool:
         """Whether a file may contain assertions, going by its name, its place or its content."""
-        if real in self._real_eval_files or self.is_rubric(real) or real.endswith("evals/feedback.json"):
+        if real in self._real_eval_files or self.is_withheld(real) or real.endswith("evals/feedback.json"):
             return True
         folder, name = posixpath.split(real)
         return folder in self.evals_folders and bool(EVALS_LIKE.search(name))

@@ -20,7 +20,7 @@ class Skill(Value):
         return self.name.rpartition("/")[2]
 
 
-def answers_to(skill: Skill, name: str) -> bool:
+def has_name(skill: Skill, name: str) -> bool:
     """Whether the name refers to this skill. It may have a plugin's name or a path in front."""
     wanted = plain_key(re.split(r"[:/]", name.rstrip("/"))[-1])
     names = [skill.folder_name, skill.title] if skill.title else [skill.folder_name]
