@@ -36,7 +36,7 @@ def test_a_runner_that_runs_nothing_is_a_gap_after_init_too(repo, cli, run):
     repo.write("package.json", {"name": "shop", "scripts": {"test": "true"}})
     cli("init", repo.path)
     ran = run()
-    assert (ran.verdict, "left no count" in ran.reason) == (GAP, True)
+    assert (ran.verdict, "did not report how many" in ran.reason) == (GAP, True)
 
 
 @pytest.mark.parametrize(("name", "step"), [("tests", "backstop/npm"), ("npm", "backstop/npm (new)")])
@@ -66,7 +66,11 @@ def test_a_new_suite_that_passes_must_be_named_so_that_it_keeps_running(repo, ru
     base = repo.commit()
     repo.write("package.json", {"name": "shop", "scripts": {"test": "echo 'Tests: 1 passed'"}})
     ran = run("--base", base)
-    assert (ran.verdict[:2], ran.outcomes["backstop/npm"], "keep it running" in ran.reason) == (GAP, "PASS", True)
+    assert (ran.verdict[:2], ran.outcomes["backstop/npm"], "keeps running" in ran.reason) == (
+        GAP,
+        "PASS",
+        True,
+    )
 
 
 def test_copies_of_tests_in_a_committed_run_folder_are_not_collected(repo, run):

@@ -1,4 +1,4 @@
-"""A sandbox that holds one commit's files and has been set up, for its tests or its script checks."""
+"""Opens a sandbox with one commit's files and runs the set-up in it, for tests or script checks."""
 
 import shlex
 from collections.abc import AsyncIterator, Mapping
@@ -16,7 +16,7 @@ from mergejudge.sandbox.base import SETUP_TIMEOUT, TMP, WORKSPACE, Sandbox, Sand
 from mergejudge.sandbox.provider import Sandboxes
 
 _RESTORE = "restore_checkout.py"
-# The index holds the times of other files than these. Where the runner has no git, the image's makes the repository.
+# The copied index has outdated file times. If the runner could not make a repository, the image's git makes one.
 _PREPARE_GIT = """
 if [ -d .git ]; then git update-index -q --refresh
 else git init -q && git add -Af && git -c user.name=mergejudge -c user.email=none commit -qm 'The files under test'
@@ -25,21 +25,21 @@ fi
 
 
 class SetupFailed(Blocked):
-    """The repository's own set-up did not succeed, in a sandbox that works."""
+    """The sandbox works, but the repository's own set-up command failed."""
 
 
 @asynccontextmanager
 async def open_checkout(
-    tree: Tree, sandboxes: Sandboxes, image: str, setup: str | None, more: Mapping[str, bytes]
+    tree: Tree, sandboxes: Sandboxes, image: str, setup: str | None, extra_files: Mapping[str, bytes]
 ) -> AsyncIterator[Sandbox]:
     with scratch_folder("git") as scratch:
         files = await in_thread(lambda: _files(tree, scratch))
-        async with sandboxes.open(SandboxSpec(image, {**files, **more}, network=True, heavy=True)) as sandbox:
+        async with sandboxes.open(SandboxSpec(image, {**files, **extra_files}, network=True, heavy=True)) as sandbox:
             await sandbox.run(_PREPARE_GIT, SETUP_TIMEOUT)
             if setup:
-                done = await sandbox.run(strict(_keeping_the_checkout(tree, setup)), SETUP_TIMEOUT)
-                if fault := setup_error(done):
-                    raise SetupFailed(f"the {fault}", done.output)
+                done = await sandbox.run(strict(_with_checkout_restored(tree, setup)), SETUP_TIMEOUT)
+                if failure := setup_error(done):
+                    raise SetupFailed(f"the {failure}", done.output)
             yield sandbox
 
 
@@ -48,13 +48,13 @@ def _files(tree: Tree, scratch: Path) -> dict[str, Path | bytes]:
         repository = git_files(tree, scratch)
     except GitError:
         repository = {}
-    own = {path: tree.root / path for path in tree.files}
-    workspace = {f"{WORKSPACE}/{path}": file for path, file in (own | repository).items()}
+    tracked = {path: tree.root / path for path in tree.files}
+    workspace = {f"{WORKSPACE}/{path}": file for path, file in (tracked | repository).items()}
     return {**workspace, f"{TMP}/{_RESTORE}": Path(__file__).with_name(_RESTORE)}
 
 
-def _keeping_the_checkout(tree: Tree, setup: str) -> str:
-    """In the set-up's own shell, which knows the environment that it activated."""
+def _with_checkout_restored(tree: Tree, setup: str) -> str:
+    """Appends restore_checkout.py to the set-up. It runs in the same shell, to see any activated environment."""
     if (name := package_name(tree)) is None:
         return setup
     return f"""mergejudge_root=$PWD mergejudge_tmp=$TMPDIR mergejudge_start=$(date +%s)

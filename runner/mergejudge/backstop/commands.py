@@ -1,10 +1,10 @@
-"""What the test commands lead to: package scripts, make targets, and the files that they run."""
+"""Follows the test commands to what they run: package scripts, make targets and files."""
 
 import posixpath
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from mergejudge.backstop.discovery import backstops_of
 from mergejudge.cases.snapshot import Snapshot
@@ -14,90 +14,113 @@ from mergejudge.core.nested import at
 
 _INTERPRETER = re.compile(r"(ba|z|da)?sh|python[\d.]*|node|tsx|ts-node|bun|deno|ruby|perl|source|\.")
 _WRAPPER = re.compile(r"\w+=.*|exec|env|time|sudo|npx|uv|poetry|run|then|else|do|if|-.*")
-_TAKES_SETTINGS = ("-c", "--config", "-r", "--require", "--import", "--rcfile")
-_READS = {"just": "justfile", "task": "Taskfile.yml"}
+_SCRIPT_RUNNER = re.compile(r"p?npm|yarn|bun|run-[sp]|npm-run-all|turbo|lerna|concurrently")
+_FLAGS_WITH_A_FILE = ("-c", "--config", "-r", "--require", "--import", "--rcfile")
+_TASK_FILES = {"just": "justfile", "task": "Taskfile.yml"}
 
 
 class Commands:
     def __init__(self, snapshot: Snapshot, backstops: Sequence[Backstop] = ()) -> None:
-        """Those of `backstops`, else of all that the repository has."""
+        """Follows the commands of `backstops`, or by default those of all the snapshot's suites."""
         self.lines: list[str] = []  # each command, with no quotes and no variables in front
         self.files: set[str] = set()
-        self.scripts: set[str] = set()  # their names, in whichever package.json
-        self.make_words: dict[str, set[str]] = {}  # for each Makefile, the targets that are asked for
-        self._tree, self._seen = snapshot.tree, set[tuple[str, str]]()
-        self._waiting = [("", each.run) for each in backstops or backstops_of(snapshot)]
+        self.scripts: set[str] = set()  # the names of scripts, from any package.json
+        self.make_targets: dict[str, set[str]] = {}  # by Makefile
+        self._tree = snapshot.tree
+        self._waiting = [("", each.run) for each in backstops or backstops_of(snapshot)]  # a folder and a script
+        seen = set()
         while self._waiting:
-            if (entry := self._waiting.pop()) not in self._seen:
-                self._seen.add(entry)
+            entry = self._waiting.pop()
+            if entry not in seen:
+                seen.add(entry)
                 self._follow(*entry)
 
     def _follow(self, folder: str, script: str) -> None:
         for command in re.split(r"&&|[|;\n]", script.replace("\\\n", " ")):
-            words = re.findall(r"""[^\s'"()@][^\s'"()]*""", re.sub(r"--(\w+)=", r"--\1 ", command.partition(" #")[0]))
-            start = next((n for n, word in enumerate(words) if not _WRAPPER.fullmatch(word)), None)
-            if start is None:
+            words = _words_of(command)
+            if not words:
                 continue
-            program, *arguments = words[start:]
-            self.lines.append(" ".join(words[start:]))
-            values = dict(pairwise(arguments))
+            self.lines.append(" ".join(words))
+            program, *arguments = words
+            value_of = dict(pairwise(arguments))
             if program == "cd" and arguments:
-                folder = self._path(folder, arguments[0])
+                folder = _resolve(folder, arguments[0])
             elif program in ("make", "MAKE"):
-                self._follow_make(self._path(folder, values.get("-C", ".")), arguments)
+                self._follow_make(_resolve(folder, value_of.get("-C", ".")), arguments)
             else:
-                run = [_READS.get(program, program), *(values[flag] for flag in _TAKES_SETTINGS if flag in values)]
-                run += (
-                    [each for each in arguments if not each.startswith("-")][:1]
-                    if _INTERPRETER.fullmatch(program)
-                    else []
-                )
-                for word in run:
-                    self._follow_file(folder, word)
-                self._follow_scripts(self._path(folder, values.get("--prefix", ".")), program, arguments)
+                for name in _possible_files(program, arguments):
+                    self._follow_file(folder, name)
+                if _SCRIPT_RUNNER.fullmatch(program):
+                    self._follow_scripts(_resolve(folder, value_of.get("--prefix", ".")), arguments)
 
-    def _follow_file(self, folder: str, word: str) -> None:
-        if (path := self._path(folder, word)) in self._tree:
+    def _follow_file(self, folder: str, name: str) -> None:
+        path = _resolve(folder, name)
+        if path in self._tree:
             self.files.add(path)
-            if path.endswith(".sh") or re.match(r"#!.*sh\b", self._tree.text(path)):
-                self._waiting.append((folder, self._tree.text(path)))
+            text = self._tree.text(path)
+            if path.endswith(".sh") or re.match(r"#!.*sh\b", text):
+                self._waiting.append((folder, text))
 
-    def _follow_scripts(self, folder: str, program: str, arguments: list[str]) -> None:
-        if re.fullmatch(r"p?npm|yarn|bun|run-[sp]|npm-run-all|turbo|lerna|concurrently", program):
-            scripts = at(parse("package.json", self._tree.text(self._path(folder, "package.json"))), "scripts")
-            wanted = [prefix + word.removeprefix("npm:") for word in arguments for prefix in ("", "pre", "post")]
-            self.scripts.update(wanted)
-            for name, script in scripts.items() if isinstance(scripts, dict) else ():
-                if any(fnmatchcase(name, pattern) for pattern in wanted):
-                    self.scripts.add(name)
-                    self._waiting.append((folder, str(script)))
+    def _follow_scripts(self, folder: str, arguments: list[str]) -> None:
+        wanted = [prefix + word.removeprefix("npm:") for word in arguments for prefix in ("", "pre", "post")]
+        self.scripts.update(wanted)
+        scripts = at(parse("package.json", self._tree.text(_resolve(folder, "package.json"))), "scripts")
+        if not isinstance(scripts, dict):
+            return
+        for name, script in scripts.items():
+            if any(fnmatchcase(name, pattern) for pattern in wanted):
+                self.scripts.add(name)
+                self._waiting.append((folder, str(script)))
 
     def _follow_make(self, folder: str, arguments: list[str]) -> None:
-        for path in (self._path(folder, name) for name in ("GNUmakefile", "makefile", "Makefile")):
+        for name in ("GNUmakefile", "makefile", "Makefile"):
+            path = _resolve(folder, name)
             if path in self._tree:
-                self.make_words.setdefault(path, set()).update(arguments or [""])
-                self._waiting.append(
-                    (folder, re.sub(r"[$@]", "", make_rules(self._tree.text(path), self.make_words[path])))
-                )
-
-    @staticmethod
-    def _path(folder: str, word: str) -> str:
-        path = posixpath.normpath(posixpath.join(folder, word))
-        return "" if path == "." else path
+                targets = self.make_targets.setdefault(path, set())
+                targets.update(arguments or [""])
+                rules = make_rules(self._tree.text(path), targets)
+                self._waiting.append((folder, re.sub(r"[$@]", "", rules)))
 
 
 def make_rules(text: str, targets: set[str]) -> str:
-    """The rules of these targets, all that they mention, and all that may bear on any rule. "" is the first target."""
-    blocks = re.findall(r"^[^\s#].*(?:\n+\t.*)*", text.replace("\\\n", " "), re.MULTILINE)
-    named = [
-        (set(re.split(r"[:=?+]", block)[0].split()) if re.match(r"[\w/-][^\n]*[:=]", block) else set(), block)
-        for block in blocks
-    ]
-    wanted, size = {*targets, "SHELL", "MAKEFLAGS", "export", "override"}, 0
+    """The parts of a Makefile that can affect these targets. The target "" stands for the default one."""
+    texts = re.findall(r"^[^\s#].*(?:\n+\t.*)*", text.replace("\\\n", " "), re.MULTILINE)
+    blocks = [(_names_defined_by(block), block) for block in texts]
+    wanted = {*targets, "SHELL", "MAKEFLAGS", "export", "override"}
     if "" in targets:
-        wanted |= next((names for names, block in named if names and re.match(r"[^=\n]*:(?!=)", block)), set())
-    while size < (size := len(wanted)):
-        wanted |= {word for names, block in named if names & wanted for word in re.findall(r"[\w./-]+", block)}
-    return "\n".join(
-        block for names, block in named if (names & wanted or not names) and not block.startswith(".PHONY")
-    )
+        rules = (names for names, block in blocks if names and re.match(r"[^=\n]*:(?!=)", block))
+        wanted |= next(rules, set())
+    while True:
+        mentioned = {word for names, block in blocks if names & wanted for word in re.findall(r"[\w./-]+", block)}
+        if mentioned <= wanted:
+            break
+        wanted |= mentioned
+    # A block with no name, such as an include, may affect any target.
+    relevant = (block for names, block in blocks if names & wanted or not names)
+    return "\n".join(block for block in relevant if not block.startswith(".PHONY"))
+
+
+def _names_defined_by(block: str) -> set[str]:
+    """The targets of a rule, or the variable of an assignment."""
+    return set(re.split(r"[:=?+]", block)[0].split()) if re.match(r"[\w/-][^\n]*[:=]", block) else set()
+
+
+def _words_of(command: str) -> list[str]:
+    """The program and its arguments, without wrappers such as env or npx."""
+    command = re.sub(r"--(\w+)=", r"--\1 ", command.partition(" #")[0])
+    words = re.findall(r"""[^\s'"()@][^\s'"()]*""", command)
+    return list(dropwhile(_WRAPPER.fullmatch, words))
+
+
+def _possible_files(program: str, arguments: list[str]) -> list[str]:
+    """The words that may name a file which the command runs, or takes its settings from."""
+    value_of = dict(pairwise(arguments))
+    names = [_TASK_FILES.get(program, program), *(value_of[flag] for flag in _FLAGS_WITH_A_FILE if flag in value_of)]
+    if _INTERPRETER.fullmatch(program):
+        names += [word for word in arguments if not word.startswith("-")][:1]
+    return names
+
+
+def _resolve(folder: str, name: str) -> str:
+    path = posixpath.normpath(posixpath.join(folder, name))
+    return "" if path == "." else path

@@ -1,4 +1,4 @@
-"""How many tests ran, and which failed: from the summary that a known runner prints."""
+"""Reads how many tests ran, and which failed, from the summary that a known test runner prints."""
 
 import re
 from collections import Counter
@@ -22,6 +22,7 @@ _COUNT = re.compile(
 _NODE = re.compile(r"^[#\u2139] (pass|fail|cancelled|skipped|todo) +(\d{1,9})$", re.M)
 _GO = re.compile(r"^--- (PASS|FAIL|SKIP): ", re.M)
 _UNITTEST = re.compile(r"^(?:([.sxuEF]+)\n-+\n)?Ran (\d{1,9}) tests? in .*\n\n(.*)", re.M)
+_UNITTEST_COUNT = re.compile(r"[(,] ?(failures|errors|skipped)=(\d{1,9})")
 _UNITTEST_PASSED = re.compile(r"^\w+ \([\w.]+\)(?:\n.*)? \.\.\. ok$", re.M)
 _GO_PACKAGE_PASSED = re.compile(r"^ok +\t\S+\t[^\[\n]*$", re.M)
 _NOTHING_RAN = re.compile(r"no tests ran|\[no test files\]|\[no tests to run\]|^No tests? (files )?found", re.M)
@@ -38,29 +39,34 @@ _MEANING = {
 
 
 def from_output(output: str, runners: Collection[str] = ()) -> TestCounts | None:
-    """None if none of these runners left its summary. With no runner named, any will do."""
+    """None if none of these runners printed a summary. By default, all known runners are tried."""
     text = "\n".join(line[:500] for line in printable(output).split("\n"))
-    found = [pair for runner in set(runners or _RUNNERS) for pair in _counts_of(runner, text)]
+    runners = set(runners or _RUNNERS)
+    found = [pair for runner in runners for pair in _counts_of(runner, text)]
     if not found and (_GO_PACKAGE_PASSED.search(text) or not _NOTHING_RAN.search(text)):
         return None
     counts: Counter[str] = Counter()
     for word, number in found:
         counts[word] += number
     totals = {meaning: sum(counts[word] for word in words) for meaning, words in _MEANING.items()}
-    if "unittest" in (runners or _RUNNERS):
+    if "unittest" in runners:
         totals["passed"] = max(totals["passed"], len(_UNITTEST_PASSED.findall(text)))
     failing = dict.fromkeys(one_line("".join(groups), 300) for groups in _FAILING.findall(text))
     return TestCounts(**totals, failing=list(failing)[:MAX_NAMED] if totals["failed"] else [])
 
 
 def _counts_of(runner: str, text: str) -> Iterator[tuple[str, int]]:
-    for line in _SUMMARIES[runner].findall(text) if runner in _SUMMARIES else ():
-        yield from ((word, int(n)) for n, word in _COUNT.findall(line))
+    """Pairs such as ("passing", 3), in the runner's own words."""
+    if runner in _SUMMARIES:
+        for line in _SUMMARIES[runner].findall(text):
+            yield from ((word, int(number)) for number, word in _COUNT.findall(line))
     if runner == "node":
-        yield from ((word, int(n)) for word, n in _NODE.findall(text))
+        yield from ((word, int(number)) for word, number in _NODE.findall(text))
     if runner == "go":
         yield from ((word.lower(), 1) for word in _GO.findall(text))
-    for progress, ran, result in _UNITTEST.findall(text) if runner == "unittest" else ():
-        others = [(word, int(n)) for word, n in re.findall(r"[(,] ?(failures|errors|skipped)=(\d{1,9})", result)]
-        # Those counts include subtests and whole classes, which the number that ran does not.
-        yield from [*others, ("passed", max(progress.count("."), int(ran) - sum(n for _, n in others)))]
+    if runner == "unittest":
+        for progress, ran, result in _UNITTEST.findall(text):
+            not_passed = [(word, int(number)) for word, number in _UNITTEST_COUNT.findall(result)]
+            yield from not_passed
+            # These counts include subtests and whole classes, which `ran` does not. So the dots can be more exact.
+            yield "passed", max(progress.count("."), int(ran) - sum(number for _, number in not_passed))

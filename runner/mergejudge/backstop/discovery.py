@@ -20,5 +20,5 @@ def backstops_of(snapshot: Snapshot) -> list[Backstop]:
 
 
 def backstops_we_run(snapshot: Snapshot) -> list[Backstop]:
-    """A job of the team's own takes the place of the detected suites, but not of configured ones."""
+    """Tests that run in another job of the workflow replace the detected suites, but not configured ones."""
     return backstops_of(snapshot) if snapshot.config.backstop or not snapshot.scope.team_job else []

@@ -1,4 +1,4 @@
-"""The .git that tests get: one commit and its nearest tag, with no history, remote or credential."""
+"""Builds the .git folder that tests see: one commit and its nearest tag, with no history, remote or credential."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -16,7 +16,7 @@ _PATHS_PER_CALL = 1_000
 
 
 def git_files(tree: Tree, scratch: Path) -> dict[str, Path]:
-    """Makes the repository in `scratch`, and names its files from the root. Raises GitError.
+    """Makes the repository in `scratch`, and returns its files by their paths from there. Raises GitError.
 
     HEAD is the user's own commit if the tree holds exactly its files, and otherwise a new commit of the tree.
     """
@@ -34,7 +34,7 @@ def git_files(tree: Tree, scratch: Path) -> dict[str, Path]:
         in_copy("update-index", "--add", "--", *paths[start : start + _PATHS_PER_CALL])
     for path, commit in submodules.items():
         in_copy("update-index", "--add", "--replace", "--cacheinfo", "160000", commit, path)
-        in_copy("update-index", "--skip-worktree", "--", path)  # an empty one is not copied
+        in_copy("update-index", "--skip-worktree", "--", path)  # an empty submodule folder is not copied
     content = in_copy("write-tree")
 
     if original and content == ask_git(tree.source, "rev-parse", f"{original}^{{tree}}"):
@@ -47,7 +47,7 @@ def git_files(tree: Tree, scratch: Path) -> dict[str, Path]:
     if original and (tag := _nearest_tag(tree.source, original)):
         in_copy("tag", "--annotate", "--message", tag, "--", tag, head)
 
-    # Not the configuration that init wrote, which describes this machine's disk.
+    # Replaces the configuration that git init wrote, which describes this machine's file system.
     version = "repositoryformatversion = 1\n[extensions]\nobjectformat = sha256" if hash_name == "sha256" else ""
     (folder / "config").write_text(f"[core]\n{version}\n[submodule]\nactive = :(exclude)*\n")
     (folder / "refs/.keep").touch()  # git needs this folder, and only files are copied
@@ -62,6 +62,6 @@ def _submodules(source: Path, commit: str) -> Iterator[tuple[str, str]]:
 
 
 def _nearest_tag(source: Path, commit: str) -> str | None:
-    """One with a digit comes first, since build tools take a version from it."""
+    """A tag with a digit is preferred, since build tools take a version from it."""
     describe = partial(ask_git, source, "describe", "--tags", "--abbrev=0")
     return describe("--match", "*[0-9]*", commit) or describe(commit)

@@ -1,4 +1,4 @@
-"""JUnit reports: which ones a run wrote, and what they say."""
+"""Finds the JUnit reports that a test run wrote, and counts the tests in them."""
 
 import glob
 import io
@@ -25,7 +25,7 @@ _SKIPPED = {"skip", "skipped", "notrun", "disabled", "ignored"}
 
 @dataclass(frozen=True)
 class Reports:
-    """The files in one place that came into being or changed after `watch`."""
+    """Watches a file or folder in the sandbox for reports that a test run creates or changes."""
 
     sandbox: Sandbox
     place: str
@@ -34,15 +34,16 @@ class Reports:
 
     @classmethod
     async def watch(cls, sandbox: Sandbox, tree: Tree, junit: str | None) -> "Reports":
-        """With no `junit`, the place is the one that pytest is told to write to."""
+        """Call it before the run. With no `junit`, it watches the file that we tell pytest to write."""
         if junit is None:
             return cls(sandbox, f"{TMP}/junit.xml", KnownFiles(), {})
         # A single report is removed, since the run may write the very same bytes. A folder may hold other things.
         path = shlex.quote(f"./{junit}")
         await sandbox.run(f"[ -d {path} ] || rm -f {path}", SETUP_TIMEOUT)
         prefix = "" if junit == "." else f"{junit}/"
-        own = {name.removeprefix(prefix): tree.root / name for name in tree.files if name.startswith(prefix)}
-        committed = KnownFiles({name: file for name, file in own.items() if not _is_no_report(name)}, _is_no_report)
+        tracked = {name.removeprefix(prefix): tree.root / name for name in tree.files if name.startswith(prefix)}
+        tracked_reports = {name: file for name, file in tracked.items() if not _is_not_a_report(name)}
+        committed = KnownFiles(tracked_reports, _is_not_a_report)
         place = posixpath.normpath(f"{WORKSPACE}/{junit}")
         return cls(sandbox, place, committed, (await sandbox.collect(place, MAX_JUNIT_BYTES, committed)).files)
 
@@ -52,30 +53,31 @@ class Reports:
 
 
 def untracked_reports(root: Path, pattern: str) -> dict[str, bytes]:
-    """Those that a job left in the user's folder."""
+    """The reports that another job of the workflow left in the checkout."""
     matches = [root / match for match in sorted(glob.glob(pattern, root_dir=root, recursive=True))]  # noqa: PTH207
     paths = [file for path in matches for file in (sorted(path.rglob("*.xml")) if path.is_dir() else [path])]
     committed = {root / name for name in (ask_git(root, "ls-files", "-z") or "").split("\0")}
-    # A report that came with the change proves nothing, nor one that a link of the change leads to.
+    # A committed report proves nothing, and neither does one that is reached through a committed link.
     paths = [path for path in paths if committed.isdisjoint([path.resolve(), path, *path.parents[: -len(root.parts)]])]
     if sum(path.stat().st_size for path in paths if path.is_file()) > MAX_JUNIT_BYTES:
-        raise NoResult(f"the JUnit files hold more than {MAX_JUNIT_BYTES:,} bytes")
+        raise NoResult(f"the JUnit files are larger than the limit of {MAX_JUNIT_BYTES:,} bytes")
     return {str(path): path.read_bytes() for path in paths if path.is_file()}
 
 
 def from_reports(files: Mapping[str, bytes], place: str) -> TestCounts:
-    """A failure in one report stands, even if another cannot be read."""
-    tallies, errors = [], []
+    """A failure in one report counts, even if another cannot be read."""
+    counts = []
+    errors = []
     for name, content in files.items():
         try:
-            tallies.append(from_junit(place if name == "." else name, content))
+            counts.append(from_junit(place if name == "." else name, content))
         except NoResult as error:
             errors.append(error)
-    total = TestCounts.sum(filter(None, tallies))
+    total = TestCounts.sum(filter(None, counts))
     if errors and not total.failed:
         raise errors[0]
-    if not any(tallies):
-        raise NoResult(f"there is no fresh JUnit file at {place}")
+    if not any(counts):
+        raise NoResult(f"the tests wrote no JUnit file at {place}")
     return total
 
 
@@ -90,8 +92,8 @@ def from_junit(name: str, content: bytes) -> TestCounts | None:
     except (ParseError, ValueError, LookupError) as error:
         raise NoResult(f"the JUnit file {name} cannot be read ({error})") from None
     cases = [element for element in elements if _tag(element) == "testcase"]
-    failed = [case for case in cases if _words(case) & _FAILED]
-    skipped = [case for case in cases if _words(case) & _SKIPPED and not _words(case) & _FAILED]
+    failed = [case for case in cases if _outcomes(case) & _FAILED]
+    skipped = [case for case in cases if _outcomes(case) & _SKIPPED and not _outcomes(case) & _FAILED]
     failing = [".".join(filter(None, (case.get("classname"), case.get("name")))) for case in failed]
     failing += [suite.get("name") or name for suite in _broken_suites(elements)]
     return TestCounts(
@@ -103,23 +105,24 @@ def from_junit(name: str, content: bytes) -> TestCounts | None:
 
 
 def _broken_suites(elements: list[Element]) -> list[Element]:
-    """Those with an error of their own, and those that count a failure which nothing inside them shows."""
+    """The suites that have an error of their own, or that count a failure which none of their tests shows."""
     broken = []
     explained = set[Element]()
     for element in reversed(elements):  # children before their parents
         is_explained = any(child in explained for child in element)
         if _tag(element) in _SUITES:
-            counts_one = any(element.get(key, "").strip().lstrip("0").isdigit() for key in ("errors", "failures"))
-            if any(_tag(child) in _FAILED for child in element) or (counts_one and not is_explained):
+            counts_a_failure = any(element.get(key, "").strip().lstrip("0").isdigit() for key in ("errors", "failures"))
+            if any(_tag(child) in _FAILED for child in element) or (counts_a_failure and not is_explained):
                 broken.append(element)
                 explained.add(element)
-        # Maven can count a test that passed when it was run again.
-        if is_explained or (_tag(element) == "testcase" and _words(element) & {*_FAILED, "flakyFailure", "flakyError"}):
+        # Maven may count a test as a failure although it passed on a rerun.
+        shows_a_failure = _tag(element) == "testcase" and _outcomes(element) & {*_FAILED, "flakyFailure", "flakyError"}
+        if is_explained or shows_a_failure:
             explained.add(element)
     return broken[::-1]
 
 
-def _words(case: Element) -> set[str]:
+def _outcomes(case: Element) -> set[str]:
     """Runners give a test's outcome as a child or as an attribute."""
     return {*map(_tag, case), case.get("status", "").lower(), case.get("result", "").lower()}
 
@@ -128,5 +131,5 @@ def _tag(element: Element) -> str:
     return element.tag.rpartition("}")[2]
 
 
-def _is_no_report(name: str) -> bool:
+def _is_not_a_report(name: str) -> bool:
     return name != "." and not name.endswith(".xml")

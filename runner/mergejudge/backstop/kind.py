@@ -8,7 +8,7 @@ from mergejudge.backstop.discovery import backstops_we_run, detected_in
 from mergejudge.backstop.lost_tests import test_changes
 from mergejudge.backstop.runner_settings import runner_changes
 from mergejudge.backstop.runners import new_suites, suites_to_run, unrun_suites
-from mergejudge.backstop.running import adopt_job, run_backstop
+from mergejudge.backstop.running import result_of_job, run_backstop
 from mergejudge.cases.case import Case
 from mergejudge.cases.change import Change
 from mergejudge.cases.discovery import Discovery
@@ -53,7 +53,7 @@ class Backstops(CaseKind[BackstopCase]):
     def select(self, cases: list[BackstopCase], change: Change, findings: Findings) -> list[BackstopCase]:
         cases = _cases(suites_to_run(change), change.head)
         if not cases:
-            findings.notes.append("No tests were found at the root, so there is no backstop.")
+            findings.notes.append("No tests were found at the repository's root, so there is no backstop.")
         if not change.scope.team_job:
             _report_unconfigured_suites(change, findings)
         return cases
@@ -70,7 +70,7 @@ class Backstops(CaseKind[BackstopCase]):
     async def run(self, cases: Sequence[BackstopCase], change: Change, services: Services) -> None:
         async def run_case(case: BackstopCase) -> CaseResult:
             if isinstance(case.source, TeamJob):
-                return adopt_job(case.source, change.head.tree)
+                return result_of_job(case.source, change.head.tree)
             return await run_backstop(case.source, change, services)
 
         async with asyncio.TaskGroup() as group:
@@ -87,10 +87,11 @@ def _cases(suites: list[Backstop], snapshot: Snapshot) -> list[BackstopCase]:
 def _report_unconfigured_suites(change: Change, findings: Findings) -> None:
     added = new_suites(change.base, change.head)
     for suite in unrun_suites(change.head):
-        unnamed = f"No [[backstop]] in {FILE_NAME} names the {suite.name} suite"
+        missing = f"No [[backstop]] in {FILE_NAME} names the {suite.name} suite"
         if not any(each.run == suite.run for each in added):
-            findings.notes.append(f"{unnamed}, so it was not run.")
+            findings.notes.append(f"{missing}, so it was not run.")
         elif change.base:  # once this is merged, the suite would look left out on purpose
-            findings.add_gap(f"{unnamed}, which is new. Add one to keep it running", about=["new suite", suite.name])
+            reason = f"{missing}, which is new. Add one so that it keeps running"
+            findings.add_gap(reason, about=["new suite", suite.name])
         else:
-            findings.notes.append(f"{unnamed}, so it ran as detected. To leave it out, waive backstop/{suite.name}.")
+            findings.notes.append(f"{missing}, so it ran as detected. To leave it out, waive backstop/{suite.name}.")

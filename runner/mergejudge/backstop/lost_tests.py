@@ -1,4 +1,4 @@
-"""Tests that no longer run: each test of the base must have an heir, with no new mark that skips it."""
+"""Finds tests that a change removes or skips. Each test of the base branch is matched with one of the head."""
 
 import posixpath
 import re
@@ -13,8 +13,8 @@ from mergejudge.repo.declared.base import FOCUS, Declared
 from mergejudge.repo.declared.files import as_one_test, declared_in, naming_of, test_files
 from mergejudge.results.manifest import Gap
 
-ALIKE = 0.7  # the share of words that a renamed test keeps
-MAX_COMPARED = 200_000  # pairs; past it, only names and identical bodies count
+MIN_SIMILARITY = 0.7  # the share of its words that a renamed test must keep
+MAX_COMPARED = 200_000  # pairs of tests. Beyond this, tests are matched only by name or identical body
 _ANOTHER_SYSTEM = (
     r"(sys\.platform == '(win32|cygwin|darwin)'|sys\.platform\.startswith\('(win|win32|darwin)'\)|os\.name == 'nt'"
     r"|platform\.system\(\) == '(Windows|Darwin)')"
@@ -29,44 +29,61 @@ class _Test:
 
 
 def test_changes(base: Snapshot, head: Snapshot) -> Iterator[Gap]:
-    old_paths, new_paths = ({p for p in test_files(side.tree) if not side.skills.in_evals(p)} for side in (base, head))
-    same = {path for path in old_paths & new_paths if base.tree.text(path) == head.tree.text(path)}
+    old_paths = _test_paths(base)
+    new_paths = _test_paths(head)
+    unchanged = {path for path in old_paths & new_paths if base.tree.text(path) == head.tree.text(path)}
     old_paths -= _deleted_copies(base, head, old_paths - new_paths, new_paths)
     deselected = _deselected(head)
-    old, new = _read(base, old_paths - same, deselected), _read(head, new_paths - same, deselected)
-    heirs, lost, skipped = _heirs(old, new), defaultdict[str, list[str]](list), defaultdict(list)
-    for test in old:
-        if (heir := heirs.get(test)) is None:
-            lost[test.path] += [] if test.declared.name == FOCUS else [test.declared.title]
-        elif any(map(_applies_on_linux, heir.declared.marks - test.declared.marks)):
-            skipped[heir.path].append((test.declared, heir.declared))
+    old = _read(base, old_paths - unchanged, deselected)
+    new = _read(head, new_paths - unchanged, deselected)
+    matches = _match(old, new)
+    yield from _removed([test for test in old if test not in matches], new_paths)
+    yield from _newly_skipped([(test, matches[test]) for test in old if test in matches])
+    yield from _newly_focused(set(new) - set(matches.values()))
 
-    for path, titles in lost.items():
-        if titles:
-            what = f"{path} runs fewer tests" if path in new_paths else f"the test file {path} was deleted"
-            yield weakening(path, what, "\n".join(titles), "", line=1 if path in new_paths else None)
+
+def _removed(unmatched: list[_Test], remaining_files: set[str]) -> Iterator[Gap]:
+    titles = defaultdict(list)
+    for test in unmatched:
+        if test.declared.name != FOCUS:
+            titles[test.path].append(test.declared.title)
+    for path, lost in titles.items():
+        if path in remaining_files:
+            yield weakening(path, f"{path} runs fewer tests", "\n".join(lost), "", line=1)
+        else:
+            yield weakening(path, f"the test file {path} was deleted", "\n".join(lost), "")
+
+
+def _newly_skipped(matches: list[tuple[_Test, _Test]]) -> Iterator[Gap]:
+    skipped = defaultdict(list)
+    for old, new in matches:
+        if any(map(_applies_on_linux, new.declared.marks - old.declared.marks)):
+            skipped[new.path].append((old.declared, new.declared))
     for path, pairs in skipped.items():
-        before, after = ("\n".join(map(_marked, side)) for side in zip(*pairs, strict=True))
-        yield weakening(path, f"{path} skips more", before, after, line=pairs[0][1].line)
-    for test in set(new) - set(heirs.values()):
+        before = "\n".join(_with_marks(old) for old, _ in pairs)
+        after = "\n".join(_with_marks(new) for _, new in pairs)
+        yield weakening(path, f"{path} skips more tests", before, after, line=pairs[0][1].line)
+
+
+def _newly_focused(added: set[_Test]) -> Iterator[Gap]:
+    for test in added:
         if test.declared.name == FOCUS:
-            yield weakening(
-                test.path,
-                f"{test.path} focuses on one test",
-                "",
-                f"only: {test.declared.group}",
-                line=test.declared.line,
-            )
+            what = f"{test.path} focuses on one test, which skips the others"
+            yield weakening(test.path, what, "", f"only: {test.declared.group}", line=test.declared.line)
+
+
+def _test_paths(side: Snapshot) -> set[str]:
+    return {path for path in test_files(side.tree) if not side.skills.in_evals(path)}
 
 
 def _deleted_copies(base: Snapshot, head: Snapshot, deleted: set[str], kept: set[str]) -> set[str]:
-    """The tests in a deleted copy of a skill, which its namesake still has."""
+    """The test files in a deleted copy of a skill, if another skill of the same name still has them."""
     copies = set()
     for folder in set(base.skills.folders) - set(head.skills.folders):
-        namesakes = [each for each in head.skills.folders if posixpath.basename(each) == posixpath.basename(folder)]
+        same_name = [each for each in head.skills.folders if posixpath.basename(each) == posixpath.basename(folder)]
         for path in (path for path in deleted if path.startswith(f"{folder}/")):
-            base_cases = kept.intersection(each + path.removeprefix(folder) for each in namesakes)
-            if any(each in base.tree and head.tree.text(each) == base.tree.text(path) for each in base_cases):
+            originals = kept.intersection(each + path.removeprefix(folder) for each in same_name)
+            if any(each in base.tree and head.tree.text(each) == base.tree.text(path) for each in originals):
                 copies.add(path)
     return copies
 
@@ -80,45 +97,50 @@ def _read(side: Snapshot, paths: set[str], deselected: frozenset[str]) -> list[_
     return tests
 
 
-def _heirs(old: list[_Test], new: list[_Test]) -> dict[_Test, _Test]:
-    """By place and name, then by name, then by body."""
-    heirs, free = dict[_Test, _Test](), dict.fromkeys(new)
+def _match(old: list[_Test], new: list[_Test]) -> dict[_Test, _Test]:
+    """Maps old tests to new ones: by file and title, then by name, then by an identical body, then by a similar one."""
+    matches: dict[_Test, _Test] = {}
+    unmatched = dict.fromkeys(new)
 
-    def pair(key: Callable[[_Test], Hashable], fits: Callable[[_Test, _Test], bool]) -> None:
-        waiting = defaultdict(list)
-        for test in free:
-            waiting[key(test)].append(test)
-        for test in (test for test in old if test not in heirs):
-            if heir := next((each for each in waiting[key(test)] if fits(test, each)), None):
-                heirs[test] = heir
-                waiting[key(test)].remove(heir)
-                del free[heir]
+    def match_by(key: Callable[[_Test], Hashable], fits: Callable[[_Test, _Test], bool]) -> None:
+        candidates = defaultdict(list)
+        for test in unmatched:
+            candidates[key(test)].append(test)
+        for test in (test for test in old if test not in matches):
+            if found := next((each for each in candidates[key(test)] if fits(test, each)), None):
+                matches[test] = found
+                candidates[key(test)].remove(found)
+                del unmatched[found]
 
-    pair(lambda test: (test.path, test.declared.title), _may_move)
-    pair(lambda test: test.declared.name, _may_move)
-    pair(lambda test: test.declared.body, lambda was, now: _may_move(was, now) and bool(was.declared.body))
-    if (len(old) - len(heirs)) * len(free) <= MAX_COMPARED:
-        pair(lambda test: None, lambda was, now: _may_move(was, now) and _are_alike(was.declared, now.declared))
-    return heirs
+    match_by(lambda test: (test.path, test.declared.title), _may_move)
+    match_by(lambda test: test.declared.name, _may_move)
+    match_by(lambda test: test.declared.body, lambda was, now: _may_move(was, now) and bool(was.declared.body))
+    if (len(old) - len(matches)) * len(unmatched) <= MAX_COMPARED:
+        match_by(lambda test: None, lambda was, now: _may_move(was, now) and _are_alike(was.declared, now.declared))
+    return matches
 
 
 def _may_move(was: _Test, now: _Test) -> bool:
-    """Not to where the runner may not look."""
-    areas = [test.path.partition("/")[0] if "/" in test.path else "" for test in (was, now)]
-    return naming_of(was.path) == naming_of(now.path) and areas[1] in (areas[0], "tests", "test")
+    """A test that moves to where the runner may not look counts as removed."""
+    usual_folders = (_top_folder(was.path), "tests", "test")
+    return naming_of(was.path) == naming_of(now.path) and _top_folder(now.path) in usual_folders
+
+
+def _top_folder(path: str) -> str:
+    return path.partition("/")[0] if "/" in path else ""
 
 
 def _are_alike(was: Declared, now: Declared) -> bool:
     shared = (Counter(was.body) & Counter(now.body)).total()
-    return shared > ALIKE * max(len(was.body), len(now.body))
+    return shared > MIN_SIMILARITY * max(len(was.body), len(now.body))
 
 
 def _applies_on_linux(mark: str) -> bool:
-    """The gate runs the tests nowhere else."""
+    """The gate runs tests only on Linux, so a skip on another system changes nothing."""
     return not _SKIPS_ELSEWHERE.fullmatch(mark)
 
 
-def _marked(test: Declared) -> str:
+def _with_marks(test: Declared) -> str:
     return f"{test.title}: {', '.join(sorted(test.marks)) or 'runs'}"
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 
 def was_fetched(package: Distribution, since: float) -> bool:
-    """What was there before the set-up belongs to the image, or to the user's machine."""
+    """Whether the set-up downloaded it. An older package belongs to the image, or to the user's machine."""
     if '"file:' in (package.read_text("direct_url.json") or ""):
         return False
     records = (Path(file.locate()) for file in package.files or () if file.name == "INSTALLER")

@@ -1,9 +1,10 @@
-"""How the tests are run: the suites, their scripts, and the runners' settings."""
+"""Finds changes to how the tests are run: to the suites, their scripts and the test runners' settings."""
 
 import ast
 import posixpath
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import yaml
 
@@ -17,7 +18,7 @@ from mergejudge.repo.declared.javascript import values_of
 from mergejudge.repo.declared.python import marks_in
 from mergejudge.results.manifest import Gap
 
-# Files that are all about running tests. A module by the runner's name would be run in its place.
+# Files in which any change matters. That includes a module named like the runner, which Python would run instead.
 _RUNNER_FILE = re.compile(
     r"(^|/)(\.mocharc\.\w+|nextest\.toml|\.cargo/config(\.toml)?"
     r"|(jest|vitest|ava|playwright|karma)\.(config|conf|workspace|setup)\.\w+|go\.work)$"
@@ -44,103 +45,125 @@ _TOX_FILE = re.compile(r"(^|/)(tox\.(ini|toml)|noxfile\.py)$")
 _TOX_KEYS = {"pyproject.toml": ("tool/tox",), "setup.cfg": ("tox:tox", "testenv")}
 _MEMBERS = {"package.json": "workspaces", "Cargo.toml": "workspace/members", "pnpm-workspace.yaml": "packages"}
 _LINES = {".npmrc": r"script-shell|ignore-scripts|node-options", "go.mod": r"^ignore\b"}
-_PARTLY = re.compile("|".join([*map(re.escape, [*_KEYS, *_MEMBERS, *_LINES]), r"conftest\.py", r"vite\.config\.\w+"]))
+# Files of which only a part affects the tests.
+_MIXED_FILE = re.compile(
+    "|".join([*map(re.escape, [*_KEYS, *_MEMBERS, *_LINES]), r"conftest\.py", r"vite\.config\.\w+"])
+)
 _HOOK = re.compile(r"\b(pytest_(?!asyncio\b)\w+|collect_ignore\w*)")
 
 
 def runner_changes(base: Snapshot, head: Snapshot) -> Iterator[Gap]:
-    """A job of the team's own may run the tests in any way."""
-    kept = {each.name for each in backstops_of(head)}
-    for backstop in [] if base.config.backstop or head.config.backstop else backstops_of(base):
-        if backstop.name not in kept:
-            yield weakening("", f"the {backstop.name} suite is no longer found", backstop.run, "")
+    if not (base.config.backstop or head.config.backstop):  # configured suites are compared as configuration
+        kept = {each.name for each in backstops_of(head)}
+        for backstop in backstops_of(base):
+            if backstop.name not in kept:
+                yield weakening("", f"the {backstop.name} suite is no longer found", backstop.run, "")
 
     commands = [Commands(base), Commands(head)]
     run_files = {path for each in commands for path in each.files if not declared_in(base.tree, path)}
-    uses_tox = head.scope.team_job is not None or any(
-        re.search(r"\b[tn]ox\b", line) for each in commands for line in each.lines
-    )
+    makefiles = {path for each in commands for path in each.make_targets}
+    starts_tox = any(re.search(r"\b[tn]ox\b", line) for each in commands for line in each.lines)
+    uses_tox = starts_tox or head.scope.team_job is not None  # another job may run the tests in any way
     for path in sorted({*base.tree.files, *head.tree.files}):
-        is_partly = _PARTLY.fullmatch(posixpath.basename(path)) or any(path in each.make_words for each in commands)
+        is_mixed = path in makefiles or _MIXED_FILE.fullmatch(posixpath.basename(path))
         if uses_tox and _TOX_FILE.search(path) and _can_matter(path, base, head):
             yield from file_change(base.tree, head.tree, path, f"the test runner's file {path}")
-        elif is_partly and _can_matter(path, base, head):
-            before, after = (_settings(path, side, base, commands, uses_tox) for side in (base, head))
-            gone = "\n".join(sorted(_members(path, base) - _members(path, head)))
-            if before != after or gone:
-                yield weakening(path, f"the tests' settings in {path} changed", before + gone, after, line=1)
+        elif is_mixed and _can_matter(path, base, head):
+            before = _test_settings(path, base, base, commands, uses_tox)
+            after = _test_settings(path, head, base, commands, uses_tox)
+            removed = "\n".join(sorted(_members(path, base) - _members(path, head)))
+            if before != after or removed:
+                yield weakening(path, f"the test settings in {path} changed", before + removed, after, line=1)
         elif path in run_files or (_RUNNER_FILE.search(path) and _can_matter(path, base, head)):
             yield from file_change(base.tree, head.tree, path, f"the test runner's file {path}")
 
 
 def _can_matter(path: str, base: Snapshot, head: Snapshot) -> bool:
-    """Not in a skill's eval inputs, nor in a new folder. A conftest.py reaches beyond its folder."""
+    """Eval inputs cannot affect the existing tests. Nor can a file in a new folder, except a conftest.py."""
     if (base if path in base.tree else head).skills.in_evals(path):
         return False
     folder = re.sub(r"(^|/)(\.cargo|\.config|pytest|unittest)$", "", posixpath.dirname(path))
     return not folder or path.endswith("conftest.py") or (base.tree.root / folder).is_dir()
 
 
-def _settings(path: str, side: Snapshot, base: Snapshot, commands: list[Commands], uses_tox: bool) -> str:
-    name, text = posixpath.basename(path), side.tree.text(path)
+def _test_settings(path: str, side: Snapshot, base: Snapshot, commands: list[Commands], uses_tox: bool) -> str:
+    """The part of a file that affects the tests, as text to compare."""
+    name = posixpath.basename(path)
+    text = side.tree.text(path)
     if name == "conftest.py":
-        return _hooks(text, base.tree.text(path))
+        return _pytest_hooks(text, base.tree.text(path))
     if name in _LINES:
         return "\n".join(line for line in text.split("\n") if re.search(_LINES[name], line))
     if name.startswith("vite."):
         return "\n".join(values_of("test", path, text))
     if name.lower().endswith("makefile"):
-        return make_rules(text, {word for each in commands for word in each.make_words.get(path, ())})
+        return make_rules(text, {target for each in commands for target in each.make_targets.get(path, ())})
     if (data := parse(path, text)) is None:
         return text
-    keys = [*_KEYS.get(name, ()), *(_TOX_KEYS.get(name, ()) if uses_tox else ())]
+
+    keys = list(_KEYS.get(name, ()))
+    if uses_tox:
+        keys += _TOX_KEYS.get(name, ())
     found = {key.replace("/", "."): at(data, *key.split("/")) for key in keys}
-    found["present"] = (path in side.tree and "pytest." in name) or None
-    if isinstance(targets := at(data, "test"), list) and name == "Cargo.toml":
-        found["test"] = [
-            each for each in targets if not isinstance(each, dict) or each.keys() - {"name", "path"}
-        ] or None
-    wanted = {"test", "pretest", "posttest"}.union(*(each.scripts for each in commands))
-    was, scripts = at(parse(path, base.tree.text(path)), "scripts"), at(data, "scripts")
-    if isinstance(was, dict) and wanted & was.keys() and isinstance(scripts, dict):  # a first test script is free
-        found["scripts"] = {key: scripts[key] for key in wanted & scripts.keys()}
+    if "pytest." in name and path in side.tree:
+        found["present"] = True
+    if name == "Cargo.toml":
+        found["test"] = _cargo_targets_with_settings(data) or None
+    found["scripts"] = _test_scripts(data, parse(path, base.tree.text(path)), commands)
     try:
         return re.sub(r"(?m)^\S*\.markers = .*\n", "", as_lines(found))
     except RecursionError:
         return text
 
 
+def _cargo_targets_with_settings(data: Any) -> list[Any]:
+    """A [[test]] with only a name and a path just adds tests."""
+    targets = at(data, "test")
+    if not isinstance(targets, list):
+        return []
+    return [each for each in targets if not isinstance(each, dict) or each.keys() - {"name", "path"}]
+
+
+def _test_scripts(data: Any, base_data: Any, commands: list[Commands]) -> dict[str, Any]:
+    """None count if the base branch has none, since adding the first test script weakens nothing."""
+    wanted = {"test", "pretest", "posttest"}.union(*(each.scripts for each in commands))
+    scripts = at(data, "scripts")
+    on_base = at(base_data, "scripts")
+    if isinstance(scripts, dict) and isinstance(on_base, dict) and wanted & on_base.keys():
+        return {name: scripts[name] for name in wanted & scripts.keys()}
+    return {}
+
+
 def _members(path: str, side: Snapshot) -> set[str]:
-    """Those of a workspace. A new one only adds tests."""
-    name, text = posixpath.basename(path), side.tree.text(path)
+    """The members of a workspace. Only a removed one matters, since a new one adds tests."""
+    name = posixpath.basename(path)
+    if name not in _MEMBERS:
+        return set()
+    text = side.tree.text(path)
     try:
         data = yaml.load(text, yaml.BaseLoader) if name.endswith(".yaml") else parse(path, text)
     except (yaml.YAMLError, RecursionError):
         return set()
-    members = at(data, *_MEMBERS[name].split("/")) if name in _MEMBERS else None
+    members = at(data, *_MEMBERS[name].split("/"))
     listed = at(members, "packages") or members
     return {f"member: {each}" for each in listed if isinstance(each, str)} if isinstance(listed, list) else set()
 
 
-def _hooks(text: str, base_text: str) -> str:
-    """The statements that steer pytest, and those that they use. A fixture counts if it can skip tests of the base."""
+def _pytest_hooks(text: str, base_text: str) -> str:
+    """The statements that control pytest, those that they use, and whatever can skip existing tests."""
+    statements = []  # each with the name that it defines
+    skips = []
     try:
-        statements = ast.parse(text).body
-        written = [ast.unparse(each) for each in statements]
-        names = [
-            getattr(each, "name", None) or source.partition(" ")[0]
-            for each, source in zip(statements, written, strict=True)
-        ]
-        steering = {n for n, source in enumerate(written) if _HOOK.search(source)}
-        skips = [
-            f"{name}: {mark}"
-            for name, each, source in zip(names, statements, written, strict=True)
-            if "autouse=True" in source
-            or not isinstance(each, ast.FunctionDef | ast.Assign)
-            or f"def {name}(" in base_text
-            for mark in sorted(marks_in(each))
-        ]
+        for node in ast.parse(text).body:
+            source = ast.unparse(node)
+            name = getattr(node, "name", None) or source.partition(" ")[0]
+            statements.append((name, source))
+            # A new fixture reaches existing tests only if it is used automatically.
+            is_definition = isinstance(node, ast.FunctionDef | ast.Assign)
+            if not is_definition or "autouse=True" in source or f"def {name}(" in base_text:
+                skips += [f"{name}: {mark}" for mark in sorted(marks_in(node))]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return text if _HOOK.search(text) else ""
-    used = {word for n in steering for word in re.findall(r"\w+", written[n])} - {"import", "from", "if"}
-    return "\n".join([*(source for n, source in enumerate(written) if n in steering or names[n] in used), *skips])
+    hooks = "\n".join(source for _, source in statements if _HOOK.search(source))
+    used = set(re.findall(r"\w+", hooks)) - {"import", "from", "if"}
+    return "\n".join([*(source for name, source in statements if _HOOK.search(source) or name in used), *skips])

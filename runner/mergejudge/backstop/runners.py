@@ -18,13 +18,13 @@ _RUNNERS = {
 }
 _SAME_LANGUAGE = {"unittest": "pytest", "npm": "node", "pnpm": "node"}
 _PYTEST_SETTINGS = ("pytest.ini", "pyproject.toml", "setup.cfg")
-_ONLY_NAMES_IT = re.compile(r"(#|(echo|printf|mkdir|rm|cd|which|command) )|.* (install|add|--version)( |$)")
+_RUNS_NO_TESTS = re.compile(r"(#|(echo|printf|mkdir|rm|cd|which|command) )|.* (install|add|--version)( |$)")
 
 
 def runners_of(backstop: Backstop, snapshot: Snapshot) -> list[str]:
-    """One entry each time that its command, or a script or make target that it calls, starts a known runner."""
-    lines = [line for line in Commands(snapshot, [backstop]).lines if not _ONLY_NAMES_IT.match(line)]
-    return [name for line in lines for name, words in _RUNNERS.items() if re.search(rf"(^| )({words})( |$)", line)]
+    """The known runners that the suite starts, also through scripts and make targets, once for each start."""
+    lines = [line for line in Commands(snapshot, [backstop]).lines if not _RUNS_NO_TESTS.match(line)]
+    return [name for line in lines for name, pattern in _RUNNERS.items() if re.search(rf"(^| )({pattern})( |$)", line)]
 
 
 def own_pytest_report(backstop: Backstop, snapshot: Snapshot) -> str | None:
@@ -35,7 +35,7 @@ def own_pytest_report(backstop: Backstop, snapshot: Snapshot) -> str | None:
 
 
 def unrun_suites(snapshot: Snapshot) -> list[Backstop]:
-    """The detected suites whose runner no backstop is seen to start."""
+    """The detected suites that no configured backstop appears to run."""
     if not (snapshot.config.backstop and detected_in(snapshot)):
         return []
     covered = _languages(runner for backstop in backstops_of(snapshot) for runner in runners_of(backstop, snapshot))
@@ -43,9 +43,9 @@ def unrun_suites(snapshot: Snapshot) -> list[Backstop]:
 
 
 def new_suites(base: Snapshot | None, head: Snapshot) -> list[Backstop]:
-    """Those that no backstop starts, in a language that had no suite on the base. Nobody chose to leave them out.
+    """Detected suites that run although they are not configured, since nobody has chosen to leave them out.
 
-    With no base, only a waiver shows that choice.
+    A suite counts as left out if it has a waiver, or if the base branch already had a suite in its language.
     """
     if base is None and not all(runners_of(backstop, head) for backstop in backstops_of(head)):
         return []  # a command that we cannot follow may run them all

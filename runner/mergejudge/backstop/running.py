@@ -1,11 +1,11 @@
-"""Runs one test suite of the repository, or takes the result from a job of the team's own."""
+"""Runs one test suite of the repository, or takes its result from another job of the workflow."""
 
 from collections.abc import Collection
 
 from mergejudge.backstop.blame import Execution, StoppedAt, check_against_base
 from mergejudge.backstop.discovery import backstops_of
 from mergejudge.backstop.junit import from_reports, untracked_reports
-from mergejudge.backstop.suite import conclude, run_suite
+from mergejudge.backstop.suite import outcome_of, run_suite
 from mergejudge.backstop.unfetched import block_if_unfetched, describe_unfetched, with_unfetched_hint
 from mergejudge.cases.change import Change
 from mergejudge.cases.scope import TeamJob
@@ -36,23 +36,22 @@ async def run_backstop(backstop: Backstop, change: Change, services: Services) -
         return {name: await run_on(head, backstop)}
 
     async def run_base(_: Collection[str]) -> dict[str, Execution]:
-        assert base
-        same = next((each for each in backstops_of(base) if each.name == name), None)
-        if same is None and not backstops_of(base):
+        if base is None or not backstops_of(base):
             return {}
-        same = same or backstop  # the change may only have named it
-        if execution.stopped_at is StoppedAt.SETUP:  # only the set-up is in question
-            same = Backstop(image=same.image, setup=same.setup, run="true")
-        there = await run_on(base, same)
-        folder.write(f"{logs}/base.log", there.output)
-        return {name: there}
+        # If the base has no suite of this name, the change may only have renamed it.
+        suite = next((each for each in backstops_of(base) if each.name == name), backstop)
+        if execution.stopped_at is StoppedAt.SETUP:  # only the set-up needs to be compared
+            suite = Backstop(image=suite.image, setup=suite.setup, run="true")
+        on_base = await run_on(base, suite)
+        folder.write(f"{logs}/base.log", on_base.output)
+        return {name: on_base}
 
     execution = block_if_unfetched(await run_on(head, backstop), head.tree, base)
-    may_lack_files = (
-        execution.stopped_at is StoppedAt.END and execution.outcome is Outcome.FAIL and describe_unfetched(head.tree)
-    )
+    tests_failed = execution.stopped_at is StoppedAt.END and execution.outcome is Outcome.FAIL
+    may_lack_files = tests_failed and describe_unfetched(head.tree)
     if base and (execution.stopped_early or may_lack_files):
-        execution = (await check_against_base({name: execution}, run_base, run_head, base_is_whole=base.is_whole))[name]
+        final = await check_against_base({name: execution}, run_base, run_head, base_is_whole=base.is_whole)
+        execution = final[name]
     execution = with_unfetched_hint(execution, head.tree)
     output = folder.mask(execution.output)
     folder.write(f"{logs}/output.log", output)
@@ -67,7 +66,7 @@ async def run_backstop(backstop: Backstop, change: Change, services: Services) -
     return _result(name, execution.outcome, execution.reason, result, head.tree)
 
 
-def adopt_job(job: TeamJob, tree: Tree) -> CaseResult:
+def result_of_job(job: TeamJob, tree: Tree) -> CaseResult:
     tests = None
     try:
         if job.result == "elsewhere":
@@ -76,11 +75,11 @@ def adopt_job(job: TeamJob, tree: Tree) -> CaseResult:
             raise Blocked(f"the job with the tests was {job.result}")
         if job.junit:
             tests = from_reports(untracked_reports(tree.source, job.junit), job.junit)
-        outcome, reason = conclude(job.result == "success", tests, "the job with the tests")
+        outcome, reason = outcome_of(job.result == "success", tests, "the job with the tests")
     except NoResult as error:
-        outcome, reason = error.outcome, str(error)
-        if job.result == "failure":
-            outcome, reason = Outcome.FAIL, f"the job with the tests failed; {error}"
+        has_failed = job.result == "failure"
+        outcome = Outcome.FAIL if has_failed else error.outcome
+        reason = f"the job with the tests failed; {error}" if has_failed else str(error)
     return _result(job.name, outcome, reason, BackstopResult(tests=tests), tree)
 
 

@@ -1,4 +1,7 @@
-"""What rests on a submodule or a Git LFS file that the checkout lacks neither passes unread nor fails the change."""
+"""Handles failures that come from a submodule or a Git LFS file which the checkout did not fetch.
+
+Such a case is blocked: it has not passed, but the change is not to blame either.
+"""
 
 import posixpath
 import re
@@ -11,7 +14,7 @@ from mergejudge.repo.tree import Tree
 from mergejudge.repo.unfetched import not_checked_out, only_pointers
 from mergejudge.results.case_result import CaseResult
 
-_POINTERS_TEXT = re.compile(r"version https://git-lfs|oid sha256:[0-9a-f]{8}")
+_POINTER_TEXT = re.compile(r"version https://git-lfs|oid sha256:[0-9a-f]{8}")
 
 
 def describe_unfetched(tree: Tree) -> str:
@@ -19,34 +22,36 @@ def describe_unfetched(tree: Tree) -> str:
 
 
 def block_if_unfetched(execution: Execution, tree: Tree, base: Base | None) -> Execution:
-    """Blocked if it failed, and names what is lacking or comes with a change of that."""
+    """Blocks a failure if its output names an unfetched file, or if the change edits one."""
     if execution.outcome is not Outcome.FAIL:
         return execution
-    if lack := _named_in(execution.output, tree) or (base and _changed(base.tree, tree)):
-        return replace(
-            execution, stopped_at=StoppedAt.UNKNOWN, outcome=Outcome.BLOCKED, reason=f"{lack} ({execution.reason})"
-        )
-    return execution
+    unfetched = _named_in(execution.output, tree)
+    if base and not unfetched:
+        unfetched = _changed(base.tree, tree)
+    if not unfetched:
+        return execution
+    reason = f"{unfetched} ({execution.reason})"
+    return replace(execution, stopped_at=StoppedAt.UNKNOWN, outcome=Outcome.BLOCKED, reason=reason)
 
 
 def with_unfetched_hint(execution: Execution, tree: Tree) -> Execution:
-    """For one that could not start, or fails on the base too."""
-    if (
-        execution.outcome is Outcome.BLOCKED
-        and execution.stopped_at > StoppedAt.UNKNOWN
-        and (lack := describe_unfetched(tree))
-    ):
-        return replace(execution, reason=f"{execution.reason}. It may be because {lack}")
+    """Names a possible cause for a command that could not start, or that fails on the base branch too."""
+    if execution.outcome is not Outcome.BLOCKED or execution.stopped_at is StoppedAt.UNKNOWN:
+        return execution
+    if unfetched := describe_unfetched(tree):
+        return replace(execution, reason=f"{execution.reason}. It may be because {unfetched}")
     return execution
 
 
-def block_if_pointer_was_read(step: CaseResult, tree: Tree) -> CaseResult:
-    """A judge or a driver may come upon a pointer, and take it for the file."""
-    if step.outcome is Outcome.FAIL and _POINTERS_TEXT.search(said := step.model_dump_json()) and tree.pointers:
-        return step.model_copy(
-            update={"outcome": Outcome.BLOCKED, "reason": f"{_named_in(said, tree)} ({step.reason})"}
-        )
-    return step
+def block_if_pointer_was_read(result: CaseResult, tree: Tree) -> CaseResult:
+    """A judge or a driver may open a Git LFS pointer, and mistake it for the file."""
+    if result.outcome is not Outcome.FAIL:
+        return result
+    text = result.model_dump_json()
+    if not (_POINTER_TEXT.search(text) and tree.pointers):
+        return result
+    reason = f"{_named_in(text, tree)} ({result.reason})"
+    return result.model_copy(update={"outcome": Outcome.BLOCKED, "reason": reason})
 
 
 def _named_in(output: str, tree: Tree) -> str:
@@ -55,7 +60,9 @@ def _named_in(output: str, tree: Tree) -> str:
     pointers = [path for path, name in names.items() if name in words or (" " in name and name in output)]
     start = r"(?:(?<![\w./-])|\./|/workspace/)"
     submodules = [path for path in tree.missing_submodules if re.search(rf"{start}{re.escape(path)}(/|['\":])", output)]
-    return _described(pointers or (tree.pointers if _POINTERS_TEXT.search(output) else []), submodules)
+    if not pointers and _POINTER_TEXT.search(output):
+        pointers = tree.pointers
+    return _described(pointers, submodules)
 
 
 def _changed(base: Tree, head: Tree) -> str:
@@ -64,5 +71,9 @@ def _changed(base: Tree, head: Tree) -> str:
 
 
 def _described(pointers: list[str], submodules: list[str]) -> str:
-    lacks = [only_pointers(pointers)] if pointers else []
-    return "; ".join([*lacks, not_checked_out(submodules)] if submodules else lacks)
+    parts = []
+    if pointers:
+        parts.append(only_pointers(pointers))
+    if submodules:
+        parts.append(not_checked_out(submodules))
+    return "; ".join(parts)
