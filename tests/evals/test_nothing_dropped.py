@@ -20,7 +20,7 @@ CASES = {
     "checks: [{text: It is quick, max_latency_ms: 5}]": "'max_latency_ms'",
     "checks: [{type: cost, threshold: 1, description: It is cheap}]": "the type 'cost'",
     "checks: [{type: contains, value: a, negate: perhaps}]": "neither true nor false",
-    "checks: [{type: tool_called, tool: Read, path: a.md}]": "no known check",
+    "checks: [{type: tool_called, tool: Read, path: a.md}]": "not a known check",
     "checks:\n  - Closes issue #42 and adds a test": "'#42 and adds a test' as a comment",
     "must_include:\n  - é\n  - # Title": "'# Title' as a comment",
     "must_not_include: #fff": "'#fff' as a comment",
@@ -33,7 +33,7 @@ CASES = {
     "checks: [{type: not_file_exists, path: ~/.bashrc}]": "inside the agent's workspace",
     "must_not: ['file_exists: $HOME/.bashrc']": "inside the agent's workspace",
     "must_not: ['file_exists: @(a|b).log']": "is not supported",
-    "must_not: [{type: not_contains, value: a}]": "may forbid the thing, or require it",
+    "must_not: [{type: not_contains, value: a}]": "must not happen is ambiguous",
     "name: Fixes #42\n  priority: 1\n  lang: en\n  tags: [a]\n  checks:\n  - Is kind  # a comment": None,
 }
 

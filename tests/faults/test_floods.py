@@ -17,9 +17,7 @@ CAP = partial(resource.setrlimit, resource.RLIMIT_DATA, (500_000_000,) * 2)
         pytest.param("head -c 1G /dev/zero", "true", GAP, "longer than 2,000,000 bytes", id="a-reply-of-1-GB"),
         pytest.param("truncate -s 1G out", "true", GAP, "more than 50,000,000 bytes", id="a-file-of-1-GB"),
         pytest.param("seq 100000 | xargs touch", "true", GAP, "more than 5,000 files", id="100000-files"),
-        pytest.param(
-            "touch out", "yes", FAILED, "their timeout of 5 s", id="an-endless-test-log"
-        ),
+        pytest.param("touch out", "yes", FAILED, "their timeout of 5 s", id="an-endless-test-log"),
     ],
 )
 def test_it_ends_with_a_clear_message(repo, home, sandbox, agent, tests, verdict, message):

@@ -123,7 +123,7 @@ def _skill_in(snapshot: Snapshot, folder: str) -> Skill:
 
 
 def _ids(snapshot: Snapshot, folder: str, asked: list[str]) -> list[str]:
-    known = {case.own_id: case.id for case in find_evals(snapshot).cases if case.home == folder}
+    known = {case.own_id: case.id for case in find_evals(snapshot).cases if case.group_path == folder}
     wanted = [each.strip() for listed in asked for each in listed.split(",")]
     if known and (unknown := [each for each in wanted if each not in known]):
         raise UserError(f"--eval {unknown[0]} is no case of this skill", f"Its ids are {some(list(known), 20)}")

@@ -1,4 +1,4 @@
-"""Which eval cases a change can affect. In doubt, it affects them."""
+"""Decides which eval cases a change can affect. When in doubt, a case counts as affected."""
 
 from functools import cache
 
@@ -10,7 +10,7 @@ from mergejudge.core.text import some
 from mergejudge.evals.base_case import base_case_of
 from mergejudge.evals.case import EvalCase
 from mergejudge.evals.discovery import gating_evals, runnable_tasks
-from mergejudge.evals.footprint import differences, footprints_of
+from mergejudge.evals.footprint import footprints_of
 from mergejudge.repo.tree import Tree, file_state
 
 
@@ -23,17 +23,17 @@ class Affected:
         self._state = cache(file_state)
         self.is_edited = cache(self._is_edited)
         self._old_gaps = {(case.file, case.own_id, case.gap) for case in gating_evals(base) if case.gap}
-        self._with_tasks = {case.home for case in runnable_tasks(change.head)}
+        self._with_tasks = {case.group_path for case in runnable_tasks(change.head)}
 
     def why_it_runs(self, case: EvalCase) -> str | None:
         """None for a case that can be skipped."""
         is_an_old_gap = (case.file, case.own_id, case.gap) in self._old_gaps and self._change.keeps(case.file)
-        if is_an_old_gap and case.home in self._with_tasks and not self.is_edited(case.home):
-            return None  # the skill's other cases stand for it
-        return self._why(case.home, bool(case.offered))
+        if is_an_old_gap and case.group_path in self._with_tasks and not self.is_edited(case.group_path):
+            return None  # it could not run on the base either, and the skill's other cases cover the change
+        return self._why(case.group_path, bool(case.offered))
 
-    def affects_skill(self, home: str) -> bool:
-        return self._why(home, False) is not None
+    def affects_skill(self, group_path: str) -> bool:
+        return self._why(group_path, False) is not None
 
     def is_unchanged(self, case: EvalCase) -> bool:
         """Whether it runs only because something near it changed, such as another case or the workflow."""
@@ -43,34 +43,30 @@ class Affected:
             return False
         if on_base is None or not self._change.base_inputs.keys().isdisjoint(("agent", "agent-model")):
             return False
-        return self._all_it_rests_on(case, self._head) == self._all_it_rests_on(on_base, self._base)
+        return self._dependencies(case, self._head) == self._dependencies(on_base, self._base)
 
-    def _all_it_rests_on(self, case: EvalCase, side: Snapshot) -> object:
+    def _dependencies(self, case: EvalCase, side: Snapshot) -> object:
         files = {name: self._state(path) for name, path in (case.skill.files if case.skill else {}).items()}
         return [
             files,
             [self._state(each.source) for each in case.inputs],
             [each.model_dump(exclude={"line"}) for each in case.assertions],
             [skill.instructions for skill in case.offered],
-            footprints_of(side).surroundings(case.home),
+            footprints_of(side).environment(case.group_path),
         ]
 
-    def _is_edited(self, home: str) -> bool:
+    def _is_edited(self, group_path: str) -> bool:
         def files_in(tree: Tree) -> object:
-            return {name: self._state(tree.root / real) for name, real in tree.under(home) if real}
+            return {name: self._state(tree.root / real) for name, real in tree.under(group_path) if real}
 
         return files_in(self._base.tree) != files_in(self._head.tree)
 
-    def _find_why(self, home: str, with_other_skills: bool) -> str | None:
+    def _find_why(self, group_path: str, with_other_skills: bool) -> str | None:
         base = footprints_of(self._base)
         head = footprints_of(self._head)
-        if home not in base.names:
+        if group_path not in base.names:
             return "it is new"
-        if with_other_skills:
-            changed = differences(base.of(home), head.of(home))
-        else:
-            changed = differences(base.own(home), head.own(home))
-        if changed:
+        if changed := head.of(group_path).changes_since(base.of(group_path), with_other_skills=with_other_skills):
             return f"{some(changed)} changed"
         return "the gate's workflow changed" if self._change.edits_workflow else None
 

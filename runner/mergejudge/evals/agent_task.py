@@ -1,4 +1,4 @@
-"""One arm of a case: what its agent is given, and under which key its work is kept."""
+"""Builds the task that an agent is given for a case, and the key under which its output is cached."""
 
 from dataclasses import replace
 
@@ -12,10 +12,10 @@ from mergejudge.evals.footprint import footprints_of
 def task_for(case: EvalCase, snapshot: Snapshot, mask: Mask) -> AgentTask:
     config = snapshot.config
     auto_reply = None if case.is_trigger else config.auto_reply_for(case.group)
-    job = AgentTask(case.prompt, case.inputs, case.skill, config.sandbox_for(case.group), mask, case.offered)
-    return replace(job, replies=case.replies, auto_reply=auto_reply)
+    task = AgentTask(case.prompt, case.inputs, case.skill, config.sandbox_for(case.group), mask, case.offered)
+    return replace(task, replies=case.replies, auto_reply=auto_reply)
 
 
 def sample_key(case: EvalCase, snapshot: Snapshot, *, is_control: bool = False) -> object:
-    """The base's trials have the keys of its own run, so that they are paid for once."""
-    return [case.group, case.repeat, is_control, footprints_of(snapshot).tools(case.home)]
+    """A trial on the base has the key that it had in the base branch's own run, so it is paid for only once."""
+    return [case.group, case.repeat, is_control, footprints_of(snapshot).tools(case.group_path)]

@@ -1,4 +1,4 @@
-"""One arm of a task: with the head's skill, with the base's, or with none. It runs the agent, and has it graded."""
+"""Runs the agent and grades its output, for one arm of a task: with the head's skill, the base's, or none."""
 
 import time
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ class ArmRun:
     case: EvalCase
     agent: Agent
     task: AgentTask
-    key: object  # tells its results in the cache from those of other arms and cases
+    key: object  # keeps its cached results apart from those of other arms and cases
     files: TaskFiles
     services: Services
     failed_outputs: dict[int, AgentOutput] = field(default_factory=dict)  # by trial, for a retry
@@ -63,9 +63,9 @@ class ArmRun:
         judge = self.services.agent_judge
         started = time.monotonic()
         # Do not pay for output that nobody can grade.
-        obstacle = None if any(assertion.matcher for assertion in self.case.assertions) else judge.outage
+        outage = None if any(assertion.matcher for assertion in self.case.assertions) else judge.outage
         try:
-            output = await cache.run_agent(self.agent, task, key, obstacle)
+            output = await cache.run_agent(self.agent, task, key, outage)
         except NoResult as error:
             duration_ms = round((time.monotonic() - started) * 1000)
             return AgentOutput(reply=error.output, duration_ms=duration_ms), Grading([], error)

@@ -1,4 +1,4 @@
-"""All that a case asks of the work. What is not understood is listed all the same, and makes the case a gap."""
+"""Reads a case's assertions. One that is not understood is still listed, and makes the case a gap."""
 
 import json
 import re
@@ -14,27 +14,28 @@ from mergejudge.skills import eval_dialects as dialects
 from mergejudge.skills.eval_dialects import ASSERTION_LISTS, REFERENCES, ItemType, spell
 
 MAX_ASSERTIONS = 200
+# The sentences built here become assertions, which are graded and fingerprinted. Treat them as a stored format.
 _NEGATION = "The work does not do this: "
 _ESCAPED = {"\a": "a", "\b": "b", "\f": "f", "\v": "v"}
 
 
-class Rubric:
+class AssertionReader:
     def __init__(self, entry: Table) -> None:
         self.assertions: list[Assertion] = []
         self.references: list[Any] = []  # descriptions of a good answer
-        self.faults: list[str] = []
+        self.errors: list[str] = []
         self._line = entry.line
         self._meanings: dict[str, list[tuple[Matcher | None, str]]] = {}
         self.keys = self._read_table(entry)
         if len(self.assertions) > MAX_ASSERTIONS:
-            self.faults.append(f"the case has more than {MAX_ASSERTIONS} assertions")
+            self.errors.append(f"the case has more than {MAX_ASSERTIONS} assertions")
 
     @property
     def expected_output(self) -> str:
         return "\n".join(_json(each) if isinstance(each, Table) else written(each).strip() for each in self.references)
 
-    def or_the_reference(self) -> list[Assertion]:
-        """Checks that only forbid something ask for nothing."""
+    def assertions_to_grade(self) -> list[Assertion]:
+        """Adds the expected output if no assertion asks for anything, since an empty reply would pass otherwise."""
         if not self.references or not all(each.matcher and each.matcher.negated for each in self.assertions):
             return self.assertions
         text = f"The work agrees with the expected output: {self.expected_output}"
@@ -47,7 +48,7 @@ class Rubric:
             if is_blank(value):
                 continue
             if key in REFERENCES and isinstance(value, Table) and any(map(dialects.UNMEASURED.search, value)):
-                self.faults.append(f"a limit on time, cost or tokens is not supported under '{key}'")
+                self.errors.append(f"a limit on time, cost or tokens is not supported under '{key}'")
             if key in REFERENCES and not isinstance(value, list) and not (_holds_lists(value) or _holds_checks(value)):
                 self.references.append(value)
             elif key in ASSERTION_LISTS:
@@ -69,8 +70,8 @@ class Rubric:
                     raise NoResult("a list within a list of assertions is not supported")
                 elif not is_blank(item) or (items.type == "contains" and item):
                     self._read_text(item, items)
-            except NoResult as fault:
-                self.faults.append(str(fault))
+            except NoResult as error:
+                self.errors.append(str(error))
                 sentence = _sentence(item.plain(spell)) if isinstance(item, Table) else ""
                 self._add(sentence or (item if isinstance(item, str) else _json(item)), item)
 
@@ -78,46 +79,47 @@ class Rubric:
         text = written(item)
         if not items.type:
             matcher = typed_checks.from_sentence(text.strip(), forbidden=items.negated)
-            self._add(_NEGATION * items.negated + text.strip(), item, matcher)
+            self._add(_negated_if(items.negated, text.strip()), item, matcher)
             return
-        verb = "contain" if items.type == "contains" else "call the tool"
-        what = f"The {'reply' if items.type == 'contains' else 'agent'} must{' not' * items.negated} {verb} '{text}'"
-        self._add(what, item, typed_checks.from_fields({"type": items.type, "value": text}, forbidden=items.negated))
+        must = "must not" if items.negated else "must"
+        if items.type == "contains":
+            sentence = f"The reply {must} contain '{text}'"
+        else:
+            sentence = f"The agent {must} call the tool '{text}'"
+        matcher = typed_checks.from_fields({"type": items.type, "value": text}, forbidden=items.negated)
+        self._add(sentence, item, matcher)
 
     def _read_object(self, fields: Table, items: ItemType) -> None:
         if all(map(is_blank, fields.values())):
             if items.type == "contains" or not all(map(typed_checks.is_a_field, fields)):
-                raise NoResult(
-                    f"{shorten(_json(fields), 200)} is an object with no value. If it is text, put it in quotes"
-                )
+                shown = shorten(_json(fields), 200)
+                raise NoResult(f"{shown} is an object with no value. If it is text, put it in quotes")
             return
-        if spell(str(fields.get("type"))) in ("cost", "latency"):
-            raise NoResult(f"not supported in an assertion: the type '{fields['type']}'")
-        if limit := next((k for k in fields if dialects.UNMEASURED.search(k) and not is_blank(fields[k])), None):
-            raise NoResult(f"not supported in an assertion: '{limit}'")
-        if command := next((key for key in dialects.COMMANDS if not is_blank(fields.get(key))), None):
-            raise NoResult(f"an assertion needs its '{command}' run, and commands in evals are never run")
-        sentence, matcher = _sentence(fields), typed_checks.from_fields(fields, forbidden=items.negated)
+        _refuse_unsupported(fields)
+        sentence = _sentence(fields)
+        matcher = typed_checks.from_fields(fields, forbidden=items.negated)
         labels = typed_checks.label_keys(fields)
         rest = {key: value for key, value in fields.items() if key not in labels and not is_blank(value)}
         if matcher:
-            self._add(_NEGATION * items.negated + (sentence or _json(rest)), fields, matcher)
+            self._add(_negated_if(items.negated, sentence or _json(rest)), fields, matcher)
         elif sentence:
             context = {key: value for key, value in rest.items() if str(value).strip() != sentence}
-            self._add(_NEGATION * items.negated + sentence, fields, context=_json(context) if context else "")
+            self._add(_negated_if(items.negated, sentence), fields, context=_json(context) if context else "")
         elif _holds_checks(fields) and len(fields) > 1:
             for key, value in fields.items():
-                (alone := Table(fields.file, fields.line))[key] = value
-                self._read_object(alone, items)
+                one_check = Table(fields.file, fields.line)
+                one_check[key] = value
+                self._read_object(one_check, items)
         elif _holds_lists(fields) and not items.negated and spell(str(fields.get("type") or "all")) in dialects.GROUPS:
             if unread := sorted(rest.keys() - self._read_table(fields) - {"type"}):
                 raise NoResult(f"not supported in an assertion: {', '.join(map(repr, unread))}")
         else:
-            raise NoResult(f"this assertion has no sentence, and is no known check: {shorten(_json(rest), 200)}")
+            raise NoResult(f"this assertion has no sentence, and is not a known check: {shorten(_json(rest), 200)}")
 
     def _add(self, text: str, item: Any, matcher: Matcher | None = None, context: str = "") -> None:
         line = line_of(item) or self._line
-        text, meaning = text.strip(), (matcher, context)
+        text = text.strip()
+        meaning = (matcher, context)
         # Results are compared by their text, so two different checks may not share one.
         meanings = self._meanings.setdefault(text, [])
         if meaning not in meanings:
@@ -127,12 +129,27 @@ class Rubric:
         self.assertions.append(Assertion(text=text, line=line, matcher=matcher, context=context))
 
 
+def _negated_if(negated: bool, sentence: str) -> str:
+    return _NEGATION + sentence if negated else sentence
+
+
+def _refuse_unsupported(fields: Table) -> None:
+    if spell(str(fields.get("type"))) in ("cost", "latency"):
+        raise NoResult(f"not supported in an assertion: the type '{fields['type']}'")
+    for key, value in fields.items():
+        if dialects.UNMEASURED.search(key) and not is_blank(value):
+            raise NoResult(f"not supported in an assertion: '{key}'")
+    for key in dialects.COMMANDS:
+        if not is_blank(fields.get(key)):
+            raise NoResult(f"an assertion has a '{key}' to run, but commands in evals are never run")
+
+
 def _check_escapes(value: Any) -> None:
     """In double quotes, JSON and YAML read \\b as a backspace, where a pattern needs the two characters."""
     if isinstance(value, str) and (found := re.search(f"[{''.join(_ESCAPED)}]", value)):
         letter = _ESCAPED[found[0]]
         what = "a backspace" if letter == "b" else "a control character"
-        raise NoResult(f"in double quotes \\{letter} is {what}, and an assertion holds one: write \\\\{letter}")
+        raise NoResult(f"in double quotes \\{letter} is {what}, and an assertion contains one: write \\\\{letter}")
     for each in members(value):
         _check_escapes(each)
 
@@ -146,11 +163,15 @@ def _holds_checks(value: Any) -> bool:
 
 
 def _sentence(fields: Table) -> str:
-    """Under some keys, a single word is an identifier."""
-    is_judged = spell(str(fields.get("type"))) in dialects.JUDGED_TYPES
-    has_only_a_name = fields.keys() <= {"id", "name", "weight"}
-    for key in (*dialects.SENTENCES, *["value"] * is_judged, *["name"] * has_only_a_name):
-        text = value.strip() if isinstance(value := fields.get(key), str) else ""
+    """The assertion's text, or "". Under most keys, a single word is an identifier and not a sentence."""
+    keys = list(dialects.SENTENCES)
+    if spell(str(fields.get("type"))) in dialects.JUDGED_TYPES:
+        keys.append("value")
+    if fields.keys() <= {"id", "name", "weight"}:
+        keys.append("name")
+    for key in keys:
+        value = fields.get(key)
+        text = value.strip() if isinstance(value, str) else ""
         if text and (key in ("text", "description", "value") or " " in text or not text.isascii()):
             return text
     return ""

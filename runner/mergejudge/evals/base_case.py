@@ -22,24 +22,24 @@ def base_case_of(case: EvalCase, head: Snapshot, base: Base) -> EvalCase | None:
     found = closest_to(case, _candidates(case, head, base))
     if found is None or bool(case.offered) != bool(found.offered) or _inputs(case) != _inputs(found):
         return None
-    if any(base.lacks(head.tree.real(path) or "") for path in footprints_of(head).of(case.home)):
+    if any(base.lacks(head.tree.real(path) or "") for path in footprints_of(head).of(case.group_path).files):
         raise IncompleteBase
     if shared := _changed_outside_the_sandbox(case, found, head, base):
-        raise NoResult(f"the base's agent would meet the head's version of {some(shared)}")
+        raise NoResult(f"the agent on the base branch would use this change's version of {some(shared)}")
     return found.model_copy(update={"notes": case.notes, "agent": case.agent})  # one judge grades both alike
 
 
 def _candidates(case: EvalCase, head: Snapshot, base: Base) -> list[EvalCase]:
-    """Those of the same skill, or else of a skill whose folder is gone, since it may have been moved."""
+    """The base's cases of the same skill, or else of a skill whose folder is gone, since it may have been moved."""
     alike = _runnable_cases(base).get(case.question, [])
-    same_folder = [each for each in alike if each.home == case.home]
-    moved = [each for each in alike if each.home not in footprints_of(head).names]
+    same_folder = [each for each in alike if each.group_path == case.group_path]
+    moved = [each for each in alike if each.group_path not in footprints_of(head).names]
     same_name = [each for each in moved if each.group == case.group]
     return same_folder or same_name or moved
 
 
 def _changed_outside_the_sandbox(case: EvalCase, on_base: EvalCase, head: Snapshot, base: Base) -> list[str]:
-    """Files under depends_on that may act through an image, a service or a program that the job made of them."""
+    """Changed files under depends_on that the job may have built into an image, a service or an installed program."""
     sandbox = head.config.sandbox_for(case.group)
     command = head.config.agent.command
     if command and str(head.tree.source) in command:
@@ -48,7 +48,7 @@ def _changed_outside_the_sandbox(case: EvalCase, on_base: EvalCase, head: Snapsh
     if not (is_installed or sandbox.network or sandbox.image != SandboxConfig().image):
         return []
     given = {*(case.skill.files.values() if case.skill else ()), *(each.source for each in case.inputs)}
-    changed = differences(footprints_of(base).tools(on_base.home), footprints_of(head).tools(case.home))
+    changed = differences(footprints_of(base).tools(on_base.group_path), footprints_of(head).tools(case.group_path))
     return [path for path in changed if head.tree.root / path not in given]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 from mergejudge.cases.case import Case, Role
 from mergejudge.cases.critique import evidence_of
@@ -14,23 +14,25 @@ from mergejudge.results.case_result import CaseResult
 from mergejudge.skills.skill import Skill
 
 _identify = cache(content_id)  # every case of a skill asks about the same files
+# An assertion may move in its file, and a matcher's `doubt` is a message of ours.
+_NOT_FINGERPRINTED: dict[str, Any] = {"line": True, "matcher": {"doubt"}}
 
 
 class EvalCase(Case):
     kind: Literal["task", "trigger"] = "task"
     group: str  # its skill's name, or its file's
-    home: str  # its skill's folder, or its file if it has no skill
+    group_path: str  # its skill's folder, or its eval file if it has no skill
     skill: Skill | None = None
-    offered: list[Skill] = []  # where the agent must choose a skill by itself
+    offered: list[Skill] = []  # the skills to choose from, if the agent must choose by itself
     replies: list[str] = []  # the user's later messages
     expected_output: str = ""
-    notes: list[str] = []  # a person's, for the judge
+    notes: list[str] = []  # a reviewer's notes for the judge, from feedback.json
     repeat: int = 0  # how many earlier cases of its skill ask the same
     is_unchanged: bool = False  # it runs only because something near it changed
 
     @property
     def own_id(self) -> str:
-        """As its file has it."""
+        """The id as it is written in the file."""
         return self.shared_id.removeprefix(f"{self.group}/")
 
     @property
@@ -81,7 +83,7 @@ class EvalCase(Case):
             return None
         skill = {name: _identify(path) for name, path in (self.skill.files if self.skill else {}).items()}
         inputs = {each.path: _identify(each.source) for each in self.inputs}
-        assertions = sorted(each.model_dump_json(exclude={"line"}) for each in self.assertions)
+        assertions = sorted(each.model_dump_json(exclude=_NOT_FINGERPRINTED) for each in self.assertions)
         asked = [self.prompt, self.replies, self.expected_output, assertions, self.written]
         return fingerprint([asked, inputs, fingerprint(skill)])
 
@@ -92,11 +94,11 @@ class EvalCase(Case):
 
     @property
     def can_be_repaired(self) -> bool:
-        """No file bears on a plain prompt."""
+        """No edit to the repository can affect a prompt that runs without a skill."""
         return bool(self.skill or self.offered)
 
     def critique(self, failed: CaseResult) -> str:
-        skill = f"the skill in {(self.skill and self.home) or '.'}/"
+        skill = f"the skill in {(self.skill and self.group_path) or '.'}/"
         if self.is_trigger:
             advice = f"An agent was offered {skill}: {evidence_of(failed)}. Edit the skill's description."
         else:

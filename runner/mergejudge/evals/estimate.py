@@ -13,10 +13,10 @@ from mergejudge.cases.estimate import (
 )
 from mergejudge.core.config import AgentKind
 from mergejudge.evals.case import EvalCase
-from mergejudge.evals.trigger import DECIDING
+from mergejudge.evals.trigger import MAJORITY
 from mergejudge.judge.output_input import SHOWN_INPUT_CHARS
 
-PROGRAM_PROMPT_TOKENS = 15_000  # that of Claude Code or Codex
+PROGRAM_PROMPT_TOKENS = 15_000  # the system prompt of Claude Code or Codex
 
 
 def conversations_of(case: EvalCase, models: PlannedModels) -> Iterator[Conversation]:
@@ -35,7 +35,7 @@ def conversations_of(case: EvalCase, models: PlannedModels) -> Iterator[Conversa
         offer = sum(len(each.description) for each in case.offered)
         ends_at_once = not any(each.matcher.negated for each in case.assertions[:1] if each.matcher)
         if calls_our_model:
-            yield from [Conversation(agent, offer + given, 1 if ends_at_once else turns, TURN_TOKENS)] * DECIDING
+            yield from [Conversation(agent, offer + given, 1 if ends_at_once else turns, TURN_TOKENS)] * MAJORITY
         return
 
     judged = [each.text for each in case.assertions if not each.matcher]

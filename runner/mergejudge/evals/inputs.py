@@ -1,9 +1,10 @@
-"""The files that a case starts with: from the repository, or written in the case itself."""
+"""Finds the files that a case starts with. They come from the repository, or are written in the case itself."""
 
 import atexit
 import hashlib
 import posixpath
 import unicodedata
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
@@ -15,35 +16,40 @@ from mergejudge.core.errors import NoResult
 from mergejudge.core.inputs import Input
 from mergejudge.core.scratch import scratch_folder
 from mergejudge.evals.typed_checks import workspace_path
-from mergejudge.repo.tree import join
+from mergejudge.repo.tree import Tree, join
 from mergejudge.repo.unfetched import refuse_submodules
 from mergejudge.skills.eval_dialects import INPUTS
 from mergejudge.skills.index import SkillIndex, check_size
 
 
 @dataclass(frozen=True)
-class Wanted:
-    source: str | None = None  # None, with no content: all that lies beside the eval file
-    place: str | None = None  # in the workspace, where that is not as the source is written
+class InputSpec:
+    """An input as the case describes it. With neither source nor content, it means all files beside the eval file."""
+
+    source: str | None = None
+    place: str | None = None  # its path in the workspace, if that differs from the source
     content: str | None = None
 
 
-def wanted_by(entry: Table) -> list[Wanted]:
+def input_specs(entry: Table) -> list[InputSpec]:
     """Raises NoResult."""
     setup = entry.get("setup")
     fields = setup.plain() if isinstance(setup, Table) else {"": setup}
     if any(not is_blank(value) for key, value in fields.items() if key not in ("files", "copy_test_files")):
-        raise NoResult("the case needs its 'setup', of which only files are supported")
-    values = [*(entry.get(key) for key in INPUTS), fields.get("files")]
-    items = (each for value in values for each in _items(value) if not is_blank(each))
-    return [*[Wanted(place="")] * bool(truth(fields.get("copy_test_files"))), *map(_wanted, items)]
+        raise NoResult("only files are supported under 'setup'")
+    specs = [InputSpec(place="")] if truth(fields.get("copy_test_files")) else []
+    for value in (*(entry.get(key) for key in INPUTS), fields.get("files")):
+        specs += [_spec(item) for item in _items(value) if not is_blank(item)]
+    return specs
 
 
-def find_inputs(index: SkillIndex, folder: str | None, file: str, wanted: list[Wanted]) -> list[Input]:
-    """`folder` is the skill's, and `file` the eval file. Raises NoResult."""
-    inputs = {found.path: found for each in wanted for found in _find(index, folder, file, each)}
-    if clash := next((str(up) for path in inputs for up in PurePosixPath(path).parents if str(up) in inputs), None):
-        raise NoResult(f"the input '{clash}' is both a file and a folder")
+def find_inputs(index: SkillIndex, folder: str | None, file: str, specs: list[InputSpec]) -> list[Input]:
+    """`folder` is the skill's folder, and `file` is the eval file. Raises NoResult."""
+    inputs = {found.path: found for spec in specs for found in _find(index, folder, file, spec)}
+    for path in inputs:
+        for parent in map(str, PurePosixPath(path).parents):
+            if parent in inputs:
+                raise NoResult(f"the input '{parent}' is both a file and a folder")
     check_size([found.source for found in inputs.values()], "the inputs")
     return list(inputs.values())
 
@@ -54,48 +60,73 @@ def _items(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _wanted(item: Any) -> Wanted:
+def _spec(item: Any) -> InputSpec:
     if isinstance(item, str):
-        return Wanted(item.strip())
-    fields = item.plain() if isinstance(item, Table) else item if isinstance(item, dict) else {}
-    path, source, content = (fields.get(key) for key in ("path", "source", "content"))
+        return InputSpec(item.strip())
+    if isinstance(item, Table):
+        item = item.plain()
+    fields = item if isinstance(item, dict) else {}
+    path = fields.get("path")
+    source = fields.get("source")
+    content = fields.get("content")
     if not isinstance(path, str) or not all(isinstance(each, str | None) for each in (source, content)):
         raise NoResult("an input must be a path, or have a 'path' and a 'content' or a 'source'")
     if "content" in fields:
-        return Wanted(place=workspace_path(path), content=content or "")
-    return Wanted(source, workspace_path(path)) if source else Wanted(path.strip())
+        return InputSpec(place=workspace_path(path), content=content or "")
+    return InputSpec(source, workspace_path(path)) if source else InputSpec(path.strip())
 
 
-def _find(index: SkillIndex, folder: str | None, file: str, wanted: Wanted) -> list[Input]:
-    if wanted.content is not None:
-        return [Input(path=wanted.place or "", source=_stored(wanted.content))]
-    tree, beside, entry = index.tree, posixpath.dirname(file), wanted.source or "."
-    written, above = entry.replace("\\", "/"), [posixpath.dirname(beside)] * beside.endswith("evals")
-    homes = [beside] if folder is None else [folder, beside, join(folder, "evals")]
-    homes = [*homes, *above, "", join(beside, "fixtures")] if wanted.source else [beside]
-    # One system saves an accented name in another form than it was typed in.
-    forms = dict.fromkeys([written, *(unicodedata.normalize(form, written) for form in ("NFC", "NFD"))])
-    paths = [posixpath.join(home, form) for home in homes for form in forms]
-    inside = [path for path in paths if tree.real(path) is not None]
-    chosen = next((path for path in inside if tree.under(path) or tree.submodules_at(path)), None)
-    refuse_submodules(tree.submodules_at(chosen) if chosen is not None else [])
-    if chosen is None or not (files := tree.under(chosen)):
-        where = "is missing, or git ignores it" if len(inside) == len(paths) else "leads out of the repository"
-        raise NoResult(f"the input '{entry}' {where}")
-    parts = PurePosixPath(posixpath.normpath(written)).parts
-    place = "/".join(part for part in parts if part not in ("..", "/")) if wanted.place is None else wanted.place
+def _find(index: SkillIndex, folder: str | None, file: str, spec: InputSpec) -> list[Input]:
+    if spec.content is not None:
+        return [Input(path=spec.place or "", source=_stored(spec.content))]
+    tree = index.tree
+    file_folder = posixpath.dirname(file)
+    source = spec.source or "."
+    search_path = _search_path(folder, file_folder) if spec.source else [file_folder]
+    files = _files_at(tree, source, search_path)
+    place = _default_place(source) if spec.place is None else spec.place
     inputs = []
     for name, real in files:
         if real is None:
-            raise NoResult(f"the input '{join(entry, name)}' leads out of the repository")
+            raise NoResult(f"the input '{join(source, name)}' leads out of the repository")
+        # A file that only looks as if it held assertions is handed over if the case names that very file.
         is_named = not name and not index.is_withheld(real) and real != tree.real(file)
         if is_named or not index.holds_assertions(real):
-            own = index.is_part_of_a_skill(real) and (beside == folder or not real.startswith(f"{beside}/"))
+            own = index.is_part_of_a_skill(real) and (file_folder == folder or not real.startswith(f"{file_folder}/"))
             inputs.append(Input(path=join(place, name), source=tree.root / real, origin=real, from_skill=own))
-    if not inputs:
-        cause = "would show the agent its assertions" if wanted.source else "is missing: nothing lies beside the file"
-        raise NoResult(f"the input '{entry}' {cause}")
-    return inputs
+    if inputs:
+        return inputs
+    if spec.source:
+        raise NoResult(f"the input '{source}' would show the agent its assertions")
+    raise NoResult("the inputs are missing: there are no files to copy beside the eval file")
+
+
+def _search_path(skill_folder: str | None, file_folder: str) -> list[str]:
+    """The folders that an input's path may be relative to, most likely first."""
+    folders = [file_folder] if skill_folder is None else [skill_folder, file_folder, join(skill_folder, "evals")]
+    if file_folder.endswith("evals"):
+        folders.append(posixpath.dirname(file_folder))
+    return [*folders, "", join(file_folder, "fixtures")]
+
+
+def _files_at(tree: Tree, source: str, search_path: list[str]) -> Sequence[tuple[str, str | None]]:
+    """What Tree.under() gives for the first place where the source exists. Raises NoResult."""
+    written = source.replace("\\", "/")
+    # A file system may store an accented name in another Unicode form than it was typed in.
+    forms = dict.fromkeys([written, *(unicodedata.normalize(form, written) for form in ("NFC", "NFD"))])
+    paths = [posixpath.join(folder, form) for folder in search_path for form in forms]
+    inside = [path for path in paths if tree.real(path) is not None]
+    for path in inside:
+        refuse_submodules(tree.submodules_at(path))
+        if files := tree.under(path):
+            return files
+    problem = "is missing, or git ignores it" if len(inside) == len(paths) else "leads out of the repository"
+    raise NoResult(f"the input '{source}' {problem}")
+
+
+def _default_place(source: str) -> str:
+    parts = PurePosixPath(posixpath.normpath(source.replace("\\", "/"))).parts
+    return "/".join(part for part in parts if part not in ("..", "/"))
 
 
 def _stored(content: str) -> Path:
@@ -106,5 +137,6 @@ def _stored(content: str) -> Path:
 
 @cache
 def _store() -> Path:
-    atexit.register((until_exit := ExitStack()).close)
+    until_exit = ExitStack()
+    atexit.register(until_exit.close)
     return until_exit.enter_context(scratch_folder("inputs"))

@@ -48,7 +48,8 @@ class Evals(CaseKind[EvalCase]):
 
     def state(self, snapshot: Snapshot) -> object:
         footprints = footprints_of(snapshot)
-        return [footprints.of(home) for home in sorted(footprints.names)]
+        in_order = map(footprints.of, sorted(footprints.names))
+        return [[each.files, each.other_skills, each.settings] for each in in_order]
 
     def estimate(self, case: EvalCase, change: Change, models: PlannedModels) -> Iterator[Conversation]:
         return conversations_of(case, models)
@@ -66,6 +67,6 @@ class Evals(CaseKind[EvalCase]):
         await services.run_each(cases, run_case)
 
     async def run_case(self, case: EvalCase, change: Change, services: Services, turn: Turn) -> CaseResult:
-        """For a case that its agent is able to do."""
+        """Runs a case whose requirements are met."""
         run = TriggerRun(case, change, services) if case.is_trigger else TaskRun(case, change, services)
         return await run.result(turn)

@@ -1,10 +1,9 @@
-"""Skills that no agent would load. Our own agents are handed a skill's text, so its cases cannot show this."""
+"""Finds skills that no agent would load. Their cases cannot show this, since our agents are handed a skill's text."""
 
 import re
 from collections.abc import Iterator
 
 from mergejudge.cases.snapshot import Snapshot
-from mergejudge.core.config import covers
 from mergejudge.core.values import Outcome
 from mergejudge.evals.discovery import find_evals
 from mergejudge.repo.tree import is_pointer, join
@@ -16,23 +15,29 @@ _TEMPLATES = re.compile(r"(^|/)[._]*(templates?|examples?|assets|docs?|tests?|fi
 
 
 def unloadable_skills(head: Snapshot, base: Snapshot | None) -> tuple[list[CaseResult], list[CaseResult]]:
-    """Failed steps for the skills that this change broke, and for those that the base could not load either."""
+    """Returns the failures of the skills that this change broke, and of those that were broken on the base too."""
     broken: list[CaseResult] = []
     already_broken: list[CaseResult] = []
     for folder in head.skills.folders:
-        step = loading_result(head, folder)
-        is_set_aside = covers(head.config.discovery.exclude, step.file or "") or head.config.waiver_for(step.id)
-        if step.outcome is Outcome.PASS or is_set_aside:
+        result = loading_result(head, folder)
+        if result.outcome is Outcome.PASS or head.excludes(result.file or "") or head.config.waiver_for(result.id):
             continue
-        if base and (earlier := _earlier_folder(head, base, folder)) is not None:
-            (broken if loading_result(base, earlier).outcome is Outcome.PASS else already_broken).append(step)
-        elif _is_meant_as_a_skill(head, folder):
-            broken.append(step)
-    return [*broken, *(_dangling_links(head, base) if base else ())], already_broken
+        base_folder = _folder_on_base(head, base, folder) if base else None
+        if base is None or base_folder is None:
+            if _is_meant_as_a_skill(head, folder):
+                broken.append(result)
+        elif loading_result(base, base_folder).outcome is Outcome.PASS:
+            broken.append(result)
+        else:
+            already_broken.append(result)
+    if base:
+        broken += _dangling_links(head, base)
+    return broken, already_broken
 
 
 def loading_result(snapshot: Snapshot, folder: str) -> CaseResult:
-    tree, file = snapshot.tree, snapshot.skills.skill_file(folder)
+    tree = snapshot.tree
+    file = snapshot.skills.skill_file(folder)
     content = (tree.root / file).read_bytes() if file in tree and (tree.root / file).is_file() else b""
     cause = why_not_loaded(file.rpartition("/")[2], content)
     id_ = join(snapshot.skills.names[folder], FILE_NAME)
@@ -48,7 +53,7 @@ def loading_result(snapshot: Snapshot, folder: str) -> CaseResult:
     )
 
 
-def _earlier_folder(head: Snapshot, base: Snapshot, folder: str) -> str | None:
+def _folder_on_base(head: Snapshot, base: Snapshot, folder: str) -> str | None:
     """The skill may have been moved."""
     if folder in base.skills.names:
         return folder
@@ -70,9 +75,9 @@ def _dangling_links(head: Snapshot, base: Snapshot) -> Iterator[CaseResult]:
 
 
 def _is_meant_as_a_skill(head: Snapshot, folder: str) -> bool:
-    """Not a page about skills, a template, or a sample that a test feeds to a linter."""
+    """False for a page about skills, a template, or a sample that a test feeds to a linter."""
     file = head.skills.skill_file(folder)
-    if folder in find_evals(head).homes.values():
+    if folder in find_evals(head).group_paths.values():
         return True
     is_nested = any(each and folder.startswith(f"{each}/") for each in head.skills.folders)
     is_in_skills = "/skills/" in f"/{folder}"

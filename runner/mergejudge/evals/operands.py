@@ -1,4 +1,4 @@
-"""What a check looks for, as its author wrote it -> a pattern, and a second one where it may mean either."""
+"""Turns the value that a check looks for into a regular expression, or into two if the value is ambiguous."""
 
 import re
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from mergejudge.core.text import shorten
 from mergejudge.judge import patterns
 
 _SLASHED = re.compile(r"(?s)/(.+)/([dgimsuvxy]{0,9})")
-_SIGNS = re.compile(r"[*+?|\\^$\[]")
+_REGEX_SYNTAX = re.compile(r"[*+?|\\^$\[]")
 _TEXT_OR_PATTERN = "Its value may be plain text or a pattern. Write 'literal' for plain text, or the type 'regex'."
 _SLASHES = (
     "The slashes around its pattern may be part of it, or only enclose it. Write [/] to match one, or leave them out."
@@ -18,16 +18,20 @@ _SLASHES = (
 @dataclass(frozen=True)
 class Operand:
     pattern: str
-    other: str = ""
-    doubt: str = ""  # names the two readings
+    other: str = ""  # the pattern for the second reading, if there is one
+    ambiguity: str = ""  # tells the user what the two readings are
 
 
 def as_text(written: str) -> Operand:
-    """Between slashes it may be a path or a pattern. Where the work has it just as written, that is settled."""
+    """Text between slashes may be a path or a pattern. An output that contains it literally matches both readings."""
     literal = re.escape(written)
     slashed = _SLASHED.fullmatch(written)
-    if slashed and (_SIGNS.search(slashed[1]) or "i" in slashed[2]) and _is_valid(inner := _enclosed(slashed)):
-        return Operand(literal, f"{inner}|{literal}", _TEXT_OR_PATTERN)
+    if slashed is None:
+        return Operand(literal)
+    body, flags = slashed.groups()
+    pattern = _enclosed(slashed)
+    if (_REGEX_SYNTAX.search(body) or "i" in flags) and _is_valid(pattern):
+        return Operand(literal, f"{pattern}|{literal}", _TEXT_OR_PATTERN)
     return Operand(literal)
 
 
@@ -41,7 +45,7 @@ def as_pattern(written: str, *, negated: bool, may_be_text: bool) -> Operand:
     body, flags = slashed.groups()
     is_anchored = body.startswith("^") or body.endswith("$")
     has_bare_slash = "/" in re.sub(r"\\.|\[[^\[\]]*\]", "", body)
-    if is_anchored or (not has_bare_slash and (flags or negated or _SIGNS.search(body))):
+    if is_anchored or (not has_bare_slash and (flags or negated or _REGEX_SYNTAX.search(body))):
         return Operand(valid(_enclosed(slashed)))
     if not _is_valid(_enclosed(slashed)):
         return Operand(valid(written))
@@ -49,9 +53,10 @@ def as_pattern(written: str, *, negated: bool, may_be_text: bool) -> Operand:
 
 
 def between_slashes(written: str) -> str:
-    """Where the slashes are known to enclose it. Raises NoResult."""
-    if (slashed := _SLASHED.fullmatch(written)) is None:
-        raise NoResult(f"'{shorten(written, 200)}' has a flag that is not known")
+    """For a value that is known to be written as /pattern/flags. Raises NoResult."""
+    slashed = _SLASHED.fullmatch(written)
+    if slashed is None:
+        raise NoResult(f"'{shorten(written, 200)}' has an unknown flag")
     return _enclosed(slashed)
 
 

@@ -30,14 +30,14 @@ def select_evals(cases: list[EvalCase], change: Change, findings: Findings) -> l
 
 
 def select_for_patch(ran: list[EvalCase], change: Change, patched: Snapshot, findings: Findings) -> list[EvalCase]:
-    """The cases of the skills that the patch touches. Those that no agent could load are looked at again."""
+    """The cases of the skills that the patch touches. Skills that could not be loaded are checked again too."""
     head = change.head
     before = footprints_of(head)
     after = footprints_of(patched)
     unchanged = {case.shared_id for case in ran if case.is_unchanged}
     cases = []
     for case in gating_evals(patched):
-        is_touched = case.home not in before.names or before.of(case.home) != after.of(case.home)
+        is_touched = case.group_path not in before.names or before.of(case.group_path) != after.of(case.group_path)
         if is_touched and (case.skill or not case.gap):
             cases.append(case.model_copy(update={"is_unchanged": case.id in unchanged}))
     broken, _ = unloadable_skills(head, change.base)
@@ -49,7 +49,7 @@ def select_for_patch(ran: list[EvalCase], change: Change, patched: Snapshot, fin
 def _check_skill_settings(head: Snapshot, findings: Findings) -> None:
     footprints = footprints_of(head)
     for name in sorted(head.config.skills.keys() - set(footprints.names.values())):
-        findings.notes.append(f"[skills.{name}] in {FILE_NAME} names no skill.")
+        findings.notes.append(f"[skills.{name}] in {FILE_NAME} matches no skill.")
     for name, settings in head.config.skills.items():
         if unmatched := footprints.unmatched(settings.depends_on):
             findings.notes.append(f"depends_on of {name} matches no file: {some(unmatched)}.")
@@ -57,7 +57,8 @@ def _check_skill_settings(head: Snapshot, findings: Findings) -> None:
 
 def _edited_without_evals(head: Snapshot, affected: Affected) -> list[str]:
     found = find_evals(head)
-    with_evals = {case.home for case in gating_evals(head)} | {found.homes.get(p.file or "") for p in found.problems}
+    with_evals: set[str | None] = {case.group_path for case in gating_evals(head)}
+    with_evals |= {found.group_paths.get(problem.file or "") for problem in found.problems}
     folders = (folder for folder in head.skills.folders if folder not in with_evals)
     return [head.skills.names[folder] for folder in folders if affected.is_edited(folder)]
 
@@ -79,6 +80,6 @@ def _skip_unaffected(cases: list[EvalCase], head: Snapshot, affected: Affected, 
         )
     found = find_evals(head)
     for file in (problem.file for problem in found.problems):
-        if file in found.homes and not affected.affects_skill(found.homes[file]):
+        if file in found.group_paths and not affected.affects_skill(found.group_paths[file]):
             findings.unaffected_files.add(file)
     return kept

@@ -23,7 +23,7 @@ from mergejudge.trials import retry
 from mergejudge.trials.running import BaseBranchRun, TrialsOutcome, run_trials
 from mergejudge.trials.scheduler import Stage, Turn
 
-CRASH_ROUNDS = 2  # of the base and then the head, so that a service that comes and goes blames nobody
+CRASH_ROUNDS = 2  # each runs the base and then the head, so that a flaky service is not blamed on the change
 
 
 class TaskRun(CaseRun):
@@ -36,7 +36,7 @@ class TaskRun(CaseRun):
     async def result(self, turn: Turn) -> CaseResult:
         self.files.save_case(self.case)
         async with asyncio.TaskGroup() as group:
-            # The control runs beside the skill, unless a budget makes it wait for all else.
+            # The control runs at the same time as the skill, unless there is a budget. Then it runs last.
             early_controls = None if turn.is_staged else group.create_task(self._controls(turn))
             tried = await run_trials(self.run_trial, self._base_run, self.gate, turn)
             crash = await self._crash_caused_by_the_change(tried)
@@ -45,7 +45,7 @@ class TaskRun(CaseRun):
         task = TaskResult(
             skill=self.case.group,
             player=self.case.agent,
-            folder=self.files.base,
+            folder=self.files.case_folder,
             attempts=attempts,
             best=retry.best(attempts),
             stop=stop,
@@ -55,7 +55,9 @@ class TaskRun(CaseRun):
         )
         if tried.outcome is Outcome.FAIL:
             self.files.save_retries(task, tried.shown + 1)
-        outcome, reason = (Outcome.FAIL, crash) if crash else self._outcome(task, tried)
+        if crash:
+            return self.case.result(Outcome.FAIL, crash, task)
+        outcome, reason = self._outcome(task, tried)
         return self.case.result(outcome, reason, task)
 
     @property
@@ -100,10 +102,10 @@ class TaskRun(CaseRun):
         for number in range(1, CRASH_ROUNDS + 1):
             if not (await base.run_trial(number)).grades or not (await self.run_trial(len(trials) + number)).crashed:
                 return None
-        return f"the agent runs on the base, and not with this change: {tried.attempt.error}"
+        return f"the agent runs on the base branch, but crashes with this change: {tried.attempt.error}"
 
     async def _retries(self, tried: TrialsOutcome, turn: Turn) -> tuple[list[Attempt], Stop]:
-        """Each gets the critique of the attempt before it, so none of them counts as a trial."""
+        """A retry gets the critique of the attempt before it, so it does not count as an independent trial."""
         trial = tried.shown + 1
         attempts = [tried.attempt]
         output = self._head.failed_outputs.get(trial)

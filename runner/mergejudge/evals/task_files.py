@@ -1,4 +1,4 @@
-"""A task's files in the run folder, with the fields that skill-eval's and skill-creator's viewers read."""
+"""Writes a task's files into the run folder, with the fields that skill-eval's and skill-creator's viewers read."""
 
 import re
 from collections.abc import Sequence
@@ -15,13 +15,16 @@ from mergejudge.results.task_layout import CASE_FILE, USER_MARK, Arm
 
 class TaskFiles:
     def __init__(self, folder: RunFolder, case: EvalCase, agent: str, trials: int) -> None:
-        self.case_id, self.trials = case.id, trials
-        self._folder, self._model = folder, slug(case.agent) if case.agent else re.sub(r"[^\w.]+", "-", agent)[:100]
-        self._id, self._is_one_of_several = case.own_id, bool(case.agent)
-        self.base = f"{folder.place_of(case.group)}/eval-{slug(self._id)}"
+        self.case_id = case.id
+        self.trials = trials
+        self.case_folder = f"{folder.place_of(case.group)}/eval-{slug(case.own_id)}"
+        self._folder = folder
+        self._id = case.own_id
+        self._has_several_agents = bool(case.agent)
+        self._agent_folder = slug(case.agent) if case.agent else re.sub(r"[^\w.]+", "-", agent)[:100]
 
     def shown_number(self, arm: Arm, trial: int) -> int | None:
-        """The only planned trial needs no number."""
+        """None if this is the only trial that was planned, which needs no number."""
         return trial if self.trials > 1 or trial > 1 or arm is Arm.BASE else None
 
     def place_of(self, arm: Arm, trial: int, attempt: int) -> str:
@@ -30,16 +33,18 @@ class TaskFiles:
     def save_case(self, case: EvalCase) -> None:
         asked = {"prompt": case.prompt, "expected_output": case.expected_output}
         assertions = [each.text for each in case.assertions]
-        self._folder.write(f"{self.base}/{CASE_FILE}", {"eval_id": self._eval_id, **asked, "assertions": assertions})
+        self._folder.write(
+            f"{self.case_folder}/{CASE_FILE}", {"eval_id": self._eval_id, **asked, "assertions": assertions}
+        )
 
-    def save_attempt(self, attempt: Attempt, work: AgentOutput, judge_replies: Sequence[str]) -> None:
+    def save_attempt(self, attempt: Attempt, output: AgentOutput, judge_replies: Sequence[str]) -> None:
         place = attempt.folder
         (self._folder.path / place / "outputs").mkdir(parents=True, exist_ok=True)
-        for name, content in work.files.items():
+        for name, content in output.files.items():
             # Names that differ only in case cannot both exist on every disk; grading used them from memory.
             with suppress(FileExistsError, NotADirectoryError, IsADirectoryError):
                 self._folder.write(f"{place}/outputs/{name}", content)
-        self._save_session(place, work)
+        self._save_transcript(place, output)
         if judge_replies:
             self._folder.write(f"{place}/judge-replies.json", {"schema_version": 1, "replies": list(judge_replies)})
         self._folder.write(f"{place}/grading.json", _grading(attempt))
@@ -60,34 +65,36 @@ class TaskFiles:
         self._folder.write(f"{self._place(Arm.SKILL, trial)}/fix-results.json", results)
         self._folder.write(f"{self._place(Arm.SKILL, trial)}/grading.json", _grading(task.attempts[task.best]))
 
-    def save_trigger_run(self, work: AgentOutput, arm: Arm, trial: int, run: int) -> None:
-        self._save_session(f"{self._place(arm, trial)}/run-{run}", work)
+    def save_trigger_run(self, output: AgentOutput, arm: Arm, trial: int, run: int) -> None:
+        self._save_transcript(f"{self._place(arm, trial)}/run-{run}", output)
 
     def save_activation(self, result: TriggerResult) -> None:
         found = {"expected": result.expected, "would_activate": result.fired, "reason": result.grade.evidence}
-        place = f"{self.base}/{self._model}" if self._is_one_of_several else self.base
+        place = f"{self.case_folder}/{self._agent_folder}" if self._has_several_agents else self.case_folder
         self._folder.write(f"{place}/activation.json", {"eval_id": self._eval_id, **found})
 
     @property
     def _eval_id(self) -> int | str:
         return int(self._id) if self._id.isdecimal() and len(self._id) < 16 else self._id
 
-    def _save_session(self, place: str, work: AgentOutput) -> None:
-        earlier = "".join(f"{each.said}{USER_MARK}{each.answer}\n\n---\n" for each in work.earlier)
-        self._folder.write(f"{place}/reply.md", earlier + work.reply)
-        if work.reasoning:
-            self._folder.write(f"{place}/reasoning.txt", work.reasoning)
-        if work.tool_calls:
-            self._folder.write(f"{place}/tool-calls.txt", work.tool_calls)
+    def _save_transcript(self, place: str, output: AgentOutput) -> None:
+        earlier = "".join(f"{each.said}{USER_MARK}{each.answer}\n\n---\n" for each in output.earlier)
+        self._folder.write(f"{place}/reply.md", earlier + output.reply)
+        if output.reasoning:
+            self._folder.write(f"{place}/reasoning.txt", output.reasoning)
+        if output.tool_calls:
+            self._folder.write(f"{place}/tool-calls.txt", output.tool_calls)
 
     def _place(self, arm: Arm, trial: int) -> str:
-        levels = f"/{self._model}/trial-{trial}" if self._is_one_of_several or self.shown_number(arm, trial) else ""
-        return f"{self.base}{levels}/{arm}"
+        if self._has_several_agents or self.shown_number(arm, trial):
+            return f"{self.case_folder}/{self._agent_folder}/trial-{trial}/{arm}"
+        return f"{self.case_folder}/{arm}"
 
 
 def _grading(attempt: Attempt) -> dict[str, Any]:
     results = [{"passed": grade.outcome == "pass", **grade.model_dump()} for grade in attempt.grades]
-    total, failed = len(results), len(attempt.failures)
+    total = len(results)
+    failed = len(attempt.failures)
     return {
         "assertion_results": results,
         "expectations": results,

@@ -18,7 +18,7 @@ from mergejudge.trials.running import BaseBranchRun, run_trials
 from mergejudge.trials.scheduler import Turn
 
 RUNS = 3
-DECIDING = 2
+MAJORITY = 2
 
 
 class TriggerRun(CaseRun):
@@ -69,11 +69,11 @@ class TriggerRun(CaseRun):
         loads = marks.count("fail" if matcher.negated else "pass")
         should = "should not" if matcher.negated else "should"
         evidence = f"it {should} load the skill, and did in {loads} of {len(marks)} runs"
-        doubt = str(last_error) if outcome == "unknown" else None
+        reason = str(last_error) if outcome == "unknown" else None
         text = case.assertions[0].text
-        grade = Grade(text=text, outcome=outcome, evidence=doubt or evidence, computed=True, votes=marks)
-        blocked = bool(doubt) and isinstance(last_error, Blocked)
-        return Attempt(grades=[grade], error=doubt, blocked=blocked, tokens=tokens)
+        grade = Grade(text=text, outcome=outcome, evidence=reason or evidence, computed=True, votes=marks)
+        blocked = bool(reason) and isinstance(last_error, Blocked)
+        return Attempt(grades=[grade], error=reason, blocked=blocked, tokens=tokens)
 
 
 def _matcher_of(case: EvalCase) -> Matcher:
@@ -82,4 +82,4 @@ def _matcher_of(case: EvalCase) -> Matcher:
 
 
 def _majority(marks: list[Mark]) -> Mark | None:
-    return next((mark for mark in marks if marks.count(mark) >= DECIDING), None)
+    return next((mark for mark in marks if marks.count(mark) >= MAJORITY), None)

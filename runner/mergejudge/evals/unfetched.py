@@ -1,4 +1,4 @@
-"""Which of a case's files are only Git LFS pointers."""
+"""Finds the files of a case that are only Git LFS pointers, because their content was not fetched."""
 
 from functools import cache
 from pathlib import Path
@@ -14,7 +14,7 @@ def needed_pointers(given: dict[str, Path], skill_files: dict[str, Path]) -> lis
 
 
 def _is_needed(files: dict[str, Path], linked: str) -> bool:
-    """A skill does not need what only a page that it links to shows, such as the README's logo."""
+    """A file outside the skill is needed only if the skill's own pages mention it, unlike a linked README's logo."""
     pages = (file for page, file in files.items() if page.lower().endswith(".md") and not page.startswith("../"))
     text = "".join(file.read_text(encoding="utf-8", errors="replace") for file in pages)
     return any(part in text for part in Path(linked).parts[-2:] if part != "..")

@@ -15,32 +15,35 @@ from mergejudge.results.manifest import Gap
 def changed_evals(base: Snapshot, head: Snapshot) -> Iterator[Gap]:
     before = by_file(gating_evals(base))
     after = by_file(gating_evals(head))
-    unreadable = {problem.file for problem in find_evals(head).problems}  # the run is RED as it is
+    unreadable = {problem.file for problem in find_evals(head).problems}  # the run is RED anyway
     removed_skills = set(base.skills.folders) - set(head.skills.folders)
     in_new_files = [case for file, cases in after.items() if file not in before for case in cases]
     by_name = defaultdict(list)
-    by_home = defaultdict(list)
+    by_folder = defaultdict(list)
     for case in gating_evals(head):
         if case.skill:
             by_name[case.skill.folder_name].append(case)
-            by_home[case.home].append(case)
+            by_folder[case.group_path].append(case)
 
     def may_replace(old: EvalCase, new: EvalCase) -> bool:
-        """Only a case of the same skill may, for as long as that skill is there."""
+        """As long as a skill exists, only a case of that skill may replace one of its cases."""
         skill_file = old.skill and old.skill.files.get("SKILL.md")
         if skill_file and skill_file.relative_to(base.tree.root).as_posix() in head.tree:
-            return new.home == old.home
+            return new.group_path == old.group_path
         return bool(new.skill or not old.skill)
 
     for file, cases in before.items():
         if file in unreadable:
             continue
         first = cases[0]
-        if first.home in removed_skills or any(file.startswith(f"{folder}/") for folder in removed_skills):
-            # A copy of a skill may go, as long as another with its name asks the same.
+        if first.group_path in removed_skills or any(file.startswith(f"{folder}/") for folder in removed_skills):
+            # A copy of a skill may be removed, as long as another skill with its name has the same cases.
             successors = [*in_new_files, *(by_name[first.skill.folder_name] if first.skill else [])]
         else:  # a case may move to another file of its skill
-            successors = [*(case for case in by_home[first.home] if case.file != file), *after.get(file, [])]
+            successors = [
+                *(case for case in by_folder[first.group_path] if case.file != file),
+                *after.get(file, []),
+            ]
         yield from changed_cases(cases, successors, base, head, may_replace)
 
 
@@ -49,4 +52,4 @@ def changed_judge_notes(base: Snapshot, head: Snapshot) -> Iterator[Gap]:
         folders = {*side.skills.evals_folders, *side.skills.folders}
         for path in side.tree.files:
             if posixpath.basename(path) == "feedback.json" and posixpath.dirname(path) in folders:
-                yield from file_change(base.tree, head.tree, path, f"{path}, with notes for the judge,")
+                yield from file_change(base.tree, head.tree, path, f"{path}, which has notes for the judge,")

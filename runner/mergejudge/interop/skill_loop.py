@@ -73,8 +73,8 @@ class _OneSkill(Evals):
     def discover(self, snapshot: Snapshot) -> Discovery[EvalCase]:
         folder = self._settings.folder
         found = find_evals(snapshot)
-        cases = [case for case in found.cases if case.home == folder]
-        problems = [each for each in found.problems if each.file is None or found.homes.get(each.file) == folder]
+        cases = [case for case in found.cases if case.group_path == folder]
+        problems = [each for each in found.problems if each.file is None or found.group_paths.get(each.file) == folder]
         return replace(found, cases=cases, problems=problems)
 
     def select(self, cases: list[EvalCase], change: Change, findings: Findings) -> list[EvalCase]:

@@ -26,7 +26,7 @@ class Starter:
         found = [kind.discover(snapshot) for kind in KINDS]
         self._skills = snapshot.skills
         self._action = action
-        with_evals = set(find_evals(snapshot).homes.values())
+        with_evals = set(find_evals(snapshot).group_paths.values())
         self._without_evals = [folder for folder in self._skills.folders if folder not in with_evals]
         # The skill that gets starter evals: the innermost one around `path`, if it has none.
         around = [folder for folder in self._skills.folders if path.resolve().is_relative_to(self.tree.root / folder)]
