@@ -76,7 +76,7 @@ def test_a_weakened_gate(repo, comment):
 
 def test_a_pass_after_a_retry(models, comment):
     models.agent = lambda call: "hello world" if call.retrying else "hello"
-    says(comment(), "YELLOW", "greet/1: passed only", AUTHOR, "so that the first attempt passes")
+    says(comment(), "YELLOW", "greet/1: failed at first", AUTHOR, "so that the first attempt passes")
 
 
 def test_a_case_that_cannot_run(repo, comment):

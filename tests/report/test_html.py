@@ -45,7 +45,7 @@ def test_work_stands_beside_its_assertions_with_quotes_attempts_control_and_lift
     page = show(mixed, viewport={"width": 1500, "height": 900})
 
     healed = page.locator(".step").first
-    assert "passed only after a critique" in page.locator("header").inner_text()
+    assert "failed at first" in page.locator("header").inner_text()
     assert [each.split(" passed")[0] for each in healed.locator("h3").all_inner_texts()] == [
         "Attempt 1 1/2",
         "Attempt 2 2/2",

@@ -44,7 +44,7 @@ class TaskRun(CaseRun):
             controls = await (early_controls or self._controls(turn))
         task = TaskResult(
             skill=self.case.group,
-            player=self.case.agent,
+            agent_label=self.case.agent,
             folder=self.files.case_folder,
             attempts=attempts,
             best=retry.best(attempts),

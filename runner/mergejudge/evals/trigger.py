@@ -31,7 +31,7 @@ class TriggerRun(CaseRun):
         first = tried.trials.head[0]
         details = TriggerResult(
             skill=case.group,
-            player=case.agent,
+            agent_label=case.agent,
             expected=expected,
             folder=self.files.place_of(Arm.SKILL, tried.shown + 1, 1),
             fired=first.all_passed == expected if first.graded else None,

@@ -143,9 +143,9 @@ def _as_patch(number: int, critique: list[str], reply: str, vetted: Vetted) -> P
         critique=[shorten(point, SHOWN_TEXT_CHARS) for point in critique],
         reply=shorten(reply.strip(), SHOWN_TEXT_CHARS),
         patch=shorten(vetted.text, SHOWN_PATCH_CHARS),
-        flaw=vetted.rejection.message if vetted.rejection else None,
+        rejection=vetted.rejection.message if vetted.rejection else None,
         effects=proof.effects if proof else [],
-        mended=proof.fixed if proof else [],
+        fixed=proof.fixed if proof else [],
     )
 
 

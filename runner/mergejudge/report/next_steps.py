@@ -98,7 +98,7 @@ def _for_problem(problem: Problem) -> NextStep:
 
 def _for_results(run: Run, manifest: Manifest, is_outside: bool) -> Iterator[NextStep]:
     patch = manifest.repair.offer if manifest.repair else None
-    fixed = patch.mended if patch else []
+    fixed = patch.fixed if patch else []
     if fixed:
         names = shorten(some(fixed), 500)
         yield _author(f"Review {PATCH_FILE} in the run folder, and apply it with git apply. It fixes {names}.")

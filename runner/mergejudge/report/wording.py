@@ -110,9 +110,9 @@ def before_and_after(gap: Gap) -> list[str]:
 
 
 def patch_line(patch: Patch) -> str:
-    if patch.flaw:
-        return f"not offered, because {patch.flaw.rstrip('.')}"
-    return f"a test run shows that it fixes {some(patch.mended)}"
+    if patch.rejection:
+        return f"not offered, because {patch.rejection.rstrip('.')}"
+    return f"a test run shows that it fixes {some(patch.fixed)}"
 
 
 def percent(rate: float | None) -> str:

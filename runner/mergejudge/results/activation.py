@@ -60,6 +60,6 @@ class Activation:
 def activations(steps: Iterable[CaseResult]) -> list[Activation]:
     found: dict[tuple[str, str], Counter[tuple[bool, bool | None]]] = {}
     for result in (step.result for step in steps if isinstance(step.result, TriggerResult)):
-        found.setdefault((result.skill, result.player), Counter())[result.expected, result.fired] += 1
+        found.setdefault((result.skill, result.agent_label), Counter())[result.expected, result.fired] += 1
     unsorted = [Activation(skill, agent, counts) for (skill, agent), counts in found.items()]
     return sorted(unsorted, key=lambda activation: activation.skill)

@@ -40,7 +40,7 @@ class Trials(Value):
 class TaskResult(Value):
     kind: Literal["task"] = "task"
     skill: str
-    player: str = ""
+    agent_label: str = Field(default="", alias="player")  # empty unless the run has several agents
     folder: str = ""
     attempts: list[Attempt]  # the trial that decided the outcome, and its retries
     best: int  # index into attempts
@@ -72,7 +72,7 @@ class CheckResult(Value):
 class TriggerResult(Value):
     kind: Literal["trigger"] = "trigger"
     skill: str
-    player: str = ""
+    agent_label: str = Field(default="", alias="player")  # empty unless the run has several agents
     expected: bool
     folder: str = ""
     fired: bool | None  # whether the skill loaded in most runs of the first trial

@@ -128,7 +128,7 @@ def lifts(steps: Iterable[CaseResult]) -> list[Lift]:
     found: dict[tuple[str, str], dict[str, TaskResult]] = {}
     for step in steps:
         if isinstance(step.result, TaskResult):
-            found.setdefault((step.result.skill, step.result.player), {})[step.id] = step.result
+            found.setdefault((step.result.skill, step.result.agent_label), {})[step.id] = step.result
     unsorted = [Lift(skill, agent, tasks) for (skill, agent), tasks in found.items()]
     return sorted(unsorted, key=lambda lift: lift.skill)
 

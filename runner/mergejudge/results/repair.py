@@ -1,5 +1,7 @@
 """The patches that repair tried, as the manifest stores them. They never change the verdict."""
 
+from pydantic import Field
+
 from mergejudge.core.values import Value
 
 PATCH_FILE = "fix.patch"
@@ -27,9 +29,9 @@ class Patch(Value):
     critique: list[str]  # what its agent was told
     reply: str = ""
     patch: str = ""  # as much as a comment can show
-    flaw: str | None = None  # why it is not offered
+    rejection: str | None = Field(default=None, alias="flaw")  # why it is not offered
     effects: list[Effect] = []
-    mended: list[str] = []
+    fixed: list[str] = Field(default=[], alias="mended")  # the ids of the steps that it fixes
 
 
 class Repair(Value):

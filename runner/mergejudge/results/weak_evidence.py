@@ -9,6 +9,7 @@ from mergejudge.llm.family import is_too_small_to_judge
 from mergejudge.results.case_result import CaseResult, TaskResult, TriggerResult
 from mergejudge.results.manifest import Gap
 
+NEEDED_A_RETRY = "failed at first, and passed only when it was retried with the judge's critique"
 SMALL_JUDGE = "graded only by a small judge model, and small models pass most wrong answers"
 
 
@@ -25,7 +26,7 @@ def skills_that_never_passed(
     by_skill: dict[tuple[str, str], list[CaseResult]] = defaultdict(list)
     for step in steps:
         if isinstance(step.result, TaskResult | TriggerResult) and step.result.skill in changed:
-            by_skill[step.result.skill, step.result.player].append(step)
+            by_skill[step.result.skill, step.result.agent_label].append(step)
     gaps = []
     for (skill, agent), own in sorted(by_skill.items()):
         relevant = _steps_that_need_the_skill(own)

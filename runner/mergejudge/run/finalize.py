@@ -16,7 +16,12 @@ from mergejudge.results.goal import Derived
 from mergejudge.results.manifest import HEALED, Gap, Manifest, Setting, Spend, now, overall
 from mergejudge.results.repair import Repair
 from mergejudge.results.shards import Shard
-from mergejudge.results.weak_evidence import SMALL_JUDGE, rests_on_a_small_judge, skills_that_never_passed
+from mergejudge.results.weak_evidence import (
+    NEEDED_A_RETRY,
+    SMALL_JUDGE,
+    rests_on_a_small_judge,
+    skills_that_never_passed,
+)
 from mergejudge.run.head_lines import head_lines
 from mergejudge.run.plan import Plan
 
@@ -50,7 +55,7 @@ def finalize(
     commit = plan.tree.commit or commit_of(root)  # a run may end before it has its snapshot
     subjects = _Subjects(plan)
     gaps = findings.gaps + [
-        Gap(code=HEALED, step=step.id, reason="passed only after a critique", fingerprint=subjects.of(step))
+        Gap(code=HEALED, step=step.id, reason=NEEDED_A_RETRY, fingerprint=subjects.of(step))
         for step in steps
         if step.healed and setting.healed is Healed.YELLOW
     ]

@@ -158,7 +158,7 @@ def _spend(parts: list[Spend]) -> list[Spend]:
 
 def _patch_worth(piece: _Piece) -> int:
     repair = piece.manifest.repair
-    return -1 if repair is None else len(repair.offer.mended) if repair.offer else 0
+    return -1 if repair is None else len(repair.offer.fixed) if repair.offer else 0
 
 
 def _copy(source: Path, names: list[str], folder: RunFolder) -> None:

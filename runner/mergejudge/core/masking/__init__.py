@@ -18,7 +18,7 @@ _FIXED_FIELDS = {"surface", "code", "codes", "folder", "log", "log_sha256", "run
 # Fields that hold names or structure. A short secret such as "user" appears in them only by chance.
 _NAME_FIELDS = {
     *("id", "planned", "whole", "step", "after", "blocked_by", "subjects", "affected", "unaffected", "own_checks"),
-    *("skill", "player", "file", "prefix", "places", "head_lines", "plan", "mended", "tools", "loaded", "model"),
+    *("skill", "agent_label", "file", "prefix", "places", "head_lines", "plan", "fixed", "tools", "loaded", "model"),
     *("outcome", "votes", "kind", "status", "verdict", "stop_reason"),
     # In a request to a model:
     *("type", "role", "name", "tool_choice", "tool_use_id", "call_id", "tool_call_id"),
