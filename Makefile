@@ -39,7 +39,7 @@ generated: .venv/dev-ready
 	$(BIN)/python tools/generate.py
 
 picture: .venv/dev-ready
-	run=$$(mktemp -d) && $(BIN)/mergejudge demo --out "$$run" && $(BIN)/python docs/picture.py "$$run" docs/comment.png
+	$(BIN)/python -m docs.picture
 
 .venv/peers-ready: requirements/peers.txt .venv/dev-ready
 	$(INSTALL) --no-deps --ignore-requires-python --requirement $<

@@ -1,34 +1,47 @@
-"""Draws a run folder's comment: python docs/picture.py RUN_FOLDER PICTURE.png"""
+"""Draws docs/report.png: the HTML report of a run against the tests' scripted model. Run it with `make picture`."""
 
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from markdown_it import MarkdownIt
+from playwright.sync_api import sync_playwright
 
-STYLE = """
-body { margin: 0; font: 14px/1.5 "Noto Sans", sans-serif; color: #1f2328; background: white; }
-main { border: 1px solid #d1d9e0; border-radius: 6px; padding: 0 16px; }
-h2 { border-bottom: 1px solid #d1d9e0; padding-bottom: 4px; }
-h2, h3 { margin: 12px 0 8px; } p, ul, pre { margin: 8px 0; }
-pre { background: #f6f8fa; padding: 8px 12px; border-radius: 6px; font-size: 12px; white-space: pre-wrap; }
-table { border-collapse: collapse; } td, th { border: 1px solid #d1d9e0; padding: 4px 12px; }
-"""
+from tests.fakes import support_desk
+from tests.fakes.models import FakeModels
+from tests.support import CHROMIUM, COMMAND, PROJECT, Repo, case, clean_env
+
+MODEL = "openai:scripted"  # not a real model, so the picture shows no real name or cost
+SKILL = "Late orders arrive on Friday. Start with an apology, and add a voucher."
+CASES = [
+    case("The reply mentions Friday.", "The reply offers a refund.", id="late-order", prompt="Where is my order?"),
+    case("The reply gives a tracking number.", id="tracking", prompt="How can I follow my parcel?"),
+    case("The reply mentions Friday.", id="birthday", prompt="Will it be here by Saturday?"),
+    case("The reply has an apology.", id="angry", prompt="This is the second late order in a row!"),
+    case("The reply offers a voucher.", id="loyal", prompt="I order every month, and now this."),
+    case("The reply mentions Friday.", id="away", prompt="On which day should I be at home?"),
+]
 
 
-def main(folder: Path, picture: Path) -> None:
-    markdown = MarkdownIt("commonmark", {"breaks": True}).enable("table")
-    body = markdown.render((folder / "summary.md").read_text(encoding="utf-8")).replace(
-        "<details>", "<details open>", 1
-    )
-    with tempfile.TemporaryDirectory() as scratch:
-        page = Path(scratch, "comment.html")
-        page.write_text(f"<meta charset=utf-8><style>{STYLE}</style><main>{body}</main>", encoding="utf-8")
-        options = ["--headless", "--no-sandbox", "--hide-scrollbars", f"--user-data-dir={scratch}"]
-        size = ["--window-size=860,838", "--force-device-scale-factor=1.5"]
-        subprocess.run(["chromium", *options, *size, f"--screenshot={picture.resolve()}", page.as_uri()], check=True)
+def make_report(scratch: Path) -> Path:
+    repo = Repo(scratch / "repository")
+    repo.skill(*CASES, at="skills/order-reply", body=SKILL)
+    folder = scratch / "run"
+    flags = ["--agent-model", MODEL, "--judge-model", MODEL, "--sandbox", "local", "--no-repair", "--no-cache"]
+    with FakeModels() as models:
+        models.agent = support_desk.agent
+        models.judge = support_desk.judge
+        environment = clean_env(scratch) | models.env("openai")
+        subprocess.run([*COMMAND, "run", repo.path, "--out", folder, *flags], env=environment, check=False)
+    return folder / "report.html"
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        page = browser.new_page(viewport={"width": 1400, "height": 1400})
+        page.goto(make_report(Path(scratch)).as_uri())
+        page.screenshot(path=PROJECT / "docs/report.png")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    main()

@@ -66,7 +66,7 @@ def test_a_planted_bug_is_red_gets_a_patch_and_is_green_after_git_apply(repo, mo
         "git apply",
         "<details open>",
         "a test run shows that it fixes",
-        "Critique",
+        "asked to fix",
         "999 != 1000",
         "```diff",
         "| backstop/tests | failed | passed |",

@@ -6,6 +6,7 @@ from mergejudge.core.errors import Problem
 from mergejudge.core.text import shorten, some
 from mergejudge.core.values import Colour, Outcome
 from mergejudge.llm.failures import ModelError
+from mergejudge.report.wording import worst_first
 from mergejudge.results.case_result import CaseResult, TaskResult
 from mergejudge.results.folder import Run
 from mergejudge.results.manifest import RUBRIC_CHANGED, Gap, Manifest
@@ -103,7 +104,7 @@ def _for_results(run: Run, manifest: Manifest, is_outside: bool) -> Iterator[Nex
         names = shorten(some(fixed), 500)
         yield _author(f"Review {PATCH_FILE} in the run folder, and apply it with git apply. It fixes {names}.")
 
-    for step in run.steps:
+    for step in worst_first(run.steps):
         if step.id in fixed or step.blocked_by:
             continue
         if step.healed:
