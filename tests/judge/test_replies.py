@@ -57,7 +57,7 @@ def test_a_quota_that_runs_out_gives_a_count_and_no_rate(repo, models, run):
     ran = run("--concurrency", 1)
     assert ran.verdict == BLOCKED
     for shown in (ran.out, ran.text("summary.md")):
-        assert "1 of 4 graded" in shown
+        assert "3 of 4 cases could not be graded" in shown
         assert "100%" not in shown
     assert len(models.agent_calls) == 2, "no work is paid for once the judge is gone"
 
