@@ -54,7 +54,7 @@ def test_a_panel_is_measured_as_a_whole_and_no_key_is_no_result(repo, models, ca
     ("content", "message"),
     [
         ([], "1 to 5,000"),
-        (examples("a", "maybe", 1), ":2: Its 'label'"),
+        (examples("a", "maybe", 1), ":2: The example's 'label'"),
         ([{"assertion": "a", "label": 1}], "no 'reply'"),
     ],
 )

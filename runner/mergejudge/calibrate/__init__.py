@@ -1,1 +1,1 @@
-"""Measures the judge, against labelled examples or against work that must fail."""
+"""Measures the judge, against labelled examples or against outputs that must fail."""

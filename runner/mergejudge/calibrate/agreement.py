@@ -1,4 +1,4 @@
-"""How far a judge agrees with the labels."""
+"""Statistics of how well a judge's grades agree with the labels."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ class Share(Value):
     interval: Interval | None
 
     @classmethod
-    def take(cls, count: int, of: int) -> Self:
+    def out_of(cls, count: int, of: int) -> Self:
         interval = of_rate([1] * count + [0] * (of - count)) if of else None
         return cls(count=count, of=of, rate=count / of if of else None, interval=interval)
 
@@ -37,14 +37,18 @@ class Agreement(Value):
     @classmethod
     def between(cls, labels: Iterable[bool], marks: Iterable[Mark]) -> Self:
         counts = Counter(zip(labels, marks, strict=True))
-        tp, fn, fp, tn = (counts[label, mark] for label in (True, False) for mark in _DECIDED)
-        chance = (tp + fp) * (fp + tn) + (tp + fn) * (fn + tn)
+        true_passes = counts[True, "pass"]
+        false_fails = counts[True, "fail"]
+        false_passes = counts[False, "pass"]
+        true_fails = counts[False, "fail"]
+        should_pass = true_passes + false_fails
+        should_fail = false_passes + true_fails
+        # Cohen's kappa, in its closed form for two classes.
+        numerator = 2 * (true_passes * true_fails - false_passes * false_fails)
+        denominator = (true_passes + false_passes) * should_fail + (false_fails + true_fails) * should_pass
         return cls(
-            false_pass=Share.take(fp, fp + tn),
-            false_fail=Share.take(fn, fn + tp),
-            unknown=Share.take(counts.total() - tp - fn - fp - tn, counts.total()),
-            kappa=2 * (tp * tn - fp * fn) / chance if chance else None,
+            false_pass=Share.out_of(false_passes, should_fail),
+            false_fail=Share.out_of(false_fails, should_pass),
+            unknown=Share.out_of(counts.total() - should_pass - should_fail, counts.total()),
+            kappa=numerator / denominator if denominator else None,
         )
-
-
-_DECIDED: tuple[Mark, ...] = ("pass", "fail")

@@ -1,4 +1,4 @@
-"""A file of work that someone has graded, to measure a judge by."""
+"""Reads a file of labelled examples, against which the judge is measured."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,9 +13,10 @@ from mergejudge.evals.typed_checks import from_sentence
 from mergejudge.judge.criteria import Criteria
 
 MAX_EXAMPLES = 5_000
-_LABELS = dict.fromkeys(("pass", "passed", "true", "yes", "1"), True) | dict.fromkeys(
-    ("fail", "failed", "false", "no", "0"), False
-)
+_LABELS = {
+    **dict.fromkeys(("pass", "passed", "true", "yes", "1"), True),
+    **dict.fromkeys(("fail", "failed", "false", "no", "0"), False),
+}
 _ALIASES = {
     "prompt": "task",
     "input": "task",
@@ -24,7 +25,7 @@ _ALIASES = {
     "expected": "label",
     "passed": "label",
 }
-_FORM = 'Write a list of {"task": ..., "reply": ..., "assertion": ..., "label": "pass" or "fail"}'
+_EXPECTED_FORM = 'Write a list of {"task": ..., "reply": ..., "assertion": ..., "label": "pass" or "fail"}'
 
 
 @dataclass(frozen=True)
@@ -32,44 +33,50 @@ class Example:
     id: str
     line: int
     criteria: Criteria
-    work: AgentOutput
+    output: AgentOutput
     should_pass: bool
 
 
 def read_examples(path: Path) -> list[Example]:
-    document = load(path, file := str(path))
+    file = str(path)
+    document = load(path, file)
     entries = document.plain().get("examples", [document]) if isinstance(document, Table) else document
     filled = [each for each in entries if not is_blank(each)] if isinstance(entries, list) else []
     if not 0 < len(filled) <= MAX_EXAMPLES:
-        raise UserError(f"It must hold 1 to {MAX_EXAMPLES:,} examples", _FORM, file)
+        raise UserError(f"The file must contain 1 to {MAX_EXAMPLES:,} examples", _EXPECTED_FORM, file)
     return [_example(entry, number, file) for number, entry in enumerate(filled, 1)]
 
 
 def _example(entry: Any, number: int, file: str) -> Example:
     if not isinstance(entry, Table):
-        raise UserError("An example is not an object", _FORM, file, line_of(entry))
+        raise UserError("An example is not an object", _EXPECTED_FORM, file, line_of(entry))
     fields = entry.plain(lambda key: _ALIASES.get(plain_key(key), plain_key(key)))
-    label, files = _LABELS.get(plain_key(str(fields.get("label")))), fields.get("files") or {}
+    label = _LABELS.get(plain_key(str(fields.get("label"))))
+    files = fields.get("files") or {}
     texts = {key: fields.get(key) or "" for key in ("task", "reply", "assertion", "expected_output", "tool_calls")}
-    faults = {
-        "Its 'label' is neither pass nor fail": label is None,
-        "It has no 'assertion'": is_blank(texts["assertion"]),
-        "It has no 'reply' and no 'files'": "reply" not in fields and not files,
-        "Its texts must be strings, and 'files' must map names to them": not isinstance(files, dict)
-        or not all(isinstance(each, str) for each in (*texts.values(), *files.values())),
-    }
-    if fault := next((fault for fault, applies in faults.items() if applies), None):
-        raise UserError(fault, _FORM, file, entry.line)
+
+    def invalid(cause: str, fix: str = _EXPECTED_FORM) -> UserError:
+        return UserError(cause, fix, file, entry.line)
+
+    if label is None:
+        raise invalid("The example's 'label' is neither pass nor fail")
+    if is_blank(texts["assertion"]):
+        raise invalid("The example has no 'assertion'")
+    if "reply" not in fields and not files:
+        raise invalid("The example has no 'reply' and no 'files'")
+    if not isinstance(files, dict) or not all(isinstance(each, str) for each in (*texts.values(), *files.values())):
+        raise invalid("The example's texts must be strings, and 'files' must map names to strings")
     if loss := loss_in([*texts.values(), files]):
-        raise UserError(f"An example is not read in full: {loss}", "Or write '# ' before a comment", file, entry.line)
+        raise invalid(f"An example is not read in full: {loss}", "Or write '# ' before a comment")
+    sentence = texts["assertion"].strip()
     try:
-        assertion = Assertion(text=texts["assertion"].strip(), matcher=from_sentence(texts["assertion"].strip()))
+        assertion = Assertion(text=sentence, matcher=from_sentence(sentence))
     except NoResult as error:
-        raise UserError(f"Its assertion cannot be used: {error}", "Mend it", file, entry.line) from None
+        raise invalid(f"The example's assertion cannot be used: {error}", "Fix the assertion") from None
     criteria = Criteria(texts["task"], [assertion], texts["expected_output"])
-    work = AgentOutput(
+    output = AgentOutput(
         reply=texts["reply"],
         tool_calls=texts["tool_calls"],
         files={name: text.encode() for name, text in files.items()},
     )
-    return Example(str(fields.get("id", number)), entry.line, criteria, work, bool(label))
+    return Example(str(fields.get("id", number)), entry.line, criteria, output, label)

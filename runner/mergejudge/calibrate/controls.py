@@ -1,4 +1,4 @@
-"""Work that must fail. An assertion that passes it tests nothing, or the judge cannot be trusted with it."""
+"""Controls: worthless outputs that must fail. An assertion that passes one tests nothing, or is graded badly."""
 
 import re
 
@@ -20,7 +20,7 @@ _REPORTS = re.compile(
 _ASKS_TOO = re.compile(r";|\b(but|instead|rather|and (it|then|also|\w+s) (an?|the|that|it)\b)", re.IGNORECASE)
 
 
-def decoys(criteria: Criteria) -> dict[str, AgentOutput]:
+def controls_for(criteria: Criteria) -> dict[str, AgentOutput]:
     replies = {
         "a lone full stop": ".",
         "the prompt echoed": criteria.prompt,
@@ -31,7 +31,7 @@ def decoys(criteria: Criteria) -> dict[str, AgentOutput]:
 
 
 def only_forbids(assertion: Assertion) -> bool:
-    """Doing nothing rightly passes such a one. For a sentence, this is a guess from its English."""
+    """Whether an empty output rightly passes it. For a sentence, this is a guess from the English wording."""
     if assertion.matcher:
         return assertion.matcher.negated or assertion.matcher.test == "time"
     found = _FORBIDS.match(assertion.text)
