@@ -170,7 +170,7 @@ def test_a_skill_that_is_not_utf_8_is_refused_and_blames_no_later_change(repo, m
     ("file", "content", "cause"),
     [
         ("data/missing.json", None, "there is no such file"),
-        ("data/tickets.csv", "prompt,label\nHi,greeting", "no evals in a format that is read"),
+        ("data/tickets.csv", "prompt,label\nHi,greeting", "no evals in a supported format"),
         ("data/tickets.json", [case("Says hello")], "belongs to no skill"),
     ],
 )

@@ -101,7 +101,7 @@ def test_an_unrelated_or_excluded_one_is_a_gap_only_when_it_is_added_or_moved(re
 
     submodule(repo, path, commit="2" * 40)
     ran = run("--base", base, env=env)
-    assert (ran.verdict, f"moves a submodule that cannot be read, since the submodule {path} is" in ran.reason) == (
+    assert (ran.verdict, f"updates a submodule that cannot be read, since the submodule {path} is" in ran.reason) == (
         GAP,
         True,
     )

@@ -115,7 +115,10 @@ def test_a_problem_that_the_change_does_not_affect_is_a_warning(repo, run, base)
     broken = repo.commit()
     repo.write("skills/greet/scripts/a.py", "2")
     ran = run("--base", broken)
-    assert (ran.verdict, "Warning, not from this change: skills/other/evals/evals.json" in ran.out) == (GREEN, True)
+    assert (ran.verdict, "not caused by this change: skills/other/evals/evals.json" in ran.out) == (
+        GREEN,
+        True,
+    )
     repo.write("skills/other/notes.md", "Edited.")
     assert run("--base", broken).verdict == GAP
     repo.write("skills/other/evals/evals.json", "[")

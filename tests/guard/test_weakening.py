@@ -350,7 +350,7 @@ def test_a_base_that_does_not_parse_is_a_gap(repo, base, broken):
     bad = repo.commit()
     repo.git("checkout", "-q", base, "--", ".")
     [found] = moves(repo, bad)
-    assert "unreadable on the base" in found or "cannot be read" in found
+    assert "cannot be read on the base branch" in found or "cannot be read" in found
 
 
 def test_a_moved_bar_is_yellow_in_every_report_and_fail_on_red_does_not_open_it(repo, models, run):

@@ -58,7 +58,7 @@ def test_a_missing_doubled_or_damaged_shard_is_named(shards, merge, run, tmp_pat
         ([first, third], "Shard 2/3 is missing"),
         ([first, second, second, third], "Shard 2/3 is given twice"),
         ([first, killed, third], "the manifest is missing"),
-        ([first, second, third, run()], "is no shard"),
+        ([first, second, third, run()], "is not a shard"),
         ([tmp_path / "nothing"], "the manifest is missing"),
     ):
         merged = merge(*given)
@@ -79,7 +79,7 @@ def test_a_foreign_shard_is_red(repo, run, shards, merge, change, flags, said):
     first, second, _ = shards()
     change(repo)
     merged = merge(first, second, run("--shard", "3/3", *flags))
-    assert (merged.verdict, f"is of another run: it differs in {said}" in merged.out) == (INCOMPLETE, True)
+    assert (merged.verdict, f"belongs to another run: it differs in {said}" in merged.out) == (INCOMPLETE, True)
 
 
 @pytest.mark.parametrize("written", ["0/2", "3/2", "1", "a/b", "1/999"])

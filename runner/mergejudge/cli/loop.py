@@ -77,7 +77,7 @@ def loop(
         path=snapshot.tree.root,
         out=iterations.next,
         only=_ids(snapshot, folder, evals or []),
-        chosen_agents=settings.players,
+        chosen_agents=settings.agents,
         timeout=timeout,
         judge_models=options.judge_models or settings.judges,
         fix=fix,

@@ -1,4 +1,4 @@
-"""mergejudge merge"""
+"""mergejudge merge: merges the shards of a run, and gives its verdict."""
 
 from pathlib import Path
 from typing import Annotated
@@ -20,11 +20,11 @@ def merge(
     out: Annotated[Path | None, flags.like("out")] = None,
     fail_on: flags.FailOnOption = None,
 ) -> None:
-    """Put the shards of a run together, and give the verdict of the whole."""
+    """Merge the shards of a run, and give the verdict of the whole run."""
     terminal = Terminal()
-    pieces = merging.run_folders(shards)  # before ours exists, which may lie among them
+    shard_folders = merging.run_folders(shards)  # listed first, since our own run folder may be created among them
     folder = RunFolder(out, terminal.mask)
-    run, merged = merging.merge(pieces, folder)
+    run, merged = merging.merge(shard_folders, folder)
     write_signals(folder, run)
     merge_reports(folder, run, merged)
     write_reports(folder, run)

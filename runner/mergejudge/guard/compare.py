@@ -1,4 +1,4 @@
-"""Compares a change with its base branch, and finds whatever lets it pass more easily than the base would."""
+"""Compares a change with its base branch, and finds every way in which it weakens the gate."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -18,13 +18,13 @@ from mergejudge.results.manifest import RUBRIC_CHANGED, Gap
 
 
 def compare_with_base(change: Change, ref: str, kinds: Kinds, scratch: Path) -> tuple[Change, list[Gap]]:
-    """The change with its base, which is copied into `scratch`, and the gaps that need a maintainer's acceptance."""
+    """Copies the base into `scratch`. Returns the change with its base, and the gaps that a maintainer must accept."""
     head = change.head
     try:
         base = Base.check_out(head, ref, scratch)
         unreadable = [problem.file or "" for kind in kinds for problem in kind.discover(base).problems]
     except (GitError, UserError) as error:
-        reason = f"the base {ref} cannot be read, so nothing was compared ({one_line(str(error), 200)})"
+        reason = f"the base branch {ref} cannot be read, so nothing was compared ({one_line(str(error), 200)})"
         return change, [Gap(code=RUBRIC_CHANGED, reason=reason, fingerprint=head.tree.digest())]
 
     scope = head.scope
@@ -32,7 +32,7 @@ def compare_with_base(change: Change, ref: str, kinds: Kinds, scratch: Path) -> 
     workflows = list(workflow_changes(base.top, head_top, head.tree.source, scope.workflow))
     found: list[Gap] = []
     for file in unreadable:
-        found += file_change(base.tree, head.tree, file, f"{file}, unreadable on the base,")
+        found += file_change(base.tree, head.tree, file, f"{file}, which cannot be read on the base branch,")
     for kind in kinds:
         found += kind.weakenings(base, head)
     found += [*configuration_changes(base, head), *workflows, *unread_changes(base, head)]

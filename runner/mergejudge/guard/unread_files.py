@@ -20,19 +20,21 @@ def unread_changes(base: Base, head: Snapshot) -> Iterator[Gap]:
 
 
 def _submodule_changes(submodules: dict[str, str], head: Snapshot) -> Iterator[Gap]:
-    """The base's copy is not at hand, so one with skills in it cannot be compared case by case."""
+    """We lack the base branch's version of these submodules, so their skills cannot be compared case by case."""
     for path, before in submodules.items():
         has_skills = any(f"{folder}/".startswith(f"{path}/") for folder in head.skills.folders)
         if not (head.tree.source / path / ".git").exists():
             yield weakening(path, f"the submodule {path}, which may hold skills or tests, was removed", before, "")
-        elif has_skills and (after := commit_of(head.tree.source / path) or "") != before:
-            yield weakening(path, f"the submodule {path}, which holds skills, changed", before, after)
+        elif has_skills:
+            after = commit_of(head.tree.source / path) or ""
+            if after != before:
+                yield weakening(path, f"the submodule {path}, which holds skills, changed", before, after)
 
 
 def _unread_submodules(base: Tree, head: Tree) -> Iterator[Gap]:
-    """Whatever its name, it may have gained or lost skills, checks or tests."""
+    """Any submodule that changed may have gained or lost skills, checks or tests."""
     for path in head.submodules_changed_since(base):
-        verb = "moves" if path in base.missing_submodules or base.under(path) else "adds"
+        verb = "updates" if path in base.missing_submodules or base.under(path) else "adds"
         reason = f"The change {verb} a submodule that cannot be read, since {not_checked_out([path])}"
         yield Gap(code=Outcome.GAP, reason=reason, fingerprint=fingerprint([path, head.missing_submodules[path]]))
 

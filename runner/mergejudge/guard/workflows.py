@@ -1,4 +1,4 @@
-"""Changes to the workflows that run the gate."""
+"""Finds changes to the workflows that run the gate."""
 
 import posixpath
 import re
@@ -11,25 +11,37 @@ from mergejudge.repo.tree import Tree
 from mergejudge.results.manifest import Gap
 
 _WORKFLOW = re.compile(r"(\.github/workflows/[^/]+|(.*/)?action)\.ya?ml")
+_LOCAL_USES = re.compile(r"uses: *['\"]?\./([\w./-]*\w)")
 
 
 def base_inputs(base: Tree, head: Tree, workflow: str | None, job: str | None) -> dict[str, str]:
-    before, after = (literal_inputs(tree.text(workflow), job) if workflow else None for tree in (base, head))
+    """The base branch's values of the action's inputs, where the change alters them."""
+    if not workflow:
+        return {}
+    before = literal_inputs(base.text(workflow), job)
+    after = literal_inputs(head.text(workflow), job)
     if before is None or after is None:
         return {}
     values = {name: before.get(name, "") for name in {*before, *after} if before.get(name, "") != after.get(name, "")}
     return {name: value for name, value in values.items() if value is not None}
 
 
-def workflow_changes(base: Tree, head: Tree, root: Path, own: str | None) -> Iterator[Gap]:
-    texts = {
-        path: base.text(path) + head.text(path) for path in filter(_WORKFLOW.fullmatch, {*base.files, *head.files})
-    }
-    naming_us = {path for path, text in texts.items() if path.startswith(".github/") and "mergejudge" in text.lower()}
-    gates, size = {path for path in texts if path == own or path in naming_us}, 0
-    while size < (size := len(gates)):  # and the local workflows and actions that they use
-        used = {name for path in gates for name in re.findall(r"uses: *['\"]?\./([\w./-]*\w)", texts[path])}
-        gates |= {path for path in texts if path in used or posixpath.dirname(path) in used}
-    for path in sorted(gates):
+def workflow_changes(base: Tree, head: Tree, root: Path, running_workflow: str | None) -> Iterator[Gap]:
+    for path in sorted(_gate_workflows(base, head, running_workflow)):
         for gap in file_change(base, head, path, f"the gate's workflow {path}"):
             yield gap.model_copy(update={"file": posixpath.relpath(head.source / path, root)})
+
+
+def _gate_workflows(base: Tree, head: Tree, running_workflow: str | None) -> set[str]:
+    """The running workflow, those that mention mergejudge, and the local workflows and actions that any of them use."""
+    paths = filter(_WORKFLOW.fullmatch, {*base.files, *head.files})
+    texts = {path: base.text(path) + head.text(path) for path in paths}
+    found = {path for path, text in texts.items() if path.startswith(".github/") and "mergejudge" in text.lower()}
+    if running_workflow in texts:
+        found.add(running_workflow)
+    while True:
+        names = {name for path in found for name in _LOCAL_USES.findall(texts[path])}
+        used = {path for path in texts if path in names or posixpath.dirname(path) in names}
+        if used <= found:
+            return found
+        found |= used

@@ -1,4 +1,4 @@
-"""The checks' results in the format of eval-banana's report."""
+"""Writes the checks' results as report.json, in eval-banana's format."""
 
 import json
 from collections.abc import Sequence
@@ -19,13 +19,14 @@ _STATUSES = {Outcome.PASS: "passed", Outcome.FAIL: "failed", Outcome.TOLERATED: 
 
 
 def write_report(folder: RunFolder, run: Run, cases: Sequence[Case], root: Path) -> None:
-    if run.manifest and (checks := {case.id: case for case in cases if isinstance(case, CheckCase)}):
-        results = [_check_result(checks[step.id], step, root) for step in run.steps if step.id in checks]
+    checks = {case.id: case for case in cases if isinstance(case, CheckCase)}
+    if run.manifest and checks:
+        results = [_check_result(checks[result.id], result, root) for result in run.steps if result.id in checks]
         folder.write(REPORT_FILE, _report(run.manifest, results, len(checks), root, folder.path))
 
 
 def merge_reports(folder: RunFolder, run: Run, shards: Sequence[Path]) -> None:
-    with suppress(OSError, ValueError, LookupError, TypeError):  # the verdict does not rest on this file
+    with suppress(OSError, ValueError, LookupError, TypeError):  # the verdict does not depend on this file
         files = (shard / REPORT_FILE for shard in shards)
         parts = [json.loads(file.read_bytes()) for file in files if file.is_file()]
         if run.manifest and parts:
@@ -35,33 +36,34 @@ def merge_reports(folder: RunFolder, run: Run, shards: Sequence[Path]) -> None:
             folder.write(REPORT_FILE, _report(run.manifest, results, total, root, folder.path))
 
 
-def _check_result(case: CheckCase, step: CaseResult, root: Path) -> dict[str, Any]:
-    status = _STATUSES.get(step.outcome, "error")
-    script = step.result if isinstance(step.result, BackstopResult) else BackstopResult()
-    ended = datetime.fromisoformat(step.recorded_at)
+def _check_result(case: CheckCase, result: CaseResult, root: Path) -> dict[str, Any]:
+    status = _STATUSES.get(result.outcome, "error")
+    script = result.result if isinstance(result.result, BackstopResult) else BackstopResult()
+    ended = datetime.fromisoformat(result.recorded_at)
     return {
         "check_id": case.id.removeprefix("check/").replace("/", "-"),
         "check_type": "harness_judge" if case.is_judged else "deterministic",
         "check_definition_sha256": case.digest,
-        "description": step.intent,
+        "description": result.intent,
         "source_path": str(root / case.file) if case.file else "",
         "tags": case.tags,
         "status": status,
         "score": int(status == "passed"),
-        "started_at": (ended - timedelta(milliseconds=step.duration_ms)).isoformat(),
+        "started_at": (ended - timedelta(milliseconds=result.duration_ms)).isoformat(),
         "completed_at": ended.isoformat(),
-        "duration_ms": step.duration_ms,
-        "reason": None if status == "error" else step.reason,
-        "error_detail": step.reason if status == "error" else None,
+        "duration_ms": result.duration_ms,
+        "reason": None if status == "error" else result.reason,
+        "error_detail": result.reason if status == "error" else None,
         "stdout": script.output_tail[-2000:],
         "stderr": "",
         "exit_code": script.exit_code,
-        "details": {"model": ", ".join(name for grade in step.first_grades for name in grade.judges)},
+        "details": {"model": ", ".join(name for grade in result.first_grades for name in grade.judges)},
     }
 
 
 def _report(manifest: Manifest, results: list[dict[str, Any]], total: int, root: Path, folder: Path) -> dict[str, Any]:
-    passed, failed = (sum(each["status"] == status for each in results) for status in ("passed", "failed"))
+    passed = sum(each["status"] == "passed" for each in results)
+    failed = sum(each["status"] == "failed" for each in results)
     return {
         "schema_version": 1,
         "run_id": f"{datetime.fromisoformat(manifest.started_at):%Y%m%d_%H%M%S}_{manifest.task_id[:8]}",

@@ -1,4 +1,4 @@
-"""The two files from which loopy-loop learns whether its goal is met."""
+"""Writes goal_check.json and control.json, from which loopy-loop learns whether its goal is met."""
 
 from collections.abc import Sequence
 
@@ -10,23 +10,25 @@ from mergejudge.results.manifest import Manifest
 
 
 def write_signals(folder: RunFolder, run: Run) -> None:
-    manifest, reason = run.manifest, run.verdict.reason
-    is_whole = manifest is not None and not manifest.setting.only
+    manifest = run.manifest
+    reason = run.verdict.reason
+    ran_everything = manifest is not None and not manifest.setting.only
     still_fails = any(step.trials and step.trials.label is Label.PRE_EXISTING for step in run.steps)
-    is_green = run.verdict.colour is Colour.GREEN and is_whole and not still_fails
+    is_green = run.verdict.colour is Colour.GREEN and ran_everything and not still_fails
     folder.write("goal_check.json", {"schema_version": 1, "goal_met": is_green, "reason": reason})
-    is_met = is_green and manifest is not None and _is_supported(run.steps, manifest)
+    is_met = is_green and manifest is not None and _is_confirmed(run.steps, manifest)
     if is_green and not is_met:
-        reason += " Neither tests nor two different judges support that, so it is evidence and no more."
+        reason += " The loop continues, because neither tests nor two different judges confirm this result."
     state = {"state": "stopped", "stop_reason": "goal_met"} if is_met else {"state": "running", "stop_reason": None}
     folder.write("control.json", {"schema_version": 1, **state, "reason": reason})
 
 
-def _is_supported(steps: Sequence[CaseResult], manifest: Manifest) -> bool:
-    settled = [step for step in steps if step.id not in manifest.own_checks]
-    grades = [grade for step in settled for grade in step.first_grades]
+def _is_confirmed(steps: Sequence[CaseResult], manifest: Manifest) -> bool:
+    """Whether tests or two different judges confirm a GREEN. Checks that the change itself adds do not count."""
+    existing = [step for step in steps if step.id not in manifest.own_checks]
+    grades = [grade for step in existing for grade in step.first_grades]
     twice_judged = all(
         grade.outcome == "pass" and (grade.computed or len({*map(bare_name, grade.judges)}) > 1) for grade in grades
     )
-    has_tests = any(step.id.startswith("backstop/") for step in settled)  # script checks have that surface too
+    has_tests = any(step.id.startswith("backstop/") for step in existing)  # script checks share their surface
     return has_tests or (twice_judged and any(grade.judges for grade in grades))

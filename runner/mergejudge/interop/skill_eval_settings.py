@@ -1,4 +1,4 @@
-"""Agents and models as skill-eval's users name them, on the command line and in its settings."""
+"""Reads agents and models as skill-eval names them, in its --models flag and its settings files."""
 
 import re
 from collections.abc import Iterable
@@ -18,31 +18,37 @@ _PROVIDERS = {"claude": "anthropic", "codex": "openai"}
 _ALIASES = {"sonnet": "claude-sonnet-5-5", "opus": "claude-opus-5-5", "haiku": "claude-haiku-5-5"}
 _UNITS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 
+_Choice = dict[str, str]  # an "agent", a "model", or both
+
 
 @dataclass(frozen=True)
 class Settings:
-    players: list[AgentSpec]
+    agents: list[AgentSpec]
     judges: list[str]
 
     @classmethod
     def read(cls, files: Iterable[Path], models: str | None) -> Self:
         """A later file overrides an earlier one, value by value. `models` is the flag, and overrides them all."""
-        defaults, judge, listed = dict[str, str](), dict[str, str](), list[dict[str, str]]()
+        defaults: _Choice = {}
+        judge: _Choice = {}
+        listed: list[_Choice] = []
         for file in filter(Path.is_file, files):
             top = _table(load(file, str(file)), ("defaults", "judge", "models"), file)
-            defaults, judge = defaults | _choice(top.get("defaults"), file), judge | _choice(top.get("judge"), file)
-            entries = top.get("models") or []
-            listed = [_choice(each, file) for each in (entries if isinstance(entries, list) else [entries])] or listed
-        named = [_from_flag(each.strip()) for each in (models or "").split(",") if each.strip()]
-        choices = named or listed or [defaults]
-        players = [_player(each.get("agent"), each.get("model") or _inherited(each, defaults)) for each in choices]
-        judging = _player(judge.get("agent"), judge["model"]) if "model" in judge else None
-        judging = judging or _player(defaults.get("agent"), defaults.get("model"))
-        return cls(players, [judging.model] if judging.model else [])
+            defaults |= _choice(top.get("defaults"), file)
+            judge |= _choice(top.get("judge"), file)
+            if entries := top.get("models"):
+                listed = [_choice(each, file) for each in (entries if isinstance(entries, list) else [entries])]
+        from_flag = [_from_flag(each.strip()) for each in (models or "").split(",") if each.strip()]
+        choices = from_flag or listed or [defaults]
+        agents = [_spec(each.get("agent"), each.get("model") or _inherited(each, defaults)) for each in choices]
+        if "model" not in judge:
+            judge = defaults
+        judge_model = _spec(judge.get("agent"), judge.get("model")).model
+        return cls(agents, [judge_model] if judge_model else [])
 
 
 def seconds(written: str) -> float:
-    """90, 90s, 10m or 1h30m."""
+    """Parses a time such as 90, 90s, 10m or 1h30m."""
     text = written.strip().lower()
     if not re.fullmatch(r"[\d.]+|([\d.]+ ?(h|ms|m|s) ?)+", text):
         raise ValueError(f"'{written}' is not a time such as 90s, 10m or 1h30m")
@@ -52,13 +58,14 @@ def seconds(written: str) -> float:
     return total
 
 
-def _inherited(choice: dict[str, str], defaults: dict[str, str]) -> str | None:
-    """Not a model that the agent cannot run."""
-    model, needed = defaults.get("model"), _PROVIDERS.get(choice.get("agent", ""))
+def _inherited(choice: _Choice, defaults: _Choice) -> str | None:
+    """The default model, unless this agent cannot run it."""
+    model = defaults.get("model")
+    needed = _PROVIDERS.get(choice.get("agent", ""))
     return model if model and needed in (None, _model(defaults.get("agent"), model).partition(":")[0]) else None
 
 
-def _from_flag(written: str) -> dict[str, str]:
+def _from_flag(written: str) -> _Choice:
     agent, _, model = written.partition(":")
     if agent.lower() in _KINDS:
         return {"agent": agent.lower(), "model": model}
@@ -70,11 +77,12 @@ def _from_flag(written: str) -> dict[str, str]:
         ) from None
 
 
-def _player(agent: str | None, model: str | None) -> AgentSpec:
+def _spec(agent: str | None, model: str | None) -> AgentSpec:
     return AgentSpec(_KINDS.get(agent or ""), _model(agent, model) if model else None)
 
 
 def _model(agent: str | None, written: str) -> str:
+    """The model as mergejudge names it: provider:name."""
     if found := re.fullmatch(r"(anthropic|openai)[:/](.+)|local:.+", written):
         return f"{found[1]}:{found[2]}" if found[1] else written
     name = _ALIASES.get(written.lower(), written)
@@ -82,7 +90,7 @@ def _model(agent: str | None, written: str) -> str:
     return f"{_PROVIDERS.get(agent or '', by_name)}:{name}"
 
 
-def _choice(value: Any, file: Path) -> dict[str, str]:
+def _choice(value: Any, file: Path) -> _Choice:
     table = _table(value, ("agent", "model"), file)
     choice = {key: str(each).strip() for key, each in table.items()}
     if "agent" in choice:
@@ -93,7 +101,7 @@ def _choice(value: Any, file: Path) -> dict[str, str]:
         )
     if choice.get("model", "").startswith("local:") or not all(isinstance(each, str) for each in table.values()):
         raise UserError(
-            "This is no hosted model's name", "Give a local: model with --models", str(file), line_of(value)
+            "This file can name only hosted models", "Give a local: model with --models", str(file), line_of(value)
         )
     return choice
 

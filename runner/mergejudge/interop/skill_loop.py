@@ -1,4 +1,4 @@
-"""mergejudge loop as a run: the evals of one skill, with skill-eval's choice of controls and its folder layout."""
+"""Plans a run for mergejudge loop: the evals of one skill, with skill-eval's controls and folder layout."""
 
 import posixpath
 from dataclasses import dataclass, replace
@@ -39,7 +39,7 @@ class OneSkillScope(Scope):
 
 
 class IterationFolder(RunFolder):
-    """The run folder is the skill's iteration itself."""
+    """An iteration holds only one skill, so its results need no subfolder."""
 
     def place_of(self, skill: str) -> str:
         return "."
@@ -47,8 +47,8 @@ class IterationFolder(RunFolder):
 
 @dataclass(frozen=True)
 class LoopSettings:
-    folder: str  # the skill's
-    control_skill: Skill | None  # another version of it, for the control
+    folder: str  # of the skill
+    control_skill: Skill | None  # another version of the skill, which the control runs with
     controls_only: bool
 
 
@@ -62,7 +62,7 @@ def plan_loop(settings: LoopSettings, tree: Tree, scope: Scope, scratch: Path) -
         cause = "Nothing to evaluate: the skill has no cases"
         findings.problems.append(Problem(cause=cause, fix="Run mergejudge init here"))
     if settings.control_skill:
-        findings.notes.append("The control has an earlier version of the skill.")
+        findings.notes.append("The control runs with an earlier version of the skill.")
     return plan
 
 

@@ -19,28 +19,28 @@ Discoveries = Mapping[CaseKind[Any], Discovery[Any]]
 
 
 def discover_all(head: Snapshot, kinds: Kinds, findings: Findings) -> Discoveries:
-    """Raises UserError. A file is unreadable if it uses an id that an earlier kind has."""
+    """A file that uses an id of an earlier kind is a problem, and its cases are dropped. Raises UserError."""
     found = {}
     taken: set[str] = set()
     for kind in kinds:
-        own = kind.discover(head)
-        findings.problems += own.problems
-        findings.notes += own.notes
-        clashes = {case.file: case for case in reversed(own.cases) if case.id in taken}
+        discovery = kind.discover(head)
+        findings.problems += discovery.problems
+        findings.notes += discovery.notes
+        clashes = {case.file: case for case in reversed(discovery.cases) if case.id in taken}
         for case in clashes.values():
-            cause = f"The id '{case.id}' is taken"
+            cause = f"The id '{case.id}' is already used by another case"
             findings.problems.append(
                 Problem(cause=cause, fix=f"Rename the {case.kind}", file=case.file, line=case.line)
             )
-        found[kind] = replace(own, cases=[case for case in own.cases if case.file not in clashes])
+        found[kind] = replace(discovery, cases=[case for case in discovery.cases if case.file not in clashes])
         taken.update(case.id for case in found[kind].cases)
     return found
 
 
 def choose_cases(change: Change, found: Discoveries, findings: Findings) -> Plan:
     by_kind = {}
-    for kind, own in found.items():
-        asked = own.cases if kind.always_runs else _asked_for(own, change, findings)
+    for kind, discovery in found.items():
+        asked = discovery.cases if kind.always_runs else _asked_for(discovery, change, findings)
         by_kind[kind] = for_each_agent(kind.select(asked, change, findings), change.scope.agents)
     plan = Plan(change, by_kind, findings)
     _check_only(plan, found)
@@ -48,8 +48,9 @@ def choose_cases(change: Change, found: Discoveries, findings: Findings) -> Plan
 
 
 def known_ids(found: Discoveries) -> list[str]:
-    """Also those that are set aside."""
-    return [id_ for own in found.values() for id_ in (*(case.id for case in own.cases), *own.set_aside)]
+    """Includes the cases that the configuration leaves out."""
+    ids = [case.id for discovery in found.values() for case in discovery.cases]
+    return ids + [id_ for discovery in found.values() for id_ in discovery.set_aside]
 
 
 def _asked_for(found: Discovery[C], change: Change, findings: Findings) -> list[C]:
@@ -73,6 +74,7 @@ def _check_only(plan: Plan, found: Discoveries) -> None:
     ids = [*known_ids(found), *chosen]
     for pattern in scope.only:
         if not any(matches(id_, pattern) for id_ in ids):
-            problems.append(Problem(cause=f"--only {pattern} matches nothing", fix="See mergejudge list for ids"))
+            problems.append(Problem(cause=f"--only {pattern} matches nothing", fix="Run mergejudge list for the ids"))
     if scope.only and not problems and not any(map(scope.asks_for, chosen)):
-        problems.append(Problem(cause="--only matches only cases that are set aside", fix=f"See {FILE_NAME}"))
+        cause = "Every case that --only matches is waived or left out"
+        problems.append(Problem(cause=cause, fix=f"Check the waivers and settings in {FILE_NAME}"))

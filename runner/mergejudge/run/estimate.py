@@ -1,4 +1,4 @@
-"""What a plan will use if nothing fails and nothing is in the cache."""
+"""Estimates a plan's model calls, tokens and cost, assuming that nothing fails and nothing is cached."""
 
 from mergejudge.cases.estimate import Conversation, PlannedModels
 from mergejudge.core.values import Value

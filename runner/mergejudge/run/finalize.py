@@ -1,4 +1,4 @@
-"""The manifest of a run that has ended, in whatever way."""
+"""Writes the manifest of a run that has ended, whether it finished, was interrupted or never started."""
 
 import uuid
 from collections.abc import Sequence
@@ -25,12 +25,14 @@ from mergejudge.results.weak_evidence import (
 from mergejudge.run.head_lines import head_lines
 from mergejudge.run.plan import Plan
 
-_ONLY_OWN = "Checks that come from the change itself prove nothing alone. Add tests, or merge the checks first"
+_ONLY_ADDED_CHECKS = (
+    "All checks in this run come from the change itself, so they cannot prove it. Add tests, or merge the checks first"
+)
 
 
 @dataclass
 class RunMetadata:
-    """What a run comes by beside its steps."""
+    """What a run collects besides its cases' results."""
 
     started_at: str
     notes: list[str] = field(default_factory=list)
@@ -53,7 +55,7 @@ def finalize(
     root = plan.tree.source
     findings = plan.findings
     commit = plan.tree.commit or commit_of(root)  # a run may end before it has its snapshot
-    subjects = _Subjects(plan)
+    subjects = _Fingerprints(plan)
     gaps = findings.gaps + [
         Gap(code=HEALED, step=step.id, reason=NEEDED_A_RETRY, fingerprint=subjects.of(step))
         for step in steps
@@ -67,8 +69,12 @@ def finalize(
     if metadata.shard is None or metadata.shard.count == 1:  # another shard may hold a case that passes
         gaps += skills_that_never_passed(steps, findings.affected, tolerated)
     if steps and findings.added_by_change and findings.added_by_change.issuperset(plan.whole_ids):
-        gaps.append(Gap(code=Outcome.GAP, reason=_ONLY_OWN, fingerprint=subjects.of(steps[0])))
-    outcome, parents = overall(steps, gaps), parents_of(root, commit or "HEAD")
+        gaps.append(Gap(code=Outcome.GAP, reason=_ONLY_ADDED_CHECKS, fingerprint=subjects.of(steps[0])))
+    outcome = overall(steps, gaps)
+    parents = parents_of(root, commit or "HEAD")
+    lines = {}
+    if len(parents) > 1 and not cut_short:
+        lines = head_lines(plan.tree, parents[1], [*steps, *metadata.advice], gaps)
     acceptable = outcome == "yellow" and not cut_short
     unproven = [step for step in steps if acceptable and not step.outcome.opens_the_gate]
     manifest = Manifest(
@@ -79,9 +85,7 @@ def finalize(
         commit=commit,
         parents=parents,
         prefix=prefix_of(root),
-        head_lines=head_lines(plan.tree, parents[1], [*steps, *metadata.advice], gaps)
-        if parents[1:] and not cut_short
-        else {},
+        head_lines=lines,
         planned=plan.ids,
         step_count=len(steps),
         passed=sum(step.outcome is Outcome.PASS for step in steps),
@@ -104,11 +108,11 @@ def finalize(
         spend=list(spend),
         duration_ms=round((datetime.now(UTC) - datetime.fromisoformat(metadata.started_at)).total_seconds() * 1000),
     )
-    return conclude(folder, manifest)
+    return write_manifest(folder, manifest)
 
 
 def finalize_unstarted(folder: RunFolder, problems: Sequence[Problem], setting: Setting) -> Run:
-    """For a run that was refused, so that its reports can say why."""
+    """For a run that could not start, so that its reports can say why."""
     manifest = Manifest(
         task_id=uuid.uuid4().hex,
         recorded_at=now(),
@@ -122,18 +126,18 @@ def finalize_unstarted(folder: RunFolder, problems: Sequence[Problem], setting: 
         log_sha256=folder.log_digest(),
         setting=setting,
     )
-    return conclude(folder, manifest)
+    return write_manifest(folder, manifest)
 
 
-def conclude(folder: RunFolder, manifest: Manifest) -> Run:
+def write_manifest(folder: RunFolder, manifest: Manifest) -> Run:
     run = folder.finalize(manifest)
     for skill, content in benchmark.benchmarks(run.steps, manifest.setting.agent or "agent"):
         folder.write(f"{folder.place_of(skill)}/{benchmark.FILE}", content)
     return run
 
 
-class _Subjects:
-    """Fingerprints of what each result rests on: what its case says, or else every file."""
+class _Fingerprints:
+    """Fingerprints what each result depends on: its case's content, or else every file. Acceptances are bound to it."""
 
     def __init__(self, plan: Plan) -> None:
         self._cases = {case.id: case for case in plan.cases}

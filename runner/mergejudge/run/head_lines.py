@@ -12,24 +12,29 @@ from mergejudge.results.manifest import Gap
 MAX_MAPPED_LINES = 10_000
 
 
-def head_lines(tree: Tree, head: str, steps: Sequence[CaseResult], gaps: Sequence[Gap]) -> dict[str, dict[int, int]]:
-    """Annotations go on the head, but a test merge also has the lines that the base gained meanwhile."""
-    named: dict[str, set[int]] = {}
-    for file, line in [*((gap.file, gap.line) for gap in gaps), *(place for step in steps for place in _places(step))]:
+def head_lines(tree: Tree, head: str, results: Sequence[CaseResult], gaps: Sequence[Gap]) -> dict[str, dict[int, int]]:
+    """Annotations go on the head, but a test merge also has the lines that the base branch has gained since."""
+    places = [(gap.file, gap.line) for gap in gaps]
+    places += [place for result in results for place in _cited_places(result)]
+    cited: dict[str, set[int]] = {}
+    for file, line in places:
         if file and line:
-            named.setdefault(file, set()).add(line)
+            cited.setdefault(file, set()).add(line)
     found = {}
-    for file, lines in named.items():
-        merged, own = tree.text(file).splitlines(), ask_git(tree.source, "cat-file", "blob", f"{head}:./{file}")
-        if own is not None and merged != own.splitlines() and len(merged) <= MAX_MAPPED_LINES:
-            blocks = SequenceMatcher(None, merged, own.splitlines()).get_matching_blocks()
-            moved = {at + n + 1: to + n + 1 for at, to, size in blocks for n in range(size)}
+    for file, lines in cited.items():
+        merged = tree.text(file).splitlines()
+        on_head = ask_git(tree.source, "cat-file", "blob", f"{head}:./{file}")
+        if on_head is not None and merged != on_head.splitlines() and len(merged) <= MAX_MAPPED_LINES:
+            blocks = SequenceMatcher(None, merged, on_head.splitlines()).get_matching_blocks()
+            moved = {old + n + 1: new + n + 1 for old, new, size in blocks for n in range(size)}
             found[file] = {line: moved.get(line, 1) for line in lines}
     return found
 
 
-def _places(step: CaseResult) -> list[tuple[str | None, int | None]]:
-    cited = step.result.places.values() if isinstance(step.result, BackstopResult) else ()
-    lines = [grade.line for grade in step.failures] + ([] if step.outcome is Outcome.PASS else [step.line])
-    places = [*cited, *(grade.place for grade in step.failures if grade.place)]
-    return [*((step.file, line) for line in lines), *((place.file, place.line) for place in places)]
+def _cited_places(result: CaseResult) -> list[tuple[str | None, int | None]]:
+    in_its_file = [grade.line for grade in result.failures]
+    if result.outcome is not Outcome.PASS:
+        in_its_file.append(result.line)
+    elsewhere = list(result.result.places.values()) if isinstance(result.result, BackstopResult) else []
+    elsewhere += [grade.place for grade in result.failures if grade.place]
+    return [*((result.file, line) for line in in_its_file), *((place.file, place.line) for place in elsewhere)]

@@ -1,4 +1,4 @@
-"""The shards of a run, put together as if one run had made them all."""
+"""Merges the run folders of shards into one, as if a single run had produced it."""
 
 import shutil
 import uuid
@@ -18,14 +18,14 @@ from mergejudge.results.manifest import LOG_FILE, Manifest, Setting, Spend, now,
 from mergejudge.results.repair import PATCH_FILE
 from mergejudge.results.shards import EMPTY_SHARD, Part, Shard
 from mergejudge.results.weak_evidence import skills_that_never_passed
-from mergejudge.run.finalize import conclude
+from mergejudge.run.finalize import write_manifest
 
 T = TypeVar("T")
-_NOT_OF_CASES = ("qa", "repair")
+_NOT_CASE_FOLDERS = ("qa", "repair")
 
 
 @dataclass(frozen=True)
-class _Piece:
+class _ShardRun:
     path: Path
     shard: Shard
     manifest: Manifest
@@ -33,72 +33,84 @@ class _Piece:
 
 
 def merge(paths: Sequence[Path], folder: RunFolder) -> tuple[Run, list[Path]]:
-    """Also returns the shards that went into the run."""
+    """Returns the merged run, and the folders of the shards that it includes."""
     problems: list[Problem] = []
-    pieces = _matching(list(_read(paths, problems)), problems)
-    steps = [step for piece in pieces for step in piece.steps if step.id != EMPTY_SHARD]
+    runs = _matching(list(_read(paths, problems)), problems)
+    steps = [step for run in runs for step in run.steps if step.id != EMPTY_SHARD]
     for step in steps:
         folder.append(step)
-    mender = max(pieces, key=_patch_worth, default=None)
-    for piece in pieces:
-        of_cases = [path.name for path in piece.path.iterdir() if path.is_dir() and path.name not in _NOT_OF_CASES]
-        _copy(piece.path, of_cases, folder)
-    if mender:
-        _copy(mender.path, ["repair", PATCH_FILE], folder)
-    return conclude(folder, _manifest(pieces, mender, folder, problems)), [piece.path for piece in pieces]
+    best_repair = max(runs, key=_repair_rank, default=None)
+    for run in runs:
+        case_folders = [
+            path.name for path in run.path.iterdir() if path.is_dir() and path.name not in _NOT_CASE_FOLDERS
+        ]
+        _copy(run.path, case_folders, folder)
+    if best_repair:
+        _copy(best_repair.path, ["repair", PATCH_FILE], folder)
+    merged = write_manifest(folder, _manifest(runs, best_repair, folder, problems))
+    return merged, [run.path for run in runs]
 
 
 def run_folders(paths: Sequence[Path]) -> list[Path]:
-    """A folder of run folders stands for them all."""
-    inner = ([] if (path / LOG_FILE).exists() else sorted(path.glob(f"*/{LOG_FILE}")) for path in paths)
-    return [
-        each for path, logs in zip(paths, inner, strict=True) for each in [log.parents[1] for log in logs] or [path]
-    ]
+    """Replaces a folder of run folders with those that it contains."""
+    found = []
+    for path in paths:
+        logs = [] if (path / LOG_FILE).exists() else sorted(path.glob(f"*/{LOG_FILE}"))
+        found += [log.parents[1] for log in logs] or [path]
+    return found
 
 
-def _read(paths: Sequence[Path], problems: list[Problem]) -> Iterator[_Piece]:
+def _read(paths: Sequence[Path], problems: list[Problem]) -> Iterator[_ShardRun]:
     for path in paths:
         run = read_run(path)
         if not run.manifest or ("INCOMPLETE_DATA" in run.verdict.codes and not run.manifest.problems):
             problems.append(Problem(cause=f"{path}: {run.verdict.reason.rstrip('.')}", fix="Run that shard again"))
-        elif not run.manifest.shard:  # a shard that was refused has only the reason for that
-            whole = Problem(cause=f"{path} is no shard", fix="Merge only runs that were given --shard")
-            problems += run.manifest.problems or [whole]
+        elif not run.manifest.shard:  # a shard that could not start records only why
+            not_a_shard = Problem(cause=f"{path} is not a shard", fix="Merge only runs that were given --shard")
+            problems += run.manifest.problems or [not_a_shard]
         else:
-            yield _Piece(path, run.manifest.shard, run.manifest, run.steps)
+            yield _ShardRun(path, run.manifest.shard, run.manifest, run.steps)
 
 
-def _matching(found: list[_Piece], problems: list[Problem]) -> list[_Piece]:
-    """One of each shard of the run that most of them belong to."""
-    if not found:
+def _matching(runs: list[_ShardRun], problems: list[Problem]) -> list[_ShardRun]:
+    """Keeps one run for each shard, of the plan that most of them have. Reports the others, and missing shards."""
+    if not runs:
         return []
-    found.sort(key=lambda piece: piece.shard.index)
-    kinds = Counter(str(piece.shard.plan) for piece in found)
-    model = max(found, key=lambda piece: kinds[str(piece.shard.plan)]).shard
-    kept: dict[int, _Piece] = {}
-    for piece in found:
-        shard = piece.shard
-        if other := [name for name in {**model.plan, **shard.plan} if shard.plan.get(name) != model.plan.get(name)]:
-            cause = f"Shard {shard} in {piece.path} is of another run: it differs in {some(other)}"
+    runs.sort(key=lambda run: run.shard.index)
+    plan_counts = Counter(str(run.shard.plan) for run in runs)
+    expected = max(runs, key=lambda run: plan_counts[str(run.shard.plan)]).shard
+    kept: dict[int, _ShardRun] = {}
+    for run in runs:
+        shard = run.shard
+        differences = [key for key in expected.plan | shard.plan if shard.plan.get(key) != expected.plan.get(key)]
+        if differences:
+            cause = f"Shard {shard} in {run.path} belongs to another run: it differs in {some(differences)}"
             problems.append(Problem(cause=cause, fix="Run all shards on one commit, with the same inputs"))
-        elif (first := kept.setdefault(shard.index, piece)) is not piece:
-            cause = f"Shard {shard} is given twice, in {first.path} and {piece.path}"
-            problems.append(Problem(cause=cause, fix="Give each once"))
-    absent = [str(Part(index=n, count=model.count)) for n in range(1, model.count + 1) if n not in kept]
-    if absent:
-        problems.insert(0, Problem(cause=f"Shard {some(absent, 10)} is missing", fix="Run it, and merge again"))
+        elif shard.index in kept:
+            cause = f"Shard {shard} is given twice, in {kept[shard.index].path} and {run.path}"
+            problems.append(Problem(cause=cause, fix="Give each shard once"))
+        else:
+            kept[shard.index] = run
+    missing = [str(Part(index=n, count=expected.count)) for n in range(1, expected.count + 1) if n not in kept]
+    if missing:
+        problems.insert(0, Problem(cause=f"Shard {some(missing, 10)} is missing", fix="Run it, and merge again"))
     return list(kept.values())
 
 
-def _manifest(pieces: list[_Piece], mender: _Piece | None, folder: RunFolder, problems: list[Problem]) -> Manifest:
-    parts, steps = [piece.manifest for piece in pieces], folder.steps
-    subjects = {id_: subject for part in parts for id_, subject in part.subjects.items()}
-    never_passed = skills_that_never_passed(steps, {name for part in parts for name in part.affected}, subjects)
-    gaps = _once([*(gap for part in parts for gap in part.gaps), *never_passed])
-    planned = _once(id_ for piece in pieces for id_ in piece.shard.whole)
+def _manifest(
+    runs: list[_ShardRun], best_repair: _ShardRun | None, folder: RunFolder, problems: list[Problem]
+) -> Manifest:
+    manifests = [run.manifest for run in runs]
+    steps = folder.steps
+    subjects = {id_: subject for manifest in manifests for id_, subject in manifest.subjects.items()}
+    affected = {skill for manifest in manifests for skill in manifest.affected}
+    never_passed = skills_that_never_passed(steps, affected, subjects)
+    gaps = _unique([*(gap for manifest in manifests for gap in manifest.gaps), *never_passed])
+    planned = _unique(id_ for run in runs for id_ in run.shard.whole)
     lines: dict[str, dict[int, int]] = {}
-    for file, moved in (each for part in parts for each in part.head_lines.items()):
-        lines[file] = lines.get(file, {}) | moved
+    for manifest in manifests:
+        for file, moved in manifest.head_lines.items():
+            lines[file] = lines.get(file, {}) | moved
     whole = {
         "task_id": uuid.uuid4().hex,
         "recorded_at": now(),
@@ -107,42 +119,42 @@ def _manifest(pieces: list[_Piece], mender: _Piece | None, folder: RunFolder, pr
         "step_count": len(steps),
         "passed": sum(step.outcome is Outcome.PASS for step in steps),
         "failed": sum(step.outcome is Outcome.FAIL for step in steps),
-        "problems": _once([*problems, *(problem for part in parts for problem in part.problems)]),
+        "problems": _unique([*problems, *(problem for manifest in manifests for problem in manifest.problems)]),
         "log_sha256": folder.log_digest(),
     }
-    if mender is None:
+    if best_repair is None:
         return Manifest.model_validate({**whole, "commit": None})
-    return parts[0].model_copy(
+    return manifests[0].model_copy(
         update={
             **whole,
             "shard": None,
             "gaps": gaps,
             "head_lines": lines,
-            "started_at": min(part.started_at for part in parts),
+            "started_at": min(manifest.started_at for manifest in manifests),
             "subjects": subjects,
-            "repair": mender.manifest.repair,
-            "setting": _setting(pieces),
-            "spend": _spend([each for part in parts for each in part.spend]),
-            "cache_hits": sum(part.cache_hits for part in parts),
-            "duration_ms": max(part.duration_ms for part in parts),
+            "repair": best_repair.manifest.repair,
+            "setting": _setting(runs),
+            "spend": _spend([each for manifest in manifests for each in manifest.spend]),
+            "cache_hits": sum(manifest.cache_hits for manifest in manifests),
+            "duration_ms": max(manifest.duration_ms for manifest in manifests),
         }
     )
 
 
-def _setting(pieces: list[_Piece]) -> Setting:
-    settings = [piece.manifest.setting for piece in pieces]
-    own = {text for piece in pieces for text in (piece.shard.name, piece.shard.note)}
+def _setting(runs: list[_ShardRun]) -> Setting:
+    settings = [run.manifest.setting for run in runs]
+    about_a_shard = {text for run in runs for text in (run.shard.name, run.shard.note)}
     return settings[0].model_copy(
         update={
             "agent": next((each.agent for each in settings if each.agent), None),
             "judge": next((each.judge for each in settings if each.judge), None),
-            "only": [each for each in settings[0].only if each not in own],
-            "notes": _once(note for each in settings for note in each.notes if note not in own),
+            "only": [each for each in settings[0].only if each not in about_a_shard],
+            "notes": _unique(note for each in settings for note in each.notes if note not in about_a_shard),
         }
     )
 
 
-def _spend(parts: list[Spend]) -> list[Spend]:
+def _spend(spends: list[Spend]) -> list[Spend]:
     def total(own: list[Spend]) -> Spend:
         costs = [each.cost_usd for each in own if each.cost_usd is not None]
         return Spend(
@@ -153,12 +165,16 @@ def _spend(parts: list[Spend]) -> list[Spend]:
             errors=sorted({error for each in own for error in each.errors}),
         )
 
-    return [total([each for each in parts if each.model == name]) for name in _once(each.model for each in parts)]
+    models = _unique(each.model for each in spends)
+    return [total([each for each in spends if each.model == model]) for model in models]
 
 
-def _patch_worth(piece: _Piece) -> int:
-    repair = piece.manifest.repair
-    return -1 if repair is None else len(repair.offer.fixed) if repair.offer else 0
+def _repair_rank(run: _ShardRun) -> int:
+    """Only one patch can be offered: the one that fixes most cases."""
+    repair = run.manifest.repair
+    if repair is None:
+        return -1
+    return len(repair.offer.fixed) if repair.offer else 0
 
 
 def _copy(source: Path, names: list[str], folder: RunFolder) -> None:
@@ -166,11 +182,14 @@ def _copy(source: Path, names: list[str], folder: RunFolder) -> None:
         return [name for name in entries if Path(place, name).is_symlink()]
 
     for name in names:
-        if (path := source / name).is_dir() and not path.is_symlink():
+        path = source / name
+        if path.is_symlink():
+            continue
+        if path.is_dir():
             shutil.copytree(path, folder.path / name, ignore=links, dirs_exist_ok=True)
-        elif path.is_file() and not path.is_symlink():
+        elif path.is_file():
             shutil.copyfile(path, folder.path / name)
 
 
-def _once(items: Iterable[T]) -> list[T]:
+def _unique(items: Iterable[T]) -> list[T]:
     return list({repr(item): item for item in items}.values())

@@ -1,4 +1,4 @@
-"""What a run will do. It is settled before anything is spent."""
+"""What a run will do. It is decided before any model is called."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -43,16 +43,16 @@ class Plan:
 
     @property
     def ids(self) -> list[str]:
-        """Of all that must have a result in the end."""
+        """The ids that must have a result when the run ends."""
         return [*(result.id for result in self.findings.results), *(case.id for case in self.cases)]
 
     @property
     def whole_ids(self) -> list[str]:
-        """Those of all shards."""
+        """The same for all shards together."""
         return [id_ for id_ in dict.fromkeys([*self.ids_of_all_shards, *self.ids]) if id_ != EMPTY_SHARD]
 
     def with_own_cases(self, kind_type: type[CaseKind[C]], cases: Sequence[C]) -> Self:
-        """With more cases, which the change itself brings and which became known only during the run."""
+        """Adds cases that come from the change itself, and that became known only during the run."""
         by_kind = dict(self.by_kind)
         [kind] = (each for each in by_kind if isinstance(each, kind_type))
         by_kind[kind] = [*by_kind[kind], *cases]

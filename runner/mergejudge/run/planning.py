@@ -19,7 +19,7 @@ from mergejudge.run.unread import block_lfs_pointers, report_missing_submodules,
 
 UNAFFECTED = "scope:unaffected"
 NOTHING_TO_RUN = "scope:nothing-to-run"
-_ADD_EVALS = "Write evals/evals.json beside a SKILL.md or checks in eval_checks/, or name a [[backstop]]"
+_ADD_EVALS = "Add evals/evals.json beside a SKILL.md, add checks to eval_checks/, or configure a [[backstop]]"
 
 
 def make_plan(tree: Tree, scope: Scope, scratch: Path) -> Plan:
@@ -28,7 +28,7 @@ def make_plan(tree: Tree, scope: Scope, scratch: Path) -> Plan:
     try:
         head = Snapshot.read(tree, scope)
         found = discover_all(head, KINDS, findings)
-    except UserError as error:  # with no settings, neither the cases nor the tests can be run as meant
+    except UserError as error:  # without the configuration, nothing can be run as intended
         plan = Plan.empty(tree, scope, [error.problem])
         block_lfs_pointers(tree, plan.findings)
         return plan
@@ -41,28 +41,31 @@ def make_plan(tree: Tree, scope: Scope, scratch: Path) -> Plan:
     plan = choose_cases(change, found, findings)
     block_lfs_pointers(tree, findings)
     report_missing_submodules(head, findings, has_cases=bool(plan.ids or findings.problems or findings.unaffected))
-    _excuse_what_is_unaffected(plan)
+    _downgrade_existing_problems(plan)
     _require_something_to_run(plan, found)
     return take_shard(plan, found, scope.shard) if scope.shard else plan
 
 
-def _excuse_what_is_unaffected(plan: Plan) -> None:
-    """A file that was unreadable before the change is not the change's fault."""
+def _downgrade_existing_problems(plan: Plan) -> None:
+    """A file that was already unreadable on the base branch must not fail the change.
+
+    If that, or skipping unaffected skills, leaves no eval to run, a passing result says so.
+    """
     change = plan.change
     findings = plan.findings
     if change.base is None or not change.scope.skips_unaffected:
         return
     on_base = [problem for kind in plan.by_kind for problem in kind.discover(change.base).problems]
-    old = [problem for problem in findings.problems if problem in on_base and change.keeps(problem.file)]
-    for problem in old:
+    existing = [problem for problem in findings.problems if problem in on_base and change.keeps(problem.file)]
+    for problem in existing:
         findings.problems.remove(problem)
         if problem.file in findings.unaffected_files:
-            findings.notes.append(f"Warning, not from this change: {problem}")
+            findings.notes.append(f"Warning, not caused by this change: {problem}")
         else:
-            reason = f"It cannot be read on the base either: {problem}"
+            reason = f"This problem is on the base branch too: {problem}"
             findings.add_gap(reason, about=[problem.file or "", plan.tree.digest()])
     runs_an_agent = any(Role.AGENT in case.roles for case in plan.cases)
-    if (findings.unaffected or old) and not runs_an_agent and not findings.results:
+    if (findings.unaffected or existing) and not runs_an_agent and not findings.results:
         findings.add_result(UNAFFECTED, Outcome.PASS, "the change affects no skill whose evals can be run")
 
 
@@ -71,8 +74,8 @@ def _require_something_to_run(plan: Plan, found: Discoveries) -> None:
     from_pull = plan.change.scope.from_pull
     has_written_cases = any(each.has_written_cases for each in found.values())
     if not plan.ids and not findings.problems and from_pull is not FromPull.GATE:
-        cause = "every case is set aside" if has_written_cases else "no evals and no tests were found"
-        if plan.change.base:  # the pull request that installs the gate must be one that a maintainer can accept
+        cause = "every case is waived or left out" if has_written_cases else "no evals and no tests were found"
+        if plan.change.base:  # a maintainer must be able to accept the pull request that installs the gate
             findings.add_result(NOTHING_TO_RUN, Outcome.GAP, f"{cause}. {_ADD_EVALS}")
         else:
             findings.problems.append(Problem(cause=f"Nothing to evaluate: {cause}", fix=_ADD_EVALS))

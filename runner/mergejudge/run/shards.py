@@ -14,7 +14,7 @@ from mergejudge.run.plan import Plan
 
 
 def take_shard(plan: Plan, found: Discoveries, part: Part) -> Plan:
-    shard_of = _deal((case for own in found.values() for case in own.cases), part.count)
+    shard_of = _assign_shards((case for discovery in found.values() for case in discovery.cases), part.count)
     by_kind = {
         kind: [case for case in cases if shard_of.get(case.shared_id, 1) == part.index]
         for kind, cases in plan.by_kind.items()
@@ -22,18 +22,18 @@ def take_shard(plan: Plan, found: Discoveries, part: Part) -> Plan:
     findings = replace(plan.findings, results=list(plan.findings.results) if part.index == 1 else [])
     shard = Plan(plan.change, by_kind, findings, ids_of_all_shards=plan.ids)
     if not shard.ids:
-        findings.add_result(EMPTY_SHARD, Outcome.PASS, f"no case falls to shard {part}")
+        findings.add_result(EMPTY_SHARD, Outcome.PASS, f"shard {part} has no cases to run")
     return shard
 
 
 def describe_shard(plan: Plan, *, models: object, flags: object) -> Shard | None:
-    """With fingerprints of all that the shards must agree on. None for a run that is whole."""
+    """Fingerprints everything that the shards must agree on. None for a run without --shard."""
     change = plan.change
     scope = change.scope
     if scope.shard is None:
         return None
     cases = [kind.state(change.head) for kind in plan.by_kind]
-    agreed = {
+    agreed = {  # the keys are stored, and merge compares them
         "the number of shards": scope.shard.count,
         "the commit": plan.tree.commit,
         "the files": [plan.tree.commit and plan.tree.digest(), cases, plan.config.model_dump()],
@@ -46,13 +46,13 @@ def describe_shard(plan: Plan, *, models: object, flags: object) -> Shard | None
     return Shard(index=scope.shard.index, count=scope.shard.count, whole=plan.whole_ids, plan=fingerprints)
 
 
-def _deal(cases: Iterable[Case], count: int) -> dict[str, int]:
-    """Each skill's cases in turn, so that an edit to one skill moves no other skill's away from its shard's cache."""
-    dealt = Counter[str]()
+def _assign_shards(cases: Iterable[Case], count: int) -> dict[str, int]:
+    """Spreads each skill's cases separately, so that editing one skill moves no other skill's cases off their cache."""
+    assigned = Counter[str]()
     shard_of = {}
     for case in cases:
         if case.runs_alone:
             group = case.id.partition("/")[0]
-            shard_of[case.id] = (zlib.crc32(group.encode()) + dealt[group]) % count + 1
-            dealt[group] += 1
+            shard_of[case.id] = (zlib.crc32(group.encode()) + assigned[group]) % count + 1
+            assigned[group] += 1
     return shard_of

@@ -1,4 +1,4 @@
-"""The plan for mergejudge list FILE: the cases of one file, wherever it lies."""
+"""The plan for mergejudge list FILE: the cases of one file, wherever it is."""
 
 from pathlib import Path
 
@@ -23,7 +23,7 @@ def plan_for_file(file: Path, scope: Scope, scratch: Path) -> Plan:
     snapshot = Snapshot.read(Tree(tree.root, [*tree.files, name]), Scope(agents=scope.agents))
     by_kind = {}
     findings = Findings()
-    for kind in reversed(KINDS):  # the first takes any file for its own
+    for kind in reversed(KINDS):  # evals come last, since they accept any file
         if (found := kind.discover_file(snapshot, name)) is not None:
             by_kind[kind] = for_each_agent((case for case in found.cases if case.file == name), scope.agents)
             findings.problems += [problem for problem in found.problems if problem.file == name]
@@ -32,7 +32,7 @@ def plan_for_file(file: Path, scope: Scope, scratch: Path) -> Plan:
 
 
 def _root_for(file: Path) -> Path:
-    near = file.parent.parent if file.parent.name in ("evals", "qa") else file.parent
-    if ask_git(near, "ls-files", "--", str(file)) and (top := ask_git(near, "rev-parse", "--show-toplevel")):
+    folder = file.parent.parent if file.parent.name in ("evals", "qa") else file.parent
+    if ask_git(folder, "ls-files", "--", str(file)) and (top := ask_git(folder, "rev-parse", "--show-toplevel")):
         return Path(top)
-    return Path.cwd() if near.is_relative_to(Path.cwd()) else near
+    return Path.cwd() if folder.is_relative_to(Path.cwd()) else folder

@@ -1,4 +1,4 @@
-"""Reports the files that may hold cases but are not read, so that none is dropped in silence."""
+"""Reports the files that may hold cases but are not read, so that no case is skipped unnoticed."""
 
 from collections.abc import Iterator
 
@@ -17,21 +17,21 @@ LFS = "scope:lfs"
 
 
 def report_unread_files(head: Snapshot, found: Discoveries, findings: Findings) -> None:
-    """What the configuration leaves out, and what it names in vain."""
-    if left_out := sorted(path for own in found.values() for path in own.left_out):
+    """Reports what the configuration leaves out, and its patterns that match nothing."""
+    if left_out := sorted(path for discovery in found.values() for path in discovery.left_out):
         findings.notes.append(f"[discovery] in {FILE_NAME} leaves out {some(left_out, 10)}.")
     ids = known_ids(found)
     for pattern in dict.fromkeys(pattern for waiver in head.config.waive for pattern in waiver.cases):
         if not any(matches(id_, pattern) for id_ in ids):
             findings.notes.append(f"The waiver {pattern} matches no case.")
-    gaps = [gap for own in found.values() for gap in own.gaps.items()]
-    gaps += _globs_that_find_no_cases(head, [path for own in found.values() for path in own.files])
-    for subject, reason in gaps:  # no case ran, so an acceptance holds for these very files alone
+    gaps = [gap for discovery in found.values() for gap in discovery.gaps.items()]
+    gaps += _globs_that_find_no_cases(head, [path for discovery in found.values() for path in discovery.files])
+    for subject, reason in gaps:  # no case ran, so an acceptance lasts only until any file changes
         findings.add_gap(reason, about=[subject, head.tree.digest()])
 
 
 def block_lfs_pointers(tree: Tree, findings: Findings) -> None:
-    """A file that was not fetched cannot be read, but that is no mistake of its author's."""
+    """A file that Git LFS did not fetch cannot be read. That blocks the run, but is not the author's error."""
     unfetched = {each.file for each in findings.problems if each.file and is_pointer(tree.root / each.file)}
     findings.problems = [each for each in findings.problems if each.file not in unfetched]
     if unfetched:
@@ -42,14 +42,15 @@ def report_missing_submodules(head: Snapshot, findings: Findings, *, has_cases: 
     scope = head.scope
     missing = sorted(head.tree.missing_submodules)
     named = head.tree.submodules_at(scope.check_dir) if scope.check_dir else []
-    # A run of everything cannot leave one unread on a guess. A change cannot affect one that it does not move.
-    suspects = with_cases(head.skills) if scope.base and not scope.everything else not_excluded(head.skills)
-    unread = sorted({*suspects, *named}) if has_cases else missing
+    # A run of everything needs every submodule. A run for a change needs only those that are likely to have cases,
+    # since the guard reports any submodule that the change updates.
+    needed = with_cases(head.skills) if scope.base and not scope.everything else not_excluded(head.skills)
+    unread = sorted({*needed, *named}) if has_cases else missing
     if unread and not scope.only:
-        reason = f"skills or checks may go unread, since {not_checked_out(unread)}"
+        reason = f"some skills or checks may have been missed, since {not_checked_out(unread)}"
         findings.add_result(SUBMODULES, Outcome.GAP, reason)
     if others := [path for path in missing if scope.only or path not in unread]:
-        note = f"Not checked out, and so not searched for skills or checks: {some(others, 10)}."
+        note = f"Submodules that are not checked out were not searched for skills or checks: {some(others, 10)}."
         findings.notes.append(encodable(note))
 
 
@@ -61,5 +62,5 @@ def _globs_that_find_no_cases(head: Snapshot, files: list[str]) -> Iterator[tupl
             if glob.startswith("!") or any(covers([glob], path) for path in files):
                 continue
             exists = any(covers([glob], path) for path in head.tree.files)
-            cause = "which holds no evals in a format that is read" if exists else "but there is no such file"
+            cause = "which has no evals in a supported format" if exists else "but there is no such file"
             yield glob, f"{setting} in {FILE_NAME} names {glob}, {cause}"
