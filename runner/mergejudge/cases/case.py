@@ -60,7 +60,7 @@ class Case(Value):
 
     @property
     def settings(self) -> list[tuple[str, str]]:
-        """The kind's own fields that bear on the result, by name. A report shows them when they change."""
+        """The kind's own fields that affect the result, by name. A report shows them when they change."""
         return []
 
     @property
