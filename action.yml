@@ -92,10 +92,10 @@ outputs:
     description: GREEN, YELLOW or RED.
     value: ${{ steps.publish.outputs.verdict }}
   reason:
-    description: Why, in one line. It can hold text from models and tests, so hand it to scripts through env.
+    description: The reason for the verdict, in one line. It can contain text from models and tests, so pass it to scripts through env.
     value: ${{ steps.publish.outputs.reason }}
   run-dir:
-    description: The run folder.
+    description: The path of the run folder.
     value: ${{ steps.publish.outputs.run-dir }}
 
 runs:
@@ -119,7 +119,7 @@ runs:
         HAS_KEY: ${{ inputs.anthropic-api-key != '' || inputs.openai-api-key != '' }}
       run: exec bash "$GITHUB_ACTION_PATH/action/prepare.sh"
 
-    - name: Answer the comment
+    - name: Handle an accept comment
       if: github.event_name == 'issue_comment'
       shell: bash
       env:
@@ -186,7 +186,7 @@ runs:
         key: ${{ steps.prepare.outputs.cache-key }}
         restore-keys: ${{ steps.prepare.outputs.cache-prefix }}
 
-    - name: Download the pull request's results # the merge queue cannot restore its cache
+    - name: Download the pull request's results # the merge queue cannot read a pull request's cache
       if: steps.fetch.outputs.results-run != '' && steps.prepare.outputs.cache-dir != ''
       continue-on-error: true
       uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
@@ -199,7 +199,7 @@ runs:
     - name: Run the evals and the tests
       if: steps.fetch.outputs.root != '' && steps.prepare.outputs.merge == ''
       shell: bash
-      continue-on-error: true # only publish gates
+      continue-on-error: true # only the publish step decides whether the job passes
       env:
         IMAGE: ${{ steps.prepare.outputs.image }}
         RUN_DIR: ${{ steps.prepare.outputs.run-dir }}
@@ -215,7 +215,7 @@ runs:
         INPUT_CACHE_DIR: ${{ steps.prepare.outputs.cache-dir }}
       run: exec bash "$GITHUB_ACTION_PATH/action/run.sh"
 
-    - name: Save the cache # after a RED too, so that a re-run cannot roll a GREEN
+    - name: Save the cache # after a RED too, so that a re-run cannot pass by luck
       if: always() && steps.fetch.outputs.root != '' && steps.prepare.outputs.cache-dir != ''
       continue-on-error: true
       uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
@@ -241,7 +241,7 @@ runs:
         name: ${{ steps.prepare.outputs.results }}
         path: ${{ steps.prepare.outputs.scratch }}/results
         if-no-files-found: ignore
-        overwrite: true # a job that is run again
+        overwrite: true # for a re-run
 
     - name: Download the shards
       if: steps.fetch.outputs.root != '' && steps.prepare.outputs.merge != ''
@@ -270,9 +270,9 @@ runs:
         name: ${{ steps.prepare.outputs.artifact }}
         path: ${{ steps.prepare.outputs.run-dir }}
         include-hidden-files: true
-        overwrite: true # a shard that is run again
+        overwrite: true # for a re-run of a shard
 
-    - name: End as the shard does
+    - name: Exit with the shard's result
       if: always() && steps.fetch.outputs.shard != ''
       shell: bash
       env:
@@ -280,7 +280,7 @@ runs:
         RUN_DIR: ${{ steps.prepare.outputs.run-dir }}
       run: exec bash "$GITHUB_ACTION_PATH/action/shards.sh" verdict
 
-    # A cancelled job ends in a result too, unless a newer run superseded it. A shard posts nothing, even if its fetch failed.
+    # A cancelled job posts a result too, unless a newer run superseded it. A shard posts nothing, even if its fetch failed.
     - id: publish
       name: Publish the verdict
       if: always() && steps.fetch.outputs.head != '' && steps.fetch.outputs.shard == '' && (inputs.shard == '' || steps.fetch.outputs.root != '')

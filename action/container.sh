@@ -4,7 +4,7 @@
 container=(docker run --rm --init --network host --user "$(id -u):$(id -g)" --cap-drop ALL --env HOME=/tmp)
 flags=()
 
-# By name, so that no value stands on a command line. An empty one stays out.
+# Passes variables by name, so that no value appears on a command line. Empty ones are skipped.
 pass() {
   local name
   for name; do
@@ -12,7 +12,7 @@ pass() {
   done
 }
 
-# Each at the path that it has on the host.
+# Mounts each path at the same place as on the host. The first argument is ro or rw.
 mount() {
   local path
   for path in "${@:2}"; do

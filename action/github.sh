@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs a command that talks to GitHub. Its container has the token, and neither a model key nor the engine.
+# Runs a command that talks to GitHub. Its container has the token, but no model key and no access to Docker.
 set -euo pipefail
 # shellcheck source=action/container.sh
 source "$GITHUB_ACTION_PATH/action/container.sh"

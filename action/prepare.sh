@@ -21,24 +21,24 @@ options=()
 [[ -z ${MERGEJUDGE_BASE_IMAGE:-} ]] || options+=(--build-arg "BASE_IMAGE=$MERGEJUDGE_BASE_IMAGE")
 [[ $INPUT_AGENT_MODEL != *local:* && $INPUT_JUDGE_MODEL != *local:* ]] || options+=(--build-arg REQUIREMENTS=local)
 
-# The token goes through stdin, so that it stands on no command line.
+# The token goes through stdin, so that it appears on no command line.
 ask_github() {
   curl --fail --silent --location --max-time 20 --retry 2 --header @- --header "Accept: application/vnd.github$2" \
     "$GITHUB_API_URL/repos/$ACTION_REPOSITORY/$1" <<<"${GITHUB_TOKEN:+Authorization: Bearer $GITHUB_TOKEN}"
 }
 
-# Whoever pins a commit wants nothing to change, so its release must be one whose tag and files are locked.
+# A user who pins a commit wants nothing to change, so its release must be immutable.
 release_of_commit() {
   local tag
   tag=v$(sed --quiet 's/^version = "\(.*\)"$/\1/p' "$GITHUB_ACTION_PATH/pyproject.toml")
   [[ $(ask_github "releases/tags/$tag" +json) =~ \"immutable\":\ *true ]] &&
     [[ $(ask_github "commits/tags/$tag" .sha) == "$ACTION_REF" ]] && echo "$tag" && return
-  echo "The action's commit is not that of an immutable release $tag, so its image is built." >&2
+  echo "Building the image, because the action's commit is not the immutable release $tag." >&2
   return 1
 }
 
-# A release holds the default image, saved by its id, so that loading it moves nobody's tag.
-# Actions' cache is no place for it: a pull request's code can write there.
+# A release holds the default image, saved by its id, so that loading it changes no tag on this machine.
+# It is not kept in the Actions cache, because a pull request's code can write there.
 released_image() {
   local tag=$ACTION_REF
   [[ ${#options[@]} == 0 ]] || return 1
@@ -62,7 +62,7 @@ else
   output "artifact=${run_dir##*/}"
 fi
 
-# With no secret to encrypt it, anyone could have written the cache.
+# The cache is used only if there is a secret to encrypt it with. Otherwise anyone could forge its entries.
 secrets=${ANTHROPIC_API_KEY:-}${ANTHROPIC_AUTH_TOKEN:-}${OPENAI_API_KEY:-}${MERGEJUDGE_CACHE_SECRET:-}
 secrets+=${ANTHROPIC_FOUNDRY_API_KEY:-}${AZURE_OPENAI_API_KEY:-}${AWS_BEARER_TOKEN_BEDROCK:-}
 if is_on merge; then

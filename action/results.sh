@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Copies the cache's entries that the run used, for the merge queue. Reading an entry renews its time.
+# Copies the cache's entries that the run used, for the merge queue. Reading an entry updates its modification time.
 set -euo pipefail
 
 mkdir "$SCRATCH/results"

@@ -14,7 +14,7 @@ while read -r name; do
 done <<<"$INPUT_PASS_ENV"
 
 if [[ -n $INPUT_CACHE_DIR ]]; then
-  # Entries are encrypted with the keys, so that a job without them cannot plant one.
+  # Entries are encrypted with the keys, so that a job without them cannot forge one.
   export MERGEJUDGE_CACHE_SECRET=${MERGEJUDGE_CACHE_SECRET:-$stored_keys}
   pass MERGEJUDGE_CACHE_SECRET
   mount rw "$INPUT_CACHE_DIR"

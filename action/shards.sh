@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Reads run folders. Its container has no token, no model key and no engine.
+# Reads run folders. Its container has no token, no model key and no access to Docker.
 set -euo pipefail
 # shellcheck source=action/container.sh
 source "$GITHUB_ACTION_PATH/action/container.sh"

@@ -14,7 +14,7 @@ from mergejudge.backstop.junit import from_junit
 from mergejudge.calibrate.examples import read_examples
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.errors import NoResult, UserError
-from mergejudge.github.suggestions import _lies_in
+from mergejudge.github.suggestions import _is_in_diff
 from mergejudge.judge.structured import _results
 from mergejudge.judge.voter import InvalidReply
 from mergejudge.llm.model import Reply
@@ -192,6 +192,6 @@ def test_a_suggestion_is_placed_only_where_a_damaged_diff_has_its_line():
     diff = patch_of({"a": Content(b"one\ntwo\n")}, {"a": Content(b"one\nthree\n")}).decode()
     suggestion = Suggestion(file="a", line=2, old=["three"], new=[])
 
-    assert _lies_in(diff, suggestion)
+    assert _is_in_diff(diff, suggestion)
     for text in damaged(diff):
-        assert not _lies_in(text, suggestion) or re.search(r"^[+ ]three$", text, re.MULTILINE)
+        assert not _is_in_diff(text, suggestion) or re.search(r"^[+ ]three$", text, re.MULTILINE)

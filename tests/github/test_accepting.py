@@ -99,7 +99,7 @@ def test_tests_that_did_not_run_are_accepted_for_one_tree_only(repo, push, run, 
 @pytest.mark.parametrize(
     ("body", "user", "fields", "refusal"),
     [
-        ("{} Fine.", person("stranger"), {"author_association": "OWNER"}, "it needs write permission"),
+        ("{} Fine.", person("stranger"), {"author_association": "OWNER"}, "accepting needs write permission"),
         ("{} Fine.", person("author"), {}, "only with self-accept"),
         ("{} Fine.", {"login": "maintainer", "type": "Bot"}, {}, "a bot or an App"),
         ("{} Fine.", person("maintainer"), {"performed_via_github_app": {"id": 1}}, "a bot or an App"),

@@ -1,1 +1,1 @@
-"""The commands: the only place that reads the environment and opens clients."""
+"""The commands. This is the only package that reads the environment and opens clients."""

@@ -1,4 +1,4 @@
-"""The command line."""
+"""The entry point: picks the command, and turns errors into messages and exit codes."""
 
 import io
 import logging
@@ -9,24 +9,21 @@ from typing import Annotated
 import typer
 
 WRONG_USAGE = 2
-# Each with its module and function. Only the one that is called is imported.
+# The function for each command. Only the module of the command that is called gets imported.
 COMMANDS = {
-    name: {"list": ("listing", "list_cases")}.get(name, (name, name))
-    for name in (
-        "init",
-        "run",
-        "loop",
-        "list",
-        "merge",
-        "report",
-        "calibrate",
-        "author",
-        "verdict",
-        "demo",
-        "fetch",
-        "publish",
-        "accept",
-    )
+    "init": "init.init",
+    "run": "run.run",
+    "loop": "loop.loop",
+    "list": "listing.list_cases",
+    "merge": "merge.merge",
+    "report": "report.report",
+    "calibrate": "calibrate.calibrate",
+    "author": "author.author",
+    "verdict": "verdict.verdict",
+    "demo": "demo.demo",
+    "fetch": "fetch.fetch",
+    "publish": "publish.publish",
+    "accept": "accept.accept",
 }
 
 
@@ -41,22 +38,22 @@ def _print_version(asked: bool) -> None:
 def _root(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    """A merge gate for agent skills. Exit codes: 0 the gate opens, 1 RED, 2 wrong usage, 3 YELLOW."""
+    """A merge gate for agent skills. Exit codes: 0 passed, 1 RED, 2 wrong usage, 3 YELLOW."""
 
 
 def _app(asked: str) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_root)
     for name in [asked] if asked in COMMANDS else COMMANDS:
-        module, function = COMMANDS[name]
+        module, function = COMMANDS[name].split(".")
         app.command(name)(getattr(import_module(f"mergejudge.cli.{module}"), function))
     return app
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a terminal's narrow encoding must not end a run
-    logging.getLogger().addHandler(logging.NullHandler())  # libraries' warnings quote servers, and are not masked
+        sys.stdout.reconfigure(errors="replace")  # a character that the terminal lacks must not crash a run
+    logging.getLogger().addHandler(logging.NullHandler())  # libraries' warnings could show unmasked secrets
     app = _app("".join(sys.argv[1:2]))
     from mergejudge.core.errors import UserError, system_error
     from mergejudge.report.terminal import Terminal

@@ -1,4 +1,4 @@
-"""mergejudge author"""
+"""mergejudge author: generates outcome checks from a goal."""
 
 import asyncio
 import os
@@ -21,15 +21,21 @@ from mergejudge.results.verdict import EXIT_CODES
 
 
 def author(
-    goal: Annotated[str, Option(metavar="TEXT", help="What the change is to achieve.")],
-    out: Annotated[Path, Option(metavar="DIR", file_okay=False, help="Where the checks go.")] = Path("eval_checks"),
+    goal: Annotated[str, Option(metavar="TEXT", help="What the change should achieve.")],
+    out: Annotated[Path, Option(metavar="DIR", file_okay=False, help="Where to write the checks.")] = Path(
+        "eval_checks"
+    ),
     model: Annotated[
-        str | None, Option(metavar="M", parser=model_name, help="[default: by the keys that are set]")
+        str | None,
+        Option(metavar="M", parser=model_name, help="The model. [default: chosen by the API keys that are set]"),
     ] = None,
 ) -> None:
-    """Derive outcome checks from a goal. The model sees no code. Overwrites nothing; exits with 3 if it gives none."""
+    """Generate outcome checks from a goal.
+
+    The model sees no code. No file is overwritten. Exits with 3 if no check could be generated.
+    """
     if not goal.strip():
-        raise UserError("The goal is empty", "Say what the change is to achieve")
+        raise UserError("The goal is empty", "Say what the change should achieve")
     terminal = Terminal()
     terminal.mask = mask_for(os.environ)
     try:
@@ -47,11 +53,11 @@ def author(
                 yaml.safe_dump({"schema_version": 1, **check.model_dump()}, stream, sort_keys=False, allow_unicode=True)
             terminal.say(f"{file}: {check.description}", lead="wrote  ", lead_style="green")
         except FileExistsError:
-            terminal.say(f"{file}, which is there already. Not written: {check.description}", lead="kept   ")
+            terminal.say(f"{file}, which already exists. Not written: {check.description}", lead="kept   ")
         except OSError as error:
             raise UserError(f"Cannot be written ({error.strerror})", "Give --out another folder", str(file)) from None
     terminal.say(
-        "Read them, and merge them before the change: a change's own checks prove nothing.",
+        "Review the checks, and merge them before the change itself. A change's own checks prove nothing about it.",
         lead="Next: ",
         lead_style="bold",
     )

@@ -1,4 +1,4 @@
-"""From names and the environment to an agent and sandboxes."""
+"""Creates the agent and the sandboxes that the options name."""
 
 from collections.abc import Mapping
 
@@ -9,9 +9,9 @@ from mergejudge.agents.claude import CLAUDE
 from mergejudge.agents.codex import CODEX
 from mergejudge.agents.command import CommandAgent
 from mergejudge.agents.headless import HeadlessAgent
-from mergejudge.cli.models import Models, provider_of
+from mergejudge.cli.models import Models
 from mergejudge.cli.secrets import KEY_VARIABLES
-from mergejudge.core.config import FILE_NAME, AgentConfig, AgentKind
+from mergejudge.core.config import FILE_NAME, AgentConfig, AgentKind, provider_of
 from mergejudge.core.errors import UserError
 from mergejudge.core.values import SandboxKind
 from mergejudge.sandbox.provider import OnDemand, Sandboxes
@@ -20,8 +20,9 @@ PROGRAMS = {AgentKind.CLAUDE: CLAUDE, AgentKind.CODEX: CODEX}
 
 
 def refuse_local(sandbox: SandboxKind) -> None:
+    """Call this when the code under test is untrusted."""
     if sandbox is SandboxKind.LOCAL:
-        raise UserError("The local sandbox would put untrusted code beside the keys", "Use the docker sandbox")
+        raise UserError("The local sandbox would let untrusted code read the API keys", "Use the docker sandbox")
 
 
 def open_sandboxes(kind: SandboxKind, environ: Mapping[str, str], limit: int, *, untrusted: bool = False) -> Sandboxes:
@@ -49,13 +50,11 @@ def make_agent(
         if not config.command:
             raise UserError("--agent command needs a command", f"Set command under [agent] in {FILE_NAME}")
         has_its_own_key = not passed.keys().isdisjoint(KEY_VARIABLES.get(provider_of(name or ""), ()))
-        is_relayed = models.has_login(name or "") and not has_its_own_key
+        is_relayed = models.is_configured(name or "") and not has_its_own_key
         return CommandAgent(models.open(name) if is_relayed else None, sandboxes, config, passed)
     model = models.open(name)
     if kind in PROGRAMS:
         return HeadlessAgent(PROGRAMS[kind], model, sandboxes, config, passed)
-    return (
-        ChatAgent(model, config)
-        if kind is AgentKind.CHAT or model.small
-        else BuiltinAgent(model, sandboxes, config, passed)
-    )
+    if kind is AgentKind.CHAT or model.small:
+        return ChatAgent(model, config)
+    return BuiltinAgent(model, sandboxes, config, passed)

@@ -1,4 +1,4 @@
-"""mergejudge demo"""
+"""mergejudge demo: runs the bundled example on a local model."""
 
 from pathlib import Path
 from typing import Annotated
@@ -19,10 +19,12 @@ LOCAL_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 def demo(
-    model: Annotated[str, Option(metavar="M", parser=model_name, help="The agent and the judge.")] = LOCAL_MODEL,
+    model: Annotated[
+        str, Option(metavar="M", parser=model_name, help="The model for the agent and the judge.")
+    ] = LOCAL_MODEL,
     out: Annotated[Path | None, like("out")] = None,
 ) -> None:
-    """Run the whole loop on an example, with no key and no Docker. Exits with 0 if the loop ran."""
+    """Run the gate on an example, with no API key and no Docker. Exits with 0 if the judge graded it."""
     terminal = Terminal()
     terminal.say("The example's skill lacks a rule that its eval checks. Watch the judge notice.")
     if model == LOCAL_MODEL:
@@ -46,6 +48,6 @@ def demo(
 
 
 def _example() -> Path:
-    """In a wheel it lies inside the package; in a checkout, at the top."""
+    """A wheel has the example inside the package. A checkout has it at the top level."""
     package = Path(__file__).parent.parent
     return (package if (package / "examples").is_dir() else package.parent.parent) / "examples/support-desk"

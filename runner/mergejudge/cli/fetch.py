@@ -11,17 +11,18 @@ from typer import Argument, Option
 from mergejudge.cli import action_inputs
 from mergejudge.cli.app import WRONG_USAGE
 from mergejudge.cli.clients import refuse_local
-from mergejudge.cli.job import InJob, MatrixOption, PullOption, ShaOption
+from mergejudge.cli.job import JobContext, MatrixOption, PullOption, ShaOption
 from mergejudge.core.errors import Problem
 from mergejudge.core.git import GitError
 from mergejudge.core.values import FromPull, SandboxKind
 from mergejudge.github import fetching, triggers
 from mergejudge.github.api import ApiError
 from mergejudge.github.goal import read_goal
-from mergejudge.github.loosening import Running, Workflows, base_values, shards_of, without_a_base, written_step
 from mergejudge.github.queue import run_with_results
 from mergejudge.github.record import Setup, gate_name
-from mergejudge.github.target import Target, dispatched, read_target
+from mergejudge.github.target import Target, dispatch_input, read_target
+from mergejudge.github.weakened_inputs import RunningStep, base_values, reset_without_a_base, shards_of, written_step
+from mergejudge.github.workflows import Workflows
 from mergejudge.options.inputs import CHECKED_INPUTS, INPUTS, run_arguments
 from mergejudge.options.run_flags import ACTION_MAX_COST
 from mergejudge.results.folder import RunFolder
@@ -45,31 +46,31 @@ def fetch(
 
     The action's other inputs are read from variables such as MERGEJUDGE_INPUT_FAIL_ON.
     """
-    here = InJob()
-    target = read_target(here.job, here.api, pr, sha)
-    fetching.check_consent(target, dispatched(here.job, "sha", sha))
+    context = JobContext()
+    target = read_target(context.job, context.api, pr, sha)
+    fetching.check_reviewed_commit(target, dispatch_input(context.job, "sha", sha))
     given = {name: os.environ.get(each.variable, "") for name, each in CHECKED_INPUTS.items()}
-    running = Running(here.job, given | {"path": str(path)}, matrix)
+    running = RunningStep(context.job, given | {"path": str(path)}, matrix)
     # In a pull_request run, GitHub itself withholds the secrets from a fork's code.
     untrusted = bool(target.pull and target.pull.is_outside and not target.is_restricted)
     if untrusted and running.value("sandbox") == SandboxKind.LOCAL:
         refuse_local(SandboxKind.LOCAL)
-    here.set_outputs({"head": target.sha})  # from here on, whatever happens is published
+    context.set_outputs({"head": target.sha})  # from here on, whatever happens is published
     try:
-        clone = fetching.Clone(scratch.resolve(), target, here.token)
+        clone = fetching.Clone(scratch.resolve(), target, context.token)
         workflows = None
         with suppress(GitError):
-            workflows = fetching.base_and_head(target, here.api, clone)
-        mistakes, ignored = _check_inputs(here, running, workflows)
+            workflows = fetching.base_and_head(target, context.api, clone)
+        mistakes, ignored = _check_inputs(context, running, workflows)
         if mistakes:
-            _refuse(here, target, running, mistakes, out)
-        inputs, loosened = _guard_inputs(here, running, workflows)
-        source = fetching.fetch(target, here.api, clone, Path(inputs["path"]))
+            _refuse(context, target, running, mistakes, out)
+        inputs, loosened = _guard_inputs(context, running, workflows)
+        source = fetching.fetch(target, context.api, clone, Path(inputs["path"]))
     except GitError as error:
-        here.warn(f"The commit {target.sha[:12]} could not be fetched: {error}")
+        context.warn(f"The commit {target.sha[:12]} could not be fetched: {error}")
         raise typer.Exit(1) from None
     if not source.root.is_dir():
-        _refuse(here, target, running, [Problem(cause="The input path names no folder", fix="Correct it")], out)
+        _refuse(context, target, running, [Problem(cause="The input path names no folder", fix="Correct it")], out)
 
     with_defaults = _with_defaults(inputs, target, source)
     base = with_defaults["base"]
@@ -78,7 +79,7 @@ def fetch(
         flags.append("--untrusted")
     if inputs["checks-from-pr"] not in ("", FromPull.OFF):
         goal_file = scratch.resolve() / "goal.json"
-        goal_file.write_text(read_goal(target, here.api).model_dump_json(), encoding="utf-8")
+        goal_file.write_text(read_goal(target, context.api).model_dump_json(), encoding="utf-8")
         flags.append(f"--goal-file={goal_file}")
     outputs = {
         "flags": "\n".join(flags),
@@ -90,10 +91,10 @@ def fetch(
         "pull": str(target.pull.number) if target.pull else "",
         "loosened": "\n".join(loosened),
         "setup": _setup(target, clone, workflows, ignored).model_dump_json(),
-        "results-run": _run_with_results(here, target, running),
+        "results-run": _run_with_results(context, target, running),
     }
-    here.set_outputs(inputs | outputs)
-    here.terminal.say(f"Judging {target.sha[:12]} against {base[:12]}.")
+    context.set_outputs(inputs | outputs)
+    context.terminal.say(f"Judging {target.sha[:12]} against {base[:12]}.")
 
 
 def _with_defaults(given: dict[str, str], target: Target, source: fetching.Source) -> dict[str, str]:
@@ -110,7 +111,9 @@ def _with_defaults(given: dict[str, str], target: Target, source: fetching.Sourc
     return inputs
 
 
-def _check_inputs(here: InJob, running: Running, workflows: BaseAndHead | None) -> tuple[list[Problem], list[Problem]]:
+def _check_inputs(
+    context: JobContext, running: RunningStep, workflows: BaseAndHead | None
+) -> tuple[list[Problem], list[Problem]]:
     """The mistakes that stop the run, and the unknown names that are ignored because the base branch has them too."""
     mistakes: list[Problem] = []
     ignored: list[Problem] = []
@@ -120,21 +123,23 @@ def _check_inputs(here: InJob, running: Running, workflows: BaseAndHead | None) 
         on_base = action_inputs.unknown_names(base.steps)
         for name in action_inputs.unknown_names([step, *shards_of(step, head)]):
             problems = ignored if name in on_base else mistakes
-            problems.append(action_inputs.unknown_input(name, here.job.workflow))
+            problems.append(action_inputs.unknown_input(name, context.job.workflow))
     for name, error in action_inputs.value_errors(running.inputs).items():
         is_literal = step is not None and step.written(name) == running.value(name)
-        mistakes.append(action_inputs.invalid_value(name, error, is_literal=is_literal, workflow=here.job.workflow))
+        mistakes.append(action_inputs.invalid_value(name, error, is_literal=is_literal, workflow=context.job.workflow))
         if not is_literal:
-            here.terminal.say(f"{name}: {error}.")
+            context.terminal.say(f"{name}: {error}.")
     return mistakes, ignored
 
 
-def _refuse(here: InJob, target: Target, running: Running, mistakes: list[Problem], out: Path | None) -> NoReturn:
+def _refuse(
+    context: JobContext, target: Target, running: RunningStep, mistakes: list[Problem], out: Path | None
+) -> NoReturn:
     for mistake in mistakes:
-        here.terminal.say(str(mistake), lead="Error: ", lead_style="bold red")
+        context.terminal.say(str(mistake), lead="Error: ", lead_style="bold red")
     if out:
         only = (running.value("only") or running.value("tag")).splitlines()
-        finalize_unstarted(RunFolder(out, here.mask), mistakes, Setting(only=only, keyless=target.is_restricted))
+        finalize_unstarted(RunFolder(out, context.mask), mistakes, Setting(only=only, keyless=target.is_restricted))
     raise typer.Exit(WRONG_USAGE)
 
 
@@ -152,31 +157,33 @@ def _setup(target: Target, clone: fetching.Clone, workflows: BaseAndHead | None,
     return setup
 
 
-def _guard_inputs(here: InJob, running: Running, workflows: BaseAndHead | None) -> tuple[dict[str, str], list[str]]:
+def _guard_inputs(
+    context: JobContext, running: RunningStep, workflows: BaseAndHead | None
+) -> tuple[dict[str, str], list[str]]:
     """The inputs that the run gets, and the names of those that keep the base branch's value."""
     given = {name: running.value(name) for name in running.inputs}
-    if fetching.is_on_default_branch(here.job):
+    if fetching.is_on_default_branch(context.job):
         return given, []
     if workflows is None:
-        defaults = without_a_base(running)
+        defaults = reset_without_a_base(running)
         for name in defaults:
-            here.warn(f"The base branch's workflow could not be fetched, so the input {name} has its default.")
+            context.warn(f"The base branch's workflow could not be fetched, so the input {name} has its default.")
         return given | defaults, []
     kept = base_values(running, *workflows)
     # If the base branch's value is invalid, the default applies. Otherwise no pull request could correct it.
     kept |= dict.fromkeys(action_inputs.value_errors(kept), "")
     for name, value in kept.items():
-        here.warn(f"The edit to {name} can weaken the gate. Until it is merged, runs use {value or 'the default'}.")
+        context.warn(f"The edit to {name} can weaken the gate. Until it is merged, runs use {value or 'the default'}.")
     return given | kept, list(kept)
 
 
-def _run_with_results(here: InJob, target: Target, running: Running) -> str:
-    if here.api is None or running.merges:
+def _run_with_results(context: JobContext, target: Target, running: RunningStep) -> str:
+    if context.api is None or running.merges:
         return ""
     name = gate_name(running.value("name"), None if running.value("shard") else running.matrix)
     try:
-        return str(run_with_results(here.api, target, name) or "")
+        return str(run_with_results(context.api, target, name) or "")
     except ApiError as error:
         hint = " The job needs 'checks: read'." if error.status == 403 else ""
-        here.warn(f"The pull request's own results were not found, so its cases run again: {error}.{hint}")
+        context.warn(f"The pull request's own results were not found, so its cases run again: {error}.{hint}")
         return ""

@@ -1,4 +1,4 @@
-"""mergejudge init"""
+"""mergejudge init: writes the workflow, the configuration and starter evals."""
 
 import os
 import re
@@ -21,11 +21,12 @@ def init(
     path: Annotated[Path, Argument(exists=True, file_okay=False, help="The repository, or a skill in it.")] = Path(),
     action: Annotated[str, Option(metavar="OWNER/REPO@REF", help="Where the workflow finds the action.")] = "",
 ) -> None:
-    """Write the workflow and a configuration, and starter evals inside a skill that has none. Overwrites nothing."""
+    """Write the workflow and a configuration file, and starter evals for a skill that has none. Overwrites nothing."""
     action = action or f"mergejudge/mergejudge@v{version('mergejudge')}"
     if not re.fullmatch(r"[\w.-]+/[\w./-]+@[\w./-]+", action):
         raise typer.BadParameter("it is not OWNER/REPO@REF", param_hint="--action")
-    starter, terminal = Starter(path, action), Terminal()
+    starter = Starter(path, action)
+    terminal = Terminal()
     written = []
     for name, content in starter.files().items():
         file = starter.tree.root / name
@@ -42,18 +43,20 @@ def init(
             raise UserError(f"Cannot be written ({error.strerror})", "Check the folder", name) from None
         terminal.say(name, lead="wrote  ", lead_style="green")
         written.append(name)
-    if WORKFLOW in written and (doubt := _doubt_about(action, path)):
+    warning = _warning_about(action, path) if WORKFLOW in written else None
+    if warning:
         advice = "GitHub cannot run the workflow without it. To use a copy of your own, edit the uses: lines."
-        terminal.say(f"{doubt} {advice}", lead="Warning: ", lead_style="yellow")
+        terminal.say(f"{warning} {advice}", lead="Warning: ", lead_style="yellow")
     terminal.say()
     for step in starter.next_steps():
         terminal.say(step, lead="Next: ", lead_style="bold")
 
 
-def _doubt_about(action: str, repository: Path) -> str | None:
-    """Only a GitHub that the user has named is asked."""
+def _warning_about(action: str, repository: Path) -> str | None:
+    """Asks only a GitHub server that the environment or a git remote names."""
     is_on_github = re.search(r"[/@]github\.com[:/]", ask_git(repository, "remote", "--verbose") or "")
-    if not (api_url := os.environ.get("GITHUB_API_URL") or (is_on_github and "https://api.github.com")):
+    api_url = os.environ.get("GITHUB_API_URL") or ("https://api.github.com" if is_on_github else None)
+    if not api_url:
         return f"Check that {action} is published: it was not looked up, since no remote is on github.com."
     try:
         if is_published(api_url.rstrip("/"), action, os.environ.get("GITHUB_TOKEN", "").strip()):

@@ -1,20 +1,20 @@
-"""Stopping in time: a cancelled job gets SIGINT, and is killed ten seconds later."""
+"""Stops a run in time. GitHub sends a cancelled job SIGINT, and kills it ten seconds later."""
 
 import asyncio
 import signal
 from collections.abc import Coroutine
 from typing import Any, Self
 
-CLEAN_UP_SECONDS = 4  # leaves time for the evidence; containers that remain go when the process does
+CLEAN_UP_SECONDS = 4  # leaves time to write the run folder. Leftover containers end with the process
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class Interruption:
-    """Inside it, the first signal ends in KeyboardInterrupt. Later ones are ignored, for the evidence's sake."""
+    """The first signal raises KeyboardInterrupt. Later ones are ignored, so that the run folder gets written."""
 
     def __init__(self) -> None:
         self._task: asyncio.Task[None] | None = None
-        self._closed = False
+        self._is_stopping = False
 
     def __enter__(self) -> Self:
         for number in _SIGNALS:
@@ -22,23 +22,24 @@ class Interruption:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._closed = True
+        self._is_stopping = True
 
     def run(self, work: Coroutine[Any, Any, None]) -> None:
-        # asyncio.run would wait for the clean-up without a bound.
+        # asyncio.run would wait for the clean-up without a time limit.
         loop = asyncio.new_event_loop()
-        loop.set_exception_handler(lambda *_: None)  # tasks that are left behind need no obituary
-        self._task = task = loop.create_task(work)
+        loop.set_exception_handler(lambda *_: None)  # don't log the tasks that are abandoned
+        task = loop.create_task(work)
+        self._task = task
         task.add_done_callback(lambda _: loop.stop())
         loop.run_forever()
-        if self._closed:
+        if self._is_stopping:
             raise KeyboardInterrupt
         task.result()
 
     def _handle(self, *_: object) -> None:
-        if self._closed:
+        if self._is_stopping:
             return
-        self._closed = True
+        self._is_stopping = True
         if self._task is None:
             raise KeyboardInterrupt
         loop = self._task.get_loop()

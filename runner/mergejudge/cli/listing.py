@@ -11,9 +11,9 @@ from mergejudge.cases.case import Role
 from mergejudge.cases.estimate import PlannedModels
 from mergejudge.cli.flags import with_flags
 from mergejudge.cli.model_selection import ModelSelection, by_label
-from mergejudge.cli.models import DEFAULT_MODELS, Models, provider_of
+from mergejudge.cli.models import DEFAULT_MODELS, Models
 from mergejudge.cli.options import Options
-from mergejudge.core.config import AgentKind
+from mergejudge.core.config import AgentKind, provider_of
 from mergejudge.core.masking import Mask
 from mergejudge.core.scratch import scratch_folder
 from mergejudge.core.text import count, some

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from mergejudge.agents.spec import AgentSpec
 from mergejudge.cli.clients import PROGRAMS
-from mergejudge.cli.models import DEFAULT_MODELS, Models, provider_of
-from mergejudge.core.config import FILE_NAME, AgentKind, Config, api_of, check_model, providers_of
+from mergejudge.cli.models import DEFAULT_MODELS, Models
+from mergejudge.core.config import FILE_NAME, AgentKind, Config, api_of, check_model, provider_of, providers_of
 from mergejudge.core.errors import UserError
 from mergejudge.judge.panel import JudgePanel
 from mergejudge.llm.family import bare_name, family
@@ -121,7 +121,7 @@ def _default_judge(kind: AgentKind, agent_model: str | None, models: Models) -> 
         return judge
     if kind is not AgentKind.COMMAND and (not judge or provider_of(judge) == provider_of(agent_model)):
         return agent_model  # with one provider, this is the only model that its endpoint is known to serve
-    if not judge and models.has_login(agent_model):
+    if not judge and models.is_configured(agent_model):
         return agent_model
     return judge
 

@@ -1,12 +1,13 @@
-"""From models' names and the environment to open models."""
+"""Opens models by their names, with the credentials in the environment."""
 
 import asyncio
 import os
 from collections.abc import Mapping
 
-from mergejudge.core.config import APIS
+from mergejudge.cli.secrets import KEY_VARIABLES
+from mergejudge.core.config import APIS, provider_of
 from mergejudge.core.masking import Mask
-from mergejudge.llm.accounts import NotSetUp, account
+from mergejudge.llm.accounts import Account, NotSetUp, account
 from mergejudge.llm.anthropic import AnthropicProvider
 from mergejudge.llm.budget import Budget
 from mergejudge.llm.endpoint import Endpoint, SharedResources
@@ -19,15 +20,8 @@ from mergejudge.report.terminal import Terminal
 from mergejudge.results.manifest import Spend
 
 DEFAULT_MODELS = {"anthropic": "anthropic:claude-sonnet-5-5", "openai": "openai:gpt-6.2-sol"}
-# Any of these shows that the provider is meant to be used.
-_LOGINS = {
-    "anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_FEDERATION_RULE_ID"),
-    "openai": ("OPENAI_API_KEY",),
-}
-
-
-def provider_of(model: str) -> str:
-    return model.partition(":")[0]
+# A login that needs no stored key.
+_FEDERATION_VARIABLES = {"anthropic": ("ANTHROPIC_FEDERATION_RULE_ID",)}
 
 
 class Models:
@@ -43,37 +37,33 @@ class Models:
     ) -> None:
         self.budget = budget or Budget(Prices())
         self._environ = environ
-        self._shared = SharedResources(
-            asyncio.Semaphore(concurrency), mask, self.budget, (terminal or Terminal(errors=True)).waiting
-        )
+        terminal = terminal or Terminal(errors=True)
+        self._shared = SharedResources(asyncio.Semaphore(concurrency), mask, self.budget, terminal.waiting)
         self._endpoints: dict[str, Endpoint] = {}
 
-    def can_call(self, model: str) -> bool:
-        """It has credentials, or has shown that the machine has. On a fork no hosted model does."""
-        has_answered = model in self._endpoints and self._endpoints[model].answers > 0
-        return provider_of(model) == "local" or has_answered or self._has_credentials(provider_of(model))
-
-    def has_login(self, model: str) -> bool:
-        """Whether the environment is set up for a hosted model, even if wrongly."""
+    def is_configured(self, model: str) -> bool:
+        """Whether the user has set up this hosted model's provider, even if wrongly."""
         provider = provider_of(model)
-        if provider in _LOGINS:
-            return any(self._environ.get(name, "").strip() for name in _LOGINS[provider])
-        try:
-            return provider in APIS and bool(account(provider, self._environ))
-        except NotSetUp:
-            return False
+        if provider in KEY_VARIABLES:
+            names = (*KEY_VARIABLES[provider], *_FEDERATION_VARIABLES.get(provider, ()))
+            return any(self._environ.get(name, "").strip() for name in names)
+        return self._account(provider) is not None
+
+    def can_call(self, model: str) -> bool:
+        """A cloud's SDK may find the machine's own credentials, which only an answer can show."""
+        provider = provider_of(model)
+        has_answered = model in self._endpoints and self._endpoints[model].answers > 0
+        return provider == "local" or has_answered or self._has_credentials(provider)
 
     def default(self, avoiding: str | None = None) -> str | None:
-        """A hosted model that has a login, of another family than `avoiding` where there is one."""
-        return min(
-            filter(self.has_login, DEFAULT_MODELS.values()),
-            key=lambda model: (
-                not self._has_credentials(provider_of(model)),
-                family(model) == family(avoiding or ""),
-                provider_of(model) == provider_of(avoiding or ""),
-            ),
-            default=None,
-        )
+        """The default model of a configured provider, if possible of another family than `avoiding`."""
+
+        def drawbacks(model: str) -> tuple[bool, bool, bool]:
+            provider = provider_of(model)
+            is_same_family = family(model) == family(avoiding or "")
+            return not self._has_credentials(provider), is_same_family, provider == provider_of(avoiding or "")
+
+        return min(filter(self.is_configured, DEFAULT_MODELS.values()), key=drawbacks, default=None)
 
     def open(self, model: str | None) -> Model:
         if model is None:
@@ -97,11 +87,15 @@ class Models:
         for endpoint in self._endpoints.values():
             await endpoint.close()
 
-    def _has_credentials(self, provider: str) -> bool:
+    def _account(self, provider: str) -> Account | None:
         try:
-            return account(provider, self._environ).has_credentials
+            return account(provider, self._environ) if provider in APIS else None
         except NotSetUp:
-            return False
+            return None
+
+    def _has_credentials(self, provider: str) -> bool:
+        found = self._account(provider)
+        return found is not None and found.has_credentials
 
     def _provider(self, model: str) -> Provider:
         provider, _, name = model.partition(":")

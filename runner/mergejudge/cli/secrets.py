@@ -1,4 +1,4 @@
-"""The secrets in the runner's environment."""
+"""Lists the secrets in the runner's environment, so that they can be masked."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""mergejudge verdict"""
+"""mergejudge verdict: computes the verdict from a run folder."""
 
 from pathlib import Path
 from typing import Annotated
@@ -16,9 +16,9 @@ Folder = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
 def verdict(
     folder: Folder,
     fail_on: FailOnOption = None,
-    as_json: Annotated[bool, Option("--json", help="Print it as verdict.json has it.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print it in the format of verdict.json.")] = False,
 ) -> None:
-    """Derive the verdict from a run folder, or from Forge's evidence."""
+    """Compute the verdict from a run folder, or from Forge's results."""
     if not folder.is_dir():
         Terminal(errors=True).say(f"There is no folder {folder}.", lead="Warning: ", lead_style="yellow")
     run = read_run(folder)

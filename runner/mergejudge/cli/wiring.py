@@ -9,9 +9,9 @@ from mergejudge.cases.case import Role
 from mergejudge.cases.services import Progress, RunSettings, Services
 from mergejudge.cli.clients import make_agent
 from mergejudge.cli.model_selection import ModelSelection, with_action_inputs
-from mergejudge.cli.models import Models, provider_of
+from mergejudge.cli.models import Models
 from mergejudge.cli.options import Options
-from mergejudge.core.config import AgentKind, Config
+from mergejudge.core.config import AgentKind, Config, provider_of
 from mergejudge.core.errors import Blocked, UserError
 from mergejudge.judge.panel import JudgePanel
 from mergejudge.results.folder import RunFolder

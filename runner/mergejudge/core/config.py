@@ -45,8 +45,12 @@ def check_model(spec: str) -> str:
     return spec
 
 
+def provider_of(model: str) -> str:
+    return model.partition(":")[0]
+
+
 def api_of(model: str) -> str | None:
-    return APIS.get(model.partition(":")[0])
+    return APIS.get(provider_of(model))
 
 
 def providers_of(api: str) -> str:

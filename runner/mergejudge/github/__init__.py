@@ -1,1 +1,1 @@
-"""From a workflow's event to a check, a comment and the job's outputs."""
+"""Everything that talks to GitHub: reading a job's event, fetching commits, and posting the verdict."""

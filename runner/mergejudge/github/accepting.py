@@ -1,40 +1,65 @@
-"""Whether a YELLOW was accepted, on its own pull request or on those that make up a merged commit."""
+"""Finds out whether a maintainer accepted a YELLOW, on its own pull request or on those in a merged commit."""
 
 import re
+from dataclasses import dataclass
 from functools import cache
+from typing import TYPE_CHECKING, Self
 
 from mergejudge.core.text import one_line
 from mergejudge.core.values import Colour
 from mergejudge.github.api import Api, ApiError
 from mergejudge.github.queue import pulls_in
-from mergejudge.github.record import Record, posted_like
+from mergejudge.github.record import Record, posted_for_gate
 from mergejudge.github.target import Pull, Target
 from mergejudge.results.acceptance import COMMAND, Acceptance, AcceptComment, token_for
 from mergejudge.results.manifest import HEALED
 
-MAX_HEARD = 10  # each may cost a request, and anyone can comment
-# Plain, or with nothing outside its code marks: to quote the line is not to use it.
-_USE = re.compile(rf"\s*(`*)\s*{COMMAND.replace(' ', r'[^!-~]+')}(?![\w-])\s*(\w*)(.*)", re.IGNORECASE | re.DOTALL)
-_INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
+if TYPE_CHECKING:
+    from github.IssueComment import IssueComment
+
+MAX_COMMENTS = 10  # that are checked. Each may cost a request, and anyone can comment
+_COMMAND_LINE = re.compile(
+    rf"\s*(?P<backticks>`*)\s*{COMMAND.replace(' ', r'[^!-~]+')}(?![\w-])\s*(?P<token>\w*)(?P<rest>.*)",
+    re.IGNORECASE | re.DOTALL,
+)
+_TEAM_MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")
 
 
-def hear(api: Api, target: Target, record: Record) -> Acceptance:
+@dataclass(frozen=True)
+class _Command:
+    """A comment that starts with the accept command."""
+
+    comment: "IssueComment"
+    token: str
+    reason: str
+    is_quoted: bool  # the command is in backticks, with other text after them
+
+    @classmethod
+    def read(cls, comment: "IssueComment") -> Self | None:
+        found = _COMMAND_LINE.match(comment.body or "")
+        if found is None:
+            return None
+        backticks = found["backticks"]
+        rest = found["rest"].strip()
+        reason = one_line(rest.removesuffix(backticks), 500)
+        is_quoted = bool(backticks) and (backticks in reason or not rest.endswith(backticks))
+        return cls(comment, found["token"].lower(), reason, is_quoted)
+
+    @property
+    def user(self) -> str:
+        return self.comment.user.login if self.comment.user else "ghost"
+
+
+def find_acceptance(api: Api, target: Target, record: Record) -> Acceptance:
     if record.colour is not Colour.YELLOW or record.exit_code == 0:
         return Acceptance()
     if target.pull:
-        earlier = posted_like(api, record, target.sha)
-        # A re-run may close some of the accepted gaps. That needs no second word.
-        if earlier and record.gaps and set(record.gaps) < set(earlier.record.asked):
-            words = _words(api, target.pull, token_for(earlier.record.asked), self_accept=record.self_accept)
-            if any(not word.refusal for word in words):
-                return Acceptance(opens=True, words=words, gaps=earlier.record.asked)
-        words = _words(api, target.pull, record.token, self_accept=record.self_accept)
-        return Acceptance(opens=any(not word.refusal for word in words), words=words, gaps=record.gaps)
-    return _hear_landed(api, target, record) if target.has_landed else Acceptance()
+        return _on_pull_request(api, target, target.pull, record)
+    return _on_landed_commit(api, target, record) if target.has_landed else Acceptance()
 
 
 def is_command(body: str) -> bool:
-    return _USE.match(body) is not None
+    return _COMMAND_LINE.match(body) is not None
 
 
 @cache
@@ -47,52 +72,79 @@ def may_write(api: Api, login: str) -> bool:
         raise
 
 
-def _hear_landed(api: Api, target: Target, record: Record) -> Acceptance:
-    """A pass after a critique is noise here, unless the trials prove a regression: its pull request passed the gate."""
-    left = {gap for gap in record.gaps if not gap.startswith(HEALED) or gap in record.regressions}
+def _on_pull_request(api: Api, target: Target, pull: Pull, record: Record) -> Acceptance:
+    earlier = posted_for_gate(api, record, target.sha)
+    # A re-run may close some of the accepted gaps. The rest need not be accepted again.
+    if earlier and record.gaps and set(record.gaps) < set(earlier.record.gaps_to_accept):
+        earlier_gaps = earlier.record.gaps_to_accept
+        comments = _accept_comments(api, pull, token_for(earlier_gaps), self_accept=record.self_accept)
+        if _valid(comments):
+            return Acceptance(opens=True, words=comments, gaps=earlier_gaps)
+    comments = _accept_comments(api, pull, record.token, self_accept=record.self_accept)
+    return Acceptance(opens=bool(_valid(comments)), words=comments, gaps=record.gaps)
+
+
+def _on_landed_commit(api: Api, target: Target, record: Record) -> Acceptance:
+    """Each gap must have been accepted on one of the commit's pull requests."""
+    # The pull requests passed the gate, so a healed case is noise here, unless its trials prove a regression.
+    remaining = {gap for gap in record.gaps if not gap.startswith(HEALED) or gap in record.regressions}
+    if not remaining:
+        return Acceptance(opens=True)
     accepted: list[AcceptComment] = []
-    heard: set[int] = set()
-    for number in pulls_in(api, target) if left else ():
-        if number in heard:
+    seen: set[int] = set()
+    for number in pulls_in(api, target):
+        if number in seen:
             continue
-        heard.add(number)
+        seen.add(number)
         pull = Pull.look_up(api, number)
-        theirs = posted_like(api, record, pull.head)
-        # The token is made from the gaps, so a forged list would match no comment.
-        for gaps in (theirs.record.asked if theirs else [], record.gaps):
-            words = _words(api, pull, token_for(gaps), self_accept=record.self_accept) if left & set(gaps) else []
-            if valid := [word for word in words if not word.refusal]:
-                left, accepted = left - set(gaps), [*accepted, valid[0]]
-        if not left:
+        on_pull = posted_for_gate(api, record, pull.head)
+        # The token is made from the gaps, so a forged list of gaps would match no comment.
+        for gaps in (on_pull.record.gaps_to_accept if on_pull else [], record.gaps):
+            if remaining.isdisjoint(gaps):
+                continue
+            if valid := _valid(_accept_comments(api, pull, token_for(gaps), self_accept=record.self_accept)):
+                remaining -= set(gaps)
+                accepted.append(valid[0])
+        if not remaining:
             break
-    return Acceptance(opens=not left, words=accepted)
+    return Acceptance(opens=not remaining, words=accepted)
 
 
-def _words(api: Api, pull: Pull, token: str | None, *, self_accept: bool) -> list[AcceptComment]:
-    comments = reversed(api.comments(pull.number))
-    uses = [(comment, found) for comment in comments if (found := _USE.match(comment.body or ""))]
-    uses.sort(key=lambda use: (use[1][2].lower() != token, use[0].author_association not in _INSIDERS))
-    words = []
-    for comment, use in uses[:MAX_HEARD]:
-        user, reason = (
-            comment.user.login if comment.user else "ghost",
-            one_line(use[3].strip().removesuffix(use[1]), 500),
+def _valid(comments: list[AcceptComment]) -> list[AcceptComment]:
+    return [comment for comment in comments if not comment.refusal]
+
+
+def _accept_comments(api: Api, pull: Pull, token: str | None, *, self_accept: bool) -> list[AcceptComment]:
+    """The one comment that accepts this token, or else all that were refused."""
+    commands = list(filter(None, map(_Command.read, reversed(api.comments(pull.number)))))
+    # The likely ones come first, so that other people's comments cannot push them over the limit.
+    commands.sort(key=lambda each: (each.token != token, each.comment.author_association not in _TEAM_MEMBERS))
+    refused = []
+    for command in commands[:MAX_COMMENTS]:
+        refusal = _refusal(api, command, pull, token, self_accept=self_accept)
+        comment = AcceptComment(
+            comment=command.comment.id, user=command.user, reason=command.reason, pull=pull.number, refusal=refusal
         )
-        if not comment.user or comment.user.type != "User" or comment.performed_via_github_app:
-            refusal = "a bot or an App cannot accept"
-        elif use[1] and (use[1] in reason or not use[3].rstrip().endswith(use[1])):
-            refusal = "it only quotes the line"
-        elif use[2].lower() != token:
-            refusal = "the token is not for these gaps"
-        elif "<reason>" in reason or not re.search(r"\w", reason):
-            refusal = "it gives no reason"
-        elif comment.updated_at != comment.created_at:  # anyone with write access can edit it
-            refusal = "the comment was edited, so post a new one"
-        elif not self_accept and pull.author.lower() in (user.lower(), ""):
-            refusal = "the author can accept only with self-accept"
-        elif not may_write(api, user):
-            refusal = "it needs write permission"
-        else:
-            return [AcceptComment(comment=comment.id, user=user, reason=reason, pull=pull.number)]
-        words.append(AcceptComment(comment=comment.id, user=user, reason=reason, pull=pull.number, refusal=refusal))
-    return words
+        if refusal is None:
+            return [comment]
+        refused.append(comment)
+    return refused
+
+
+def _refusal(api: Api, command: _Command, pull: Pull, token: str | None, *, self_accept: bool) -> str | None:
+    comment = command.comment
+    if not comment.user or comment.user.type != "User" or comment.performed_via_github_app:
+        return "a bot or an App cannot accept"
+    if command.is_quoted:
+        return "the comment only quotes the command"
+    if command.token != token:
+        return "the token is not for these gaps, so copy the command from the latest report"
+    if "<reason>" in command.reason or not re.search(r"\w", command.reason):
+        return "the comment gives no reason"
+    if comment.updated_at != comment.created_at:  # anyone with write access can edit it
+        return "the comment was edited, so post a new one"
+    if not self_accept and pull.author.lower() in (command.user.lower(), ""):
+        return "the author can accept only with self-accept"
+    if not may_write(api, command.user):
+        return "accepting needs write permission"
+    return None

@@ -1,4 +1,4 @@
-"""GitHub's REST API, with bounded patience."""
+"""A client for GitHub's REST API, with limited retries and limited waits for rate limits."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ MAX_WAIT = 120  # seconds, for all rate limits together
 TRIES = 3
 PAGE_SIZE = 100
 MAX_PAGES = 100
-# The network, or a garbled answer.
+# What PyGithub raises if the network fails or the answer is garbled.
 _NO_ANSWER = (OSError, ValueError, AssertionError, RuntimeError, LookupError, TypeError, AttributeError)
 
 T = TypeVar("T")
@@ -28,9 +28,10 @@ Item = TypeVar("Item", bound="GithubObject")
 
 
 class ApiError(Exception):
-    def __init__(self, message: str, status: int = 0, *, passing: bool = False) -> None:
+    def __init__(self, message: str, status: int = 0, *, is_transient: bool = False) -> None:
         super().__init__(message)
-        self.status, self.passing = status, passing
+        self.status = status
+        self.is_transient = is_transient
 
 
 class _RateLimited(ApiError):
@@ -40,15 +41,15 @@ class _RateLimited(ApiError):
 
 
 class Api:
-    """Makes the requests that it is handed, as functions of the repository.
+    """Sends requests, each of which is a function that takes PyGithub's repository.
 
-    PyGithub's objects are lazy here: to name one costs nothing, and to read a field that it lacks costs a request.
+    PyGithub's objects are lazy here: creating one sends nothing, and reading a field that it lacks sends a request.
     """
 
     def __init__(self, url: str, repository: str, token: str) -> None:
         from github import Auth, Github
 
-        # PyGithub's own retries would repeat a POST, and so double the comment.
+        # PyGithub's own retries would repeat a POST, which could post the comment twice.
         self._github = Github(
             auth=Auth.Token(token) if token else None,
             base_url=url,
@@ -58,7 +59,8 @@ class Api:
             seconds_between_requests=0,
             seconds_between_writes=0,
         )
-        self._repository, self._waited = self._github.get_repo(repository), 0.0
+        self._repository = self._github.get_repo(repository)
+        self._waited = 0.0
         self._lists: dict[str, list[Any]] = {}
         self._given_up: ApiError | None = None
 
@@ -79,11 +81,12 @@ class Api:
         return self.listed(f"comments of {pull}", lambda repo: repo.get_issue(pull).get_comments())
 
     def listed(self, name: str, pages: Callable[[Repository], PaginatedList[Item]]) -> list[Item]:
-        """All pages, read once under this name."""
+        """The items on all pages. They are read once, and cached under this name."""
         if name not in self._lists:
             items: list[Item] = []
             for number in range(MAX_PAGES):
-                items += (page := self._page(pages, number))
+                page = self._page(pages, number)
+                items += page
                 if len(page) < PAGE_SIZE:
                     break
             else:
@@ -98,7 +101,7 @@ class Api:
         self._lists.clear()
 
     def retrying(self, work: Callable[[], T]) -> T:
-        """A write that failed may have been made all the same, so `work` meets fresh lists on each try."""
+        """A write that failed may still have taken effect, so the cached lists are cleared before each retry."""
         failures = 0
         while True:
             try:
@@ -111,15 +114,15 @@ class Api:
                 time.sleep(limit.wait)
             except ApiError as error:
                 failures += 1
-                if not error.passing or failures == TRIES:
+                if not error.is_transient or failures == TRIES:
                     failure = ApiError(str(error), error.status)
-                    self._given_up = failure if not error.status else None  # silence is waited for once
+                    self._given_up = failure if not error.status else None  # if GitHub is down, don't wait again
                     raise failure from None
                 time.sleep(failures)
             self.forget()
 
     def send(self, request: Callable[[Repository], T]) -> T:
-        """One try."""
+        """Tries the request once."""
         from github import BadAttributeException, GithubException
 
         if self._given_up:
@@ -127,17 +130,18 @@ class Api:
         try:
             return request(self._repository)
         except GithubException as error:
-            said = error.data.get("message", "") if isinstance(error.data, dict) else ""
-            message = f"HTTP {error.status} {one_line(str(said), 200)}".rstrip(" .")
-            if (wait := _rate_limit_wait(error.status, message, error.headers or {})) is not None:
+            explanation = error.data.get("message", "") if isinstance(error.data, dict) else ""
+            message = f"HTTP {error.status} {one_line(str(explanation), 200)}".rstrip(" .")
+            wait = _rate_limit_wait(error.status, message, error.headers or {})
+            if wait is not None:
                 raise _RateLimited(wait) from None
-            raise ApiError(message, error.status, passing=error.status >= 500) from None
+            raise ApiError(message, error.status, is_transient=error.status >= 500) from None
         except (*_NO_ANSWER, BadAttributeException) as error:
-            raise ApiError(f"no answer from GitHub ({type(error).__name__})", passing=True) from None
+            raise ApiError(f"no answer from GitHub ({type(error).__name__})", is_transient=True) from None
 
 
-def raw(method: str, path: str) -> Callable[[Repository], Any]:
-    """A request for which PyGithub's own method will not do."""
+def raw_request(method: str, path: str) -> Callable[[Repository], Any]:
+    """For a request where PyGithub has no suitable method."""
     return lambda repo: repo.requester.requestJsonAndCheck(method, f"{repo.url}/{path}")[1]
 
 

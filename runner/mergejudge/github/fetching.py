@@ -1,4 +1,4 @@
-"""Head and base, for a job whose checkout is shallow, of another commit, or missing."""
+"""Fetches the head and the base commit, since a job's checkout may be shallow, missing or of another commit."""
 
 import base64
 from contextlib import suppress
@@ -8,40 +8,41 @@ from pathlib import Path
 from mergejudge.core.errors import UserError
 from mergejudge.core.git import NO_CONFIG, GitError, commit_of, git, parents_of, prefix_of
 from mergejudge.github.api import Api, ApiError
-from mergejudge.github.loosening import Workflows
 from mergejudge.github.target import Job, Target
+from mergejudge.github.workflows import Workflows
 
 
 @dataclass(frozen=True)
 class Source:
     root: Path
     base: str
-    objects: Path  # holds the base
-    is_scratch: bool  # the job's own checkout is of another commit
+    objects: Path  # the git objects folder that has the base
+    is_scratch: bool  # root is in our own clone, because the job's checkout is of another commit
 
 
-def check_consent(target: Target, sha: str) -> None:
-    """A maintainer spends the keys on the commit that they looked at, and on no later one."""
+def check_reviewed_commit(target: Target, sha: str) -> None:
+    """A run that a maintainer starts by hand may use the keys only on the commit that they reviewed."""
     pull = target.pull
     if pull is None or target.job.at("pull_request"):
         return
     if not pull.base:
         raise UserError(f"Pull request {pull.number} cannot be read", "Check the number, or run again")
     if pull.is_fork and not sha:
-        raise UserError("This pull request comes from a fork", f"Look at its head, {pull.head}, and give that as sha")
+        raise UserError("This pull request comes from a fork", f"Review its head, {pull.head}, and give that as sha")
     if target.sha != pull.head:
-        raise UserError(f"The pull request's head is now {pull.head}", "Look at that commit, and give it as sha")
+        raise UserError(f"The pull request's head is now {pull.head}", "Review that commit, and give it as sha")
 
 
 def is_on_default_branch(job: Job) -> bool:
-    """Then the workflow that runs is no proposal."""
+    """If so, the running workflow has been merged, and its inputs can be trusted."""
     return job.at("ref") == job.default_ref or job.event_name == "schedule"
 
 
 def base_and_head(target: Target, api: Api | None, clone: "Clone") -> tuple[Workflows, Workflows]:
-    """The job's commit has the workflow that runs, whatever was checked out. Raises GitError."""
+    """The running workflow is the one in the job's commit, whatever was checked out. Raises GitError."""
     job = target.job
-    base = head = clone.fetch(job.sha)
+    head = clone.fetch(job.sha)
+    base = head
     if not is_on_default_branch(job):
         is_test_merge = job.event_name == "pull_request" and head != target.sha
         parents = parents_of(clone.path, head) if is_test_merge else []
@@ -51,12 +52,14 @@ def base_and_head(target: Target, api: Api | None, clone: "Clone") -> tuple[Work
 
 def fetch(target: Target, api: Api | None, clone: "Clone", path: Path) -> Source:
     """The checkout is preferred, since only it has the submodules and large files that the workflow asked for."""
-    commit, parents = commit_of(path), parents_of(path)
+    commit = commit_of(path)
+    parents = parents_of(path)
     is_scratch = not target.is_judged_by(commit, parents)
     if commit is None or is_scratch:
         inner = prefix_of(path) if commit else path
         commit = clone.check_out()
-        path, parents = clone.path / inner, parents_of(clone.path)
+        path = clone.path / inner
+        parents = parents_of(clone.path)
     base = parents[0] if commit != target.sha and parents else target.base or _merge_base(target, api)
     with suppress(GitError):  # the run then reports a base that cannot be read
         clone.fetch(base)
@@ -81,7 +84,7 @@ class Clone:
         self._target = target
         self._fetched: dict[str, str] = {}
         self._url = f"{target.job.server_url}/{target.job.repository}"
-        # In the environment, so that it stands in no file and on no command line.
+        # The token goes in the environment, so that it is in no file and on no command line.
         login = base64.b64encode(f"x-access-token:{token}".encode()).decode()
         header = {
             "GIT_CONFIG_KEY_0": f"http.{target.job.server_url}/.extraheader",
@@ -93,7 +96,7 @@ class Clone:
         git(self.path, "init", "--quiet", "--template=", f"--object-format={object_format}", env=self._env)
 
     def fetch(self, ref: str) -> str:
-        def once() -> str:
+        def try_to_fetch() -> str:
             git(self.path, "fetch", "--quiet", "--no-tags", "--depth=1", "--", self._url, ref, env=self._env)
             commit = git(self.path, "rev-parse", "FETCH_HEAD")
             # With a ref, the next fetch can leave out the files that this commit has.
@@ -102,17 +105,18 @@ class Clone:
 
         if ref not in self._fetched:
             try:
-                self._fetched[ref] = once()
+                self._fetched[ref] = try_to_fetch()
             except GitError:
-                self._fetched[ref] = once()
+                self._fetched[ref] = try_to_fetch()
         return self._fetched[ref]
 
     def workflows(self, ref: str) -> Workflows:
         return Workflows(self.path, self.fetch(ref), self._target.job.action)
 
     def check_out(self) -> str:
-        """The test merge, unless there are conflicts or GitHub has not made it yet."""
-        target, commit = self._target, None
+        """Checks out GitHub's test merge, or the head if there are conflicts or the merge is not made yet."""
+        target = self._target
+        commit = None
         if target.pull:
             with suppress(GitError):
                 merge = self.fetch(f"refs/pull/{target.pull.number}/merge")

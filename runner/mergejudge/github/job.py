@@ -1,4 +1,4 @@
-"""The job's own outputs, summary and annotations. They need no token, so they work on a fork too."""
+"""Writes a job's outputs, summary and annotations. They need no token, so they work for a fork too."""
 
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,7 +20,8 @@ def write_summary(file: Path, markdown: str) -> None:
 
 def log_commands(annotations: Sequence[Annotation]) -> Iterator[str]:
     for level, is_failure in (("error", True), ("warning", False)):
-        for each in [each for each in annotations if each.is_failure == is_failure][:MAX_LOGGED]:
+        of_level = [each for each in annotations if each.is_failure == is_failure]
+        for each in of_level[:MAX_LOGGED]:
             place = f"file={_escaped(each.file, ':,')},line={each.line},title={_escaped(each.title, ':,')}"
             yield f"::{level} {place}::{_escaped(each.message)}"
 

@@ -1,4 +1,4 @@
-"""One check run, one comment and one commit status per gate. An older run leaves a newer one's alone."""
+"""Posts a gate's check run, comment and commit status. An older run never overwrites those of a newer run."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from mergejudge.core.text import fingerprint, shorten
 from mergejudge.core.values import Colour
 from mergejudge.github.api import Api, ApiError
-from mergejudge.github.record import Record, Stamp, hide, posted_like, reveal
+from mergejudge.github.record import Record, Stamp, from_marker, posted_for_gate, to_marker
 from mergejudge.github.suggestions import suggest
 from mergejudge.results.case_result import Annotation
 from mergejudge.results.repair import Suggestion
@@ -25,16 +25,16 @@ _PERMISSIONS = {"check": "checks", "comment": "pull-requests", "review": "pull-r
 class Result:
     record: Record
     report: str
-    opens: bool
+    passes: bool
     accepted: bool
     link: str | None
-    annotations: list[Annotation] | None = None  # None: as they are
+    annotations: list[Annotation] | None = None  # None keeps those that were posted before
     suggestions: Sequence[Suggestion] = ()
 
     @property
     def title(self) -> str:
         record = self.record
-        if self.opens and record.colour is not Colour.GREEN:
+        if self.passes and record.colour is not Colour.GREEN:
             return f"{record.colour}, {'accepted' if self.accepted else 'not blocking'}: {record.reason}"
         return f"{record.colour}: {record.reason}"
 
@@ -43,88 +43,106 @@ def post(api: Api, pull: int | None, result: Result) -> dict[str, ApiError]:
     """Returns what could not be posted, and why."""
     record = result.record
     comment = _Comment(api, pull, result) if pull else None
-    with suppress(Exception):  # then it is posted unseen
-        earlier = posted_like(api, record, record.stamp.head)
-        stamps = [*([earlier.record.stamp] if earlier else []), *(comment.stamps() if comment else [])]
-        # A partial run has a check of its own.
-        rivals = (each for each in stamps if (each.head, not each.only) == (record.stamp.head, not record.stamp.only))
-        if any(each.outranks(record.stamp) for each in rivals):
-            return {}
-    jobs: dict[str, Callable[[], None]] = {"check": lambda: _check(api, result)}
+    if _is_outranked(api, record, comment):
+        return {}
+    parts: dict[str, Callable[[], None]] = {"check": lambda: _post_check(api, result)}
     if not record.stamp.only:
-        jobs["status"] = lambda: _status(api, result)
+        parts["status"] = lambda: _post_status(api, result)
     if comment:
-        jobs["comment"] = comment.upsert
+        parts["comment"] = comment.upsert
     if pull and result.suggestions:
-        jobs["review"] = lambda: suggest(api, pull, record, result.suggestions)
-    faults = {}
-    for what, job in jobs.items():
+        parts["review"] = lambda: suggest(api, pull, record, result.suggestions)
+    errors = {}
+    for what, send in parts.items():
         try:
-            api.retrying(job)
+            api.retrying(send)
         except ApiError as error:
-            faults[what] = error
-        except Exception as error:  # whatever the answer held, the verdict stands
-            faults[what] = ApiError(f"GitHub's answer was not understood ({type(error).__name__})")
-    return faults
+            errors[what] = error
+        except Exception as error:  # a garbled answer must not change the verdict
+            errors[what] = ApiError(f"GitHub's answer was not understood ({type(error).__name__})")
+    return errors
 
 
-def explain(faults: dict[str, ApiError], *, is_outside: bool) -> list[str]:
-    if is_outside and faults and all(error.status == 403 for error in faults.values()):
+def posting_warnings(errors: dict[str, ApiError], *, is_outside: bool) -> list[str]:
+    if is_outside and errors and all(error.status == 403 for error in errors.values()):
         return ["This job's token is read-only, so the job's summary is the only report."]
-    return [
-        f"The {what} was not posted: {error}."
-        + f" The job needs '{_PERMISSIONS[what]}: write'." * (error.status == 403)
-        for what, error in faults.items()
-    ]
+    warnings = []
+    for what, error in errors.items():
+        hint = f" The job needs '{_PERMISSIONS[what]}: write'." if error.status == 403 else ""
+        warnings.append(f"The {what} was not posted: {error}.{hint}")
+    return warnings
 
 
-def _check(api: Api, result: Result) -> None:
-    """Made already completed, so that none is ever left spinning."""
-    record, earlier = result.record, posted_like(api, result.record, result.record.stamp.head)
-    marks = [_annotation(each) for each in (result.annotations or [])[:MAX_ANNOTATIONS]]
+def _is_outranked(api: Api, record: Record, comment: "_Comment | None") -> bool:
+    """Whether a better or newer result is already on this commit. If that cannot be read, ours is posted."""
+    own = record.stamp
+    with suppress(Exception):
+        earlier = posted_for_gate(api, record, own.head)
+        stamps = [earlier.record.stamp] if earlier else []
+        if comment:
+            stamps += comment.stamps()
+        # A partial run has a check run of its own, so it competes only with other partial runs.
+        return any(
+            each.head == own.head and bool(each.only) == bool(own.only) and each.outranks(own) for each in stamps
+        )
+    return False
+
+
+def _post_check(api: Api, result: Result) -> None:
+    """The check run is created as completed, so that a crash cannot leave it pending."""
+    record = result.record
+    earlier = posted_for_gate(api, record, record.stamp.head)
+    annotations = [_annotation(each) for each in (result.annotations or [])[:MAX_ANNOTATIONS]]
     if result.annotations is not None:
-        record = record.model_copy(update={"annotations": fingerprint(marks) if marks else ""})
-    # A neutral check passes, so a closed gate is never neutral.
-    closed = "failure" if record.colour is Colour.RED else "action_required"
-    output: dict[str, Any] = {"title": shorten(result.title, 200), "summary": result.report, "text": record.hidden()}
-    fields: dict[str, Any] = {
-        "name": record.check_name,
-        "status": "completed",
-        "conclusion": "success" if record.colour is Colour.GREEN else "neutral" if result.opens else closed,
-    }
-    # Annotations can only be added, so a check with others is replaced by a new one.
+        record = record.model_copy(update={"annotations": fingerprint(annotations) if annotations else ""})
+    output: dict[str, Any] = {"title": shorten(result.title, 200), "summary": result.report, "text": record.as_marker()}
+    fields: dict[str, Any] = {"name": record.check_name, "status": "completed", "conclusion": _conclusion(result)}
+    # Annotations cannot be removed, so a check run that has other annotations is replaced by a new one.
     if earlier and earlier.record.annotations in ("", record.annotations):
-        added = {"annotations": marks} if marks and not earlier.record.annotations else {}
+        added = {"annotations": annotations} if annotations and not earlier.record.annotations else {}
         try:
             api.send(lambda repo: repo.get_check_run(earlier.check_id).edit(**fields, output=output | added))
             return
         except ApiError as error:
-            if error.status != 403:  # which it is for another App's
+            if error.status != 403:  # 403 means that another App created it, so we create our own
                 raise
     api.send(
-        lambda repo: repo.create_check_run(**fields, head_sha=record.stamp.head, output=output | {"annotations": marks})
+        lambda repo: repo.create_check_run(
+            **fields, head_sha=record.stamp.head, output=output | {"annotations": annotations}
+        )
     )
+
+
+def _conclusion(result: Result) -> str:
+    """GitHub counts a neutral check run as passed, so a gate that fails is never neutral."""
+    if result.record.colour is Colour.GREEN:
+        return "success"
+    if result.passes:
+        return "neutral"
+    return "failure" if result.record.colour is Colour.RED else "action_required"
 
 
 def _annotation(annotation: Annotation) -> dict[str, str | int]:
     return {
         "path": annotation.file,
-        **dict.fromkeys(("start_line", "end_line"), annotation.line),
+        "start_line": annotation.line,
+        "end_line": annotation.line,
         "annotation_level": "failure" if annotation.is_failure else "warning",
         "title": annotation.title,
         "message": annotation.message,
     }
 
 
-def _status(api: Api, result: Result) -> None:
-    state = "success" if result.opens else "error" if result.record.is_incomplete else "failure"
+def _post_status(api: Api, result: Result) -> None:
+    failed_state = "error" if result.record.is_incomplete else "failure"
+    state = "success" if result.passes else failed_state
     set_status(api, result.record, state, result.title, result.link)
 
 
 def set_status(api: Api, record: Record, state: str, description: str, link: str | None) -> None:
     fields = {
         "context": record.status_name,
-        # A description takes no character of four bytes.
+        # GitHub refuses a description with a four-byte character, such as an emoji.
         "description": shorten("".join(char for char in description if ord(char) < 0x10000), 140),
         **({"target_url": link} if link else {}),
     }
@@ -133,25 +151,28 @@ def set_status(api: Api, record: Record, state: str, description: str, link: str
 
 class _Comment:
     def __init__(self, api: Api, pull: int, result: Result) -> None:
-        self._api, self._pull, self._stamp = api, pull, result.record.stamp
+        self._api = api
+        self._pull = pull
+        self._stamp = result.record.stamp
         self._marker = f"<!-- mergejudge:{result.record.name} -->\n"
-        self._body = f"{self._marker}{hide('stamp', self._stamp)}\n{result.report}"
+        self._body = f"{self._marker}{to_marker('stamp', self._stamp)}\n{result.report}"
         self._creations = 0
 
     def upsert(self) -> None:
-        if not (ours := self._ours()):
+        ours = self._ours()
+        if not ours:
             self._creations += 1
             self._api.send(lambda repo: repo.get_issue(self._pull).create_comment(self._body))
             if self._creations == 1:
                 return
-            self._api.forget()  # a try that seemed to fail may show up only now
+            self._api.forget()  # an earlier try that seemed to fail may have posted a comment too
             ours = self._ours()
         elif any(stamp.outranks(self._stamp) for stamp in self.stamps()):
             return
         else:
             self._api.send(lambda repo: repo.get_issue(self._pull).get_comment(ours[0].id).edit(self._body))
-        for double in ours[1:]:
-            self._delete(double.id)
+        for duplicate in ours[1:]:
+            self._delete(duplicate.id)
 
     def _delete(self, id_: int) -> None:
         self._api.send(lambda repo: repo.get_issue(self._pull).get_comment(id_).delete())
@@ -159,16 +180,15 @@ class _Comment:
     def stamps(self) -> Iterator[Stamp]:
         for comment in self._ours():
             with suppress(ValueError):
-                yield Stamp.model_validate_json(reveal("stamp", comment.body.removeprefix(self._marker)))
+                yield Stamp.model_validate_json(from_marker("stamp", comment.body.removeprefix(self._marker)))
 
     def _ours(self) -> list["IssueComment"]:
-        """Anyone can paste the marker, so the author must fit too."""
-        marked = [
-            each for each in self._api.comments(self._pull) if each.user and (each.body or "").startswith(self._marker)
-        ]
-        kinds = {each.user.login: each.user.type for each in marked}
+        """Anyone can paste the marker, so the author must be ours too."""
+        comments = self._api.comments(self._pull)
+        marked = [each for each in comments if each.user and (each.body or "").startswith(self._marker)]
+        user_types = {each.user.login: each.user.type for each in marked}
         login = _ACTIONS_BOT
-        if kinds.keys() - {_ACTIONS_BOT}:
-            bots = (name for name, kind in kinds.items() if kind == "Bot" and _ACTIONS_BOT not in kinds)
+        if user_types.keys() - {_ACTIONS_BOT}:
+            bots = (name for name, kind in user_types.items() if kind == "Bot" and _ACTIONS_BOT not in user_types)
             login = self._api.login or next(bots, _ACTIONS_BOT)
         return [each for each in marked if each.user.login == login]

@@ -1,4 +1,4 @@
-"""Whether GitHub has the action that a workflow names."""
+"""Checks whether the action that a workflow names exists on GitHub."""
 
 from mergejudge.github.api import Api, ApiError
 
@@ -6,7 +6,7 @@ _NOT_FOUND = (404, 422)  # the repository, or the ref
 
 
 def is_published(api_url: str, action: str, token: str) -> bool:
-    """Asks once, since a person is waiting. Raises ApiError where GitHub does not say."""
+    """Does not retry, since a person is waiting. Raises ApiError if GitHub gives no clear answer."""
     path, _, ref = action.partition("@")
     try:
         Api(api_url, "/".join(path.split("/")[:2]), token).send(lambda repo: repo.get_commit(ref).complete())

@@ -1,16 +1,16 @@
-"""The pull requests behind a commit in the merge queue, or on the default branch."""
+"""Finds the pull requests that make up a commit in the merge queue or on the default branch."""
 
 import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from mergejudge.github.api import Api, ApiError, raw
+from mergejudge.github.api import Api, ApiError, raw_request
 from mergejudge.github.record import posted_on
 from mergejudge.github.target import Pull, Target
 
 
 def pulls_in(api: Api, target: Target) -> Iterator[int]:
-    """The newest first, so that the usual case needs no more. One may come up several times.
+    """Yields the newest first, because it is usually the only one needed. A number may be repeated.
 
     A queue that squashes or rebases makes commits that belong to no pull request until they are merged. Until then,
     each pull request's last commit is the tip of a branch that is named after it.
@@ -32,16 +32,17 @@ def pulls_in(api: Api, target: Target) -> Iterator[int]:
 
 
 def run_with_results(api: Api, target: Target, name: str) -> int | None:
-    """The workflow run that gave this gate's verdict on the queued pull request's head, with a key."""
-    if (number := _newest(target)) is None:
+    """The id of the run that had an API key and gave this gate's verdict on the queued pull request's head."""
+    number = _newest(target)
+    if number is None:
         return None
     try:
         posted = posted_on(api, Pull.look_up(api, number).head)
     except (ValueError, LookupError, TypeError):
         raise ApiError("GitHub's answer was not understood") from None
     stamps = [each.record.stamp for each in posted if each.record.name == name and not each.record.stamp.keyless]
-    whole_first = sorted(stamps, key=lambda stamp: bool(stamp.only))
-    return whole_first[0].run_id if whole_first else None
+    complete_first = sorted(stamps, key=lambda stamp: bool(stamp.only))
+    return complete_first[0].run_id if complete_first else None
 
 
 def _newest(target: Target) -> int | None:
@@ -59,13 +60,12 @@ def _merged_as(api: Api, commit: str) -> list[int]:
 
 
 def _commits_below(api: Api, head: str, starts: list[str | None]) -> Iterator[str]:
-    """By first parents, down to the oldest of `starts`. PyGithub would read a comparison page by page."""
-    parents: dict[str, str] = {
-        commit["sha"]: commit["parents"][0]["sha"]
-        for start in filter(None, starts)
-        for commit in api.get(raw("GET", f"compare/{quote(start)}...{head}"))["commits"]
-        if commit["parents"]
-    }
+    """Follows first parents down to the oldest of `starts`. The request is raw, since PyGithub would page it."""
+    parents: dict[str, str] = {}
+    for start in filter(None, starts):
+        for each in api.get(raw_request("GET", f"compare/{quote(start)}...{head}"))["commits"]:
+            if each["parents"]:
+                parents[each["sha"]] = each["parents"][0]["sha"]
     commit = parents.get(head, "")
     while commit in parents:
         yield commit

@@ -1,4 +1,7 @@
-"""What one run tells later ones. It is kept in the check run, which only Apps can write; a comment, people can edit."""
+"""The record that a run leaves on GitHub for later runs.
+
+It is kept in the check run, which only Apps can write, and not in the comment, which people can edit.
+"""
 
 import base64
 import re
@@ -21,7 +24,7 @@ MAX_BYTES = 65_000  # of a check's text
 
 
 class Stamp(Value):
-    """Tells an older run from a newer one."""
+    """What is needed to tell which of two runs should be shown."""
 
     head: str
     run_id: int
@@ -32,15 +35,16 @@ class Stamp(Value):
     def outranks(self, other: "Stamp") -> bool:
         if self.head != other.head:  # a re-run starts late, but keeps its id
             return (self.run_id, self.started_at) > (other.run_id, other.started_at)
-        return (not self.only, not self.keyless, self.started_at) > (
-            not other.only,
-            not other.keyless,
-            other.started_at,
-        )
+        return self._rank > other._rank
+
+    @property
+    def _rank(self) -> tuple[bool, bool, str]:
+        """A complete run beats a partial one, then a run with a key beats one without, then the later one wins."""
+        return not self.only, not self.keyless, self.started_at
 
 
 class Setup(Value):
-    """What fetch learned from the workflows. The defaults lead to advice that works with any."""
+    """What fetch learned from the workflows. With the defaults, a report gives advice that suits any workflow."""
 
     answers_comments: bool = False
     can_be_dispatched: bool = False
@@ -61,15 +65,15 @@ class Record(Value):
     gaps: list[str]
     accepted_gaps: list[str] = []
     regressions: list[str] = []  # those of the gaps where a retry healed a proven regression
-    loosened: list[str] = []  # the inputs that had the base's value
+    loosened: list[str] = []  # the inputs that kept the base branch's value
     setup: Setup = Setup()
     self_accept: bool
     derived: Derived | None = None
-    annotations: str = ""  # the fingerprint of those that the check has
+    annotations: str = ""  # the fingerprint of the check run's annotations
 
     @classmethod
     def of(cls, run: Run, target: Target, name: str, exit_code: int, only: list[str], *, self_accept: bool) -> Self:
-        """`only` is for a run that left no word of its own."""
+        """`only` is used if the run left no manifest."""
         setting = run.manifest.setting if run.manifest else Setting(only=only, keyless=target.is_restricted)
         gaps = open_gaps(run)
         started_at = (run.manifest and run.manifest.started_at) or now("milliseconds")
@@ -95,7 +99,7 @@ class Record(Value):
 
     @property
     def check_name(self) -> str:
-        """Not plain "mergejudge", which is the likely name of the job itself."""
+        """This is not just "mergejudge", because the job itself probably has that name."""
         details = ", ".join(filter(None, (self.name, "partial" if self.stamp.only else "")))
         return f"mergejudge verdict ({details})" if details else "mergejudge verdict"
 
@@ -112,13 +116,14 @@ class Record(Value):
         return self.stamp.keyless and "BLOCKED_DEPENDENCY" in self.codes
 
     @property
-    def asked(self) -> list[str]:
-        """The gaps that an acceptance on this commit would be about."""
+    def gaps_to_accept(self) -> list[str]:
+        """The gaps that an acceptance on this commit covers, or would cover."""
         return self.accepted_gaps or self.gaps
 
-    def hidden(self) -> str:
+    def as_marker(self) -> str:
+        """The record as an HTML comment. The long fields are dropped if it would not fit in a check run."""
         shorter = self.model_copy(update={"gaps": [], "accepted_gaps": [], "regressions": []})
-        forms = (hide("record", each) for each in (self, shorter, shorter.model_copy(update={"derived": None})))
+        forms = (to_marker("record", each) for each in (self, shorter, shorter.model_copy(update={"derived": None})))
         return next((form for form in forms if len(form) <= MAX_BYTES), "")
 
 
@@ -135,23 +140,24 @@ def posted_on(api: Api, sha: str) -> list[Posted]:
     checks = api.listed(f"checks of {sha}", lambda repo: repo.get_commit(sha).get_check_runs(filter="all"))
     for check in sorted(checks, key=lambda check: check.id):
         with suppress(ValueError):
-            record = Record.model_validate_json(reveal("record", check.output.text or ""))
-            rival = newest.get(record.check_name)
-            is_ours = (check.name, sha) == (record.check_name, record.stamp.head)
-            if is_ours and not (rival and rival.record.stamp.outranks(record.stamp)):
+            record = Record.model_validate_json(from_marker("record", check.output.text or ""))
+            other = newest.get(record.check_name)
+            is_ours = check.name == record.check_name and sha == record.stamp.head
+            if is_ours and not (other and other.record.stamp.outranks(record.stamp)):
                 newest[record.check_name] = Posted(check.id, record, check.output.summary or "")
     return list(newest.values())
 
 
-def posted_like(api: Api, record: Record, sha: str) -> Posted | None:
+def posted_for_gate(api: Api, record: Record, sha: str) -> Posted | None:
+    """The newest result on a commit from the same gate as `record`."""
     return next((each for each in posted_on(api, sha) if each.record.check_name == record.check_name), None)
 
 
-def judged_run(api: Api, own: Record) -> Posted | None:
-    """The result that a run with no key takes over. What that run found out for itself still counts."""
+def maintainers_run(api: Api, own: Record) -> Posted | None:
+    """The result that a run with no API key adopts, unless it found a failure or a weakening of its own."""
     if not own.stamp.keyless or own.colour is Colour.RED:
         return None
-    found = posted_like(api, own, own.stamp.head)
+    found = posted_for_gate(api, own, own.stamp.head)
     if not found or found.record.stamp.keyless or found.record.stamp.only != own.stamp.only:
         return None
     unseen = {gap for gap in own.gaps if gap.startswith(RUBRIC_CHANGED)} - set(found.record.gaps)
@@ -159,22 +165,22 @@ def judged_run(api: Api, own: Record) -> Posted | None:
 
 
 def gate_name(name: str, matrix: Any) -> str:
-    """Fit for a marker and a check's name. Names that had to change get a digest, so that two never meet."""
-    name = name or _values(matrix)
+    """Makes the name safe for a marker and a check run. A changed name gets a hash, so that names stay distinct."""
+    name = name or _matrix_values(matrix)
     plain = " ".join(re.findall(r"[\w./]+(?:-[\w./]+)*", name, re.ASCII))[:60]
     return plain if plain == name.strip() else f"{plain} {fingerprint(name)[:6]}".strip()
 
 
-def _values(matrix: Any) -> str:
+def _matrix_values(matrix: Any) -> str:
     if isinstance(matrix, dict | list):
-        return " ".join(map(_values, matrix.values() if isinstance(matrix, dict) else matrix))
+        return " ".join(map(_matrix_values, matrix.values() if isinstance(matrix, dict) else matrix))
     return "" if matrix is None else str(matrix)
 
 
-def hide(kind: str, value: Value) -> str:
+def to_marker(kind: str, value: Value) -> str:
     return f"<!-- mergejudge-{kind} {base64.b64encode(value.model_dump_json().encode()).decode()} -->"
 
 
-def reveal(kind: str, text: str) -> bytes:
+def from_marker(kind: str, text: str) -> bytes:
     found = re.match(rf"<!-- mergejudge-{kind} ([\w+/=]+) -->", text)
     return base64.b64decode(found[1]) if found else b""

@@ -1,4 +1,4 @@
-"""From a workflow's event to the commit that is judged, and where its result belongs."""
+"""Reads a job's event, to find the commit under test and the place where its result is posted."""
 
 import json
 import re
@@ -78,13 +78,14 @@ class Pull(Value):
 
     @classmethod
     def read(cls, pull: Any) -> Self:
-        ours, theirs = (at(pull, side, "repo", "full_name") for side in ("base", "head"))
+        base_repository = at(pull, "base", "repo", "full_name")
+        head_repository = at(pull, "head", "repo", "full_name")
         return cls(
             number=at(pull, "number"),
             head=at(pull, "head", "sha"),
             base=at(pull, "base", "sha") or "",
             author=at(pull, "user", "login") or "",
-            is_fork=not ours or ours != theirs,
+            is_fork=not base_repository or base_repository != head_repository,
         )
 
     @classmethod
@@ -93,24 +94,24 @@ class Pull(Value):
 
     @property
     def is_outside(self) -> bool:
-        """Its own runs get no secrets."""
+        """Whether GitHub withholds the secrets from this pull request's runs."""
         return self.is_fork or self.author == "dependabot[bot]"
 
 
 class Target(Value):
     job: Job
-    sha: str  # the head: a result on the test merge would be judged in its place
+    sha: str  # the head. If the test merge had a result, GitHub would use that one instead
     pull: Pull | None = None
-    base: str | None = None  # where the event names it
-    has_landed: bool = False  # in the queue or on the default branch, past its pull requests' own gates
+    base: str | None = None  # if the event names it
+    has_landed: bool = False  # in the merge queue or on the default branch, so its pull requests have passed
 
     @property
     def is_restricted(self) -> bool:
-        """GitHub gives this run no secrets, and perhaps no right to write."""
+        """Whether GitHub gives this run no secrets, and perhaps only a read-only token."""
         return bool(self.pull and self.pull.is_outside and self.job.event_name == "pull_request")
 
-    def how_to_judge(self, *, can_be_dispatched: bool) -> str | None:
-        """The commands that get this commit a run with the keys."""
+    def commands_for_maintainer(self, *, can_be_dispatched: bool) -> str | None:
+        """The commands with which a maintainer can run this commit with the API keys."""
         if not (self.pull and self.pull.is_outside):
             return None
         if not can_be_dispatched:
@@ -135,29 +136,28 @@ def read_target(job: Job, api: Api | None, pr: str = "", sha: str = "") -> Targe
         if pull := job.at("pull_request"):
             own = Pull.read({"number": job.at("number"), **pull})
             return Target(job=job, sha=own.head, pull=own)
-        if job.at("merge_group"):
-            return Target(
-                job=job, sha=job.at("merge_group", "head_sha"), base=job.at("merge_group", "base_sha"), has_landed=True
-            )
+        if group := job.at("merge_group"):
+            return Target(job=job, sha=at(group, "head_sha"), base=at(group, "base_sha"), has_landed=True)
     except (ValueError, TypeError):
         raise UserError("The event names no commit", "Check GITHUB_EVENT_PATH") from None
-    pr, sha = dispatched(job, "pr", pr), dispatched(job, "sha", sha).lower()
+    pr = dispatch_input(job, "pr", pr)
+    sha = dispatch_input(job, "sha", sha).lower()
     if sha and not _COMMIT.fullmatch(sha):
-        raise UserError("sha is not a whole commit id", f"Give all its {len(job.sha) or 40} characters")
+        raise UserError("sha is not a full commit id", f"Give all its {len(job.sha) or 40} characters")
     if pr:
         pull = _dispatched_pull(api, pr, sha)
         return Target(job=job, sha=sha or pull.head, pull=pull)
     if job.event_name == "issue_comment" or not job.sha or sha not in ("", job.sha):
-        raise UserError(
-            "There is no pull request to judge" if job.sha else "GITHUB_SHA is not set", "Give pr, its number"
-        )
+        cause = "There is no pull request to judge" if job.sha else "GITHUB_SHA is not set"
+        raise UserError(cause, "Give pr, the pull request's number")
     if job.event_name == "push" and job.at("ref") == job.default_ref:
         before = job.at("before") or ""
         return Target(job=job, sha=job.sha, base=before if before.strip("0") else job.sha, has_landed=True)
     return Target(job=job, sha=job.sha)
 
 
-def dispatched(job: Job, name: str, given: str) -> str:
+def dispatch_input(job: Job, name: str, given: str) -> str:
+    """The given value, or else the workflow_dispatch input of that name."""
     return (given or str(job.at("inputs", name) or "")).strip()
 
 
@@ -167,13 +167,14 @@ def workflow(environ: Mapping[str, str]) -> str | None:
 
 
 def _dispatched_pull(api: Api | None, written: str, sha: str) -> Pull:
-    if not (found := re.fullmatch(r"(?:#|https?://\S+/pull/)?([0-9]{1,9})/?", written)):
+    found = re.fullmatch(r"(?:#|https?://\S+/pull/)?([0-9]{1,9})/?", written)
+    if not found:
         raise UserError("pr is not a pull request's number", "Give the number alone")
     try:
         if api is None:
             raise ApiError("GITHUB_TOKEN is not set")
         return Pull.look_up(api, int(found[1]))
     except ApiError as error:
-        if sha:  # enough to show a verdict; an unknown author cannot be told from a maintainer
+        if sha:  # enough to show a verdict. With the author unknown, accepting needs self-accept
             return Pull(number=int(found[1]), head=sha)
         raise UserError(f"Pull request {found[1]} cannot be read ({error})", "Check the number, or run again") from None

@@ -1,23 +1,23 @@
-"""What the repository's workflows can do, so that a report advises only what works there."""
+"""Finds out which events the repository's workflows handle, so that a report gives only advice that works there."""
 
 import re
 from typing import Any
 
 from mergejudge.core.nested import at
-from mergejudge.github.loosening import Workflows
+from mergejudge.github.workflows import Workflows
 from mergejudge.guard.workflow_inputs import read_workflow
 
 _ON_COMMENTS = re.compile(r"github\.event\.(issue|comment)\b|== *'issue_comment'")
 
 
 def answers_comments(default: Workflows, path: str) -> bool:
-    """GitHub runs a comment's workflow from the default branch, and our step there restarts only its own workflow."""
+    """GitHub runs a comment's workflow from the default branch, and our step there re-runs only that workflow."""
     workflow = read_workflow(default.texts.get(path, ""), path)
     events = workflow.get("on") or []
     if "issue_comment" not in ([events] if isinstance(events, str) else events):
         return False
     steps = (step for step in default.steps if step.workflow == path and not step.remote)
-    return any(_can_restart(workflow, at(workflow, "jobs", step.job), step.condition) for step in steps)
+    return any(_can_rerun(workflow, at(workflow, "jobs", step.job), step.condition) for step in steps)
 
 
 def can_be_dispatched(default: Workflows, path: str) -> bool:
@@ -27,8 +27,8 @@ def can_be_dispatched(default: Workflows, path: str) -> bool:
     return has_gate and isinstance(inputs, dict) and inputs.keys() >= {"pr", "sha"}
 
 
-def _can_restart(workflow: dict[str, Any], job: Any, step_condition: str) -> bool:
-    if not isinstance(job, dict):  # it stands in a called workflow
+def _can_rerun(workflow: dict[str, Any], job: Any, step_condition: str) -> bool:
+    if not isinstance(job, dict):  # the job is in a reusable workflow
         return False
     permissions = job.get("permissions", workflow.get("permissions"))
     may_rerun = permissions == "write-all" or at(permissions, "actions") == "write"

@@ -121,7 +121,7 @@ class Terminal:
         for step in next_steps(run, is_outside=is_outside):
             self.say(step.text, lead="Next: ", lead_style="bold")
 
-    def show_hearing(self, acceptance: Acceptance, token: str | None, *, needs_rerun: bool = False) -> None:
+    def show_acceptance(self, acceptance: Acceptance, token: str | None, *, needs_rerun: bool = False) -> None:
         for comment in acceptance.accepted:
             self.say(f"{comment.user}: {comment.reason}", lead="Accepted by ", lead_style="bold")
         for comment in acceptance.words:
