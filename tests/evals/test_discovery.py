@@ -158,14 +158,12 @@ def test_a_file_that_cannot_be_parsed_is_red_with_its_line_and_the_rest_still_ru
     assert EVALS + message in ran.out
 
 
-@pytest.mark.parametrize("name", ["evals.json", "evals.jsonl"])
-def test_lines_stay_right_after_text_that_looks_like_json(repo, listed, name):
+@pytest.mark.parametrize(("name", "is_array"), [("evals.json", True), ("evals.jsonl", False), ("evals.jsonl", True)])
+def test_lines_stay_right_after_text_that_looks_like_json(repo, listed, name, is_array):
     first = r'{"prompt": "\" {[null\n\\", "_notes": [-1.5e+3, NaN, true, null, {}, [[]]], "assertions": ["Greets"]}'
     second = '{"prompt": "Go",\n"assertions":\n[\n"Greets",\n{"type": "contains", "value": 19.90}]}'
     repo.write("skills/greet/SKILL.md", "")
-    repo.write(
-        f"skills/greet/evals/{name}", f"{first}\n\n{second}" if name.endswith("l") else f"[{first},\n\n{second}]"
-    )
+    repo.write(f"skills/greet/evals/{name}", f"[{first},\n\n{second}]" if is_array else f"{first}\n\n{second}")
 
     cases = listed()["cases"]
 

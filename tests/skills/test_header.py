@@ -45,6 +45,7 @@ DROPPED = {
     "colon-on-a-second-line": (skill("description: Says hi\n  when: asked"), "not valid YAML on line 4"),
     "second-line-not-indented": (skill("description: Says hi\nto all"), "not valid YAML"),
     "merge-conflict": (skill("<<<<<<< HEAD\ndescription: A\n=======\ndescription: B\n>>>>>>> b"), "not valid YAML"),
+    "no-break-space": (skill("description:\xa0Says hi"), "line 3 has a no-break space"),
     "no-description": (skill("license: MIT"), "has no description"),
     "blank-description": (skill('description: " "'), "has no description"),
     "description-is-a-list": (skill("description: [Says, hi]"), "has no description"),

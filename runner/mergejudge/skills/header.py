@@ -106,7 +106,7 @@ def _fields(header: str) -> _Fields:
     try:
         root = yaml.compose(header, yaml.CBaseLoader)
     except yaml.YAMLError as error:
-        raise _Unreadable(f"has a header that is not valid YAML{_explained(error)}") from None
+        raise _Unreadable(f"has a header that is not valid YAML{_explained(error, header)}") from None
     pairs = root.value if isinstance(root, yaml.MappingNode) else []
     return {_text(key): _text(value) if isinstance(value, yaml.ScalarNode) else _words(value) for key, value in pairs}
 
@@ -126,7 +126,11 @@ def _has_text(fields: _Fields, key: str) -> bool:
     return isinstance(value, str) and bool(value.strip())
 
 
-def _explained(error: yaml.YAMLError) -> str:
+def _explained(error: yaml.YAMLError, header: str) -> str:
+    """The header starts on line 2 of the file."""
+    for number, line in enumerate(header.split("\n"), 2):
+        if re.match(r"[\w-]+:\xa0", line):  # invisible in an editor, and YAML blames the next line
+            return f": line {number} has a no-break space after the colon, where a plain space belongs"
     if not isinstance(error, yaml.MarkedYAMLError) or not error.problem_mark:
         return ""
     is_open_quote = "quoted scalar" in str(error.context) and "end of stream" in str(error.problem)

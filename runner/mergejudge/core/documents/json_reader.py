@@ -30,7 +30,7 @@ def parse_json(text: str, file: str) -> Any:
 
 
 def parse_json_lines(text: str, file: str) -> list[Any]:
-    """A value may also span several lines, or share one. Raises UserError."""
+    """Values may span or share lines, and a file that is one JSON array gives its items. Raises UserError."""
     locator = _Locator(text, file)
     values = []
     end = 0
@@ -38,7 +38,7 @@ def parse_json_lines(text: str, file: str) -> list[Any]:
         with _as_user_errors(file):
             value, end = _DECODER.raw_decode(text, first.start())
         values.append(locator.locate(value, first.start(), end))
-    return values
+    return values[0] if len(values) == 1 and isinstance(values[0], list) else values
 
 
 class _Locator:
