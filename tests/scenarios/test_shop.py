@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from tests.fakes.models import Say, results
-from tests.support import BLOCKED, FAILED, GREEN, PROJECT
+from tests.support import BLOCKED, FAILED, GREEN, IMAGE, PROJECT
 
 pytestmark = [pytest.mark.engine, pytest.mark.xdist_group("stacks"), pytest.mark.usefixtures("nothing_left")]
 
@@ -52,7 +52,7 @@ STEPS = {
 @pytest.fixture
 def shop(repo, servers, drive):
     shutil.copytree(PROJECT / "examples/web-shop", repo.path, dirs_exist_ok=True)
-    repo.write(".env", "".join(f"{name}_IMAGE={servers}\n" for name in ("PYTHON", "MARIADB", "REDIS")))
+    repo.write(".env", f"PYTHON_IMAGE={IMAGE}\nMARIADB_IMAGE={servers}\nREDIS_IMAGE={servers}\n")
     repo.configure(f"[sandbox]\nimage = '{servers}'")
     drive(STEPS)
     return repo
