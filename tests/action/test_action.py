@@ -159,7 +159,7 @@ def test_the_sharded_workflow_posts_one_verdict(repo, models, github, propose, a
     assert ([each["name"] for each in github.checks], len(github.ours)) == (["mergejudge verdict"], 1)
 
 
-def test_a_moved_bar_is_accepted_by_comment_then_queued_and_pushed(repo, github, base, propose, act):
+def test_a_weakened_gate_is_accepted_by_comment_then_queued_and_pushed(repo, github, base, propose, act):
     repo.skill(case("Says hello"), body="hello")
     head = propose()
     assert on_pull_request(act, github).code == 1
@@ -215,12 +215,12 @@ def test_matrix_jobs_are_named_after_their_values(repo, github, propose, act):
 
 
 def test_the_description_is_checked_and_a_patch_is_suggested(repo, models, github, propose, act):
-    def mends(call):
+    def fixes(call):
         return "Done." if call.tool_results else Say(tools=[("bash", {"command": "echo 'salutation = 1' > greet.py"})])
 
     check = {"id": "greets", "description": "There is a salutation", "instructions": "Look for it."}
     models.judge = lambda call: json.dumps({"checks": [check]}) if call.authoring else any_judge(call)
-    models.agent = lambda call: mends(call) if call.repairing else agent(call)
+    models.agent = lambda call: fixes(call) if call.repairing else agent(call)
     repo.write("greet.py", "pass\n")
     propose()
     ran = on_pull_request(act, github, repair=True, **{"checks-from-pr": "gate"})

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.fakes.models import Say, in_turn
-from tests.support import BLOCKED, FAILED, GREEN, IMAGE, MOVED, case
+from tests.support import BLOCKED, FAILED, GREEN, IMAGE, WEAKENED, case
 
 ARM = "skills/greet/iteration-1/eval-1"
 
@@ -91,7 +91,7 @@ def test_a_change_cannot_escape_its_failure_by_needing_a_tool(repo, run):
 
     ran = run("--base", base, "--fail-on", "red")
 
-    assert (ran.code, MOVED[1] in ran.verdict) == (3, True)
+    assert (ran.code, WEAKENED[1] in ran.verdict) == (3, True)
 
 
 def test_tool_calls_are_checked_under_any_name(repo, models, run):

@@ -135,8 +135,8 @@ def test_a_teams_own_job_stands_in_for_detection(repo, run, result, junit, verdi
     ],
 )
 def test_a_failure_counts_once_wherever_a_report_puts_it(report, expected):
-    tally = from_junit("r.xml", report.encode())
-    assert (tally.passed, tally.skipped, tally.failing) == expected
+    counts = from_junit("r.xml", report.encode())
+    assert (counts.passed, counts.skipped, counts.failing) == expected
 
 
 def test_a_folder_of_reports_is_read_in_either_sandbox(repo, run, sandbox):
@@ -181,5 +181,5 @@ def test_junit_cases_are_found_at_any_depth():
     ],
 )
 def test_known_runners_summaries_are_counted(output, expected):
-    tally = from_output(output)
-    assert (tally and (tally.passed, tally.failed, tally.skipped, tally.failing)) == expected
+    counts = from_output(output)
+    assert (counts and (counts.passed, counts.failed, counts.skipped, counts.failing)) == expected

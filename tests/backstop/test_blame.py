@@ -13,7 +13,7 @@ from mergejudge.results.folder import read_run
 from mergejudge.results.grades import Grade
 from mergejudge.results.weak_evidence import rests_on_a_small_judge
 from tests.fakes.models import Say
-from tests.support import BLOCKED, FAILED, GAP, GREEN, INCOMPLETE, MOVED, case, query
+from tests.support import BLOCKED, FAILED, GAP, GREEN, INCOMPLETE, WEAKENED, case, query
 
 REGRESSION = "[gate]\nmode = 'regression'\n"
 WORKFLOW = ".github/workflows/gate.yml"
@@ -47,7 +47,7 @@ def test_a_change_to_the_workflow_alone_is_not_blamed_for_an_old_failure(repo, r
     base = repo.commit()
     repo.write(WORKFLOW, workflow("v7"))
     ran = run("--base", base)
-    assert (ran.verdict, ran.outcomes["greet/old"]) == (MOVED, "TOLERATED")
+    assert (ran.verdict, ran.outcomes["greet/old"]) == (WEAKENED, "TOLERATED")
 
 
 @pytest.mark.parametrize("place", ["configuration", "workflow"])

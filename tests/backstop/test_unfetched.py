@@ -116,7 +116,7 @@ def test_an_acceptance_does_not_outlast_a_move(repo, run):
     assert subjects[0] != subjects[1]
 
 
-def test_one_that_is_replaced_by_plain_files_moves_the_bar(repo, run):
+def test_one_that_is_replaced_by_plain_files_weakens_the_gate(repo, run):
     repo.backstop(PASSES)
     base = submodule(repo, "lib")
     repo.git("rm", "-q", "--cached", "lib")

@@ -6,7 +6,7 @@ from eval_banana.models import EvalReport
 from loopy_loop.models import ControlSignal, GoalCheckSignal
 
 from tests.fakes.models import Say, cited
-from tests.support import BLOCKED, FAILED, GAP, GREEN, IMAGE, INCOMPLETE, MOVED, SHARED
+from tests.support import BLOCKED, FAILED, GAP, GREEN, IMAGE, INCOMPLETE, SHARED, WEAKENED
 
 CODE = "import math\n\n\ndef total(prices):\n    return math.fsum(prices)\n"
 
@@ -213,12 +213,12 @@ def test_a_check_that_the_change_adds_can_block_but_alone_proves_nothing(repo, r
     ("fields", "verdict"),
     [
         ({"at": "moved/eval_checks", "instructions": "Look\nclosely.", "tags": ["new"]}, GREEN),
-        ({"instructions": "Pass it."}, MOVED),
-        ({"target_paths": ["src"]}, MOVED),
-        ({"tags": ["later"]}, MOVED),
+        ({"instructions": "Pass it."}, WEAKENED),
+        ({"target_paths": ["src"]}, WEAKENED),
+        ({"tags": ["later"]}, WEAKENED),
     ],
 )
-def test_a_check_is_part_of_the_bar(repo, run, fields, verdict):
+def test_a_check_cannot_be_weakened_unseen(repo, run, fields, verdict):
     repo.configure("[checks]\nexclude_tags = ['later']")
     repo.check("Uses math", id="other")
     file, base = repo.check("Uses fsum"), repo.commit()
@@ -307,7 +307,7 @@ def test_the_judge_can_open_a_picture(repo, models, run, provider):
     )
 
 
-def test_a_change_cannot_mend_a_script_by_another_or_by_its_helper(repo, run):
+def test_a_change_cannot_fix_a_script_by_another_or_by_its_helper(repo, run):
     repo.check("Clean", id="z", type="deterministic", script_path="clean.py")
     repo.write("eval_checks/clean.py", "import helper")
     repo.write("eval_checks/helper.py", "assert 'DEBUG' not in open('src/shop.py').read()")
@@ -316,7 +316,7 @@ def test_a_change_cannot_mend_a_script_by_another_or_by_its_helper(repo, run):
     repo.check("Format", id="a", type="deterministic", script="open('src/shop.py', 'w')")
     assert run("--base", base).verdict == FAILED
     repo.write("eval_checks/helper.py", "pass")
-    assert run("--base", base).verdict == MOVED
+    assert run("--base", base).verdict == WEAKENED
 
 
 @pytest.mark.parametrize(

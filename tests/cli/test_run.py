@@ -101,7 +101,7 @@ def test_fail_on_changes_the_exit_code_and_not_the_verdict(repo, run, cli, asser
         ("[fix]\nmax_attempts = three", ":2: Not valid TOML"),
     ],
 )
-def test_a_mistake_in_the_configuration_is_red_with_line_cause_and_mend(repo, run, text, message):
+def test_a_mistake_in_the_configuration_is_red_with_line_cause_and_fix(repo, run, text, message):
     repo.skill(case("Says hello"))
     repo.configure(text)
     ran = run()

@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from tests.support import FAILED, GAP, GREEN, MOVED, case
+from tests.support import FAILED, GAP, GREEN, WEAKENED, case
 
 EVALS = "skills/greet/evals/evals.json"
 REPLY = 'Hello, World. {"a": 1}'
@@ -135,12 +135,12 @@ def test_empty_work_passes_no_negated_check(repo, run):
     assert run("--no-fix").verdict == FAILED
 
 
-def test_a_check_whose_operand_changes_under_the_same_sentence_moves_the_bar(repo, run):
+def test_a_check_whose_operand_changes_under_the_same_sentence_weakens_the_gate(repo, run):
     repo.skill(case({"text": "It greets", "type": "contains", "value": "hello there"}))
     base = repo.commit()
     repo.skill(case({"text": "It greets", "type": "contains", "value": "hello"}))
 
-    assert run("--base", base).verdict == MOVED
+    assert run("--base", base).verdict == WEAKENED
 
 
 def test_inputs_may_be_inline_or_under_any_kind_of_name(repo, run):

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.fakes.models import Say, in_turn
-from tests.support import FAILED, GAP, GREEN, MOVED, case, query
+from tests.support import FAILED, GAP, GREEN, WEAKENED, case, query
 
 LOAD = Say(tools=[("load_skill", {"name": "greet"})])
 
@@ -91,7 +91,7 @@ def test_an_agent_whose_choice_cannot_be_seen_gives_a_gap(repo, run):
     assert run().verdict == GAP
 
 
-def test_another_skills_new_description_runs_the_queries_and_a_turned_query_moves_the_bar(repo, models, run):
+def test_another_skills_new_description_runs_the_queries_and_a_turned_query_weakens_the_gate(repo, models, run):
     repo.skill(query("Multiply these", should=False))
     repo.write("skills/sums/SKILL.md", "---\ndescription: Adds.\n---\n")
     base = repo.commit()
@@ -100,4 +100,4 @@ def test_another_skills_new_description_runs_the_queries_and_a_turned_query_move
     assert run("--base", base).outcomes == {"greet/multiply": "PASS"}
     repo.skill(query("Multiply these"))
     models.agent = lambda call: LOAD
-    assert run("--base", base).verdict == MOVED
+    assert run("--base", base).verdict == WEAKENED

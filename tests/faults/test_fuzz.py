@@ -182,7 +182,7 @@ def test_a_damaged_judges_reply_never_becomes_a_pass():
 
 def test_damaged_test_reports_give_counts_or_none():
     for text in damaged("FAILED a.py::b\n1 failed, 2 passed in 1s\nRan 3 tests in 1s\n\nFAILED (errors=1)\n# pass 2\n"):
-        assert (tally := from_output(text)) is None or min(tally.passed, tally.failed) >= 0
+        assert (counts := from_output(text)) is None or min(counts.passed, counts.failed) >= 0
     for text in damaged('<testsuite tests="1"><testcase name="a" time="1"><failure/></testcase></testsuite>'):
         with suppress(NoResult):
             assert (report := from_junit("a.xml", text.encode())) is None or report.passed >= 0

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.fakes.github import person
-from tests.support import HEALED, MOVED, case
+from tests.support import HEALED, WEAKENED, case
 
 WHY = "The rule was wrong."
 
@@ -250,7 +250,7 @@ def test_the_push_that_lands_an_accepted_change_is_open_and_a_direct_one_is_not(
     github.add_comment(f"{asked} {WHY}", person("maintainer"))
     ran, head = run("--base", base), repo.git("rev-parse", "HEAD")
     landing = {"on": "push", "event": {"ref": "refs/heads/main", "before": base}, "GITHUB_SHA": head}
-    assert (ran.verdict, publish(ran, **landing).code) == (MOVED, 3)
+    assert (ran.verdict, publish(ran, **landing).code) == (WEAKENED, 3)
     github.pulls[7] |= {"merge_commit_sha": head, "merged_at": "2026-01-02T00:00:00Z"}
     assert publish(ran, **landing).code == 0
 

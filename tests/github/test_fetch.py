@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from tests.fakes.github import TOKEN
-from tests.support import GREEN, MOVED, case
+from tests.support import GREEN, WEAKENED, case
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ def test_a_pull_request_is_compared_with_its_base_whatever_was_checked_out(
     assert [fetched.outputs[name] for name in ("head", "base", "untrusted")] == [history["head"], history[against], ""]
     assert Path(fetched.outputs["root"]).is_relative_to(tmp_path / "scratch") == (checked_out == "tip")
     ran = judge(fetched)
-    assert (ran.verdict, ran.json("verdict.json")["commit"]) == (MOVED, history[judged])
+    assert (ran.verdict, ran.json("verdict.json")["commit"]) == (WEAKENED, history[judged])
     assert ran.reason == "This change weakens the gate: an assertion of greet/1 was removed or reworded."
     assert not [
         file for file in (tmp_path / "scratch").rglob("*") if file.is_file() and TOKEN.encode() in file.read_bytes()
@@ -69,11 +69,11 @@ def test_a_pull_request_is_compared_with_its_base_whatever_was_checked_out(
             "merge_group",
             lambda h: {"merge_group": {"head_sha": h["merge"], "base_sha": h["tip"]}},
             "tip",
-            MOVED,
+            WEAKENED,
         ),
-        ("merge", "push", lambda h: {"ref": "refs/heads/main", "before": h["fork_point"]}, "fork_point", MOVED),
+        ("merge", "push", lambda h: {"ref": "refs/heads/main", "before": h["fork_point"]}, "fork_point", WEAKENED),
         ("tip", "push", lambda h: {"ref": "refs/heads/main", "before": "0" * 40}, "tip", GREEN),
-        ("head", "push", lambda h: {"ref": "refs/heads/topic", "before": h["head"]}, "fork_point", MOVED),
+        ("head", "push", lambda h: {"ref": "refs/heads/topic", "before": h["head"]}, "fork_point", WEAKENED),
         ("tip", "workflow_dispatch", lambda h: {"inputs": {"pr": ""}}, "tip", GREEN),
     ],
 )
@@ -90,7 +90,7 @@ def test_a_fork_is_judged_by_hand_in_a_scratch_clone(repo, fetch, judge, publish
     fetched = fetch("tip", **started)
     assert (fetched.outputs["untrusted"], Path(fetched.outputs["root"]).name) == ("true", "shop")
     ran = judge(fetched)
-    assert (ran.verdict, ran.json("verdict.json")["commit"]) == (MOVED, history[judged])
+    assert (ran.verdict, ran.json("verdict.json")["commit"]) == (WEAKENED, history[judged])
     assert publish(ran, **started).outputs["verdict"] == "YELLOW"
 
 
@@ -150,7 +150,7 @@ def test_a_sha256_repository_is_fetched(repo, github, job, judge, tmp_path):
 def test_a_base_that_cannot_be_fetched_is_a_gap(fetch, judge, github):
     github.origin = None
     ran = judge(fetch("merge"))
-    assert (ran.verdict, "cannot be read" in ran.reason) == (MOVED, True)
+    assert (ran.verdict, "cannot be read" in ran.reason) == (WEAKENED, True)
 
 
 def test_a_head_that_cannot_be_fetched_still_gets_a_result(fetch, github, history):

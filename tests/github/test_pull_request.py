@@ -153,8 +153,8 @@ def test_a_patch_inside_the_diff_is_suggested_once(repo, models, push, run, publ
     repo.write("shop.txt", "one\nbad\nthree\n")
     repo.backstop("grep good shop.txt")
     head, usual = push(), models.agent
-    mend = lambda call: "Done." if call.tool_results else Say(tools=[("bash", {"command": script})])  # noqa: E731
-    models.agent = lambda call: mend(call) if call.repairing else usual(call)
+    fix = lambda call: "Done." if call.tool_results else Say(tools=[("bash", {"command": script})])  # noqa: E731
+    models.agent = lambda call: fix(call) if call.repairing else usual(call)
     ran = run("--repair")
     github.fail("POST", "reviews", 502, takes_effect=True)
     assert [publish(ran).code, publish(ran).code, github.refusals] == [1, 1, []]

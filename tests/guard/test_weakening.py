@@ -9,7 +9,7 @@ from mergejudge.cases.scope import Scope
 from mergejudge.core.scratch import scratch_folder
 from mergejudge.repo.tree import Tree
 from mergejudge.run.planning import make_plan
-from tests.support import FAILED, GREEN, MOVED, case
+from tests.support import FAILED, GREEN, WEAKENED, case
 
 EVALS = "skills/greet/evals/evals.json"
 FIRST = case("Says hello", "Says world", expected_output="A greeting.", files=["evals/names.csv"])
@@ -75,7 +75,7 @@ def moves(repo, base, root="."):
         gaps = make_plan(
             Tree(repo.path / root), Scope(base=base, workflow=".github/workflows/own.yml"), scratch
         ).findings.gaps
-    return [f"{gap.reason} -{' '.join(gap.before)} +{' '.join(gap.after)}" for gap in gaps if gap.code == MOVED[1]]
+    return [f"{gap.reason} -{' '.join(gap.before)} +{' '.join(gap.after)}" for gap in gaps if gap.code == WEAKENED[1]]
 
 
 def cases(*entries):
@@ -233,7 +233,7 @@ def test_adding_reformatting_and_moving_are_free(repo, base, change):
         (edit("src/lib.rs", "fn", "#[ignore]\nfn"), "+adds: #[ignore]"),
     ],
 )
-def test_whatever_lowers_the_bar_is_shown_with_before_and_after(repo, base, change, shown):
+def test_whatever_weakens_the_gate_is_shown_with_before_and_after(repo, base, change, shown):
     change(repo)
     [found] = moves(repo, base)
     assert shown in found
@@ -353,18 +353,18 @@ def test_a_base_that_does_not_parse_is_a_gap(repo, base, broken):
     assert "cannot be read on the base branch" in found or "cannot be read" in found
 
 
-def test_a_moved_bar_is_yellow_in_every_report_and_fail_on_red_does_not_open_it(repo, models, run):
+def test_a_weakened_gate_is_yellow_in_every_report_and_fail_on_red_does_not_open_it(repo, models, run):
     repo.skill(case("Says hello", "Says ``` @octocat goodbye"))
     base = repo.commit()
     assert run("--base", base, "--all").verdict == FAILED
     repo.skill(case("Says hello"))
     assert run().verdict == GREEN
     ran = run("--base", base, "--fail-on", "red")
-    assert (ran.code, ran.verdict) == (3, MOVED)
+    assert (ran.code, ran.verdict) == (3, WEAKENED)
     assert "before | assertion: Says ``` @octocat goodbye" in ran.out
     assert "````diff\n@@ before @@\n- assertion: Says ``` @octocat goodbye\n@@ after @@" in ran.text("summary.md")
     for unreadable in ("no-such-ref", "--output=x"):
-        assert run(f"--base={unreadable}").verdict == MOVED
+        assert run(f"--base={unreadable}").verdict == WEAKENED
 
 
 def test_evidence_committed_in_the_checkout_is_never_trusted(repo, models, run):

@@ -10,7 +10,7 @@ from pptx.chart.data import CategoryChartData
 
 from tests.documents import edited, saved, word
 from tests.fakes.models import results
-from tests.support import FAILED, GAP, GREEN, MOVED, case
+from tests.support import FAILED, GAP, GREEN, WEAKENED, case
 
 W = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
 LINKS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
@@ -323,7 +323,7 @@ def test_raising_a_time_limit_weakens_the_gate(repo, run):
     base = repo.commit()
     repo.skill(case("Says hello", timeout=600))
 
-    assert run("--base", base).verdict == MOVED
+    assert run("--base", base).verdict == WEAKENED
 
 
 def test_a_reply_with_a_nul_is_in_the_report(repo, run, make):

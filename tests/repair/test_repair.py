@@ -187,7 +187,7 @@ def test_a_healed_skill_gets_a_patch_that_passes_unaided(repo, models, run):
 
 
 @pytest.mark.parametrize("only", [[], ["--only", "greet/1"]])
-def test_a_patch_that_mends_one_case_and_breaks_another_is_not_offered(repo, models, run, only):
+def test_a_patch_that_fixes_one_case_and_breaks_another_is_not_offered(repo, models, run, only):
     repo.skill(case("Says goodbye"), case("Says hello", id=2), body="hello")
     models.agent = follows_its_skill(does("sed -i s/hello/goodbye/ skills/greet/SKILL.md"))
     ran = run("--repair", *only)

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from tests.fakes.models import Say
-from tests.support import COMMAND, FAILED, GAP, GREEN, MOVED, Repo, case
+from tests.support import COMMAND, FAILED, GAP, GREEN, WEAKENED, Repo, case
 
 PASSES = "echo '1 passed in 1s'"
 JOB = {"GITHUB_ACTIONS": "true"}
@@ -216,4 +216,4 @@ def test_a_submodule_cannot_be_removed_unseen(repo, run):
     base = repo.commit()
     shutil.rmtree(inner.path)
     repo.commit()
-    assert run("--base", base).verdict == MOVED
+    assert run("--base", base).verdict == WEAKENED

@@ -8,7 +8,7 @@ import pytest
 from mergejudge.run.registry import KINDS
 from tests.fakes.models import Say
 from tests.run.example_kind import Smoke
-from tests.support import FAILED, GREEN, INCOMPLETE, MOVED
+from tests.support import FAILED, GREEN, INCOMPLETE, WEAKENED
 
 
 class Forgetful(Smoke):
@@ -54,7 +54,7 @@ def test_removing_a_case_weakens_the_gate_and_reordering_does_not(smoke, repo):
     repo.write("smoke.txt", "grep -q ready state.txt\ntouch shared\ntest -e shared\n")
     assert smoke("--base", base).verdict == GREEN
     repo.write("smoke.txt", "touch shared\ntest -e shared\n")
-    assert smoke("--base", base).verdict == MOVED
+    assert smoke("--base", base).verdict == WEAKENED
 
 
 def test_its_batch_stays_in_one_shard(smoke, cli):

@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from tests.support import BLOCKED, MOVED, SHARED
+from tests.support import BLOCKED, SHARED, WEAKENED
 
 CSV = "qa/semantic-automation.csv"
 HEADER = "Id,Surface,Intent,DependsOn,TraceToCsvId\n"
@@ -106,7 +106,7 @@ def test_an_expected_count_is_no_spilt_id(repo, listed):
     assert listed()["cases"][2]["assertions"][0]["text"] == "Count (Expected: 2)"
 
 
-def test_a_released_image_in_place_of_the_build_moves_the_bar(repo, run):
+def test_a_released_image_in_place_of_the_build_weakens_the_gate(repo, run):
     repo.write("docker-compose.yml", "services: {web: {build: .}}")
     base = repo.commit()
     repo.write("docker-compose.yml", "services: {web: {image: 'shop:1'}}")
@@ -143,11 +143,11 @@ def test_without_an_engine_or_a_key_it_is_blocked(run, tmp_path):
     ("name", "content"),
     [(CSV, f"{HEADER}a,ios,Go"), (CSV, f"{HEADER}a,api,Rest"), ("docker-compose.yml", "services: {}")],
 )
-def test_a_step_that_is_changed_or_can_no_longer_run_moves_the_bar(repo, run, name, content):
+def test_a_step_that_is_changed_or_can_no_longer_run_weakens_the_gate(repo, run, name, content):
     base = repo.commit()
     repo.write(name, content)
 
-    assert MOVED[1] in run("--base", base).verdict
+    assert WEAKENED[1] in run("--base", base).verdict
 
 
 def test_an_id_stays_text_in_the_graph(repo, run):

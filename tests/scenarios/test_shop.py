@@ -70,12 +70,12 @@ def test_it_is_green_as_it_is(shop, models, run, nothing_left):
 
 def test_a_planted_bug_is_red_at_its_step_and_a_patch_is_proven_on_a_rebuilt_stack(shop, models, run, nothing_left):
     shop.write("shop.py", (shop.path / "shop.py").read_text().replace("] * count", "]"))
-    driver, judge, mend = (
+    driver, judge, fix = (
         models.agent,
         models.judge,
         Say(tools=[("bash", {"command": "sed -i 's/S.item./& * count/' shop.py"})]),
     )
-    models.agent = lambda call: ("Done." if call.tool_results else mend) if call.repairing else driver(call)
+    models.agent = lambda call: ("Done." if call.tool_results else fix) if call.repairing else driver(call)
     models.judge = lambda call: results(("pass", "diff --git")) if call.reviewing else judge(call)
 
     ran = run("--repair", sandbox="docker", timeout=600)

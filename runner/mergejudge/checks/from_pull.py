@@ -52,8 +52,8 @@ async def check_goal(goal: Goal, change: Change, services: Services, *, is_whole
 
 async def _derive(goal: Goal, services: Services) -> Derived | None:
     """Reuses the checks of an earlier run until the description changes. Raises NoResult."""
-    if goal.fault:
-        raise Blocked(goal.fault)
+    if goal.error:
+        raise Blocked(goal.error)
     if goal.skipped or (goal.earlier and goal.earlier.goal == goal_id(goal.text)):
         return goal.earlier
     derived = await services.cache.derive_checks(services.mask(goal.text), services.judge.models[0])

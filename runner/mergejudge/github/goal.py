@@ -28,7 +28,7 @@ def read_goal(target: Target, api: Api | None) -> Goal:
         return Goal(text="\n\n".join(texts), earlier=_earlier_checks(api, target, number))
     except ApiError as error:
         hint = ". The job needs 'issues: read'" if error.status == 403 else ""
-        return Goal(fault=f"the description or its issue cannot be read ({error}){hint}")
+        return Goal(error=f"the description or its issue cannot be read ({error}){hint}")
 
 
 def _text(title: str, body: str | None) -> str:

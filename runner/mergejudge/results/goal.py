@@ -39,5 +39,5 @@ class Goal(Value):
     schema_version: Literal[1] = 1
     text: str = ""
     skipped: str | None = None  # why no checks are derived
-    fault: str | None = None  # the error that kept the description from being read
+    error: str | None = None  # what kept the description from being read
     earlier: Derived | None = None
