@@ -45,8 +45,8 @@ def _update_result(context: JobContext, api: Api, target: Target, posted: Posted
     """Returns whether this job's own comment accepted the result. Only that starts a re-run, which costs money."""
     acceptance = find_acceptance(api, target, posted.record)
     context.terminal.show_acceptance(acceptance, None)
-    if acceptance.words:
+    if acceptance.comments:
         result = conclude(target, posted.record, posted.report, acceptance)
-        for warning in posting_warnings(post(api, acceptance.words[0].pull, result), is_outside=False):
+        for warning in posting_warnings(post(api, acceptance.comments[0].pull, result), is_outside=False):
             context.warn(warning)
     return any(each.comment == target.job.at("comment", "id") for each in acceptance.accepted)

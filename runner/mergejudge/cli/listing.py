@@ -1,4 +1,4 @@
-"""mergejudge list"""
+"""mergejudge list: shows the plan and its estimated cost, and runs nothing."""
 
 import os
 from dataclasses import replace
@@ -55,7 +55,7 @@ def list_cases(
 
 
 def _estimate(plan: Plan, selection: ModelSelection, prices: Prices, *, baseline: bool) -> Estimate:
-    """With no key, for the model that the first key would bring."""
+    """With no API key, it assumes Anthropic's default model."""
     named = {label: (kind, model or DEFAULT_MODELS["anthropic"]) for label, (kind, model) in selection.agents.items()}
     agents = {
         label: (AgentKind.CHAT if provider_of(model) == "local" and kind is AgentKind.BUILTIN else kind, model)
@@ -74,7 +74,7 @@ def _unread(plan: Plan) -> list[CaseResult]:
 
 
 def _counts(plan: Plan) -> dict[str, int]:
-    """Of tasks and trigger queries. One that is understood may still lack an input or its skill."""
+    """Counts the cases that an agent does. One that is understood may still lack an input or its skill."""
     cases = [case for case in plan.cases if Role.AGENT in case.roles and (case.prompt or case.written)]
     understood = [case for case in cases if not case.written]
     return {"found": len(cases), "understood": len(understood), "runnable": sum(not case.gap for case in understood)}

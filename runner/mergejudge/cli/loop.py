@@ -1,4 +1,4 @@
-"""mergejudge loop"""
+"""mergejudge loop: runs one skill's evals into its next iteration folder, as skill-eval does."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -66,12 +66,15 @@ def loop(
     """Run, grade and benchmark one skill, into the next <skill>-workspace/iteration-N/."""
     here = _skill_around(path.resolve())
     snapshot, folder = _snapshot_around(here)
-    skill, iterations, terminal = _skill_in(snapshot, folder), Iterations(here), Terminal()
+    skill = _skill_in(snapshot, folder)
+    iterations = Iterations(here)
+    terminal = Terminal()
     settings = skill_eval.Settings.read(
         [Path.home() / ".config/skill-eval/config.yaml", here / skill_eval.FILE_NAME], models
     )
-    control = {"none": lambda: None, "previous": iterations.last_snapshot}.get(baseline, Path(baseline).resolve)()
-    other = other_version(skill, control) if control else None
+    other = None
+    if baseline != "none":
+        other = other_version(skill, iterations.last_snapshot() if baseline == "previous" else Path(baseline).resolve())
     options = replace(
         options,
         path=snapshot.tree.root,
@@ -94,7 +97,7 @@ def loop(
     if baseline_only and _has_its_controls(run):
         for lift in lifts(run.steps):
             rate = percent(at(lift.summary(), "baseline", "pass_rate", "mean"))
-            terminal.say(f"{lift.name}: {rate}, which is all that was asked for", lead="Control: ", lead_style="bold")
+            terminal.say(f"{lift.name}: {rate}. The skill itself was not run", lead="Control: ", lead_style="bold")
         raise typer.Exit
     raise typer.Exit(run.exit_code(None))
 
@@ -107,9 +110,10 @@ def _skill_around(path: Path) -> Path:
 
 
 def _snapshot_around(here: Path) -> tuple[Snapshot, str]:
-    """Outside a repository, or where that ignores it, the skill is its own."""
+    """Also gives the skill's folder in it. A skill that no repository tracks is taken as a repository of its own."""
     if top := ask_git(here, "rev-parse", "--show-toplevel"):
-        snapshot, folder = Snapshot.read(Tree(Path(top))), prefix_of(here).rstrip("/")
+        snapshot = Snapshot.read(Tree(Path(top)))
+        folder = prefix_of(here).rstrip("/")
         if folder in snapshot.skills.names:
             return snapshot, folder
     return Snapshot.read(Tree(here)), ""
@@ -119,14 +123,14 @@ def _skill_in(snapshot: Snapshot, folder: str) -> Skill:
     try:
         return snapshot.skills.skill(folder)
     except (NoResult, KeyError) as error:
-        raise UserError(f"The skill cannot be read: {error}", "Mend it, and see that git does not ignore it") from None
+        raise UserError(f"The skill cannot be read: {error}", "Fix it, and check that git does not ignore it") from None
 
 
 def _ids(snapshot: Snapshot, folder: str, asked: list[str]) -> list[str]:
     known = {case.own_id: case.id for case in find_evals(snapshot).cases if case.group_path == folder}
     wanted = [each.strip() for listed in asked for each in listed.split(",")]
     if known and (unknown := [each for each in wanted if each not in known]):
-        raise UserError(f"--eval {unknown[0]} is no case of this skill", f"Its ids are {some(list(known), 20)}")
+        raise UserError(f"--eval {unknown[0]} is not a case of this skill", f"Its ids are {some(list(known), 20)}")
     return [known[each] for each in wanted if each in known]
 
 

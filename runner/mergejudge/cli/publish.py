@@ -88,7 +88,7 @@ def publish(
 
 def conclude(target: Target, record: Record, report: str, acceptance: Acceptance, *, adopted: bool = False) -> Result:
     """What to post, once the acceptance is taken into account."""
-    passes = record.exit_code == 0 or acceptance.opens
+    passes = record.exit_code == 0 or acceptance.is_accepted
     opening = Opening(
         colour=record.colour,
         reason=record.reason,
@@ -114,7 +114,7 @@ def conclude(target: Target, record: Record, report: str, acceptance: Acceptance
         by_hand=adopted or target.job.event_name == "workflow_dispatch",
         judging=commands if record.lacks_a_key else None,
     )
-    record = record.model_copy(update={"accepted_gaps": acceptance.gaps if acceptance.opens else []})
+    record = record.model_copy(update={"accepted_gaps": acceptance.gaps if acceptance.is_accepted else []})
     return Result(record, report, passes, bool(acceptance.accepted), target.job.run_url)
 
 

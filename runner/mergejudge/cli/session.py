@@ -30,6 +30,7 @@ from mergejudge.interop.eval_banana import write_report
 from mergejudge.interop.loopy_loop import write_signals
 from mergejudge.llm.budget import Budget
 from mergejudge.llm.prices import Prices
+from mergejudge.options.run_flags import FLAGS
 from mergejudge.repair.conditions import needs_repair, why_unprovable
 from mergejudge.repair.repairer import Repairer
 from mergejudge.repo.copies import take_snapshot
@@ -51,6 +52,13 @@ from mergejudge.trials.cache import ResultCache
 from mergejudge.trials.cache_store import CacheStore
 
 Planner = Callable[[Tree, Scope, Path], Plan]
+
+# All shards of a run must have the same value for every other flag.
+_FREE_IN_EACH_SHARD = {
+    *("out", "shard", "goal_file", "repair", "backstop_result", "backstop_junit"),
+    *("concurrency", "cache", "cache_dir", "cache_size", "max_cost", "max_tokens", "prices"),
+    *("base", "everything", "check_dir", "trials", "agent", "agent_models", "judge_models"),  # their effect is compared
+}
 
 
 def run_gate(
@@ -112,10 +120,10 @@ class _Session:
         except KeyboardInterrupt:
             return self._finalize(Problem(cause="The run was interrupted", fix="Run it again"))
         except Exception as error:
-            if fault := system_error(error):
-                return self._finalize(fault)
+            if problem := system_error(error):
+                return self._finalize(problem)
             self.folder.write("crash.txt", traceback.format_exc())
-            cause = f"mergejudge itself failed, not the change ({one_line(str(error), 200)})"
+            cause = f"mergejudge itself failed, which is not the fault of this change ({one_line(str(error), 200)})"
             return self._finalize(Problem(cause=cause, fix="Report crash.txt from the run folder"))
         finally:
             self._scratch.close()
@@ -124,8 +132,10 @@ class _Session:
     def _snapshot(self) -> Tree:
         scratch = self._scratch.enter_context(scratch_folder("head"))
         is_job = os.environ.get("GITHUB_ACTIONS") == "true"
-        check_dir, secret = self._options.scope.check_dir, credential_files(os.environ)
-        return take_snapshot(self._options.path, scratch, is_job=is_job, check_dir=check_dir, secret=secret)
+        secret = credential_files(os.environ)
+        return take_snapshot(
+            self._options.path, scratch, is_job=is_job, check_dir=self._options.check_dir, secret=secret
+        )
 
     def _finalize(self, cut_short: Problem | None) -> Run:
         metadata = self._metadata
@@ -145,8 +155,7 @@ class _Session:
     def _shard(self) -> Shard | None:
         options = self._options
         selection = self._selection()
-        flags = [options.sandbox, options.baseline, options.max_retries, options.pass_env]
-        flags += [options.healed, options.fail_on, options.untrusted]
+        flags = {name: repr(getattr(options, name)) for name in FLAGS.keys() - _FREE_IN_EACH_SHARD}
         return describe_shard(self._plan, models=[selection.agents, selection.judges], flags=flags)
 
     def _selection(self) -> ModelSelection:

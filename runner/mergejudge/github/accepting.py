@@ -79,9 +79,9 @@ def _on_pull_request(api: Api, target: Target, pull: Pull, record: Record) -> Ac
         earlier_gaps = earlier.record.gaps_to_accept
         comments = _accept_comments(api, pull, token_for(earlier_gaps), self_accept=record.self_accept)
         if _valid(comments):
-            return Acceptance(opens=True, words=comments, gaps=earlier_gaps)
+            return Acceptance(is_accepted=True, comments=comments, gaps=earlier_gaps)
     comments = _accept_comments(api, pull, record.token, self_accept=record.self_accept)
-    return Acceptance(opens=bool(_valid(comments)), words=comments, gaps=record.gaps)
+    return Acceptance(is_accepted=bool(_valid(comments)), comments=comments, gaps=record.gaps)
 
 
 def _on_landed_commit(api: Api, target: Target, record: Record) -> Acceptance:
@@ -89,7 +89,7 @@ def _on_landed_commit(api: Api, target: Target, record: Record) -> Acceptance:
     # The pull requests passed the gate, so a healed case is noise here, unless its trials prove a regression.
     remaining = {gap for gap in record.gaps if not gap.startswith(HEALED) or gap in record.regressions}
     if not remaining:
-        return Acceptance(opens=True)
+        return Acceptance(is_accepted=True)
     accepted: list[AcceptComment] = []
     seen: set[int] = set()
     for number in pulls_in(api, target):
@@ -107,7 +107,7 @@ def _on_landed_commit(api: Api, target: Target, record: Record) -> Acceptance:
                 accepted.append(valid[0])
         if not remaining:
             break
-    return Acceptance(opens=not remaining, words=accepted)
+    return Acceptance(is_accepted=not remaining, comments=accepted)
 
 
 def _valid(comments: list[AcceptComment]) -> list[AcceptComment]:

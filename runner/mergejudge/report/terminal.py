@@ -124,7 +124,7 @@ class Terminal:
     def show_acceptance(self, acceptance: Acceptance, token: str | None, *, needs_rerun: bool = False) -> None:
         for comment in acceptance.accepted:
             self.say(f"{comment.user}: {comment.reason}", lead="Accepted by ", lead_style="bold")
-        for comment in acceptance.words:
+        for comment in acceptance.comments:
             if comment.refusal:
                 self.say(f"{comment.user}: {comment.refusal}.", lead="Not accepted from ")
         if token:

@@ -23,13 +23,13 @@ class AcceptComment(Value):
 class Acceptance(Value):
     """What the comments on a pull request amount to."""
 
-    opens: bool = False  # the gate passes although the verdict is YELLOW
-    words: list[AcceptComment] = []
+    is_accepted: bool = False  # the gate passes although the verdict is YELLOW
+    comments: list[AcceptComment] = []
     gaps: list[str] = []  # those whose token was accepted
 
     @property
     def accepted(self) -> list[AcceptComment]:
-        return [comment for comment in self.words if self.opens and not comment.refusal]
+        return [comment for comment in self.comments if self.is_accepted and not comment.refusal]
 
 
 def open_gaps(run: Run) -> list[str]:
