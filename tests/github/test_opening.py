@@ -67,6 +67,37 @@ def test_failed_tests(repo, comment):
     says(comment(), "RED", "failed: backstop/tests", AUTHOR, "Fix what makes the tests fail")
 
 
+@pytest.mark.parametrize(
+    ("file", "content", "colour", "next_step"),
+    [
+        ("mergejudge.toml", "[gaet]\n", "RED", "Fix the error in mergejudge.toml"),
+        ("skills/greet/evals/evals.json", "{", "RED", "Fix the error in skills/greet/evals/evals.json"),
+        ("eval_checks/odd.yaml", "id: odd\ntype: odd\n", "YELLOW", "cannot run on the base branch either"),
+    ],
+)
+def test_what_the_base_branch_has_too_is_not_the_authors(repo, run, file, content, colour, next_step):
+    repo.skill(case("Says hello"))
+    good = repo.commit()
+    repo.write(file, content)
+    broken = repo.commit()
+    repo.write("README.md", "A change to the docs.")
+    says(opening_of(run("--base", broken, "--all").text("summary.md")), colour, "", MAINTAINER, next_step)
+    assert list(opening_of(run("--base", good, "--all").text("summary.md")).next_steps) == [AUTHOR]
+
+
+def test_a_broken_skill_under_dot_github_is_the_authors(repo, comment):
+    repo.skill(at=".github/skills/other")
+    repo.write(".github/skills/other/evals/evals.json", "{")
+    says(comment(), "RED", "evals.json", AUTHOR, "Fix the error")
+
+
+def test_an_agent_that_crashes_on_the_base_too_is_not_the_authors(repo, run):
+    repo.skill(case("Says hello"))
+    repo.command_agent("echo 503 Service Unavailable >&2; exit 1")
+    summary = run("--base", repo.commit(), "--all").text("summary.md")
+    says(opening_of(summary), "YELLOW", "greet/1", WORKFLOW, "Nothing shows that this change made it crash")
+
+
 def test_a_weakened_gate(repo, comment):
     repo.skill(case("Says hello"))
     opening = comment()

@@ -1,4 +1,7 @@
-"""A whole kind of case: each line of smoke.txt is a command that must succeed. They all share one sandbox."""
+"""A whole kind of case: each line of smoke.txt is a command that must succeed, or fail if it starts with "!".
+
+All cases share one sandbox.
+"""
 
 from functools import cache
 
@@ -15,12 +18,16 @@ FILE = "smoke.txt"
 
 class SmokeCase(Case):
     kind: str = "smoke"
+    must_fail: bool
 
 
 @cache
 def find_commands(snapshot):
     lines = enumerate(snapshot.tree.text(FILE).splitlines(), 1)
-    cases = [SmokeCase(id=f"smoke/{number}", file=FILE, line=number, prompt=line) for number, line in lines]
+    cases = [
+        SmokeCase(id=f"smoke/{number}", file=FILE, line=number, prompt=line.lstrip("!"), must_fail=line.startswith("!"))
+        for number, line in lines
+    ]
     return Discovery(cases, files=[FILE])
 
 
@@ -35,7 +42,7 @@ class Smoke(CaseKind[SmokeCase]):
             async with open_checkout(change.head.tree, services.sandboxes, image, None, {}) as sandbox:
                 for case in cases:
                     done = await sandbox.run(case.prompt, 60)
-                    outcome = Outcome.PASS if done.exit_code == 0 else Outcome.FAIL
+                    outcome = Outcome.PASS if (done.exit_code != 0) == case.must_fail else Outcome.FAIL
                     details = BackstopResult(command=case.prompt, exit_code=done.exit_code, output_tail=done.output)
                     services.record(case.result(outcome, f"exit code {done.exit_code}", details))
                     waiting.remove(case)

@@ -57,6 +57,13 @@ def test_removing_a_case_weakens_the_gate_and_reordering_does_not(smoke, repo):
     assert smoke("--base", base).verdict == WEAKENED
 
 
+def test_changing_a_field_of_its_own_weakens_the_gate(smoke, repo):
+    base = repo.commit()
+    repo.write("state.txt", "broken\n")
+    repo.write("smoke.txt", "touch shared\ntest -e shared\n!grep -q ready state.txt\n")
+    assert smoke("--base", base).verdict == WEAKENED
+
+
 def test_its_batch_stays_in_one_shard(smoke, cli):
     shards = [smoke("--shard", f"{index}/2") for index in (1, 2)]
     assert [len(each.outcomes) for each in shards] == [3, 1]

@@ -34,6 +34,11 @@ class BackstopCase(Case):
             return "a job of your own"
         return f"{one_line(self.source.run)} (in {self.source.image})\n{self.source.setup or ''}"
 
+    @property
+    def settings(self) -> list[tuple[str, str]]:
+        """They come from the configuration or the command line, which are compared as a whole."""
+        return []
+
     def listing(self) -> dict[str, Any]:
         return super().listing() | {"file": self.configured_in}
 

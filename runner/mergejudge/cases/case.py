@@ -1,5 +1,6 @@
 """What all cases have in common. Each kind has a subclass, which overrides only where it differs."""
 
+import json
 from collections.abc import Hashable, Iterable, Sequence
 from enum import Enum, auto
 from typing import Any, TypeVar, get_args
@@ -25,7 +26,7 @@ class Role(Enum):
 class Case(Value):
     kind: str
     id: str
-    file: str | None = None
+    file: str | None = None  # where it is defined
     line: int | None = None
     prompt: str = ""  # what is to be done or looked at
     assertions: list[Assertion] = []
@@ -42,9 +43,14 @@ class Case(Value):
         return set()
 
     @property
-    def runs_alone(self) -> bool:
-        """Such a case has trials and can go to any shard. The others share a sandbox, and go to the first shard."""
+    def has_trials(self) -> bool:
+        """Whether its kind runs it through trials.running.run_trials, which applies --trials and regression mode."""
         return False
+
+    @property
+    def batch(self) -> str | None:
+        """Cases of one batch go to the same shard, and batches are spread over all. None means the first shard."""
+        return None
 
     @property
     def prerequisites(self) -> list[str]:
@@ -60,8 +66,14 @@ class Case(Value):
 
     @property
     def settings(self) -> list[tuple[str, str]]:
-        """The kind's own fields that affect the result, by name. A report shows them when they change."""
-        return []
+        """The kind's own fields that affect the result, by name. Changing one weakens the gate. By default all do."""
+        own = self.model_dump(mode="json", exclude=set(Case.model_fields))
+        return [(name, json.dumps(value, ensure_ascii=False, sort_keys=True)) for name, value in own.items()]
+
+    @property
+    def repeats_matter(self) -> bool:
+        """Whether removing one of two equal cases weakens the gate. It does where cases share any state."""
+        return True
 
     @property
     def question(self) -> Hashable:

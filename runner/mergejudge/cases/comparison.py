@@ -3,7 +3,9 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Generic, TypeVar
 
+from mergejudge.cases.base_branch import id_in_any_line_ending
 from mergejudge.cases.case import C, Case
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.cases.weakening import file_change, weakening
@@ -11,6 +13,8 @@ from mergejudge.core.assertions import Assertion
 from mergejudge.core.text import as_text
 from mergejudge.repo.tree import content_id
 from mergejudge.results.manifest import Gap
+
+K = TypeVar("K")
 
 
 def changed_cases(
@@ -21,23 +25,30 @@ def changed_cases(
     may_replace: Callable[[C, C], bool] = lambda old, new: True,
 ) -> Iterator[Gap]:
     """Each case of the base must still be in the head, with all its assertions and the same inputs."""
-    same_question = by_question(after)
-    by_id = {case.id: case for case in after}
-    by_prompt = {case.prompt: case for case in after}
+    identify = cache(id_in_any_line_ending)
     still_not_understood = {case.written for case in after}
-    old_prompts = {case.prompt for case in before}
-    identify = cache(content_id)
+    waiting = []
     for old in before:
         if old.gap and not old.written and not old.prompt:
             yield from _changed_file(old, after, base, head)
-            continue
-        if old.written and old.written in still_not_understood:
-            continue
-        candidates = same_question.get(old.question, [])
-        kept = next((new for new in candidates if may_replace(old, new) and _asks_as_much(old, new)), None)
-        if kept:
-            yield from _changed_inputs(old, kept, identify)
-            continue
+        elif not old.written or old.written not in still_not_understood:
+            waiting.append(old)
+
+    def with_inputs(case: C) -> Hashable:
+        return case.question, inputs_of(case, identify)
+
+    # Cases may differ in nothing but their inputs, or not even in those. So the closest matches are taken first.
+    matching = _Matching(waiting, after, lambda old, new: may_replace(old, new) and _asks_as_much(old, new))
+    matching.pair_by(lambda case: (case.id, with_inputs(case)))
+    matching.pair_by(with_inputs)
+    matching.drop_duplicates(with_inputs)
+    for old, new in matching.pair_by(lambda case: case.question):
+        yield from _changed_inputs(old, new)
+
+    by_id = {case.id: case for case in matching.new}
+    by_prompt = {case.prompt: case for case in matching.new}
+    old_prompts = {case.prompt for case in before}
+    for old in matching.old:
         # After a renumbering, the case with its id may be another old case.
         successor = by_id.get(old.id)
         if successor is None or (successor.prompt != old.prompt and successor.prompt in old_prompts):
@@ -45,18 +56,54 @@ def changed_cases(
         yield _changed_case(old, successor)
 
 
-def by_question(cases: Iterable[C]) -> dict[Hashable, list[C]]:
-    found: dict[Hashable, list[C]] = {}
+class _Matching(Generic[C]):
+    """Pairs cases of the base with cases of the head. `old` and `new` hold those that are left."""
+
+    def __init__(self, old: Sequence[C], new: Sequence[C], fits: Callable[[C, C], bool]) -> None:
+        self.old = old
+        self.new = new
+        self._all_new = new
+        self._fits = fits
+
+    def pair_by(self, key: Callable[[C], Hashable]) -> list[tuple[C, C]]:
+        candidates = grouped(self.new, key)
+        pairs = []
+        unpaired = []
+        for old in self.old:
+            alike = candidates.get(key(old), [])
+            place = next((n for n, new in enumerate(alike) if self._fits(old, new)), None)
+            if place is None:
+                unpaired.append(old)
+            else:
+                pairs.append((old, alike.pop(place)))
+        self.old = unpaired
+        self.new = [case for alike in candidates.values() for case in alike]
+        return pairs
+
+    def drop_duplicates(self, key: Callable[[C], Hashable]) -> None:
+        """Where asking twice proves no more than asking once, one case of the head can stand for several."""
+        candidates = grouped(self._all_new, key)
+        self.old = [
+            old
+            for old in self.old
+            if old.repeats_matter or not any(self._fits(old, new) for new in candidates.get(key(old), []))
+        ]
+
+
+def inputs_of(case: Case, identify: Callable[[Path], str]) -> frozenset[tuple[str, str]]:
+    """Each input's path and content. Files of the skill itself are under test, so they may change."""
+    return frozenset((each.path, identify(each.source)) for each in case.inputs if not each.is_the_skill)
+
+
+def grouped(cases: Iterable[C], key: Callable[[C], K]) -> dict[K, list[C]]:
+    found: dict[K, list[C]] = {}
     for case in cases:
-        found.setdefault(case.question, []).append(case)
+        found.setdefault(key(case), []).append(case)
     return found
 
 
 def by_file(cases: Iterable[C]) -> dict[str, list[C]]:
-    found: dict[str, list[C]] = {}
-    for case in cases:
-        found.setdefault(case.file or "", []).append(case)
-    return found
+    return grouped(cases, lambda case: case.file or "")
 
 
 def closest_to(case: Case, candidates: Iterable[C]) -> C | None:
@@ -124,7 +171,7 @@ def _changed_case(old: Case, new: Case | None) -> Gap:
     before = description_of(old)
     if new is None:
         reason = f"the case {old.id} was removed, waived or excluded"
-        return weakening(old.file or "", reason, before, "", about=content_of(old))
+        return weakening(old.file or "", reason, before, "", about=[old.id, content_of(old)])
     is_same_question = not old.written and not new.gap and new.question == old.question
     if is_same_question and _meanings(old) - _meanings(new):
         reason = f"an assertion of {old.id} was removed or reworded"
@@ -132,16 +179,16 @@ def _changed_case(old: Case, new: Case | None) -> Gap:
         reason = f"the case {old.id} changed"
     after = description_of(new)
     inputs = [content_id(each.source) for each in new.inputs]
-    about = [content_of(old), content_of(new), inputs]
+    about = [old.id, content_of(old), content_of(new), inputs]
     return weakening(new.file or "", reason, before, after, line=new.line, about=about)
 
 
-def _changed_inputs(old: Case, new: Case, identify: Callable[[Path], str]) -> Iterator[Gap]:
+def _changed_inputs(old: Case, new: Case) -> Iterator[Gap]:
     """An input's formatting may matter to the task, so only its line endings may change."""
     new_inputs = {each.path: each for each in new.inputs}
     for before in old.inputs:
         after = new_inputs[before.path]
-        ids = [identify(before.source), identify(after.source)]
+        ids = [content_id(before.source), content_id(after.source)]
         if before.is_the_skill or ids[0] == ids[1]:
             continue
         contents = [before.source.read_bytes(), after.source.read_bytes()]

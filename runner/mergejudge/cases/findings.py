@@ -21,6 +21,7 @@ class Findings:
     unaffected: list[str] = field(default_factory=list)  # skills whose cases are skipped
     unaffected_files: set[str] = field(default_factory=set)  # unreadable files of skills that the change leaves alone
     not_evaluated: list[str] = field(default_factory=list)  # changed skills that have no case
+    on_base_too: set[str] = field(default_factory=set)  # files and cases that the base cannot read or run either
     added_by_change: set[str] = field(default_factory=set)  # ids of new cases: they can fail it, but not pass it alone
 
     def add_gap(self, reason: str, *, about: Sequence[str]) -> None:

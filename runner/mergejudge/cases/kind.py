@@ -36,14 +36,12 @@ class CaseKind(ABC, Generic[C]):
 
     def weakenings(self, base: Snapshot, head: Snapshot) -> Iterable[Gap]:
         """Whatever lets the head pass more easily than the base would."""
-        before = self.gating(base)
-        unreadable = {problem.file for problem in self.discover(head).problems}
-        if any(case.file in unreadable for case in before):  # the run is RED anyway
-            return []
+        unreadable = {problem.file for problem in self.discover(head).problems}  # each is reported by itself
+        before = [case for case in self.gating(base) if case.file not in unreadable]
         return changed_cases(before, self.gating(head), base, head)
 
-    def estimate(self, case: C, change: Change, models: PlannedModels) -> Iterable[Conversation]:
-        """The model calls of one trial that passes."""
+    def estimate(self, cases: Sequence[C], change: Change, models: PlannedModels) -> Iterable[Conversation]:
+        """The model calls for one passing trial of all these cases."""
         return []
 
     def discover_file(self, snapshot: Snapshot, file: str) -> Discovery[C] | None:

@@ -30,8 +30,17 @@ class CheckCase(Case):
         return {Role.JUDGE} if self.is_judged else set()
 
     @property
-    def runs_alone(self) -> bool:
+    def has_trials(self) -> bool:
         return self.is_judged
+
+    @property
+    def batch(self) -> str | None:
+        """Scripts share one set-up."""
+        return self.id if self.is_judged else None
+
+    @property
+    def repeats_matter(self) -> bool:
+        return False
 
     @property
     def settings(self) -> list[tuple[str, str]]:

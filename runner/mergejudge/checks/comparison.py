@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mergejudge.cases.base_branch import Base, IncompleteBase
 from mergejudge.cases.change import Change
-from mergejudge.cases.comparison import by_question, closest_to, meaning_of
+from mergejudge.cases.comparison import closest_to, grouped, meaning_of
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.cases.weakening import file_change
 from mergejudge.checks.case import CheckCase
@@ -63,4 +63,4 @@ def _all_it_asks(case: CheckCase) -> Hashable:
 
 @cache
 def _runnable_checks(base: Base) -> dict[Hashable, list[CheckCase]]:
-    return by_question(case for case in find_checks(base).cases if not case.gap)
+    return grouped((case for case in find_checks(base).cases if not case.gap), lambda case: case.question)

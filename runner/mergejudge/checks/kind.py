@@ -60,14 +60,11 @@ class Checks(CaseKind[CheckCase]):
     def state(self, snapshot: Snapshot) -> object:
         return [case.digest for case in find_checks(snapshot).cases]
 
-    def estimate(self, case: CheckCase, change: Change, models: PlannedModels) -> list[Conversation]:
-        if not case.is_judged:
-            return []
-        tree = change.head.tree
-        diff = shown_diff(change)
-        targets = [tree.root / real for path in case.targets for _, real in tree.under(path) if real]
-        shown = min(total_size(targets), SHOWN_CHARS) + min(len(diff.text) if diff else 0, SHOWN_CHARS)
-        return [Conversation(judge, len(case.prompt) + shown, TOOL_TURNS, GRADE_TOKENS) for judge in models.judges]
+    def estimate(self, cases: Sequence[CheckCase], change: Change, models: PlannedModels) -> Iterator[Conversation]:
+        for case in cases:
+            if case.is_judged:
+                chars = len(case.prompt) + _shown_chars(case, change)
+                yield from (Conversation(judge, chars, TOOL_TURNS, GRADE_TOKENS) for judge in models.judges)
 
     async def run(self, cases: Sequence[CheckCase], change: Change, services: Services) -> None:
         judged = [case for case in cases if case.is_judged]
@@ -78,6 +75,13 @@ class Checks(CaseKind[CheckCase]):
             if scripts:
                 group.create_task(run_scripts(scripts, change, services))
             await services.run_each(judged, lambda case, turn: judge_check(case, change, services, turn))
+
+
+def _shown_chars(case: CheckCase, change: Change) -> int:
+    tree = change.head.tree
+    diff = shown_diff(change)
+    targets = [tree.root / real for path in case.targets for _, real in tree.under(path) if real]
+    return min(total_size(targets), SHOWN_CHARS) + min(len(diff.text) if diff else 0, SHOWN_CHARS)
 
 
 def _check_flags(head: Snapshot, findings: Findings) -> None:

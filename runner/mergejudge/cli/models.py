@@ -68,7 +68,7 @@ class Models:
     def open(self, model: str | None) -> Model:
         if model is None:
             cloud = next(filter(self._has_credentials, APIS), None)
-            hint = f", or name a {cloud}: model as the agent's" if cloud else ""
+            hint = f", or choose an agent model that starts with {cloud}:" if cloud else ""
             return Unavailable("no model", f"no model key: set ANTHROPIC_API_KEY or OPENAI_API_KEY{hint}")
         if model not in self._endpoints:
             try:

@@ -14,12 +14,15 @@ from mergejudge.cli.options import Options
 from mergejudge.core.config import AgentKind, Config, provider_of
 from mergejudge.core.errors import Blocked, UserError
 from mergejudge.judge.panel import JudgePanel
+from mergejudge.llm.model import Unavailable
 from mergejudge.results.folder import RunFolder
 from mergejudge.run.plan import Plan
 from mergejudge.sandbox.provider import Sandboxes
 from mergejudge.trials.cache import ResultCache
 from mergejudge.trials.cache_store import CacheStore
 from mergejudge.trials.scheduler import Scheduler
+
+_NO_JUDGE = Unavailable("no model", "no judge was opened, because no case has Role.JUDGE among its roles")
 
 
 class Wiring:
@@ -43,7 +46,7 @@ class Wiring:
         agents = {label: self._agent(kind, model, config) for label, (kind, model) in specs.items()}
         derives_checks = options.goal is not None and not options.goal.skipped
         needs_judge = self._needs(Role.JUDGE) or derives_checks
-        judge = self._selection.panel(models) if needs_judge else JudgePanel([models.open(None)])
+        judge = self._selection.panel(models) if needs_judge else JudgePanel([_NO_JUDGE])
         driver = (self._selection.agent_models[0] or models.default()) if self._needs(Role.DRIVER) else None
         folder = open_folder()  # only now, so that wrong usage leaves none behind
         return Services(

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from functools import cache
 
 from mergejudge.cases.base_branch import Base, IncompleteBase, id_in_any_line_ending
-from mergejudge.cases.comparison import by_question, closest_to
+from mergejudge.cases.comparison import closest_to, grouped, inputs_of
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import SandboxConfig
 from mergejudge.core.errors import NoResult
@@ -13,6 +13,8 @@ from mergejudge.evals.case import EvalCase
 from mergejudge.evals.discovery import find_evals
 from mergejudge.evals.footprint import differences, footprints_of
 
+_identify = cache(id_in_any_line_ending)  # many cases can have the same input
+
 
 def base_case_of(case: EvalCase, head: Snapshot, base: Base) -> EvalCase | None:
     """The same case with the base's skill and settings. None where the case is new or rewritten.
@@ -20,7 +22,7 @@ def base_case_of(case: EvalCase, head: Snapshot, base: Base) -> EvalCase | None:
     Raises NoResult where our copy of the base lacks what the case needs.
     """
     found = closest_to(case, _candidates(case, head, base))
-    if found is None or bool(case.offered) != bool(found.offered) or _inputs(case) != _inputs(found):
+    if found is None or bool(case.offered) != bool(found.offered):
         return None
     if any(base.lacks(head.tree.real(path) or "") for path in footprints_of(head).of(case.group_path).files):
         raise IncompleteBase
@@ -31,7 +33,7 @@ def base_case_of(case: EvalCase, head: Snapshot, base: Base) -> EvalCase | None:
 
 def _candidates(case: EvalCase, head: Snapshot, base: Base) -> list[EvalCase]:
     """The base's cases of the same skill, or else of a skill whose folder is gone, since it may have been moved."""
-    alike = _runnable_cases(base).get(case.question, [])
+    alike = _runnable_cases(base).get(_task_of(case), [])
     same_folder = [each for each in alike if each.group_path == case.group_path]
     moved = [each for each in alike if each.group_path not in footprints_of(head).names]
     same_name = [each for each in moved if each.group == case.group]
@@ -54,8 +56,8 @@ def _changed_outside_the_sandbox(case: EvalCase, on_base: EvalCase, head: Snapsh
 
 @cache
 def _runnable_cases(base: Base) -> dict[Hashable, list[EvalCase]]:
-    return by_question(case for case in find_evals(base).cases if not case.gap)
+    return grouped((case for case in find_evals(base).cases if not case.gap), _task_of)
 
 
-def _inputs(case: EvalCase) -> dict[str, str]:
-    return {each.path: id_in_any_line_ending(each.source) for each in case.inputs if not each.is_the_skill}
+def _task_of(case: EvalCase) -> Hashable:
+    return case.question, inputs_of(case, _identify)

@@ -61,8 +61,16 @@ class EvalCase(Case):
         return {Role.AGENT} if self.is_trigger else {Role.AGENT, Role.JUDGE}
 
     @property
-    def runs_alone(self) -> bool:
+    def has_trials(self) -> bool:
         return True
+
+    @property
+    def batch(self) -> str:
+        return self.shared_id
+
+    @property
+    def repeats_matter(self) -> bool:
+        return False
 
     @property
     def settings(self) -> list[tuple[str, str]]:

@@ -51,8 +51,9 @@ class Evals(CaseKind[EvalCase]):
         in_order = map(footprints.of, sorted(footprints.names))
         return [[each.files, each.other_skills, each.settings] for each in in_order]
 
-    def estimate(self, case: EvalCase, change: Change, models: PlannedModels) -> Iterator[Conversation]:
-        return conversations_of(case, models)
+    def estimate(self, cases: Sequence[EvalCase], change: Change, models: PlannedModels) -> Iterator[Conversation]:
+        for case in cases:
+            yield from conversations_of(case, models)
 
     async def run(self, cases: Sequence[EvalCase], change: Change, services: Services) -> None:
         async def run_case(case: EvalCase, turn: Turn) -> CaseResult:

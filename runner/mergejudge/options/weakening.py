@@ -42,10 +42,12 @@ def _number(value: str, unset: float) -> float:
 
 
 def lowering(description: str = "Lowers it, or adds it", unset: float = math.nan) -> Weakening:
+    """`unset` is the number that an absent input amounts to. By default, adding or removing it weakens the gate."""
     return Weakening(description, lambda base, head: not _number(head, unset) >= _number(base, unset))
 
 
 def raising(description: str = "Raises it, or adds it", unset: float = math.nan) -> Weakening:
+    """For a limit that is off when it is absent, give unset=math.inf."""
     return Weakening(description, lambda base, head: not _number(head, unset) <= _number(base, unset))
 
 

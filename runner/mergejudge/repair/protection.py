@@ -43,7 +43,8 @@ class Protection:
         """How the patch weakens the gate through files that it may edit, such as pyproject.toml or Rust source."""
         head = self._head
         for kind in KINDS:
-            if problems := kind.discover(patched).problems:
+            old_problems = kind.discover(head).problems
+            if problems := [each for each in kind.discover(patched).problems if each not in old_problems]:
                 return str(problems[0])
         if gap := next((gap for kind in KINDS for gap in kind.weakenings(head, patched)), None):
             return gap.reason

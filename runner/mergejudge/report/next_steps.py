@@ -31,22 +31,18 @@ def _rerun(text: str) -> NextStep:
     return NextStep(who=Who.NOBODY, text=text)
 
 
+_MAY_BE_THE_BASE = "If they fail on the base branch too, this change is not the cause: fix the base branch first."
 _FIX_BY_KIND = {
-    "backstop": _author("Fix what makes the tests fail."),
+    "backstop": _author(f"Fix what makes the tests fail. {_MAY_BE_THE_BASE}"),
     "task": _author("Change the skill so that the failed assertions pass. If an assertion is wrong, correct it."),
     "trigger": _author("Reword the skill's description, which decides when it loads. If a query is wrong, correct it."),
-    "check": _author("Change the code so that the failed checks pass. If a check is wrong, correct it."),
+    "check": _author(f"Change the code so that the failed checks pass, or correct a wrong check. {_MAY_BE_THE_BASE}"),
     "step": _author("Fix the product where the scenario failed. If the scenario's step is wrong, correct it."),
     "scope": _author("Fix the skill's file, so that agents can load the skill."),
 }
 _FIX_THE_FAILURE = _author("Fix what failed.")
 _FIX_THE_SKILL = _author("Add what the judge's critique asked for to the skill, so that the first attempt passes.")
-_FIX_THE_CASES = _author("Fix the cases that cannot be graded, or skip them with [[waive]] in mergejudge.toml.")
-_FIX_THE_AGENT = _author("Read the agent's error. It crashed, and it is not known whether this change is the cause.")
-_COUNT_THE_TESTS = _author(
-    "Make sure that the tests run and report a count. You can name their JUnit file under [[backstop]] in"
-    " mergejudge.toml."
-)
+_FIX_THE_CASES = _author("Fix the cases that cannot be graded. The reason for each says what is missing.")
 _RESTORE_THE_GATE = _author("Undo what weakens the gate, or ask a maintainer to accept the change.")
 
 _ADD_A_KEY = _workflow_owner("Give the run an API key for the model, then run it again.")
@@ -58,13 +54,26 @@ _SET_UP_THE_TESTS = _workflow_owner(
     "Fix what kept the tests from giving a result, then run again. Their image and set-up are under [[backstop]] in"
     " mergejudge.toml."
 )
+_FIX_THE_AGENT = _workflow_owner(
+    "Read the agent's error, and run again when its cause is gone. Nothing shows that this change made it crash."
+)
+_COUNT_THE_TESTS = _workflow_owner(
+    "Make sure that the tests run and report a count. You can name their JUnit file under [[backstop]] in"
+    " mergejudge.toml."
+)
 _SUPPLY_WHAT_IS_MISSING = _workflow_owner("Provide what the blocked cases need, then run again.")
-_FETCH_THE_BASE = _workflow_owner("Make sure that the run can read the base branch, then run again.")
 _USE_A_LARGER_JUDGE = _workflow_owner("Run again with a larger judge model.")
 _READ_THE_LOG = _workflow_owner("This commit was not verified. Find the cause in the job's log, then run again.")
 
 _START_THE_RUN = _maintainer(
     "Pull requests from forks and from Dependabot get no API key. Review the change, then start a run that has one."
+)
+_COMPARE_BY_HAND = _maintainer(
+    "If this change fixes the base branch's configuration, review it and accept the verdict. Otherwise make sure that"
+    " the run can read the base branch, then run again."
+)
+_FIX_THE_BASES_CASES = _maintainer(
+    "Some cases cannot run on the base branch either, so this change is not the cause. Fix them, or accept the verdict."
 )
 _DECIDE = _maintainer("Fix the cause if you can. If the change can merge without being verified, accept the verdict.")
 
@@ -82,19 +91,21 @@ def next_steps(run: Run, *, is_outside: bool = False) -> list[NextStep]:
         return []
     manifest = run.manifest
     if manifest and manifest.problems:
-        return [_for_problem(manifest.problems[0])]
+        return [_for_problem(manifest.problems[0], manifest)]
     if "INCOMPLETE_DATA" in run.verdict.codes:
         return [_READ_THE_LOG]
     found = list(dict.fromkeys(_for_results(run, manifest, is_outside))) if manifest else []
     return found or [_FIX_THE_FAILURE if run.verdict.colour is Colour.RED else _DECIDE]
 
 
-def _for_problem(problem: Problem) -> NextStep:
+def _for_problem(problem: Problem, manifest: Manifest) -> NextStep:
     """The verdict's reason already has the problem and its fix."""
     if not problem.file:
         return _workflow_owner(f"{shorten(problem.fix, 500)}.")
     text = f"Fix the error in {shorten(problem.file, 300)}."
-    return _workflow_owner(text) if problem.file.startswith(".github/") else _author(text)
+    if problem.file in manifest.on_base_too:
+        return _maintainer(f"{text} The base branch has it too, so this change is not the cause.")
+    return _workflow_owner(text) if problem.file.startswith(".github/workflows/") else _author(text)
 
 
 def _for_results(run: Run, manifest: Manifest, is_outside: bool) -> Iterator[NextStep]:
@@ -144,6 +155,8 @@ def _for_unverified(step: CaseResult, manifest: Manifest) -> NextStep:
         return _COUNT_THE_TESTS
     if step.kind == "scope":
         return _DECIDE
+    if step.id in manifest.on_base_too:
+        return _FIX_THE_BASES_CASES
     # A check that a model derives from the description has no file that anyone could fix.
     cannot_run = step.result is None and step.file is not None
     cannot_be_computed = any(grade.computed and grade.outcome == "unknown" for grade in step.first_grades)
@@ -155,4 +168,4 @@ def _for_unverified(step: CaseResult, manifest: Manifest) -> NextStep:
 def _for_gap(gap: Gap) -> NextStep:
     if gap.weakens_the_gate:
         return _RESTORE_THE_GATE
-    return _FETCH_THE_BASE if gap.code == RUBRIC_CHANGED else _DECIDE
+    return _COMPARE_BY_HAND if gap.code == RUBRIC_CHANGED else _DECIDE

@@ -92,6 +92,7 @@ class Manifest(Value):
     affected: dict[str, str] = {}  # with a base: skill -> why it ran
     unaffected: list[str] = []
     not_evaluated: list[str] = []  # changed skills that have no case
+    on_base_too: list[str] = []  # the files and cases that the base branch cannot read or run either
     shard: Shard | None = None
     own_checks: list[str] = []  # checks that the change itself adds: they can fail it, but not make it GREEN
     derived: Derived | None = None

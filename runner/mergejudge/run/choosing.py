@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from mergejudge.cases.case import C, for_each_agent, with_prerequisites
+from mergejudge.cases.case import C, Case, for_each_agent, with_prerequisites
 from mergejudge.cases.change import Change
 from mergejudge.cases.discovery import Discovery
 from mergejudge.cases.findings import Findings
@@ -19,21 +19,24 @@ Discoveries = Mapping[CaseKind[Any], Discovery[Any]]
 
 
 def discover_all(head: Snapshot, kinds: Kinds, findings: Findings) -> Discoveries:
-    """A file that uses an id of an earlier kind is a problem, and its cases are dropped. Raises UserError."""
+    """A file that uses an id which is taken is a problem, and its cases are dropped. Raises UserError."""
     found = {}
     taken: set[str] = set()
     for kind in kinds:
         discovery = kind.discover(head)
         findings.problems += discovery.problems
         findings.notes += discovery.notes
-        clashes = {case.file: case for case in reversed(discovery.cases) if case.id in taken}
+        clashes: dict[str | None, Case] = {}
+        for case in discovery.cases:
+            if case.id in taken:
+                clashes.setdefault(case.file, case)
+            taken.add(case.id)
         for case in clashes.values():
             cause = f"The id '{case.id}' is already used by another case"
             findings.problems.append(
                 Problem(cause=cause, fix=f"Rename the {case.kind}", file=case.file, line=case.line)
             )
         found[kind] = replace(discovery, cases=[case for case in discovery.cases if case.file not in clashes])
-        taken.update(case.id for case in found[kind].cases)
     return found
 
 

@@ -18,18 +18,17 @@ class Estimate(Value):
 def estimate(plan: Plan, models: PlannedModels, prices: Prices) -> Estimate:
     conversations: list[Conversation] = []
     for kind, cases in plan.by_kind.items():
-        for case in cases:
-            if not case.gap:
-                conversations += kind.estimate(case, plan.change, models)
+        runnable = [case for case in cases if not case.gap]
+        trials = plan.change.gate.trials if any(case.has_trials for case in runnable) else 1
+        conversations += list(kind.estimate(runnable, plan.change, models)) * trials
     by_model: dict[str, list[Usage]] = {}
     for each in conversations:
         by_model.setdefault(each.model, []).extend(each.calls)
     costs = [prices.cost(model, calls) for model, calls in by_model.items()]
-    trials = plan.change.gate.trials
     return Estimate(
-        calls=trials * len(conversations),
-        likely_calls=trials * sum(map(len, by_model.values())),
-        tokens=trials * sum(call.total for calls in by_model.values() for call in calls),
-        cost_usd=None if None in costs else trials * sum(cost or 0 for cost in costs),
+        calls=len(conversations),
+        likely_calls=sum(map(len, by_model.values())),
+        tokens=sum(call.total for calls in by_model.values() for call in calls),
+        cost_usd=None if None in costs else sum(cost or 0 for cost in costs),
         models=list(by_model),
     )

@@ -97,6 +97,7 @@ def finalize(
         affected=findings.affected,
         unaffected=findings.unaffected,
         not_evaluated=findings.not_evaluated,
+        on_base_too=sorted(findings.on_base_too),
         shard=metadata.shard,
         cache_hits=metadata.cache_hits,
         own_checks=sorted(findings.added_by_change),

@@ -7,7 +7,9 @@ from mergejudge.cases.change import Change
 from mergejudge.cases.findings import Findings
 from mergejudge.cases.scope import Scope
 from mergejudge.cases.snapshot import Snapshot
+from mergejudge.core.config import FILE_NAME
 from mergejudge.core.errors import Problem, UserError
+from mergejudge.core.git import ask_git, commit_of
 from mergejudge.core.values import FromPull, Outcome
 from mergejudge.guard.compare import compare_with_base
 from mergejudge.repo.tree import Tree
@@ -31,6 +33,8 @@ def make_plan(tree: Tree, scope: Scope, scratch: Path) -> Plan:
     except UserError as error:  # without the configuration, nothing can be run as intended
         plan = Plan.empty(tree, scope, [error.problem])
         block_lfs_pointers(tree, plan.findings)
+        if error.problem.file == FILE_NAME and _base_has_the_same_configuration(tree, scope):
+            plan.findings.on_base_too.add(FILE_NAME)
         return plan
     report_unread_files(head, found, findings)
 
@@ -41,9 +45,31 @@ def make_plan(tree: Tree, scope: Scope, scratch: Path) -> Plan:
     plan = choose_cases(change, found, findings)
     block_lfs_pointers(tree, findings)
     report_missing_submodules(head, findings, has_cases=bool(plan.ids or findings.problems or findings.unaffected))
+    _find_what_the_base_has_too(plan)
     _downgrade_existing_problems(plan)
     _require_something_to_run(plan, found)
     return take_shard(plan, found, scope.shard) if scope.shard else plan
+
+
+def _base_has_the_same_configuration(tree: Tree, scope: Scope) -> bool:
+    commit = scope.base and commit_of(tree.source, scope.base)
+    on_base = ask_git(tree.source, "cat-file", "blob", f"{commit}:./{FILE_NAME}") if commit else None
+    return on_base is not None and on_base.split() == tree.text(FILE_NAME).split()
+
+
+def _find_what_the_base_has_too(plan: Plan) -> None:
+    """The files that cannot be read and the cases that cannot run, where this change is not the cause."""
+    change = plan.change
+    findings = plan.findings
+    if change.base is None:
+        return
+    on_base = Findings()
+    found = discover_all(change.base, KINDS, on_base)
+    new = {each.file for each in findings.problems if each not in on_base.problems}
+    files = {each.file for each in findings.problems} - new
+    findings.on_base_too |= {file for file in files if file and change.keeps(file)}
+    old_gaps = {(case.id, case.gap) for each in found.values() for case in each.cases if case.gap}
+    findings.on_base_too |= {case.id for case in plan.cases if (case.shared_id, case.gap) in old_gaps}
 
 
 def _downgrade_existing_problems(plan: Plan) -> None:
@@ -55,8 +81,7 @@ def _downgrade_existing_problems(plan: Plan) -> None:
     findings = plan.findings
     if change.base is None or not change.scope.skips_unaffected:
         return
-    on_base = [problem for kind in plan.by_kind for problem in kind.discover(change.base).problems]
-    existing = [problem for problem in findings.problems if problem in on_base and change.keeps(problem.file)]
+    existing = [problem for problem in findings.problems if problem.file in findings.on_base_too]
     for problem in existing:
         findings.problems.remove(problem)
         if problem.file in findings.unaffected_files:

@@ -49,10 +49,14 @@ def describe_shard(plan: Plan, *, models: object, flags: object) -> Shard | None
 def _assign_shards(cases: Iterable[Case], count: int) -> dict[str, int]:
     """Spreads each skill's cases separately, so that editing one skill moves no other skill's cases off their cache."""
     assigned = Counter[str]()
+    shard_of_batch = {}
     shard_of = {}
     for case in cases:
-        if case.runs_alone:
+        if case.batch is None:
+            continue
+        if case.batch not in shard_of_batch:
             group = case.id.partition("/")[0]
-            shard_of[case.id] = (zlib.crc32(group.encode()) + assigned[group]) % count + 1
+            shard_of_batch[case.batch] = (zlib.crc32(group.encode()) + assigned[group]) % count + 1
             assigned[group] += 1
+        shard_of[case.id] = shard_of_batch[case.batch]
     return shard_of

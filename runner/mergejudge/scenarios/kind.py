@@ -37,11 +37,12 @@ class Scenarios(CaseKind[StepCase]):
                 yield from changed_cases(steps, successors, base, head)
         yield from _reduced_stacks(base, head)
 
-    def estimate(self, case: StepCase, change: Change, models: PlannedModels) -> Iterator[Conversation]:
+    def estimate(self, cases: Sequence[StepCase], change: Change, models: PlannedModels) -> Iterator[Conversation]:
         _, driver = next(iter(models.agents.values()))
-        yield Conversation(driver, len(case.prompt), TOOL_TURNS, GRADE_TOKENS)
-        for judge in models.judges:
-            yield Conversation(judge, TURN_TOKENS * CHARS_A_TOKEN * TOOL_TURNS, 1, GRADE_TOKENS)
+        for case in cases:
+            yield Conversation(driver, len(case.prompt), TOOL_TURNS, GRADE_TOKENS)
+            for judge in models.judges:
+                yield Conversation(judge, TURN_TOKENS * CHARS_A_TOKEN * TOOL_TURNS, 1, GRADE_TOKENS)
 
     async def run(self, cases: Sequence[StepCase], change: Change, services: Services) -> None:
         for file, steps in by_file(cases).items():  # one at a time, since a stack is heavy

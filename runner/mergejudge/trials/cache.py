@@ -85,7 +85,7 @@ class ResultCache:
     async def grade(
         self, panel: JudgePanel, run_key: object, judge_input: JudgeInput, assertions: Sequence[str]
     ) -> Grading:
-        """Only the assertions with no cached grade go to the judges. A cached grade includes all its votes."""
+        """The key holds the whole list of assertions. Those that were left undecided last time are graded again."""
         judges = [model.identity for model in panel.models]
         question = [judge_input.question(assertions, ()), [each.base64 for each in judge_input.attachments]]
         key = self._key(judges if any(judges) else None, panel.quorum, question, run_key)
