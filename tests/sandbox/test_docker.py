@@ -75,7 +75,7 @@ def test_containers_and_images_are_gone_after_a_run(repo, run, image):
 def test_a_container_that_dies_is_blocked_not_passed(repo, home, image):
     with sleeping_agent(repo, home, image) as (process, container):
         limits = container.attrs["HostConfig"]
-        assert (limits["ResultCache"], limits["PidsLimit"], limits["Binds"]) == (2 * 1024**3, 512, None)
+        assert (limits["Memory"], limits["PidsLimit"], limits["Binds"]) == (2 * 1024**3, 512, None)
         assert "mergejudge.run" in container.labels
         container.kill()
         ran = Ran(process.wait(60), "", "", home / "run")

@@ -4,7 +4,7 @@ import asyncio
 import shlex
 import uuid
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -163,7 +163,8 @@ class Container:
                 if self._exec(f"test -e {shlex.quote(f'{ROOT}/{path}')} || exit 3", Streams()) != 3:
                     raise
                 return CollectedFiles()
-            return unpack(chunks, max_bytes, known)
+            with closing(chunks):  # the engine keeps the container locked for as long as the download is open
+                return unpack(chunks, max_bytes, known)
 
         return await engine_call("return the files", read)
 
