@@ -11,7 +11,8 @@ from mergejudge.llm.local import download
 from tests.support import FAILED, GAP, SHARED
 
 pytestmark = [pytest.mark.model, pytest.mark.xdist_group("model")]
-HUB = {"HF_HUB_CACHE": HF_HUB_CACHE, "HF_HUB_OFFLINE": "1"}
+ONE_THREAD = {"RAYON_NUM_THREADS": "1", "CANDLE_NUM_THREADS": "1"}  # more only wait for each other on a busy machine
+HUB = {"HF_HUB_CACHE": HF_HUB_CACHE, "HF_HUB_OFFLINE": "1", **ONE_THREAD}
 SMALLEST_MODEL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
 
 

@@ -23,12 +23,10 @@ from mergejudge.core.text import some
 from mergejudge.evals.discovery import find_evals
 from mergejudge.interop import skill_eval_settings as skill_eval
 from mergejudge.interop.iterations import Iterations, copied, other_version
-from mergejudge.interop.skill_loop import IterationFolder, LoopSettings, OneSkillScope, plan_loop
+from mergejudge.interop.skill_loop import IterationFolder, LoopSettings, OneSkillScope, has_all_controls, plan_loop
 from mergejudge.repo.tree import Tree
 from mergejudge.report.terminal import Terminal
 from mergejudge.report.wording import percent
-from mergejudge.results.case_result import TaskResult
-from mergejudge.results.folder import Run
 from mergejudge.results.lift import lifts
 from mergejudge.skills.skill import Skill
 
@@ -94,7 +92,7 @@ def loop(
         iterations.save_snapshot(skill)
     if compared := iterations.compare([sorted(step.id for step in run.steps), baseline]):
         terminal.say(_change(*compared[1:]), lead=f"Since iteration {compared[0]}: ", lead_style="bold")
-    if baseline_only and _has_its_controls(run):
+    if baseline_only and has_all_controls(run):
         for lift in lifts(run.steps):
             rate = percent(at(lift.summary(), "baseline", "pass_rate", "mean"))
             terminal.say(f"{lift.name}: {rate}. The skill itself was not run", lead="Control: ", lead_style="bold")
@@ -139,9 +137,3 @@ def _change(before: Any, after: Any) -> str:
     lifts = [at(side, "delta", "pass_rate") for side in (before, after)]
     known = [f"{round(lift * 100):+d}" for lift in lifts if isinstance(lift, int | float)]
     return f"pass rate {percent(old)} to {percent(new)}" + (f", lift {' to '.join(known)} points" if known[1:] else "")
-
-
-def _has_its_controls(run: Run) -> bool:
-    tasks = [step.result for step in run.steps if step.kind == "task"]
-    are_graded = all(isinstance(task, TaskResult) and task.control and task.control.graded for task in tasks)
-    return bool(tasks and are_graded and run.manifest and not run.manifest.problems)

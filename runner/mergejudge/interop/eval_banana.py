@@ -38,7 +38,7 @@ def merge_reports(folder: RunFolder, run: Run, shards: Sequence[Path]) -> None:
 
 def _check_result(case: CheckCase, result: CaseResult, root: Path) -> dict[str, Any]:
     status = _STATUSES.get(result.outcome, "error")
-    script = result.result if isinstance(result.result, BackstopResult) else BackstopResult()
+    script = result.command_run or BackstopResult()
     ended = datetime.fromisoformat(result.recorded_at)
     return {
         "check_id": case.id.removeprefix("check/").replace("/", "-"),

@@ -19,8 +19,8 @@ from mergejudge.evals.kind import Evals
 from mergejudge.evals.loading import unloadable_skills
 from mergejudge.evals.task import TaskRun
 from mergejudge.repo.tree import Tree
-from mergejudge.results.case_result import CaseResult
-from mergejudge.results.folder import RunFolder
+from mergejudge.results.case_result import CaseResult, TaskResult
+from mergejudge.results.folder import Run, RunFolder
 from mergejudge.results.grades import Attempt
 from mergejudge.run.choosing import choose_cases, discover_all
 from mergejudge.run.plan import Plan
@@ -64,6 +64,12 @@ def plan_loop(settings: LoopSettings, tree: Tree, scope: Scope, scratch: Path) -
     if settings.control_skill:
         findings.notes.append("The control runs with an earlier version of the skill.")
     return plan
+
+
+def has_all_controls(run: Run) -> bool:
+    tasks = [step.result for step in run.steps if step.kind == "task"]
+    are_graded = all(isinstance(task, TaskResult) and task.control and task.control.graded for task in tasks)
+    return bool(tasks and are_graded and run.manifest and not run.manifest.problems)
 
 
 class _OneSkill(Evals):

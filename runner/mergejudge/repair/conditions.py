@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mergejudge.core.values import Healed, Outcome
 from mergejudge.repair.proof import failures_of
-from mergejudge.results.case_result import BackstopResult, CaseResult
+from mergejudge.results.case_result import CaseResult
 from mergejudge.run.plan import Plan
 
 
@@ -17,7 +17,7 @@ def needs_repair(plan: Plan, results: Sequence[CaseResult], healed: Healed) -> b
 
 
 def why_unprovable(plan: Plan, results: Sequence[CaseResult]) -> str | None:
-    if any(isinstance(each.result, BackstopResult) and each.outcome is Outcome.BLOCKED for each in results):
+    if any(each.command_run and each.outcome is Outcome.BLOCKED for each in results):
         return "no patch can be proven, since the tests did not run"
     if plan.change.scope.team_job:
         return "no patch can be proven, since the tests run in a job of your own"

@@ -9,7 +9,7 @@ from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.text import some
 from mergejudge.core.values import Outcome
 from mergejudge.repair.rejection import Cause, Rejection
-from mergejudge.results.case_result import BackstopResult, CaseResult, TestCounts
+from mergejudge.results.case_result import CaseResult, TestCounts
 from mergejudge.results.folder import RunFolder
 from mergejudge.results.grades import Attempt
 from mergejudge.results.repair import Effect, Patch
@@ -25,8 +25,8 @@ def failures_of(result: CaseResult) -> set[str]:
     if result.outcome is not Outcome.FAIL and not result.healed:
         return set()
     names = [grade.text for grade in result.first_grades if grade.outcome == "fail"]
-    if isinstance(result.result, BackstopResult) and result.result.tests:
-        names = result.result.tests.failing
+    if result.command_run and result.command_run.tests:
+        names = result.command_run.tests.failing
     return {f"{result.id}: {name}" for name in names} or {result.id}
 
 
@@ -98,9 +98,9 @@ async def prove(plan: Plan, services: Services, patched: Snapshot, folder: RunFo
 def _is_worse(before: CaseResult | None, after: CaseResult) -> bool:
     if before is None:
         return bool(failures_of(after))
-    if isinstance(before.result, BackstopResult) and isinstance(after.result, BackstopResult):
+    if before.command_run and after.command_run:
         is_comparable = after.outcome is not Outcome.BLOCKED
-        if is_comparable and _counts_are_worse(before.result.tests, after.result.tests):
+        if is_comparable and _counts_are_worse(before.command_run.tests, after.command_run.tests):
             return True
     return bool(failures_of(after) - failures_of(before))
 

@@ -18,7 +18,7 @@ from mergejudge.repair.proof import failures_of
 from mergejudge.repair.protection import Protection
 from mergejudge.repair.rejection import Cause
 from mergejudge.repair.vetting import Vetted, Vetting
-from mergejudge.results.case_result import BackstopResult, CaseResult
+from mergejudge.results.case_result import CaseResult
 from mergejudge.results.repair import PATCH_FILE, Patch, Repair
 from mergejudge.run.plan import Plan
 
@@ -104,8 +104,8 @@ class Repairer:
         mask = self._folder.mask
         text = prompt("repair", failures=self._first_critique, protect=config.fix.protect, last=last, critique=critique)
         inputs = [Input(path=path, source=tree.root / path) for path in tree.files if not self._protection.hides(path)]
-        failed = (result.result for result in self._folder.steps if failures_of(result))
-        tests_image = next((each.image for each in failed if isinstance(each, BackstopResult) and each.image), None)
+        failed = (result.command_run for result in self._folder.steps if failures_of(result))
+        tests_image = next((each.image for each in failed if each and each.image), None)
         # The tests' image has their tools. A configured sandbox wins, since the agent may be installed there.
         sandbox = config.sandbox
         if tests_image and not sandbox.model_fields_set:
@@ -132,7 +132,7 @@ def _critique(results: Sequence[CaseResult], cases: Sequence[Case]) -> list[str]
     """One point for each failed case. Those with a command's output come first."""
     by_id = {case.id: case for case in cases}
     failed = [result for result in results if failures_of(result)]
-    failed.sort(key=lambda each: (not isinstance(each.result, BackstopResult), each.id))
+    failed.sort(key=lambda each: (not each.command_run, each.id))
     return [by_id[each.id].critique(each) if each.id in by_id else critique_of(each) for each in failed[:MAX_FAILURES]]
 
 

@@ -164,6 +164,11 @@ class CaseResult(Value):
         return self.surface if self.surface in get_args(Kind) else "step"
 
     @property
+    def command_run(self) -> BackstopResult | None:
+        """For a case of any kind that a command's exit code decides."""
+        return self.result if isinstance(self.result, BackstopResult) else None
+
+    @property
     def healed(self) -> bool:
         return isinstance(self.result, TaskResult) and self.result.healed
 

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from mergejudge.core.git import ask_git
 from mergejudge.core.values import Outcome
 from mergejudge.repo.tree import Tree
-from mergejudge.results.case_result import BackstopResult, CaseResult
+from mergejudge.results.case_result import CaseResult
 from mergejudge.results.manifest import Gap
 
 MAX_MAPPED_LINES = 10_000
@@ -35,6 +35,6 @@ def _cited_places(result: CaseResult) -> list[tuple[str | None, int | None]]:
     in_its_file = [grade.line for grade in result.failures]
     if result.outcome is not Outcome.PASS:
         in_its_file.append(result.line)
-    elsewhere = list(result.result.places.values()) if isinstance(result.result, BackstopResult) else []
+    elsewhere = list(result.command_run.places.values()) if result.command_run else []
     elsewhere += [grade.place for grade in result.failures if grade.place]
     return [*((result.file, line) for line in in_its_file), *((place.file, place.line) for place in elsewhere)]
