@@ -4,7 +4,7 @@ It is if the same command gets further on the base branch. If it stops there in 
 """
 
 import re
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
@@ -12,6 +12,7 @@ from mergejudge.backstop.checkout import SetupFailed
 from mergejudge.core.errors import NoResult
 from mergejudge.core.values import Outcome
 from mergejudge.results.case_result import TestCounts
+from mergejudge.results.test_result import TestResult
 
 # Exit codes of the shell.
 NOT_EXECUTABLE = 126
@@ -44,6 +45,9 @@ class Execution:
     exit_code: int | None = None
     tests: TestCounts | None = None
     duration_ms: int = 0
+    each_test: Mapping[str, TestResult] | None = None  # by id. None unless it has every test that was counted
+    ran_to_the_end: bool = False  # no failure kept a later test or command from running
+    timed_out: bool = False
 
     @classmethod
     def prevented_by(cls, error: NoResult) -> "Execution":
