@@ -21,6 +21,8 @@ for name in inherited("ANTHROPIC_", "OPENAI_", "GITHUB_", "ACTIONS_", "AWS_", "A
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=300)
 settings.load_profile("seeded")
 
+_TOOLS = {"node": ("node", "npm", "jest", "mocha"), "go": ("go",)}
+
 
 @cache
 def _lacking(need):
@@ -37,6 +39,8 @@ def _lacking(need):
         return "nektos/act or actionlint is not on the PATH"
     if need == "browser" and not CHROMIUM:
         return "Chromium is not on the PATH"
+    if missing := [tool for tool in _TOOLS.get(need, ()) if not shutil.which(tool)]:
+        return f"not on the PATH: {', '.join(missing)}"
     return None
 
 

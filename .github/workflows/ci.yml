@@ -30,6 +30,9 @@ jobs:
           ln -s "$RUNNER_TEMP"/env/bin/{act,actionlint} "$RUNNER_TEMP/bin"
           echo "$RUNNER_TEMP/bin" >>"$GITHUB_PATH"
 
+      - name: Install Jest and Mocha
+        run: npm install --global jest@29.3.1 mocha@10.1.0 # zizmor: ignore[adhoc-packages] this job has no secrets
+
       - name: Build the tests' image
         run: printf 'FROM python:3.13-slim\nRUN pip install pytest\n' | docker build --tag mergejudge-tests -
 
