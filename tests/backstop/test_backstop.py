@@ -1,6 +1,6 @@
 import pytest
 
-from mergejudge.backstop.counting import from_output
+from mergejudge.backstop.counting import from_output, from_results
 from mergejudge.backstop.junit import from_junit
 from tests.fakes.models import KEY
 from tests.support import BLOCKED, FAILED, GAP, GREEN, case, sleepers, wait_until
@@ -18,8 +18,8 @@ def test_failing_tests_are_named_and_outrank_the_judge(repo, run, sandbox):
     ran = run(sandbox=sandbox)
     assert (ran.verdict, ran.outcomes["greet/1"]) == (FAILED, "PASS")
     tests = ran.steps["backstop/tests"]["result"]["tests"]
-    assert tests == {"passed": 1, "failed": 1, "skipped": 1, "failing": ["test_shop.test_bad"]}
-    assert "test_shop.test_bad" in ran.out
+    assert tests == {"passed": 1, "failed": 1, "skipped": 1, "failing": ["test_shop.py::test_bad"]}
+    assert "test_shop.py::test_bad" in ran.out
     assert "1 passed, 1 failed, 1 skipped" in ran.text("summary.md")
 
 
@@ -135,7 +135,7 @@ def test_a_teams_own_job_stands_in_for_detection(repo, run, result, junit, verdi
     ],
 )
 def test_a_failure_counts_once_wherever_a_report_puts_it(report, expected):
-    counts = from_junit("r.xml", report.encode())
+    counts = from_results(from_junit("r.xml", report.encode()))
     assert (counts.passed, counts.skipped, counts.failing) == expected
 
 
@@ -155,7 +155,7 @@ def test_a_test_with_a_skipped_subtest_still_ran(repo, run, skipped, verdict):
 
 def test_junit_cases_are_found_at_any_depth():
     nested = f'<testsuites><testcase name="top"/><testsuite>{PASSING_XML}</testsuite></testsuites>'
-    assert from_junit("r.xml", nested.encode()).passed == 2
+    assert [test.id for test in from_junit("r.xml", nested.encode())] == ["top", "a"]
 
 
 @pytest.mark.parametrize(

@@ -185,7 +185,7 @@ def test_damaged_test_reports_give_counts_or_none():
         assert (counts := from_output(text)) is None or min(counts.passed, counts.failed) >= 0
     for text in damaged('<testsuite tests="1"><testcase name="a" time="1"><failure/></testcase></testsuite>'):
         with suppress(NoResult):
-            assert (report := from_junit("a.xml", text.encode())) is None or report.passed >= 0
+            assert all(test.seconds >= 0 for test in from_junit("a.xml", text.encode()) or ())
 
 
 def test_a_suggestion_is_placed_only_where_a_damaged_diff_has_its_line():

@@ -37,7 +37,7 @@ class Commands:
 
     def _follow(self, folder: str, script: str) -> None:
         for command in re.split(r"&&|[|;\n]", script.replace("\\\n", " ")):
-            words = _words_of(command)
+            words = words_of(command)
             if not words:
                 continue
             self.lines.append(" ".join(words))
@@ -105,7 +105,7 @@ def _names_defined_by(block: str) -> set[str]:
     return set(re.split(r"[:=?+]", block)[0].split()) if re.match(r"[\w/-][^\n]*[:=]", block) else set()
 
 
-def _words_of(command: str) -> list[str]:
+def words_of(command: str) -> list[str]:
     """The program and its arguments, without wrappers such as env or npx."""
     command = re.sub(r"--(\w+)=", r"--\1 ", command.partition(" #")[0])
     words = re.findall(r"""[^\s'"()@][^\s'"()]*""", command)

@@ -1,11 +1,12 @@
-"""Reads how many tests ran, and which failed, from the summary that a known test runner prints."""
+"""Counts the tests that ran, from their results or from the summary that a known test runner prints."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from mergejudge.core.text import one_line, printable
 from mergejudge.results.case_result import TestCounts
+from mergejudge.results.test_result import TestResult
 
 MAX_NAMED = 100
 
@@ -36,6 +37,40 @@ _MEANING = {
     "failed": ("fail", "failed", "failing", "failures", "error", "errors", "cancelled"),
     "skipped": ("skip", "skipped", "ignored", "pending", "todo"),
 }
+_REPEAT = re.compile(r" \[repeat \d+\]$")
+
+
+def by_id(tests: Iterable[TestResult]) -> dict[str, TestResult]:
+    """Ids that repeat are numbered in order."""
+    found: dict[str, TestResult] = {}
+    seen: Counter[str] = Counter()
+    for test in tests:
+        id_ = test.id
+        while id_ in found:
+            seen[test.id] += 1
+            id_ = f"{test.id} [repeat {seen[test.id] + 1}]"
+        found[id_] = test if id_ == test.id else test.model_copy(update={"id": id_})
+    return found
+
+
+def as_reported(test: TestResult) -> TestResult:
+    """Without the number that by_id() may have added."""
+    return test.model_copy(update={"id": _REPEAT.sub("", test.id)})
+
+
+def from_results(tests: Iterable[TestResult]) -> TestCounts:
+    unique = by_id(tests).values()
+    failing = [one_line(test.id, 300) for test in unique if test.outcome == "failed"]
+    return TestCounts(**Counter[str](test.outcome for test in unique), failing=failing[:MAX_NAMED])
+
+
+def covers(tests: Collection[TestResult], printed: TestCounts | None, extra: int) -> bool:
+    """Whether the results hold all that the summaries count. Those may count `extra` results twice."""
+    if printed is None:
+        return True
+    failed = sum(test.outcome == "failed" for test in tests)
+    may_have_failed = failed + extra if failed or any(test.was_retried for test in tests) else 0
+    return printed.failed <= may_have_failed and printed.passed + printed.failed + printed.skipped <= len(tests) + extra
 
 
 def from_output(output: str, runners: Collection[str] = ()) -> TestCounts | None:

@@ -9,6 +9,7 @@ from mergejudge.cases.change import Change
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import Backstop
 
+_PACKAGE_SCRIPT = re.compile(r"(^| )(p?npm|yarn)( -\S+)*( run| run-script)? (t|test)( |$)")
 _RUNNERS = {
     "pytest": r"(\S*/)?py\.?test",
     "unittest": r"-m unittest",
@@ -25,6 +26,31 @@ def runners_of(backstop: Backstop, snapshot: Snapshot) -> list[str]:
     """The known runners that the suite starts, also through scripts and make targets, once for each start."""
     lines = [line for line in Commands(snapshot, [backstop]).lines if not _RUNS_NO_TESTS.match(line)]
     return [name for line in lines for name, pattern in _RUNNERS.items() if re.search(rf"(^| )({pattern})( |$)", line)]
+
+
+def starts_a_runner(command: str) -> bool:
+    """Whether the command is itself a runner, and not a script or a tool that may start one among other things."""
+    program = re.sub(
+        r"^(\S*/)?(python[\d.]*|coverage run)( (?!-m )-\S+)* (?=-m )|^(p?npm exec|yarn|pnpm) ", "", command
+    )
+    is_a_runner = any(re.match(rf"(-m )?({pattern})( |$)", program) for pattern in _RUNNERS.values())
+    return is_a_runner and not re.match("p?npm|yarn", program)
+
+
+def expected_runners(backstop: Backstop, snapshot: Snapshot) -> list[str]:
+    """As runners_of(), but `npm test` counts only if the runner that it starts is not known."""
+    lines = [line for line in Commands(snapshot, [backstop]).lines if not _RUNS_NO_TESTS.match(line)]
+    runners = runners_of(backstop, snapshot)
+    if len(runners_of(Backstop(run="npm test"), snapshot)) > 1 and any(map(_PACKAGE_SCRIPT.search, lines)):
+        runners.remove("node")
+    return runners
+
+
+def command_texts(backstop: Backstop, snapshot: Snapshot) -> str:
+    """The command, and the scripts and files that it was followed to."""
+    commands = Commands(snapshot, [backstop])
+    files = [*sorted(commands.files), *commands.make_targets, *(["package.json"] if commands.scripts else [])]
+    return "\n".join([backstop.run, *map(snapshot.tree.text, files)])
 
 
 def own_pytest_report(backstop: Backstop, snapshot: Snapshot) -> str | None:

@@ -74,7 +74,9 @@ def result_of_job(job: TeamJob, tree: Tree) -> CaseResult:
         if job.result in ("cancelled", "skipped"):
             raise Blocked(f"the job with the tests was {job.result}")
         if job.junit:
-            tests = from_reports(untracked_reports(tree.source, job.junit), job.junit)
+            tests = from_reports(
+                untracked_reports(tree.source, job.junit), job.junit, succeeded=job.result == "success"
+            )
         outcome, reason = outcome_of(job.result == "success", tests, "the job with the tests")
     except NoResult as error:
         has_failed = job.result == "failure"
