@@ -4,10 +4,11 @@ import subprocess
 
 import pytest
 
+from mergejudge.backstop.counting import by_id
 from mergejudge.backstop.reporters.go import GoReporter
 from mergejudge.backstop.reporters.node import NodeReporter
 from mergejudge.core.errors import NoResult
-from tests.support import clean_env
+from tests.support import FAILED, GAP, GREEN, clean_env
 
 
 @pytest.fixture
@@ -34,11 +35,11 @@ def report(repo, home, tmp_path_factory):
 
 
 def outcomes(reported):
-    return {test.id: test.outcome for test in reported.tests}
+    return {id_: test.outcome for id_, test in by_id(reported.tests).items()}
 
 
 def message(reported, id_):
-    return next(test.message for test in reported.tests if test.id == id_)
+    return by_id(reported.tests)[id_].message
 
 
 GROUP = """describe('sums', () => {
@@ -48,7 +49,7 @@ GROUP = """describe('sums', () => {
 });"""
 GROUP_OUTCOMES = {
     "a.test.js > sums > adds": "passed",
-    "a.test.js > sums > adds (2)": "failed",
+    "a.test.js > sums > adds [repeat 2]": "failed",
     "a.test.js > sums > carries": "skipped",
 }
 
@@ -69,9 +70,9 @@ def test_node_reports_each_test_and_keeps_the_users_reporter_and_options(repo, r
     repo.write("broken.test.js", "require('absent')")
     done, reported = report(NodeReporter(), "NODE_OPTIONS=--no-warnings node --test --test-reporter=spec")
     others = {"a.test.js > starts a runner": "passed", "broken.test.js": "failed", "plain.test.js": "passed"}
-    assert (outcomes(reported), len(reported.tests)) == (GROUP_OUTCOMES | others, 6)
+    assert outcomes(reported) == GROUP_OUTCOMES | others
     assert (done.returncode, "\u2139 pass 3" in done.stdout, reported.ran_every_test) == (1, True, False)
-    assert "off by one" in message(reported, "a.test.js > sums > adds (2)")
+    assert "off by one" in message(reported, "a.test.js > sums > adds [repeat 2]")
     assert "Cannot find module 'absent'" in message(reported, "broken.test.js")
 
 
@@ -90,7 +91,7 @@ def test_jest_reports_each_test_and_still_writes_the_users_report(repo, report):
     assert outcomes(reported) == GROUP_OUTCOMES | {"broken.test.js": "failed"}
     assert (done.returncode, (repo.path / "own.json").exists()) == (1, True)
     assert "1 failed, 1 skipped, 1 passed" in done.stdout
-    assert "off by one" in message(reported, "a.test.js > sums > adds (2)")
+    assert "off by one" in message(reported, "a.test.js > sums > adds [repeat 2]")
 
 
 @pytest.mark.node
@@ -130,7 +131,7 @@ def test_go_reports_each_test_and_can_run_one_alone(repo, report):
     adds = {"m/sums.TestAdds": "failed", "m/sums.TestAdds/small": "passed", "m/sums.TestAdds/large": "failed"}
     others = {"m/sums.TestCarries": "skipped", "m/sums.TestStartsGo": "passed"}
     assert outcomes(reported) == adds | others | {"m/broken": "failed", "m/exits.TestExits": "failed"}
-    assert (done.returncode, len(reported.tests), reported.ran_every_test) == (1, 7, False)
+    assert (done.returncode, reported.ran_every_test) == (1, False)
     assert message(reported, "m/sums.TestAdds/large") == 'sums_test.go:5: "1" < 2'
     assert '    sums_test.go:5: "1" < 2\n' in done.stdout
     assert '"Action"' not in done.stdout
@@ -138,3 +139,21 @@ def test_go_reports_each_test_and_can_run_one_alone(repo, report):
     only = [test for test in reported.tests if test.id.endswith("/large")]
     done, reported = report(GoReporter(), f"{GO_TEST} -json ./sums", only)
     assert (outcomes(reported), reported.ran_every_test, '"Action":"fail"' in done.stdout) == (adds, True, True)
+
+
+@pytest.mark.node
+@pytest.mark.parametrize(
+    ("tests", "verdict", "reason"),
+    [
+        ("test('a', () => { throw 1 }); process.exit(0)", GAP, "no test ran (1 skipped)"),
+        ("test('a', () => {}); test('b', { todo: true }, () => { throw 1 })", GREEN, "1 passed, 0 failed, 1 skipped"),
+        ("test('a', () => {}); test('b', () => { throw 1 })", FAILED, "a.test.js > b"),
+    ],
+)
+def test_the_verdict_for_npm_test_rests_on_nodes_results(repo, run, tests, verdict, reason):
+    repo.write("package.json", {"scripts": {"test": "node --test"}})
+    repo.write("a.test.js", f"const test = require('node:test'); {tests}")
+    repo.backstop("npm test")
+    ran = run()
+    assert ran.verdict[:2] == verdict
+    assert reason in ran.steps["backstop/tests"]["reason"]

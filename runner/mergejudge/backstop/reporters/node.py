@@ -1,7 +1,6 @@
 """Each test's result from node:test, Jest and Mocha. The scripts in node_hook/ write them in one form."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from pydantic import ValidationError
@@ -50,7 +49,7 @@ fi"""
             runs = [_Run.model_validate_json(written[name]) for name in sorted(written) if name.startswith("node-")]
         except ValidationError:
             raise NoResult("the test runner stopped before it reported its results") from None
-        tests = [test for run in runs for test in _numbered(map(_result_of, run.tests))]
+        tests = [_result_of(test) for run in runs for test in run.tests]
         return Report(tests, ran_every_test=bool(runs) and all(run.ran_every_test for run in runs))
 
 
@@ -65,16 +64,3 @@ def _result_of(test: _Test) -> TestResult:
         message=printable(test.message).strip(),
         was_retried=test.was_retried,
     )
-
-
-def _numbered(tests: Iterable[TestResult]) -> list[TestResult]:
-    """Different tests may share a title. From the second on, the id gets a number."""
-    seen: Counter[str] = Counter()
-    unique = {}
-    for test in tests:
-        id_ = test.id
-        while id_ in unique:
-            seen[test.id] += 1
-            id_ = f"{test.id} ({seen[test.id] + 1})"
-        unique[id_] = test.model_copy(update={"id": id_})
-    return list(unique.values())
