@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, iterparse
 
@@ -112,8 +113,12 @@ def from_junit(name: str, content: bytes, *, succeeded: bool = False) -> list[Te
     except (ParseError, ValueError, LookupError) as error:
         raise NoResult(f"the JUnit file {name} cannot be read ({error})") from None
     results = {element: _result_of(element) for element in elements if _tag(element) == "testcase"}
-    for suite in elements if succeeded else ():
-        _merge_reruns([child for child in suite if child in results], results)
+    for suite in elements:
+        cases = [child for child in suite if child in results]
+        if suite.get("name") == "pytest":
+            _merge_empty_attempts(cases, results)
+        if succeeded:
+            _merge_reruns([case for case in cases if case in results], results)
     broken = [
         TestResult(id=title, name=title, outcome="failed", message=_message(suite))
         for suite in _broken_suites(elements)
@@ -168,6 +173,14 @@ def _message(element: Element) -> str:
     details = (child for child in element if _tag(child) in _FAILED | _SKIPPED | _RETRIED)
     texts = dict.fromkeys((text or "").strip() for child in details for text in (child.get("message"), child.text))
     return shorten(printable("\n".join(filter(None, texts))), _MAX_MESSAGE)
+
+
+def _merge_empty_attempts(cases: list[Element], results: dict[Element, TestResult]) -> None:
+    """pytest-rerunfailures lists each failed attempt as if it had passed. pytest itself lists a test only once."""
+    for case, following in pairwise(cases):
+        if results[case].outcome == "passed" and results[case].id == results[following].id:
+            del results[case]
+            results[following] = results[following].model_copy(update={"was_retried": True})
 
 
 def _merge_reruns(cases: list[Element], results: dict[Element, TestResult]) -> None:

@@ -20,11 +20,12 @@ _RUNNERS = {
 _SAME_LANGUAGE = {"unittest": "pytest", "npm": "node", "pnpm": "node"}
 _PYTEST_SETTINGS = ("pytest.ini", "pyproject.toml", "setup.cfg")
 _RUNS_NO_TESTS = re.compile(r"(#|(echo|printf|mkdir|rm|cd|which|command) )|.* (install|add|--version)( |$)")
+_PREPARES_THE_SHELL = re.compile(r"export |(\.|source) \S*/activate$")
 
 
 def runners_of(backstop: Backstop, snapshot: Snapshot) -> list[str]:
     """The known runners that the suite starts, also through scripts and make targets, once for each start."""
-    lines = [line for line in Commands(snapshot, [backstop]).lines if not _RUNS_NO_TESTS.match(line)]
+    lines = _lines_of(backstop, snapshot)
     return [name for line in lines for name, pattern in _RUNNERS.items() if re.search(rf"(^| )({pattern})( |$)", line)]
 
 
@@ -39,11 +40,18 @@ def starts_a_runner(command: str) -> bool:
 
 def expected_runners(backstop: Backstop, snapshot: Snapshot) -> list[str]:
     """As runners_of(), but `npm test` counts only if the runner that it starts is not known."""
-    lines = [line for line in Commands(snapshot, [backstop]).lines if not _RUNS_NO_TESTS.match(line)]
+    lines = _lines_of(backstop, snapshot)
     runners = runners_of(backstop, snapshot)
     if len(runners_of(Backstop(run="npm test"), snapshot)) > 1 and any(map(_PACKAGE_SCRIPT.search, lines)):
         runners.remove("node")
     return runners
+
+
+def runs_only_pytest(backstop: Backstop, snapshot: Snapshot) -> bool:
+    """Whether the suite is one run of pytest, with no other command that might run tests."""
+    lines = _lines_of(backstop, snapshot)
+    commands = [line for line in lines if not _PREPARES_THE_SHELL.match(line)]
+    return len(commands) == 1 and starts_a_runner(commands[0]) and runners_of(backstop, snapshot) == ["pytest"]
 
 
 def command_texts(backstop: Backstop, snapshot: Snapshot) -> str:
@@ -85,6 +93,10 @@ def new_suites(base: Snapshot | None, head: Snapshot) -> list[Backstop]:
 def suites_to_run(change: Change) -> list[Backstop]:
     added = [] if change.scope.team_job else new_suites(change.base, change.head)
     return [*backstops_we_run(change.head), *added]
+
+
+def _lines_of(backstop: Backstop, snapshot: Snapshot) -> list[str]:
+    return [line for line in Commands(snapshot, [backstop]).lines if not _RUNS_NO_TESTS.match(line)]
 
 
 def _languages(names: Iterable[str]) -> set[str]:

@@ -1,18 +1,16 @@
 """Runs a test suite on one commit. The exit code decides, and a test report can only make the outcome stricter."""
 
-import re
 import shlex
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from mergejudge.backstop.blame import KILLED, NOT_FOUND, Execution, StoppedAt
 from mergejudge.backstop.checkout import open_checkout
-from mergejudge.backstop.counting import by_id, covers, from_output, from_results
-from mergejudge.backstop.junit import Reports, read_reports, with_pytest_ids
 from mergejudge.backstop.last_command import ends_with_tests
 from mergejudge.backstop.reporting import Reporting
-from mergejudge.backstop.runners import command_texts, own_pytest_report, runners_of
+from mergejudge.backstop.result_reader import Found, ResultReader
+from mergejudge.backstop.runners import own_pytest_report, runners_of
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import Backstop
 from mergejudge.core.errors import NoResult
@@ -29,10 +27,6 @@ _PYTEST_USAGE_ERROR = 4
 _PYTEST_FOUND_NOTHING = 5
 
 _NO_PYTEST = ("No module named pytest", "No module named 'pytest'")
-_PYTEST_STOPPED = re.compile(
-    r"^!{3,} |crashed while running|Required test coverage .* not reached|ERROR collecting", re.M
-)
-_IGNORES_AN_EXIT_CODE = re.compile(r"\|\||set \+e|^\t@?-", re.M)
 _NOT_AVAILABLE = "results for each test were not available"
 
 
@@ -56,33 +50,24 @@ async def run_suite(backstop: Backstop, snapshot: Snapshot, sandboxes: Sandboxes
         return Execution.prevented_by(error)
 
 
-@dataclass(frozen=True)
-class _Found:
-    """What is known about the tests of one run."""
-
-    counts: TestCounts | None
-    each_test: Mapping[str, TestResult] | None = None
-    ran_every_test: bool = False
-
-    @classmethod
-    def of(cls, tests: Sequence[TestResult], ran_every_test: bool) -> "_Found":
-        return cls(from_results(tests), by_id(tests), ran_every_test)
-
-
 class Suite:
     """A suite that is set up in a sandbox, where it can run many times."""
 
     def __init__(
         self, backstop: Backstop, snapshot: Snapshot, sandbox: Sandbox, reporting: Reporting, case_inputs: set[str]
     ) -> None:
-        self.can_select = reporting.can_select  # it becomes false if a run shows that the reporters do not work
         self._backstop = backstop
         self._snapshot = snapshot
         self._sandbox = sandbox
         self._reporting = reporting
         self._runners = runners_of(backstop, snapshot)
         self._options = _runner_options(backstop, snapshot, self._runners, case_inputs)
-        self._junit = backstop.junit or (own_pytest_report(backstop, snapshot) if self._runners == ["pytest"] else None)
+        self._reader = ResultReader(backstop, snapshot, sandbox, reporting)
+
+    @property
+    def can_select(self) -> bool:
+        """It becomes false if a run shows that the command does not load our reporters."""
+        return self._reporting.can_select and not self._reader.reporters_were_silent
 
     async def run(self, only: Sequence[TestResult] = ()) -> Execution:
         """Runs every test, or just those in `only` if it can select. Its results may still include others."""
@@ -90,13 +75,13 @@ class Suite:
         timeout = self._backstop.timeout
         done = None
         try:
-            reports = await Reports.watch(self._sandbox, self._snapshot.tree, self._junit)
+            reports = await self._reader.watch_reports()
             prepared = await self._reporting.prepare(self._sandbox, wanted)
             done = await self._sandbox.run(strict(f"{self._options}\n{prepared}\n{self._backstop.run}"), timeout)
             if done.exit_code is None:
                 reason = f"the tests did not finish within their timeout of {timeout:g} s"
                 return Execution(StoppedAt.UNKNOWN, Outcome.FAIL, reason, done.output, timed_out=True)
-            found = await self._find_tests(done, reports, is_whole=not wanted)
+            found = await self._reader.read(done, reports, is_whole=not wanted)
         except NoResult as error:
             stopped = Execution.prevented_by(error)
             if done is None:
@@ -105,70 +90,14 @@ class Suite:
             return replace(stopped, stopped_at=stopped_at, output=done.output, exit_code=done.exit_code)
         return self._execution(done, found)
 
-    def _execution(self, done: CommandResult, found: _Found) -> Execution:
+    def _execution(self, done: CommandResult, found: Found) -> Execution:
         stopped_at, outcome, reason = _read_exit(done, found.counts, "pytest" in self._runners)
-        if found.counts and found.each_test is None and (found.counts.passed or found.counts.failed):
+        if found.each_test is None and (outcome is Outcome.FAIL or (outcome is Outcome.PASS and found.counts)):
             reason = f"{reason} ({_NOT_AVAILABLE})"
         only_tests_failed = found.ran_every_test and found.counts is not None and found.counts.failed > 0
         ran_to_the_end = done.exit_code == 0 or (only_tests_failed and ends_with_tests(self._backstop, self._snapshot))
         execution = Execution(stopped_at, outcome, reason, done.output, done.exit_code, found.counts)
         return replace(execution, each_test=found.each_test, ran_to_the_end=ran_to_the_end)
-
-    async def _find_tests(self, done: CommandResult, reports: Reports, *, is_whole: bool) -> _Found:
-        """From the runners' reporters, else from JUnit files, else from the printed summaries."""
-        # npm test may start a runner of any language.
-        printed = from_output(done.output, () if "node" in self._runners else self._runners)
-        reported = await self._reporting.read(self._sandbox)
-        if reported.is_complete(printed, is_whole=is_whole):
-            if done.exit_code == 0 and is_whole:
-                reported.require_a_pass_of_each()
-            return _Found.of(reported.tests, reported.ran_every_test)
-        self.can_select = self.can_select and bool(reported.tests or reported.error)
-        known = from_results(reported.tests)
-        try:
-            found = await self._without_reporters(done, reports, printed)
-            if done.exit_code == 0 and not (found.counts and found.counts.failed):
-                if reported.error:
-                    raise reported.error
-                if not self._junit:
-                    _require_tests_of_each(self._runners, self._snapshot, done.output)
-        except NoResult:
-            if not known.failed:
-                raise
-            return _Found(known)
-        if known.failed and not (found.counts and found.counts.failed):
-            return _Found(known)
-        return _Found(found.counts) if reported.error else found
-
-    async def _without_reporters(self, done: CommandResult, reports: Reports, printed: TestCounts | None) -> _Found:
-        try:
-            written = await reports.written()
-            if not written and not self._junit:
-                if printed is None and self._runners:
-                    raise NoResult("the test runner did not report how many tests ran")
-                return _Found(printed)
-            await reports.remove(written)
-            texts = command_texts(self._backstop, self._snapshot)
-            succeeded = done.exit_code == 0 and not _IGNORES_AN_EXIT_CODE.search(texts)
-            tests, is_whole = read_reports(written, self._junit or "junit.xml", succeeded=succeeded)
-        except NoResult:
-            if done.exit_code == 0 and not (printed and printed.failed):
-                raise
-            return _Found(printed)  # a failure counts even without a report
-        counts = from_results(tests)
-        # A script may run several suites, of which pytest's own report covers only the last run of pytest.
-        is_partial = len(self._runners) > 1 or not counts.passed + counts.failed
-        if printed and is_partial and not self._junit and printed.failed >= counts.failed:
-            return _Found(printed)
-        is_pytest_alone = self._runners == ["pytest"]
-        retried = sum(test.was_retried for test in tests)
-        has_all = is_whole and (is_pytest_alone or self._backstop.junit) and covers(tests, printed, retried)
-        if not has_all:
-            return _Found(counts)
-        if not self._backstop.junit:
-            tests = with_pytest_ids(tests, self._snapshot.tree)
-        pytest_finished = is_pytest_alone and done.exit_code == 1 and not _PYTEST_STOPPED.search(done.output)
-        return _Found.of(tests, pytest_finished and printed is not None)
 
 
 def outcome_of(succeeded: bool, tests: TestCounts | None, what: str, how: str = "") -> tuple[Outcome, str]:
@@ -202,20 +131,6 @@ def _ignored_by_pytest(snapshot: Snapshot, case_inputs: set[str]) -> list[str]:
             if name.endswith(".py") and (real in case_inputs or (slash and first not in ("test", "tests"))):
                 ignored.add(f"{folder}/{first}")
     return [*sorted(ignored), *tree.run_folders]
-
-
-def _require_tests_of_each(runners: list[str], snapshot: Snapshot, output: str) -> None:
-    """With several runners, each must have run a test. Raises NoResult."""
-    npm_starts_another = set(runners_of(Backstop(run="npm test"), snapshot)) != {"node"}
-    expected = set(runners) - ({"node"} if npm_starts_another else set())
-    if len(expected) < 2:
-        return
-    for runner in sorted(expected):
-        counted = from_output(output, [runner])
-        if counted is None and runner == "pytest":  # with -qq it prints no summary
-            continue
-        if not (counted and counted.passed):
-            raise NoResult(f"{runner} ran no tests, or did not report how many")
 
 
 def _read_exit(done: CommandResult, tests: TestCounts | None, is_pytest: bool) -> tuple[StoppedAt, Outcome, str]:

@@ -20,7 +20,8 @@ _REPORT = TypeAdapter(Report)
 # pytest loads the plugins of every package on its path. With -p, it would fail wherever it cannot import ours.
 _PACKAGE = {
     "mergejudge_pytest-1.dist-info/METADATA": b"Metadata-Version: 2.1\nName: mergejudge-pytest\nVersion: 1\n",
-    "mergejudge_pytest-1.dist-info/entry_points.txt": b"[pytest11]\nmergejudge = mergejudge_pytest\n",
+    "mergejudge_pytest-1.dist-info/entry_points.txt": b"[pytest11]\nmergejudge = mergejudge_entry\n",
+    "mergejudge_entry.py": b"import sys\nif sys.version_info >= (3, 7):\n    from mergejudge_pytest import *\n",
 }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ class Selector:
     def __init__(self, config: Any, recording: Recording) -> None:
         self._config = config
         self._recording = recording
+        self._identify = lru_cache(maxsize=None)(self._work_out_identity)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self) -> None:
@@ -42,7 +44,7 @@ class Selector:
         if self._recording.is_selective:
             items[:] = [item for item in items if self._recording.wants(self._identify(item.nodeid)[0], "::")]
 
-    def _identify(self, nodeid: str) -> tuple[str, str, str | None]:
+    def _work_out_identity(self, nodeid: str) -> tuple[str, str, str | None]:
         """The id, name and file. pytest's own id starts at its root folder, which need not be the repository's."""
         path, separator, rest = nodeid.partition("::")
         root = getattr(self._config, "rootpath", None) or self._config.rootdir
@@ -69,6 +71,9 @@ class Recorder(Selector):
         if not report.passed:
             self._recording.note(*self._identify(report.nodeid), report.outcome, 0, _message(report))
         self._was_cut_short |= report.failed
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._identify(nodeid)  # before a fixture can replace the functions that this needs
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         self._recording.note(*self._identify(report.nodeid), _event(report), _seconds(report), _message(report))

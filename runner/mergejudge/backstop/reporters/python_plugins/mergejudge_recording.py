@@ -19,24 +19,25 @@ class Recording:
     """While it is open, a runner that a test starts is not recorded."""
 
     def __init__(self, runner: str, settings: str) -> None:
-        self._settings = settings
+        self.settings = settings
         results, workspace, temporary, home = settings.split("\n")
-        self.workspace = Path(workspace)
-        self._varying = {re.escape(workspace): ".", re.escape(temporary) + r"(/[\w.-]+)?": "TMP", re.escape(home): "~"}
+        self._workspace = Path(workspace)
+        self._varying = {
+            re.escape(workspace): ".",
+            re.escape(home): "~",
+            re.escape(temporary) + r"(/tmp[\w.]{8,})?": "TMP",
+        }
         self._file = Path(results, runner, f"{time.time_ns()}-{os.getpid()}.json")
-        self._tests: dict[str, dict[str, Any]] = {}
-        self._seen: dict[str, set[str]] = {}
+        self._tests: list[dict[str, Any]] = []
+        self._latest: dict[str, dict[str, Any]] = {}  # by id
         self._only = set(json.loads((_FOLDER / "only.json").read_text()))
         self._python_path: str | None = None
 
     @classmethod
     def claim(cls, runner: str) -> Recording | None:
-        settings = os.environ.pop(_SETTINGS, None)
-        return cls(runner, settings) if settings else None
-
-    @property
-    def settings(self) -> str:
-        return self._settings
+        """None in a runner that a test started, and in one that runs as a user who may not write the results."""
+        settings = os.environ.pop(_SETTINGS, "")
+        return cls(runner, settings) if os.access(settings.partition("\n")[0], os.W_OK) else None
 
     @property
     def is_selective(self) -> bool:
@@ -57,7 +58,7 @@ class Recording:
 
     def release(self) -> None:
         """The same process may start another run."""
-        os.environ[_SETTINGS] = self._settings
+        os.environ[_SETTINGS] = self.settings
         if str(_FOLDER) not in sys.path:
             sys.path.append(str(_FOLDER))
         if self._python_path:
@@ -70,7 +71,7 @@ class Recording:
         return id_
 
     def in_repository(self, path: str) -> str | None:
-        relative = os.path.relpath(path, self.workspace)
+        relative = os.path.relpath(path, self._workspace)
         return None if relative.startswith("..") else relative
 
     def wants(self, id_: str, separator: str) -> bool:
@@ -78,21 +79,29 @@ class Recording:
         parts = id_.split(separator)
         return any(separator.join(parts[: end + 1]) in self._only for end in range(len(parts)))
 
+    def forget(self, id_: str) -> None:
+        """What is noted under this id from now on is about another test."""
+        self._latest.pop(id_, None)
+
     def note(self, id_: str, name: str, file: str | None, event: str, seconds: float = 0, message: str = "") -> None:
         """The event is passed, failed, skipped, retried, subtest passed, or timed if it tells nothing else."""
-        test = self._tests.setdefault(id_, {"id": id_, "name": name, "file": file, "seconds": 0, "message": ""})
+        if id_ not in self._latest:
+            self._latest[id_] = {"id": id_, "name": name, "file": file, "seconds": 0, "message": "", "events": []}
+            self._tests.append(self._latest[id_])
+        test = self._latest[id_]
         test["seconds"] += seconds
         if message:
             joined = f"{test['message']}\n{message}".strip()[-_MAX_MESSAGE:]
             test["message"] = joined.encode(errors="replace").decode()
-        self._seen.setdefault(id_, set()).add(event)
+        test["events"].append(event)
 
     def finished(self) -> list[dict[str, Any]]:
-        return [
-            {**test, "outcome": outcome, "was_retried": "retried" in self._seen[id_]}
-            for id_, test in self._tests.items()
-            for outcome in _outcome(self._seen[id_])
-        ]
+        tests = []
+        for noted in self._tests:
+            test = dict(noted)
+            events = test.pop("events")
+            tests.append({**test, "outcome": _outcome(events), "was_retried": "retried" in events})
+        return [test for test in tests if test["outcome"]]
 
     def save(self, ran_every_test: bool, in_summary: int) -> None:
         tests = self.finished()
@@ -101,12 +110,12 @@ class Recording:
             self._file.write_text(json.dumps(report))
 
 
-def _outcome(events: set[str]) -> list[str]:
-    """Empty for a test that was interrupted."""
+def _outcome(events: list[str]) -> str | None:
+    """None for a test that was interrupted."""
     if "failed" in events:
-        return ["failed"]
+        return "failed"
     if "skipped" in events:
-        return ["passed" if "subtest passed" in events else "skipped"]
+        return "passed" if "subtest passed" in events else "skipped"
     if "passed" in events:
-        return ["passed"]
-    return ["failed"] if "retried" in events else []
+        return "passed"
+    return "failed" if "retried" in events else None

@@ -52,6 +52,7 @@ class Recorder:
         self._process = os.getpid()
         self._clock = time.perf_counter  # tests may replace the module's
         self._started = 0.0
+        self._identities: dict[str, tuple[str, str, str | None]] = {}
         self._in_summary = 0
         self._was_cut_short = False
         self._has_started = False
@@ -100,6 +101,7 @@ class Recorder:
     def _note(self, method: str, test: Any, details: tuple[Any, ...]) -> None:
         detail = details[-1] if details else None
         if method == "startTest":
+            self._recording.forget(self._identify(test)[0])
             self._started = self._clock()
         elif method == "stopTest":
             self._recording.note(*self._identify(test), "timed", self._clock() - self._started)
@@ -112,7 +114,12 @@ class Recorder:
             self._was_cut_short |= event == "failed" and _whole_group(test) is not None
 
     def _identify(self, test: Any) -> tuple[str, str, str | None]:
-        """The id, name and file."""
+        """The id, name and file. They are worked out before the test can replace the functions that this needs."""
+        if test.id() not in self._identities:
+            self._identities[test.id()] = self._work_out_identity(test)
+        return self._identities[test.id()]
+
+    def _work_out_identity(self, test: Any) -> tuple[str, str, str | None]:
         group = _whole_group(test)
         id_ = self._recording.stable(group or test.id())
         module = sys.modules.get(type(test).__module__)

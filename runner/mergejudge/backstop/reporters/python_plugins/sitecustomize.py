@@ -1,7 +1,5 @@
 """Python imports this file when it starts. It waits for unittest to be imported, and then has it record its tests."""
 
-from __future__ import annotations
-
 import sys
 from contextlib import suppress
 from importlib import import_module
