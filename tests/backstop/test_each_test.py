@@ -106,7 +106,7 @@ def test_a_test_that_runs_twice_is_numbered_and_a_run_with_nothing_selected_goes
 @pytest.mark.parametrize(
     ("command", "expected"),
     [
-        (f"{PYTEST} -x", {"test_a.py::test_bad": "failed"}),
+        (f"{PYTEST} -x || true", {"test_a.py::test_bad": "failed"}),
         (f"{PYTEST} test_a.py broken.py", {"broken.py": "failed"}),
         (f"PYTHONPATH=src {PYTEST} -x", {"test_a.py::test_bad": "failed"}),
         (f"{UNITTEST} broken", {"broken": "failed"}),
@@ -182,6 +182,7 @@ def test_a_timeout_is_marked(runs):
         (". .venv/bin/activate && python -m pytest", True),
         ("ruff check && uv run pytest 2>&1 | tee log", True),
         ("pytest && go test ./...", True),
+        ("python3 -m coverage run -m unittest", True),
         ("make test", True),
         ("npm test", True),
         ("sh ci.sh", True),

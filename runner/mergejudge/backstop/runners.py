@@ -20,6 +20,9 @@ _RUNNERS = {
 _SAME_LANGUAGE = {"unittest": "pytest", "npm": "node", "pnpm": "node"}
 _PYTEST_SETTINGS = ("pytest.ini", "pyproject.toml", "setup.cfg")
 _RUNS_NO_TESTS = re.compile(r"(#|(echo|printf|mkdir|rm|cd|which|command) )|.* (install|add|--version)( |$)")
+_LAUNCHER = re.compile(
+    r"^(\S*/)?((python[\d.]* -m )?coverage run|python[\d.]*)( (?!-m )-\S+)* (?=-m )|^(p?npm exec|yarn|pnpm) "
+)
 _PREPARES_THE_SHELL = re.compile(r"export |(\.|source) \S*/activate$")
 
 
@@ -31,9 +34,7 @@ def runners_of(backstop: Backstop, snapshot: Snapshot) -> list[str]:
 
 def starts_a_runner(command: str) -> bool:
     """Whether the command is itself a runner, and not a script or a tool that may start one among other things."""
-    program = re.sub(
-        r"^(\S*/)?(python[\d.]*|coverage run)( (?!-m )-\S+)* (?=-m )|^(p?npm exec|yarn|pnpm) ", "", command
-    )
+    program = _LAUNCHER.sub("", command)
     is_a_runner = any(re.match(rf"(-m )?({pattern})( |$)", program) for pattern in _RUNNERS.values())
     return is_a_runner and not re.match("p?npm|yarn", program)
 

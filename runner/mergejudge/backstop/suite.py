@@ -94,8 +94,10 @@ class Suite:
         stopped_at, outcome, reason = _read_exit(done, found.counts, "pytest" in self._runners)
         if found.each_test is None and (outcome is Outcome.FAIL or (outcome is Outcome.PASS and found.counts)):
             reason = f"{reason} ({_NOT_AVAILABLE})"
-        only_tests_failed = found.ran_every_test and found.counts is not None and found.counts.failed > 0
-        ran_to_the_end = done.exit_code == 0 or (only_tests_failed and ends_with_tests(self._backstop, self._snapshot))
+        ran_to_the_end = done.exit_code == 0
+        if found.counts and found.counts.failed:  # the exit code is 0 too if the script ignores the runner's
+            nothing_was_left = done.exit_code == 0 or ends_with_tests(self._backstop, self._snapshot)
+            ran_to_the_end = found.ran_every_test and nothing_was_left
         execution = Execution(stopped_at, outcome, reason, done.output, done.exit_code, found.counts)
         return replace(execution, each_test=found.each_test, ran_to_the_end=ran_to_the_end)
 
