@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from mergejudge.backstop.discovery import backstops_of
 from mergejudge.cases.snapshot import Snapshot
@@ -29,17 +30,46 @@ class _Test:
 
 
 def test_changes(base: Snapshot, head: Snapshot) -> Iterator[Gap]:
+    found = _compare(base, head)
+    yield from _removed(found.removed, _test_paths(head))
+    yield from _newly_skipped(found.skipped)
+    yield from _newly_focused(found.added)
+
+
+def accounted_for(base: Snapshot, head: Snapshot) -> Counter[str]:
+    """The names of the tests whose loss test_changes() reports, or allows because they were copies."""
+    found = _compare(base, head)
+    tests = [*found.removed, *(old for old, _ in found.skipped), *found.copies]
+    return Counter(test.declared.name for test in tests)
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    removed: list[_Test]
+    skipped: list[tuple[_Test, _Test]]  # before and after
+    added: set[_Test]
+    copies: list[_Test]  # in a deleted copy of a skill
+
+
+@cache
+def _compare(base: Snapshot, head: Snapshot) -> _Comparison:
     old_paths = _test_paths(base)
     new_paths = _test_paths(head)
     unchanged = {path for path in old_paths & new_paths if base.tree.text(path) == head.tree.text(path)}
-    old_paths -= _deleted_copies(base, head, old_paths - new_paths, new_paths)
+    copies = _deleted_copies(base, head, old_paths - new_paths, new_paths)
     deselected = _deselected(head)
-    old = _read(base, old_paths - unchanged, deselected)
+    old = _read(base, old_paths - copies - unchanged, deselected)
     new = _read(head, new_paths - unchanged, deselected)
     matches = _match(old, new)
-    yield from _removed([test for test in old if test not in matches], new_paths)
-    yield from _newly_skipped([(test, matches[test]) for test in old if test in matches])
-    yield from _newly_focused(set(new) - set(matches.values()))
+    pairs = [(test, matches[test]) for test in old if test in matches]
+    return _Comparison(
+        removed=[test for test in old if test not in matches],
+        skipped=[
+            (was, now) for was, now in pairs if any(map(_applies_on_linux, now.declared.marks - was.declared.marks))
+        ],
+        added=set(new) - set(matches.values()),
+        copies=_read(base, copies, deselected),
+    )
 
 
 def _removed(unmatched: list[_Test], remaining_files: set[str]) -> Iterator[Gap]:
@@ -57,8 +87,7 @@ def _removed(unmatched: list[_Test], remaining_files: set[str]) -> Iterator[Gap]
 def _newly_skipped(matches: list[tuple[_Test, _Test]]) -> Iterator[Gap]:
     skipped = defaultdict(list)
     for old, new in matches:
-        if any(map(_applies_on_linux, new.declared.marks - old.declared.marks)):
-            skipped[new.path].append((old.declared, new.declared))
+        skipped[new.path].append((old.declared, new.declared))
     for path, pairs in skipped.items():
         before = "\n".join(_with_marks(old) for old, _ in pairs)
         after = "\n".join(_with_marks(new) for _, new in pairs)

@@ -1,69 +1,151 @@
 """Runs one test suite of the repository, or takes its result from another job of the workflow."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from mergejudge.backstop.blame import Execution, StoppedAt, check_against_base
-from mergejudge.backstop.discovery import backstops_of
+from mergejudge.backstop.counting import MAX_NAMED
+from mergejudge.backstop.edited_tests import EditedTests
+from mergejudge.backstop.failures import Investigation, has_failed_tests, investigate, worth_rerunning
 from mergejudge.backstop.junit import from_reports, untracked_reports
-from mergejudge.backstop.suite import outcome_of, run_suite
+from mergejudge.backstop.sides import Side
+from mergejudge.backstop.suite import outcome_of
 from mergejudge.backstop.unfetched import block_if_unfetched, describe_unfetched, with_unfetched_hint
+from mergejudge.backstop.unrun_tests import find_unrun_tests
 from mergejudge.cases.change import Change
 from mergejudge.cases.scope import TeamJob
 from mergejudge.cases.services import Services
-from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import Backstop
 from mergejudge.core.errors import Blocked, NoResult
+from mergejudge.core.text import count, one_line, some
 from mergejudge.core.values import Outcome
 from mergejudge.repo.declared.files import locate
 from mergejudge.repo.tree import Tree
 from mergejudge.results.case_result import BackstopResult, CaseResult
 from mergejudge.results.folder import slug
+from mergejudge.results.test_result import FailedTest, FailureLabel, TestResult
 
 TAIL_CHARS = 3_000
 
 
 async def run_backstop(backstop: Backstop, change: Change, services: Services) -> CaseResult:
-    head = change.head
-    base = change.base
-    folder = services.folder
-    name = backstop.name
-    logs = f"backstop/{slug(name)}"
+    head = Side(backstop, change.head, change, services)
+    tree = change.head.tree
+    edited = EditedTests(change)
+    is_strict = backstop.mode == "strict"
 
-    async def run_on(side: Snapshot, suite: Backstop) -> Execution:
-        return await run_suite(suite, side, services.sandboxes, change.case_inputs(side))
+    def to_rerun(execution: Execution) -> list[TestResult]:
+        return [] if is_strict else worth_rerunning(block_if_unfetched(execution, tree, change.base), edited)
 
-    async def run_head(_: Collection[str]) -> dict[str, Execution]:
-        return {name: await run_on(head, backstop)}
+    first, reruns = await head.run_and_rerun(to_rerun)
+    execution = block_if_unfetched(first, tree, change.base)
+    found = Investigation([], execution, None)
+    if has_failed_tests(execution) and not is_strict:
+        found = await investigate(head, execution, reruns, edited)
+        execution = _judged_by_labels(execution, found, backstop)
+    elif not (is_strict and execution.outcome is Outcome.FAIL):
+        execution, on_base = await _checked_against_base(head, execution)
+        found = Investigation([], execution, on_base)
+    if execution.outcome is not Outcome.FAIL and found.last.ran_to_the_end:
+        execution = await _with_unrun_tests_reported(head, execution, found)
+    return _saved(head, with_unfetched_hint(execution, tree), found)
+
+
+def _judged_by_labels(execution: Execution, found: Investigation, backstop: Backstop) -> Execution:
+    by_label = {label: [test.id for test in found.failed if test.label is label] for label in FailureLabel}
+    reason = "; ".join(_describe(label, ids) for label, ids in by_label.items() if ids)
+    # Where a failure ended the run, or nothing passed, the tests that the change could break were not tried.
+    has_tried_the_rest = found.last.ran_to_the_end and found.last.tests is not None and found.last.tests.passed > 0
+    if any(test.label.is_red for test in found.failed):
+        outcome = Outcome.FAIL
+    elif by_label[FailureLabel.UNCLEAR]:
+        outcome = Outcome.GAP
+    elif by_label[FailureLabel.ALREADY_FAILING] and not (backstop.mode == "regression" and has_tried_the_rest):
+        outcome = Outcome.BLOCKED
+        if not has_tried_the_rest:
+            reason += ". That may have kept other tests from running"
+    else:
+        outcome = Outcome.TOLERATED
+    return replace(execution, outcome=outcome, reason=reason)
+
+
+def _describe(label: FailureLabel, ids: list[str]) -> str:
+    tests = count(len(ids), "test")
+    what = f"{tests} failed" if label is FailureLabel.FAILING else f"{tests} failed, {label.words}"
+    return f"{what}: {some([one_line(id_, 300) for id_ in ids])}"
+
+
+async def _checked_against_base(head: Side, execution: Execution) -> tuple[Execution, Execution | None]:
+    """For a run that timed out or stopped early. Also returns the base's run, if there was one."""
+    base = head.on_base()
+    checkout = head.change.base
+    if base is None or checkout is None:
+        return execution, None
+    may_lack_files = execution.outcome is Outcome.FAIL and describe_unfetched(head.snapshot.tree)
+    if not (
+        execution.timed_out or execution.stopped_early or (execution.stopped_at is StoppedAt.END and may_lack_files)
+    ):
+        return execution, None
+    if execution.stopped_at is StoppedAt.SETUP:  # only the set-up needs to be compared
+        on_base = await replace(
+            base, backstop=Backstop(image=base.backstop.image, setup=base.backstop.setup, run="true")
+        ).run()
+    else:
+        on_base = await base.run()
+    if execution.timed_out:
+        if on_base.timed_out and execution.outcome is Outcome.FAIL:
+            execution = replace(
+                execution, outcome=Outcome.BLOCKED, reason=f"{execution.reason}, on the base branch too"
+            )
+        return execution, on_base
+
+    name = head.backstop.name
 
     async def run_base(_: Collection[str]) -> dict[str, Execution]:
-        if base is None or not backstops_of(base):
-            return {}
-        # If the base has no suite of this name, the change may only have renamed it.
-        suite = next((each for each in backstops_of(base) if each.name == name), backstop)
-        if execution.stopped_at is StoppedAt.SETUP:  # only the set-up needs to be compared
-            suite = Backstop(image=suite.image, setup=suite.setup, run="true")
-        on_base = await run_on(base, suite)
-        folder.write(f"{logs}/base.log", on_base.output)
         return {name: on_base}
 
-    execution = block_if_unfetched(await run_on(head, backstop), head.tree, base)
-    tests_failed = execution.stopped_at is StoppedAt.END and execution.outcome is Outcome.FAIL
-    may_lack_files = tests_failed and describe_unfetched(head.tree)
-    if base and (execution.stopped_early or may_lack_files):
-        final = await check_against_base({name: execution}, run_base, run_head, base_is_whole=base.is_whole)
-        execution = final[name]
-    execution = with_unfetched_hint(execution, head.tree)
+    async def run_head(_: Collection[str]) -> dict[str, Execution]:
+        return {name: await head.run()}
+
+    final = await check_against_base({name: execution}, run_base, run_head, base_is_whole=checkout.is_whole)
+    return final[name], on_base
+
+
+async def _with_unrun_tests_reported(head: Side, execution: Execution, found: Investigation) -> Execution:
+    has_run_tests = found.base is not None and found.base.tests is not None
+    gap, is_compared = await find_unrun_tests(head, found.last, found.base if has_run_tests else None)
+    if gap:
+        head.services.folder.gaps.append(gap)
+    if is_compared:
+        return execution
+    return replace(execution, reason=f"{execution.reason}. The base branch's tests gave no result to compare with")
+
+
+def _saved(head: Side, execution: Execution, found: Investigation) -> CaseResult:
+    backstop = head.backstop
+    folder = head.services.folder
+    logs = f"backstop/{slug(backstop.name)}"
     output = folder.mask(execution.output)
     folder.write(f"{logs}/output.log", output)
+    if found.base:
+        folder.write(f"{logs}/base.log", found.base.output)
+    each_test = list((execution.each_test or {}).values())
+    if each_test:
+        folder.write(f"{logs}/tests.json", {"schema_version": 1, "tests": [test.model_dump() for test in each_test]})
+    retried = [test for test in each_test if test.was_retried and test.outcome == "passed"]
+    failed = list(found.failed)
+    if failed or execution.outcome is Outcome.PASS:
+        failed += [FailedTest(id=test.id, label=FailureLabel.FLAKY) for test in retried]
     result = BackstopResult(
         command=backstop.run,
         image=backstop.image,
         exit_code=execution.exit_code,
         tests=execution.tests,
+        failed_tests=sorted(failed, key=lambda test: list(FailureLabel).index(test.label))[:MAX_NAMED],
         output_tail=output if len(output) <= TAIL_CHARS else output[-TAIL_CHARS:].split("\n", 1)[-1],
         log=f"{logs}/output.log",
     )
-    return _result(name, execution.outcome, execution.reason, result, head.tree)
+    return _result(backstop.name, execution.outcome, execution.reason, result, head.snapshot.tree)
 
 
 def result_of_job(job: TeamJob, tree: Tree) -> CaseResult:

@@ -41,15 +41,6 @@ async def open_suite(
         yield Suite(backstop, snapshot, sandbox, reporting, case_inputs)
 
 
-async def run_suite(backstop: Backstop, snapshot: Snapshot, sandboxes: Sandboxes, case_inputs: set[str]) -> Execution:
-    """One whole run, in a sandbox of its own."""
-    try:
-        async with open_suite(backstop, snapshot, sandboxes, case_inputs) as suite:
-            return await suite.run()
-    except NoResult as error:
-        return Execution.prevented_by(error)
-
-
 class Suite:
     """A suite that is set up in a sandbox, where it can run many times."""
 

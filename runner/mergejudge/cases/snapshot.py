@@ -6,7 +6,8 @@ from typing import Self
 
 from mergejudge.cases.scope import Scope
 from mergejudge.core.config import Config, covers, load_config
-from mergejudge.repo.tree import Tree
+from mergejudge.core.text import fingerprint
+from mergejudge.repo.tree import Tree, file_state
 from mergejudge.skills.index import SkillIndex
 
 
@@ -26,6 +27,13 @@ class Snapshot:
     @cached_property
     def skills(self) -> SkillIndex:
         return SkillIndex(self.tree, self.config)
+
+    @cached_property
+    def digest(self) -> str:
+        """Unlike the tree's own digest, it covers untracked files and executable bits, which tests can depend on."""
+        files = {name: self.tree.root / name for name in self.tree.files}
+        states = {name: str(file.readlink()) if file.is_symlink() else file_state(file) for name, file in files.items()}
+        return fingerprint([states, self.tree.missing_submodules])
 
     def excludes(self, path: str) -> bool:
         """Whether [discovery] in the configuration leaves this file out."""

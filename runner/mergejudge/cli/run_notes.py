@@ -26,6 +26,9 @@ def notes_on(options: Options, plan: Plan) -> Iterator[str]:
             yield "Regression mode: a case that is flaky, or fails on the base too, is tolerated."
         else:
             yield "Regression mode, with no base: a case must pass most of its trials."
+    for suite in plan.config.backstop:
+        if suite.mode == "regression":
+            yield f"backstop/{suite.name} is in regression mode: a test that fails on the base branch too is tolerated."
     if caps := " and ".join(_caps(options)):
         yield f"The budget is {caps} a shard." if scope.shard else f"The budget is {caps}."
     if options.healed is not Healed.YELLOW:

@@ -198,7 +198,11 @@ class StackConfig(Table):
 
 
 class Backstop(Table):
-    """A suite of the repository's own tests. junit is the JUnit XML file or folder that the command writes."""
+    """A suite of the repository's own tests. junit is the JUnit XML file or folder that the command writes.
+
+    By default a flaky test passes, and one that fails on the base branch too is YELLOW. In regression mode that one
+    passes too. In strict mode every failure is RED.
+    """
 
     name: Text = "tests"
     image: Text | None = None
@@ -206,6 +210,7 @@ class Backstop(Table):
     run: Text
     junit: Annotated[Text, AfterValidator(_inside)] | None = None
     timeout: Seconds = 900
+    mode: Literal["default", "regression", "strict"] = "default"
 
 
 class Waiver(Table):

@@ -7,13 +7,14 @@ from mergejudge.llm.family import bare_name
 from mergejudge.results.case_result import CaseResult
 from mergejudge.results.folder import Run, RunFolder
 from mergejudge.results.manifest import Manifest
+from mergejudge.results.test_result import FailureLabel
 
 
 def write_signals(folder: RunFolder, run: Run) -> None:
     manifest = run.manifest
     reason = run.verdict.reason
     ran_everything = manifest is not None and not manifest.setting.only
-    still_fails = any(step.trials and step.trials.label is Label.PRE_EXISTING for step in run.steps)
+    still_fails = any(map(_fails_on_the_base_too, run.steps))
     is_green = run.verdict.colour is Colour.GREEN and ran_everything and not still_fails
     folder.write("goal_check.json", {"schema_version": 1, "goal_met": is_green, "reason": reason})
     is_met = is_green and manifest is not None and _is_confirmed(run.steps, manifest)
@@ -21,6 +22,12 @@ def write_signals(folder: RunFolder, run: Run) -> None:
         reason += " The loop continues, because neither tests nor two different judges confirm this result."
     state = {"state": "stopped", "stop_reason": "goal_met"} if is_met else {"state": "running", "stop_reason": None}
     folder.write("control.json", {"schema_version": 1, **state, "reason": reason})
+
+
+def _fails_on_the_base_too(step: CaseResult) -> bool:
+    if step.command_run:
+        return any(test.label is FailureLabel.ALREADY_FAILING for test in step.command_run.failed_tests)
+    return step.trials is not None and step.trials.label is Label.PRE_EXISTING
 
 
 def _is_confirmed(steps: Sequence[CaseResult], manifest: Manifest) -> bool:

@@ -17,7 +17,8 @@ def needs_repair(plan: Plan, results: Sequence[CaseResult], healed: Healed) -> b
 
 
 def why_unprovable(plan: Plan, results: Sequence[CaseResult]) -> str | None:
-    if any(each.command_run and each.outcome is Outcome.BLOCKED for each in results):
+    blocked = (each.command_run for each in results if each.outcome is Outcome.BLOCKED)
+    if any(run and not run.is_no_worse_than_base for run in blocked):
         return "no patch can be proven, since the tests did not run"
     if plan.change.scope.team_job:
         return "no patch can be proven, since the tests run in a job of your own"

@@ -26,7 +26,8 @@ def failures_of(result: CaseResult) -> set[str]:
         return set()
     names = [grade.text for grade in result.first_grades if grade.outcome == "fail"]
     if result.command_run and result.command_run.tests:
-        names = result.command_run.tests.failing
+        labelled = [test.id for test in result.command_run.failed_tests if test.label.is_red]
+        names = labelled or result.command_run.tests.failing
     return {f"{result.id}: {name}" for name in names} or {result.id}
 
 
@@ -44,7 +45,7 @@ class Proof:
     @property
     def fixed(self) -> list[str]:
         failed = {id_ for id_, result in self.before.items() if failures_of(result)}
-        return [id_ for id_, result in self.after.items() if result.outcome is Outcome.PASS and id_ in failed]
+        return [id_ for id_, result in self.after.items() if _is_as_good_as_needed(result) and id_ in failed]
 
     @property
     def broken(self) -> list[str]:
@@ -58,7 +59,7 @@ class Proof:
         for result in self.after.values():
             # A gap with no details is a case that cannot run with any patch.
             has_no_result = result.outcome is Outcome.BLOCKED or (result.outcome is Outcome.GAP and result.result)
-            if has_no_result and result.id not in broken and not result.blocked_by:
+            if has_no_result and not (result.id in broken or result.blocked_by or _is_as_good_as_needed(result)):
                 found.append(result)
         return found
 
@@ -93,6 +94,14 @@ async def prove(plan: Plan, services: Services, patched: Snapshot, folder: RunFo
     before = {result.id: result for result in services.folder.steps}
     after = {result.id: result for result in folder.steps}
     return Proof(before, after, rerun.cases)
+
+
+def _is_as_good_as_needed(result: CaseResult) -> bool:
+    """A patch need not fix the tests that are flaky, or that fail on the base branch too."""
+    run = result.command_run
+    return result.outcome is Outcome.PASS or (
+        result.outcome is not Outcome.FAIL and bool(run and run.is_no_worse_than_base)
+    )
 
 
 def _is_worse(before: CaseResult | None, after: CaseResult) -> bool:

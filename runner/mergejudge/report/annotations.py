@@ -10,6 +10,7 @@ from mergejudge.report import wording
 from mergejudge.results.case_result import Annotation, BackstopResult, CaseResult
 from mergejudge.results.folder import Run
 from mergejudge.results.manifest import Manifest
+from mergejudge.results.test_result import FailureLabel
 
 
 class _Remark(NamedTuple):
@@ -59,8 +60,11 @@ def _remarks_on(step: CaseResult) -> Iterator[_Remark]:
     on_the_step = _Remark(step.file, step.line, title, step.reason, is_failure=failed)
 
     if isinstance(step.result, BackstopResult):
+        labels = {test.id: test.label for test in step.result.failed_tests}
         for test, place in step.result.places.items():
-            yield _Remark(place.file, place.line, title, f"{test} failed.", is_failure=True)
+            label = labels.get(test, FailureLabel.FAILING)
+            message = f"{test} failed." if label is FailureLabel.FAILING else f"{test} failed, and is {label.words}."
+            yield _Remark(place.file, place.line, title, message, is_failure=failed and label.is_red)
         if failed:
             yield on_the_step
     elif (failed or step.healed) and step.failures:

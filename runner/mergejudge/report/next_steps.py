@@ -12,6 +12,7 @@ from mergejudge.results.folder import Run
 from mergejudge.results.manifest import RUBRIC_CHANGED, Gap, Manifest
 from mergejudge.results.next_step import NextStep, Who
 from mergejudge.results.repair import PATCH_FILE
+from mergejudge.results.test_result import FailureLabel
 from mergejudge.results.weak_evidence import rests_on_a_small_judge
 
 
@@ -84,6 +85,19 @@ _TRY_AGAIN = _rerun(
     "The agent or the judge gave no usable result. Run again. If that does not help, read each case's reason."
 )
 
+_BY_TEST_LABEL = {
+    FailureLabel.BROKEN: _author("Fix what makes the tests fail. They pass on the base branch."),
+    FailureLabel.NEW: _author("Fix what makes the tests fail. This change adds or edits them."),
+    FailureLabel.UNCLEAR: _maintainer(
+        "Some tests fail now and then, and the reruns cannot tell whether this change made that worse. Run again, or"
+        " accept the verdict."
+    ),
+    FailureLabel.ALREADY_FAILING: _maintainer(
+        "The same tests fail on the base branch, so this change is not the cause. Fix them there, or accept the"
+        " verdict."
+    ),
+}
+
 
 def next_steps(run: Run, *, is_outside: bool = False) -> list[NextStep]:
     """There is at least one unless the run is GREEN. `is_outside`: the pull request is from a fork or Dependabot."""
@@ -120,6 +134,8 @@ def _for_results(run: Run, manifest: Manifest, is_outside: bool) -> Iterator[Nex
             continue
         if step.healed:
             yield _FIX_THE_SKILL
+        elif not step.outcome.opens_the_gate and (advice := _for_tests(step)):
+            yield advice
         elif step.outcome is Outcome.FAIL:
             yield _FIX_BY_KIND.get(step.kind, _FIX_THE_FAILURE)
         elif step.outcome is Outcome.BLOCKED:
@@ -131,6 +147,12 @@ def _for_results(run: Run, manifest: Manifest, is_outside: bool) -> Iterator[Nex
 
     if run.verdict.colour is Colour.YELLOW:  # a RED cannot be accepted, so its failures come first
         yield from (_for_gap(gap) for gap in manifest.gaps if not gap.step)
+
+
+def _for_tests(step: CaseResult) -> NextStep | None:
+    """By the worst of the failed tests' labels, where they were compared with the base branch."""
+    failed = step.command_run.failed_tests if step.command_run else []
+    return _BY_TEST_LABEL.get(failed[0].label) if failed else None
 
 
 def _for_blocked(step: CaseResult, manifest: Manifest, is_outside: bool) -> NextStep:

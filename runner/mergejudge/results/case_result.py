@@ -8,6 +8,7 @@ from pydantic import Field
 
 from mergejudge.core.values import Label, Outcome, Place, Value
 from mergejudge.results.grades import Attempt, Grade
+from mergejudge.results.test_result import FailedTest
 
 Kind = Literal["task", "trigger", "check", "step", "backstop", "scope"]
 
@@ -133,9 +134,15 @@ class BackstopResult(Value):
     image: str | None = None
     exit_code: int | None = None
     tests: TestCounts | None = None
+    failed_tests: list[FailedTest] = []  # the worst first. Empty if the runner gave no result for each test
     places: dict[str, Place] = {}  # of the failing tests that could be found
     output_tail: str = ""
     log: str = ""  # the path of the whole output, in the run folder
+
+    @property
+    def is_no_worse_than_base(self) -> bool:
+        """Whether tests failed, but only ones that are flaky or that fail on the base branch too."""
+        return bool(self.failed_tests) and all(test.label.is_excused for test in self.failed_tests)
 
 
 Details = TaskResult | CheckResult | TriggerResult | StepResult | BackstopResult

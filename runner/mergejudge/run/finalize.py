@@ -56,7 +56,8 @@ def finalize(
     findings = plan.findings
     commit = plan.tree.commit or commit_of(root)  # a run may end before it has its snapshot
     subjects = _Fingerprints(plan)
-    gaps = findings.gaps + [
+    gaps = findings.gaps + folder.gaps
+    gaps += [
         Gap(code=HEALED, step=step.id, reason=NEEDED_A_RETRY, fingerprint=subjects.of(step))
         for step in steps
         if step.healed and setting.healed is Healed.YELLOW

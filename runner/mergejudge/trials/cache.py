@@ -1,4 +1,5 @@
-"""Caches agents' outputs and judges' grades, under keys that cover everything that could change them.
+"""Caches agents' outputs, judges' grades and lists of the tests that ran,
+ under keys that cover everything that could change them.
 
 Errors are never cached.
 """
@@ -113,6 +114,19 @@ class ResultCache:
         derived = await derive(goal, model)
         self._save(key, derived)
         return derived
+
+    @property
+    def is_on(self) -> bool:
+        return self._store.is_on
+
+    def load_test_run(self, run_key: object, value_type: type[V]) -> V | None:
+        """The key must cover the files, the commands and the image. With None, nothing is cached."""
+        found = self._load(self._key(run_key, "tests", self._sandboxes.kind), value_type)
+        self.hits += found is not None
+        return found
+
+    def save_test_run(self, run_key: object, value: Value) -> None:
+        self._save(self._key(run_key, "tests", self._sandboxes.kind), value)
 
     async def _first_current(self, stored: list[_CachedGrading], judge_input: JudgeInput) -> _CachedGrading:
         """An empty grading if none is current."""

@@ -32,7 +32,7 @@ def compare_trials(head: Sequence[bool], base: Sequence[bool], planned: int = 1)
     """Labels the failure, or says which trial is needed next. True stands for a trial that passed."""
     # Many planned trials can show a smaller drop. The base gets as many, for as long as they could still show it.
     base_at_best = [*base, *[True] * planned][:planned]
-    if _fisher_p_value(head[:planned], base_at_best) <= 1 / REGRESSION_RATIO:
+    if fisher_p_value(head[:planned], base_at_best) <= 1 / REGRESSION_RATIO:
         return Label.REGRESSION if len(base) >= planned else Need.BASE
 
     both = [*head, *base]
@@ -68,7 +68,7 @@ def _likelihood(trials: Sequence[bool], rate: float) -> float:
     return rate ** sum(trials) * (1 - rate) ** (len(trials) - sum(trials))
 
 
-def _fisher_p_value(head: Sequence[bool], base: Sequence[bool]) -> float:
+def fisher_p_value(head: Sequence[bool], base: Sequence[bool]) -> float:
     """Fisher's exact test: the probability that the head gets so few of all the passes by chance."""
     passes = sum(head) + sum(base)
     ways = sum(comb(len(head), own) * comb(len(base), passes - own) for own in range(sum(head) + 1))

@@ -1,0 +1,42 @@
+"""Tells whether a change adds or edits a test, from the test files of head and base."""
+
+from functools import cache, cached_property
+
+from mergejudge.cases.change import Change
+from mergejudge.repo.declared.base import Declared
+from mergejudge.repo.declared.files import declared_in, is_test_file
+from mergejudge.results.test_result import TestResult
+
+
+class EditedTests:
+    def __init__(self, change: Change) -> None:
+        self._change = change
+        self._declared = cache(declared_in)
+
+    def has(self, test: TestResult) -> bool:
+        """In doubt, it is edited. Without a base, no test is."""
+        base = self._change.base
+        if base is None:
+            return False
+        head = self._change.head
+        is_placed = test.file is not None and test.file in head.tree
+        for path in [test.file] if test.file and is_placed else self._changed_test_files:
+            if self._change.keeps(path):
+                continue
+            before = self._declared(base.tree, path)
+            after = self._declared(head.tree, path)
+            if before is None or after is None:
+                return True
+            now = _named(test.name, after)
+            is_generated = is_placed and not now
+            if is_generated or now != _named(test.name, before):
+                return True
+        return False
+
+    @cached_property
+    def _changed_test_files(self) -> list[str]:
+        return [path for path in self._change.head.tree.files if is_test_file(path) and not self._change.keeps(path)]
+
+
+def _named(name: str, tests: list[Declared]) -> list[object]:
+    return [(test.title, test.body, test.marks) for test in tests if test.name == name]

@@ -1,0 +1,208 @@
+"""A failed test is run again, here and on the base branch, and only what the change broke is RED."""
+
+import pytest
+
+from tests.fakes.models import Say
+from tests.support import BLOCKED, FAILED, GAP, GREEN, WEAKENED
+
+PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python3 -m pytest"  # it starts twice as fast without ours
+SHOP = "def total(): return 2\ndef tax(): return {tax}\n"
+TESTS = "import shop\ndef test_total(): assert shop.total() == 2\ndef test_tax(): assert shop.tax() == 1\n"
+# Its nth call, in whichever sandbox, gives the nth of these digits. After the last it starts again.
+FLAKY_SHOP = """
+from pathlib import Path
+def total(): return 2
+def tax():
+    calls = Path({counter!r})
+    calls.write_text(calls.read_text() + "." if calls.exists() else "")
+    return int({digits!r}[len(calls.read_text()) % len({digits!r})])
+"""
+
+
+@pytest.fixture
+def shop(repo, run):
+    """Commits the base's shop.py, writes the head's, and runs the gate."""
+
+    def call(before, after, *flags, mode="default", command=PYTEST, **files):
+        repo.backstop(command, f"mode = '{mode}'")
+        repo.write("test_shop.py", TESTS)
+        repo.write("shop.py", before or after)
+        base = ["--base", repo.commit()] if before else []
+        repo.write("README.md", "A shop.")
+        for name, content in {"shop": after, **files}.items():
+            repo.write(f"{name}.py", content)
+        return run(*base, *flags)
+
+    return call
+
+
+@pytest.fixture
+def flaky(tmp_path):
+    return lambda digits, side="head": FLAKY_SHOP.format(counter=str(tmp_path / side), digits=digits)
+
+
+def labels(ran):
+    failed = ran.steps["backstop/tests"]["result"]["failed_tests"]
+    return {test["id"].rpartition("test_")[2]: test["label"] for test in failed}
+
+
+GOOD = SHOP.format(tax=1)
+BAD = SHOP.format(tax=0)
+
+
+def test_a_broken_test_is_red_and_the_authors(shop):
+    ran = shop(GOOD, BAD)
+    assert (ran.verdict, labels(ran)) == (FAILED, {"tax": "broken"})
+    for words in ("**broken by this change**", "0 of 1 runs failed on the base branch", "They pass on the base branch"):
+        assert words in ran.text("summary.md")
+    assert [test["outcome"] for test in ran.json("backstop/tests/tests.json")["tests"]] == ["passed", "failed"]
+
+
+@pytest.mark.parametrize(("mode", "verdict"), [("default", BLOCKED), ("regression", GREEN), ("strict", FAILED)])
+def test_one_that_already_fails_is_the_bases(shop, mode, verdict):
+    ran = shop(BAD, BAD, mode=mode)
+    assert (ran.verdict, ran.json("goal_check.json")["goal_met"]) == (verdict, False)
+    assert ("**already failing on the base branch**" in ran.text("summary.md")) == (mode != "strict")
+    assert ("Next step for a maintainer" in ran.text("summary.md")) == (mode == "default")
+
+
+def test_it_hides_no_other_failure(shop):
+    ran = shop(BAD, BAD.replace("2", "3"), mode="regression")
+    assert (ran.verdict, labels(ran)) == (FAILED, {"total": "broken", "tax": "already-failing"})
+
+
+@pytest.mark.parametrize("command", [f"{PYTEST} -x", f"{PYTEST} && test -e never-reached"])
+def test_it_is_not_tolerated_where_it_ends_the_run(shop, command):
+    assert shop(BAD, BAD, mode="regression", command=command).verdict == BLOCKED
+
+
+@pytest.mark.parametrize(
+    ("tests", "expected"),
+    [
+        (TESTS.replace("== 1", "== 5"), {"tax": "new"}),
+        (f"{TESTS}def test_more(): assert shop.tax()\n", {"more": "new", "tax": "already-failing"}),
+    ],
+)
+def test_a_new_or_edited_test_is_never_excused(shop, tests, expected):
+    ran = shop(BAD, BAD, mode="regression", test_shop=tests)
+    assert (ran.verdict, labels(ran)) == (FAILED, expected)
+
+
+@pytest.mark.parametrize("has_base", [True, False])
+def test_one_that_fails_once_is_flaky_and_listed(shop, flaky, has_base):
+    ran = shop(GOOD if has_base else None, flaky("0" + "1" * 30))
+    assert (ran.verdict, labels(ran), "1 tolerated" in ran.reason) == (GREEN, {"tax": "flaky"}, True)
+    assert "**flaky**" in ran.text("summary.md")
+
+
+def test_with_no_base_one_that_keeps_failing_is_red(shop):
+    ran = shop(None, BAD)
+    assert (ran.verdict, labels(ran)) == (FAILED, {"tax": "failing"})
+
+
+@pytest.mark.parametrize(
+    ("here", "there", "verdict", "label"),
+    [("011", "101", GREEN, "flaky"), ("01", "1", FAILED, "broken"), ("0101" + "1" * 30, "1", GAP, "unclear")],
+)
+def test_one_that_keeps_flaking_is_compared_by_its_rate(shop, flaky, here, there, verdict, label):
+    ran = shop(flaky(there, "base"), flaky(here))
+    assert (ran.verdict, labels(ran)) == (verdict, {"tax": label})
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        pytest.param("n = [1]\ndef total(): return n.append(0) or 2\ndef tax(): return n[-1]", id="it-passes-alone"),
+        pytest.param(
+            "import os\ndef total(): return 2\ndef tax(): return os.path.exists('x') or open('x', 'w').close()",
+            id="it-passes-on-what-it-left-behind",
+        ),
+    ],
+)
+def test_one_that_only_looks_flaky_is_broken(shop, after):
+    ran = shop(GOOD, after)
+    assert (ran.verdict, labels(ran)) == (FAILED, {"tax": "broken"})
+
+
+@pytest.mark.parametrize(("before", "verdict"), [("sleep 60", BLOCKED), ("true", FAILED)])
+def test_a_timeout_is_the_bases_if_it_has_one_too(repo, run, before, verdict):
+    repo.backstop("$(cat speed.txt)", "timeout = 1")
+    repo.write("speed.txt", before)
+    base = repo.commit()
+    repo.write("speed.txt", "sleep 61")
+    assert run("--base", base).verdict == verdict
+
+
+def test_a_patch_need_not_fix_what_already_fails(shop, models):
+    fix = Say(tools=[("bash", {"command": "sed -i s/3/2/ shop.py"})])
+    models.agent = lambda call: "Done." if call.tool_results else fix
+    ran = shop(BAD, BAD.replace("2", "3"), "--repair")
+    assert (ran.verdict, "+def total(): return 2" in ran.text("fix.patch")) == (FAILED, True)
+
+
+ROWS = "import pytest, shop\n@pytest.mark.parametrize('n', shop.SIZES)\ndef test_size(n): assert n\n"
+OPTIONAL = "import pytest, shop\ndef test_gift(): shop.GIFTS or pytest.skip('no gifts')\n"
+
+
+@pytest.fixture
+def suite(repo):
+    repo.backstop(f"{PYTEST} tests/unit")
+    repo.write("shop.py", f"{GOOD}SIZES = [1, 2, 3]\nGIFTS = True\n")
+    for name, content in {"shop": TESTS, "rows": ROWS, "gifts": OPTIONAL}.items():
+        repo.write(f"tests/unit/test_{name}.py", content)
+    return repo.commit()
+
+
+def edit(repo, name, old, new):
+    repo.write(name, (repo.path / name).read_text().replace(old, new))
+
+
+def move(repo, to):
+    repo.write(to, TESTS)
+    (repo.path / "tests/unit/test_shop.py").unlink()
+
+
+def moved_away_and_padded(repo):
+    move(repo, "tests/legacy/test_shop.py")
+    repo.write("tests/unit/test_padding.py", "def test_a(): pass\ndef test_b(): pass\n")
+
+
+def deleted(repo):
+    edit(repo, "tests/unit/test_shop.py", "def test_tax(): assert shop.tax() == 1\n", "")
+
+
+@pytest.mark.parametrize(
+    ("change", "lost"),
+    [
+        (lambda repo: move(repo, "tests/legacy/test_shop.py"), ["test_tax", "test_total"]),
+        (moved_away_and_padded, ["test_tax", "test_total"]),
+        (lambda repo: edit(repo, "shop.py", "[1, 2, 3]", "[1, 2]"), ["test_size[3]"]),
+        (lambda repo: edit(repo, "shop.py", "True", "False"), ["test_gift"]),
+        (deleted, ["test_tax"]),
+    ],
+)
+def test_a_test_that_no_longer_runs_weakens_the_gate_once(repo, run, suite, change, lost):
+    change(repo)
+    ran = run("--base", suite)
+    [gap] = ran.json("qa/semantic-eval-manifest.json")["gaps"]
+    assert (ran.verdict, len(gap["before"])) == (WEAKENED, len(lost))
+    assert all(line.endswith(name) for line, name in zip(gap["before"], lost, strict=True))
+
+
+def test_moving_and_renaming_tests_and_changing_rows_is_free(repo, run, suite):
+    move(repo, "tests/unit/test_prices.py")
+    edit(repo, "tests/unit/test_prices.py", "test_tax", "test_vat")
+    edit(repo, "shop.py", "[1, 2, 3]", "[4, 5, 6]")
+    assert run("--base", suite).verdict == GREEN
+
+
+def test_a_run_on_main_pays_for_the_bases_tests_once(repo, run, tmp_path):
+    log = tmp_path / "runs.log"
+    repo.backstop(PYTEST)
+    repo.write("shop.py", f"{GOOD}print('run', file=open({str(log)!r}, 'a'))\n")
+    repo.write("test_shop.py", TESTS)
+    base = repo.commit()
+    assert run("--cache").verdict == GREEN
+    repo.write("README.md", "A shop.")
+    assert (run("--cache", "--base", base).verdict, len(log.read_text().split())) == (GREEN, 2)
+    assert (run("--base", base).verdict, len(log.read_text().split())) == (GREEN, 4)
