@@ -5,7 +5,7 @@ import pytest
 from tests.fakes.models import Say
 from tests.support import BLOCKED, FAILED, GAP, GREEN, WEAKENED
 
-PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python3 -m pytest"  # it starts twice as fast without ours
+PYTEST = "python3 -m pytest -p no:hypothesispytest -p no:xdist -p no:anyio"  # they only slow its start
 SHOP = "def total(): return 2\ndef tax(): return {tax}\n"
 TESTS = "import shop\ndef test_total(): assert shop.total() == 2\ndef test_tax(): assert shop.tax() == 1\n"
 # Its nth call, in whichever sandbox, gives the nth of these digits. After the last it starts again.
@@ -23,9 +23,9 @@ def tax():
 def shop(repo, run):
     """Commits the base's shop.py, writes the head's, and runs the gate."""
 
-    def call(before, after, *flags, mode="default", command=PYTEST, **files):
+    def call(before, after, *flags, mode="default", command=PYTEST, tests=TESTS, **files):
         repo.backstop(command, f"mode = '{mode}'")
-        repo.write("test_shop.py", TESTS)
+        repo.write("test_shop.py", tests)
         repo.write("shop.py", before or after)
         base = ["--base", repo.commit()] if before else []
         repo.write("README.md", "A shop.")
@@ -53,7 +53,7 @@ BAD = SHOP.format(tax=0)
 def test_a_broken_test_is_red_and_the_authors(shop):
     ran = shop(GOOD, BAD)
     assert (ran.verdict, labels(ran)) == (FAILED, {"tax": "broken"})
-    for words in ("**broken by this change**", "0 of 1 runs failed on the base branch", "They pass on the base branch"):
+    for words in ("**broken by this change**", "0 of 2 runs failed on the base branch", "They pass on the base branch"):
         assert words in ran.text("summary.md")
     assert [test["outcome"] for test in ran.json("backstop/tests/tests.json")["tests"]] == ["passed", "failed"]
 
@@ -124,6 +124,45 @@ def test_one_that_only_looks_flaky_is_broken(shop, after):
     assert (ran.verdict, labels(ran)) == (FAILED, {"tax": "broken"})
 
 
+SUBTESTS = """
+import unittest, shop
+class T(unittest.TestCase):
+    def test_it_loads(self): self.assertTrue(shop.total)
+    def test_each(self):
+        for name, value in {"tax": 1, "total": 2}.items():
+            with self.subTest(name): self.assertEqual(getattr(shop, name)(), value)
+"""
+
+
+@pytest.mark.parametrize(("after", "verdict"), [(BAD, GREEN), (BAD.replace("2", "3"), GAP)])
+def test_an_old_failure_hides_no_new_one_in_the_same_test(shop, after, verdict):
+    assert shop(BAD, after, mode="regression", command="python3 -m unittest", tests=SUBTESTS).verdict == verdict
+
+
+NEEDS_THE_FIRST = "import shop\nS = []\ndef test_first(): S.append(1)\ndef test_tax(): assert shop.tax() and S\n"
+
+
+@pytest.mark.parametrize(("command", "tests"), [(PYTEST, NEEDS_THE_FIRST), (f"mkdir reports\n{PYTEST}", TESTS)])
+def test_one_that_cannot_be_rerun_is_judged_by_whole_runs(shop, flaky, command, tests):
+    assert shop(GOOD, flaky("0" + "1" * 30), command=command, tests=tests).verdict == GREEN
+
+
+def test_a_flaky_one_hides_no_failure_that_it_kept_from_running(shop, flaky):
+    tests = "import shop\ndef test_tax(): assert shop.tax()\ndef test_total(): assert shop.total() == 2\n"
+    ran = shop(GOOD, flaky("0" + "1" * 30).replace("return 2", "return 3"), command=f"{PYTEST} -x", tests=tests)
+    assert (ran.verdict, labels(ran)["total"]) == (FAILED, "broken")
+
+
+def test_a_runner_that_the_failure_kept_from_starting_changes_no_label(shop):
+    ran = shop(BAD, BAD, mode="regression", command=f"{PYTEST} && python3 -m unittest")
+    assert (ran.verdict, labels(ran)) == (BLOCKED, {"tax": "already-failing"})
+
+
+def test_a_new_test_of_the_same_name_edits_no_old_one(shop):
+    more = f"{TESTS}class TestOther:\n    def test_tax(self): assert shop.total()\n"
+    assert shop(BAD, BAD, mode="regression", test_shop=more).verdict == GREEN
+
+
 @pytest.mark.parametrize(("before", "verdict"), [("sleep 60", BLOCKED), ("true", FAILED)])
 def test_a_timeout_is_the_bases_if_it_has_one_too(repo, run, before, verdict):
     repo.backstop("$(cat speed.txt)", "timeout = 1")
@@ -167,6 +206,11 @@ def moved_away_and_padded(repo):
     repo.write("tests/unit/test_padding.py", "def test_a(): pass\ndef test_b(): pass\n")
 
 
+def skipped_and_a_namesake_added(repo):
+    edit(repo, "shop.py", "True", "False")
+    repo.write("tests/unit/test_orders.py", "def test_gift(): pass\n")
+
+
 def deleted(repo):
     edit(repo, "tests/unit/test_shop.py", "def test_tax(): assert shop.tax() == 1\n", "")
 
@@ -177,7 +221,7 @@ def deleted(repo):
         (lambda repo: move(repo, "tests/legacy/test_shop.py"), ["test_tax", "test_total"]),
         (moved_away_and_padded, ["test_tax", "test_total"]),
         (lambda repo: edit(repo, "shop.py", "[1, 2, 3]", "[1, 2]"), ["test_size[3]"]),
-        (lambda repo: edit(repo, "shop.py", "True", "False"), ["test_gift"]),
+        (skipped_and_a_namesake_added, ["test_gift"]),
         (deleted, ["test_tax"]),
     ],
 )
@@ -194,6 +238,19 @@ def test_moving_and_renaming_tests_and_changing_rows_is_free(repo, run, suite):
     edit(repo, "tests/unit/test_prices.py", "test_tax", "test_vat")
     edit(repo, "shop.py", "[1, 2, 3]", "[4, 5, 6]")
     assert run("--base", suite).verdict == GREEN
+
+
+def test_a_test_may_move_to_another_suite(repo, run, suite):
+    repo.backstop(f"{PYTEST} tests/unit", f"[[backstop]]\nname = 'slow'\nrun = '{PYTEST} tests/slow'")
+    repo.write("tests/slow/test_slow.py", "def test_slow(): pass\n")
+    base = repo.commit()
+    move(repo, "tests/slow/test_shop.py")
+    assert run("--base", base).verdict == GREEN
+
+
+def test_fixing_the_teardown_of_a_class_loses_no_test(shop):
+    tests = f"{SUBTESTS}    @classmethod\n    def tearDownClass(cls): shop.close()\n"
+    assert shop(GOOD, f"{GOOD}def close(): pass\n", command="python3 -m unittest", tests=tests).verdict == GREEN
 
 
 def test_a_run_on_main_pays_for_the_bases_tests_once(repo, run, tmp_path):

@@ -41,6 +41,11 @@ NPM = """\
 #!/bin/sh
 [ "$1" != test ] || exec sh -c "$(sed -n 's/.*"test": "\\(.*\\)".*/\\1/p' package.json)"
 """
+# The real one compiles its standard library anew in every sandbox.
+GO = """\
+#!/bin/sh
+[ "$1" != test ] || { echo '--- FAIL: TestShop (0.00s)'; exit 1; }
+"""
 
 
 class Service(Server):
@@ -85,8 +90,9 @@ class World:
         self.models.agent = model.agent
         self.service = self._servers.enter_context(Service())
         self.home.mkdir()
-        (self.home / "npm").write_text(NPM)
-        (self.home / "npm").chmod(0o755)
+        for name, script in {"npm": NPM, "go": GO}.items():
+            (self.home / name).write_text(script)
+            (self.home / name).chmod(0o755)
         return self
 
     def __exit__(self, *_):

@@ -14,7 +14,7 @@ class EditedTests:
         self._declared = cache(declared_in)
 
     def has(self, test: TestResult) -> bool:
-        """In doubt, it is edited. Without a base, no test is."""
+        """In doubt, it does. Some new tests show only by their absence from the base's run."""
         base = self._change.base
         if base is None:
             return False
@@ -27,16 +27,20 @@ class EditedTests:
             after = self._declared(head.tree, path)
             if before is None or after is None:
                 return True
-            now = _named(test.name, after)
-            is_generated = is_placed and not now
-            if is_generated or now != _named(test.name, before):
+            named = [each for each in before if each.name == test.name]
+            if is_placed and not named:
+                if path not in base.tree or any(each.name == test.name for each in after):
+                    return True
+                named = before  # its name is made at run time, so any test of the file may be the one
+            if not _contents(named) <= _contents(after):
                 return True
         return False
 
     @cached_property
     def _changed_test_files(self) -> list[str]:
-        return [path for path in self._change.head.tree.files if is_test_file(path) and not self._change.keeps(path)]
+        base_files = self._change.base.tree.files if self._change.base else ()
+        return [path for path in base_files if is_test_file(path) and not self._change.keeps(path)]
 
 
-def _named(name: str, tests: list[Declared]) -> list[object]:
-    return [(test.title, test.body, test.marks) for test in tests if test.name == name]
+def _contents(tests: list[Declared]) -> set[object]:
+    return {(test.title, test.body, test.marks) for test in tests}

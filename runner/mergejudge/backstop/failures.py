@@ -1,7 +1,7 @@
 """Finds out why each test failed: the change broke it, it is flaky, or it fails on the base branch too."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 
 from mergejudge.backstop.blame import Execution, StoppedAt
 from mergejudge.backstop.edited_tests import EditedTests
@@ -15,6 +15,7 @@ BROKEN_P_VALUE = 0.01  # at or below this, the test fails more often with the ch
 UNCLEAR_P_VALUE = 0.15  # above this, nothing suggests that it does
 MAX_FRESH_RUNS = 3
 MESSAGE_CHARS = 500
+_VARYING = re.compile(r"/[^\s:'\"]+|\w+")
 
 
 @dataclass(frozen=True)
@@ -35,115 +36,166 @@ def has_failed_tests(execution: Execution) -> bool:
 
 
 def worth_rerunning(execution: Execution, edited: EditedTests) -> list[TestResult]:
-    """A test that the change adds or edits is never excused, so one failure is enough."""
+    """A test that the change edits is never excused, so one failure is enough."""
     if not has_failed_tests(execution):
         return []
     return [test for test in failed_tests(execution) if not edited.has(test)]
 
 
-async def investigate(head: Side, first: Execution, reruns: Reruns, edited: EditedTests) -> Investigation:
-    suspects = worth_rerunning(first, edited)
-    base_side = head.on_base()
-    base = None
-    base_runs = Reruns()
-    if base_side and suspects:
-        base, base_runs = await _run_on_base(base_side, suspects, reruns)
+@dataclass
+class Investigator:
+    head: Side
+    first: Execution
+    reruns: Reruns  # on the head, without the first failure, since the tests were chosen for it
+    edited: EditedTests
+    base: Execution | None = None
+    base_reruns: Reruns = field(default_factory=Reruns)
 
-    labels = {test.id: FailureLabel.NEW for test in failed_tests(first)}
-    for test in suspects:
-        if head.change.base is None:
-            is_rare = 2 * (reruns.failures[test.id] + 1) <= reruns.runs[test.id] + 1
-            labels[test.id] = FailureLabel.FLAKY if is_rare else FailureLabel.FAILING
-        elif base is None or base.each_test is None or not head.change.base.is_whole:
-            labels[test.id] = FailureLabel.FAILING
-        elif base_runs.runs[test.id]:
-            labels[test.id] = _compared(test.id, reruns, base_runs)
-        elif not base.ran_to_the_end:
-            labels[test.id] = FailureLabel.FAILING
+    async def run(self) -> Investigation:
+        await self._run_on_base()
+        failed = {test.id: test for test in failed_tests(self.first)}
+        labels = {id_: self._label(test) for id_, test in failed.items()}
+        last = self.first
+        if FailureLabel.FLAKY in labels.values():
+            last = await self._confirm_flaky(failed, labels)
+        return Investigation([self._described(failed[id_], label) for id_, label in labels.items()], last, self.base)
 
-    last = first
-    if FailureLabel.FLAKY in labels.values() and not any(label.is_red for label in labels.values()):
-        last, labels = await _confirm_flaky(head, first, labels, base, base_runs)
-    results = dict(last.each_test or {}) | {test.id: test for test in failed_tests(first)}
-    failed = [
-        FailedTest(
-            id=id_,
-            label=label,
-            message=shorten(results[id_].message, MESSAGE_CHARS),
-            reruns=reruns.runs[id_],
-            rerun_failures=reruns.failures[id_],
-            base_runs=base_runs.runs[id_],
-            base_failures=base_runs.failures[id_],
+    async def _run_on_base(self) -> None:
+        """Never from the cache: a dependency or the date may have broken a test since."""
+        base = self.head.on_base()
+        suspects = worth_rerunning(self.first, self.edited)
+        if base is None or not suspects:
+            return
+
+        def to_rerun(execution: Execution) -> list[TestResult]:
+            ran = [test for test in suspects if test.id in (execution.each_test or {})]
+            failed_there = {test.id for test in failed_tests(execution)}
+            return [test for test in ran if self.reruns.failures[test.id] or test.id in failed_there]
+
+        # Rates need as many runs on both sides. Otherwise one pass shows that the test can be rerun at all.
+        has_rate = any(0 < self.reruns.failures[test.id] < self.reruns.runs[test.id] for test in suspects)
+        self.base, self.base_reruns = await base.run_and_rerun(to_rerun, MAX_RERUNS if has_rate else 1)
+
+    def _on_base(self, id_: str) -> TestResult | None:
+        """Its result in the base's whole run, if it ran there."""
+        result = (self.base.each_test or {}).get(id_) if self.base else None
+        return result if result and result.outcome != "skipped" else None
+
+    def _base_counts(self, id_: str) -> tuple[int, int]:
+        """Failures and runs."""
+        result = self._on_base(id_)
+        if result is None:
+            return 0, 0
+        return self.base_reruns.failures[id_] + (result.outcome == "failed"), self.base_reruns.runs[id_] + 1
+
+    def _label(self, test: TestResult) -> FailureLabel:
+        checkout = self.head.change.base
+        if self.edited.has(test):
+            return FailureLabel.NEW
+        if checkout is None:
+            is_rare = 2 * (self.reruns.failures[test.id] + 1) <= self.reruns.runs[test.id] + 1
+            return FailureLabel.FLAKY if is_rare else FailureLabel.FAILING
+        if self.base is None or self.base.each_test is None or not checkout.is_whole:
+            return FailureLabel.FAILING
+        if on_base := self._on_base(test.id):
+            return self._compared(test, on_base)
+        # An id with the time in it never comes again.
+        there = (each for each in failed_tests(self.base) if each.id not in (self.first.each_test or {}))
+        if not self.reruns.runs[test.id] and any((each.file, each.name) == (test.file, test.name) for each in there):
+            return FailureLabel.DIFFERENT
+        return FailureLabel.NEW if self.base.ran_to_the_end else FailureLabel.FAILING
+
+    def _compared(self, test: TestResult, on_base: TestResult) -> FailureLabel:
+        failures = self.reruns.failures[test.id]
+        runs = self.reruns.runs[test.id]
+        base_failures, base_runs = self._base_counts(test.id)
+        if failures == runs:
+            if base_failures == base_runs:
+                return _as_on_base(test, on_base)
+            if self._cannot_be_rerun(test.id):
+                return FailureLabel.FLAKY  # only whole runs can tell, and those come next
+            if not base_failures:
+                return FailureLabel.BROKEN
+        p_value = fisher_p_value(_as_trials(failures, runs), _as_trials(base_failures, base_runs))
+        if p_value <= BROKEN_P_VALUE:
+            return FailureLabel.BROKEN
+        if failures == runs or (failures and not base_failures) or p_value <= UNCLEAR_P_VALUE:
+            return FailureLabel.UNCLEAR
+        return FailureLabel.FLAKY
+
+    def _cannot_be_rerun(self, id_: str) -> bool:
+        """It needs the tests before it, or the command works only once in a sandbox."""
+        on_base = self._on_base(id_)
+        passed_in_the_suite = on_base is not None and on_base.outcome == "passed"
+        return (
+            passed_in_the_suite
+            and self.base_reruns.failures[id_] == self.base_reruns.runs[id_]
+            and (self.base_reruns.runs[id_] > 0 or not self.reruns.runs[id_])
         )
-        for id_, label in labels.items()
-    ]
-    return Investigation(failed, last, base)
+
+    async def _confirm_flaky(self, failed: dict[str, TestResult], labels: dict[str, FailureLabel]) -> Execution:
+        """A flaky test must also pass in a whole run in a fresh sandbox. Updates both dicts, and returns that run.
+
+        Its reruns may have passed only because they ran alone, or because the first run left something behind.
+        """
+        flaky = {id_ for id_, label in labels.items() if label is FailureLabel.FLAKY}
+        failing_in: list[dict[str, TestResult]] = []
+        confirming = None
+        while confirming is None and len(failing_in) < MAX_FRESH_RUNS:
+            fresh = await self.head.run()
+            failing = {test.id: test for test in failed_tests(fresh)}
+            failing_in.append(failing)
+            passed = {test.id for test in (fresh.each_test or {}).values() if test.outcome == "passed"}
+            has_no_other_failure = fresh.outcome is Outcome.PASS or (failing and failing.keys() <= labels.keys())
+            if flaky <= passed and has_no_other_failure:
+                confirming = fresh
+
+        always_failing = set(failing_in[0]).intersection(*failing_in)
+        for id_ in flaky:
+            never_failed_on_base = self.base and (self._cannot_be_rerun(id_) or not self._base_counts(id_)[0])
+            failed_again = any(id_ in failing for failing in failing_in)
+            if confirming is None or (failed_again and never_failed_on_base):
+                labels[id_] = FailureLabel.UNCLEAR
+        # That includes a test which the first run did not reach.
+        for id_ in sorted(always_failing - (labels.keys() - flaky)):
+            test = failed.setdefault(id_, failing_in[0][id_])
+            labels[id_] = self._label_of_a_steady_failure(test)
+        return confirming or self.first
+
+    def _label_of_a_steady_failure(self, test: TestResult) -> FailureLabel:
+        on_base = self._on_base(test.id)
+        if self.edited.has(test):
+            return FailureLabel.NEW
+        if on_base is None:
+            return FailureLabel.FAILING
+        if on_base.outcome == "failed":
+            return _as_on_base(test, on_base)
+        is_flaky_there = self.base_reruns.failures[test.id] and not self._cannot_be_rerun(test.id)
+        return FailureLabel.UNCLEAR if is_flaky_there else FailureLabel.BROKEN
+
+    def _described(self, test: TestResult, label: FailureLabel) -> FailedTest:
+        base_failures, base_runs = self._base_counts(test.id)
+        return FailedTest(
+            id=test.id,
+            label=label,
+            message=shorten(test.message, MESSAGE_CHARS),
+            reruns=self.reruns.runs[test.id],
+            rerun_failures=self.reruns.failures[test.id],
+            base_runs=base_runs,
+            base_failures=base_failures,
+        )
 
 
-async def _run_on_base(base: Side, suspects: list[TestResult], head: Reruns) -> tuple[Execution, Reruns]:
-    """Never from the cache: a dependency or the date may have broken a test since."""
-
-    def to_rerun(execution: Execution) -> list[TestResult]:
-        """Not a test that always fails here and has passed there, nor one that has not failed again here."""
-        found = []
-        for test in suspects:
-            result = (execution.each_test or {}).get(test.id)
-            is_mixed_here = 0 < head.failures[test.id] < head.runs[test.id]
-            if result and (result.outcome == "failed" or is_mixed_here):
-                found.append(test)
-        return found
-
-    execution, runs = await base.run_and_rerun(to_rerun, passes_that_suffice=MAX_RERUNS)
-    runs.add(execution, suspects)
-    return execution, runs
+def _as_on_base(test: TestResult, on_base: TestResult) -> FailureLabel:
+    """An old failure must not hide a new one under the same id, as in another subtest."""
+    is_same = _shape(test.message) == _shape(on_base.message)
+    return FailureLabel.ALREADY_FAILING if is_same else FailureLabel.DIFFERENT
 
 
-def _compared(id_: str, head: Reruns, base: Reruns) -> FailureLabel:
-    """The head's first failure is left out of the rates, since the test was chosen for it."""
-    always_fails_here = head.failures[id_] == head.runs[id_]
-    if always_fails_here and base.failures[id_] == base.runs[id_]:
-        return FailureLabel.ALREADY_FAILING
-    if always_fails_here and not base.failures[id_]:
-        return FailureLabel.BROKEN
-    p_value = fisher_p_value(_as_trials(id_, head), _as_trials(id_, base))
-    if p_value <= BROKEN_P_VALUE:
-        return FailureLabel.BROKEN
-    only_fails_here = head.failures[id_] and not base.failures[id_]
-    if always_fails_here or only_fails_here or p_value <= UNCLEAR_P_VALUE:
-        return FailureLabel.UNCLEAR
-    return FailureLabel.FLAKY
+def _shape(message: str) -> list[str]:
+    """Its words, without paths or words with a digit, which differ between runs."""
+    return [word for word in _VARYING.findall(message) if not re.search(r"^/|\d", word)]
 
 
-def _as_trials(id_: str, reruns: Reruns) -> list[bool]:
-    return [number >= reruns.failures[id_] for number in range(reruns.runs[id_])]
-
-
-async def _confirm_flaky(
-    head: Side, first: Execution, labels: Mapping[str, FailureLabel], base: Execution | None, base_runs: Reruns
-) -> tuple[Execution, dict[str, FailureLabel]]:
-    """A flaky test must also pass in a whole run in a fresh sandbox.
-
-    Its reruns may have passed only because they ran alone, or because the first run left something behind.
-    """
-    flaky = {id_ for id_, label in labels.items() if label is FailureLabel.FLAKY}
-    always_failed = set(flaky)
-    for _ in range(MAX_FRESH_RUNS):
-        fresh = await head.run()
-        passed = {test.id for test in (fresh.each_test or {}).values() if test.outcome == "passed"}
-        failing = {test.id for test in failed_tests(fresh)}
-        always_failed &= failing
-        has_no_other_failure = fresh.outcome is Outcome.PASS or (failing and failing <= labels.keys() - flaky)
-        if flaky <= passed and has_no_other_failure:
-            return fresh, dict(labels)
-
-    final = dict(labels)
-    failed_on_base = {test.id for test in failed_tests(base)} if base else set()
-    for id_ in flaky:
-        final[id_] = FailureLabel.UNCLEAR
-        if id_ in always_failed and base is None:
-            final[id_] = FailureLabel.FAILING
-        elif id_ in always_failed and id_ in failed_on_base:
-            final[id_] = FailureLabel.ALREADY_FAILING
-        elif id_ in always_failed and not base_runs.failures[id_]:
-            final[id_] = FailureLabel.BROKEN
-    return first, final
+def _as_trials(failures: int, runs: int) -> list[bool]:
+    return [number >= failures for number in range(runs)]

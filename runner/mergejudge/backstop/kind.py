@@ -9,6 +9,7 @@ from mergejudge.backstop.lost_tests import test_changes
 from mergejudge.backstop.runner_settings import runner_changes
 from mergejudge.backstop.runners import new_suites, suites_to_run, unrun_suites
 from mergejudge.backstop.running import result_of_job, run_backstop
+from mergejudge.backstop.unrun_tests import UnrunTests
 from mergejudge.cases.case import Case
 from mergejudge.cases.change import Change
 from mergejudge.cases.discovery import Discovery
@@ -73,14 +74,17 @@ class Backstops(CaseKind[BackstopCase]):
         yield from test_changes(base, head)
 
     async def run(self, cases: Sequence[BackstopCase], change: Change, services: Services) -> None:
+        unrun = UnrunTests(change.head)
+
         async def run_case(case: BackstopCase) -> CaseResult:
             if isinstance(case.source, TeamJob):
                 return result_of_job(case.source, change.head.tree)
-            return await run_backstop(case.source, change, services)
+            return await run_backstop(case.source, change, services, unrun)
 
         async with asyncio.TaskGroup() as group:
             for case in cases:
                 group.create_task(services.run_and_record(case, run_case))
+        services.folder.gaps.extend(unrun.gaps())
 
 
 def _cases(suites: list[Backstop], snapshot: Snapshot) -> list[BackstopCase]:

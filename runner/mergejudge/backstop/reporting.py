@@ -36,13 +36,17 @@ class Reported:
 
     @property
     def ran_every_test(self) -> bool:
+        if not all(map(self._tests_of, self.expected)):
+            return False
         return all(report.ran_every_test for reports in self.by_runner.values() for report in reports if report.tests)
 
     def is_complete(self, printed: TestCounts | None, *, is_whole: bool) -> bool:
         """When only some tests were asked for, a runner may have none of them."""
         reports = [report for reports in self.by_runner.values() for report in reports]
         if is_whole:
-            all_reported = all(map(self._tests_of, self.expected))
+            # After a failure, the script may not have started the other runners.
+            has_failed = any(test.outcome == "failed" for test in self.tests)
+            all_reported = has_failed or all(map(self._tests_of, self.expected))
         else:
             all_reported = any(report.tests or report.ran_every_test for report in reports)
         extra = sum(report.extra_in_summary for report in reports)

@@ -6,12 +6,12 @@ from dataclasses import replace
 from mergejudge.backstop.blame import Execution, StoppedAt, check_against_base
 from mergejudge.backstop.counting import MAX_NAMED
 from mergejudge.backstop.edited_tests import EditedTests
-from mergejudge.backstop.failures import Investigation, has_failed_tests, investigate, worth_rerunning
+from mergejudge.backstop.failures import Investigation, Investigator, has_failed_tests, worth_rerunning
 from mergejudge.backstop.junit import from_reports, untracked_reports
 from mergejudge.backstop.sides import Side
 from mergejudge.backstop.suite import outcome_of
 from mergejudge.backstop.unfetched import block_if_unfetched, describe_unfetched, with_unfetched_hint
-from mergejudge.backstop.unrun_tests import find_unrun_tests
+from mergejudge.backstop.unrun_tests import UnrunTests
 from mergejudge.cases.change import Change
 from mergejudge.cases.scope import TeamJob
 from mergejudge.cases.services import Services
@@ -28,7 +28,7 @@ from mergejudge.results.test_result import FailedTest, FailureLabel, TestResult
 TAIL_CHARS = 3_000
 
 
-async def run_backstop(backstop: Backstop, change: Change, services: Services) -> CaseResult:
+async def run_backstop(backstop: Backstop, change: Change, services: Services, unrun: UnrunTests) -> CaseResult:
     head = Side(backstop, change.head, change, services)
     tree = change.head.tree
     edited = EditedTests(change)
@@ -41,13 +41,16 @@ async def run_backstop(backstop: Backstop, change: Change, services: Services) -
     execution = block_if_unfetched(first, tree, change.base)
     found = Investigation([], execution, None)
     if has_failed_tests(execution) and not is_strict:
-        found = await investigate(head, execution, reruns, edited)
+        found = await Investigator(head, execution, reruns, edited).run()
         execution = _judged_by_labels(execution, found, backstop)
     elif not (is_strict and execution.outcome is Outcome.FAIL):
         execution, on_base = await _checked_against_base(head, execution)
         found = Investigation([], execution, on_base)
     if execution.outcome is not Outcome.FAIL and found.last.ran_to_the_end:
-        execution = await _with_unrun_tests_reported(head, execution, found)
+        on_base = found.base if found.base and found.base.tests else None
+        if not await unrun.compare(head, found.last, on_base):
+            note = "The base branch's tests did not all run, so it is not known whether any was lost"
+            execution = replace(execution, reason=f"{execution.reason}. {note}")
     return _saved(head, with_unfetched_hint(execution, tree), found)
 
 
@@ -58,7 +61,7 @@ def _judged_by_labels(execution: Execution, found: Investigation, backstop: Back
     has_tried_the_rest = found.last.ran_to_the_end and found.last.tests is not None and found.last.tests.passed > 0
     if any(test.label.is_red for test in found.failed):
         outcome = Outcome.FAIL
-    elif by_label[FailureLabel.UNCLEAR]:
+    elif by_label[FailureLabel.UNCLEAR] or by_label[FailureLabel.DIFFERENT]:
         outcome = Outcome.GAP
     elif by_label[FailureLabel.ALREADY_FAILING] and not (backstop.mode == "regression" and has_tried_the_rest):
         outcome = Outcome.BLOCKED
@@ -109,16 +112,6 @@ async def _checked_against_base(head: Side, execution: Execution) -> tuple[Execu
 
     final = await check_against_base({name: execution}, run_base, run_head, base_is_whole=checkout.is_whole)
     return final[name], on_base
-
-
-async def _with_unrun_tests_reported(head: Side, execution: Execution, found: Investigation) -> Execution:
-    has_run_tests = found.base is not None and found.base.tests is not None
-    gap, is_compared = await find_unrun_tests(head, found.last, found.base if has_run_tests else None)
-    if gap:
-        head.services.folder.gaps.append(gap)
-    if is_compared:
-        return execution
-    return replace(execution, reason=f"{execution.reason}. The base branch's tests gave no result to compare with")
 
 
 def _saved(head: Side, execution: Execution, found: Investigation) -> CaseResult:

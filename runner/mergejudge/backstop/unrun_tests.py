@@ -1,7 +1,9 @@
 """Finds the tests that ran on the base branch and did not run here, whatever kept them from running."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 
 from mergejudge.backstop.blame import Execution
 from mergejudge.backstop.lost_tests import accounted_for
@@ -13,76 +15,114 @@ from mergejudge.repo.declared.files import declared_in, test_files
 from mergejudge.results.manifest import Gap
 from mergejudge.results.test_result import TestResult
 
+_SEPARATOR = re.compile(r"::| > |\.")
 
-async def find_unrun_tests(head: Side, execution: Execution, on_base: Execution | None) -> tuple[Gap | None, bool]:
-    """Also says whether the base's tests are known. `on_base` is the base's run, if there has been one."""
-    base = head.on_base()
-    here = RanTests.of(execution)
-    if base is None or here is None or base.snapshot.digest == head.snapshot.digest:
-        return None, True
-    if on_base is None:
+
+@dataclass
+class _Difference:
+    """Between the two runs of one suite."""
+
+    missing: list[TestResult] = field(default_factory=list)
+    skipped: list[TestResult] = field(default_factory=list)
+    new_names: Counter[str] = field(default_factory=Counter)  # of the new tests that stand in for none
+    counts: tuple[int, int] | None = None  # before and after, if they fell and nothing else is known
+
+
+class UnrunTests:
+    """Collects the differences of all suites, since a test may move from one to another."""
+
+    def __init__(self, head: Snapshot) -> None:
+        self._head = head
+        self._by_suite: dict[str, _Difference] = {}
+
+    async def compare(self, head: Side, execution: Execution, on_base: Execution | None) -> bool:
+        """Says whether all of the base's tests are known. `on_base` is the base's run, if there has been one."""
+        base = head.on_base()
+        here = RanTests.of(execution)
+        if base is None or here is None or base.snapshot.digest == head.snapshot.digest:
+            return True
         # Only a fresh run can show that a test is lost, since a dependency may have changed what the base runs.
-        cached = await base.cached()
-        if cached and _compare(cached, here, base, head) is None:
-            return None, True
-        on_base = await base.run()
-    there = RanTests.of(on_base)
-    return (_compare(there, here, base, head), True) if there else (None, False)
+        if on_base is None and (cached := await base.cached()):
+            difference = _difference(cached, here, base.snapshot, head.snapshot)
+            if not (difference.missing or difference.skipped or difference.counts):
+                self._by_suite[head.backstop.name] = difference
+                return True
+        on_base = on_base or await base.run()
+        if there := RanTests.of(on_base):
+            self._by_suite[head.backstop.name] = _difference(there, here, base.snapshot, head.snapshot)
+        return there is not None and on_base.ran_to_the_end
+
+    def gaps(self) -> Iterator[Gap]:
+        elsewhere = sum((each.new_names for each in self._by_suite.values()), Counter[str]())
+        for name, difference in sorted(self._by_suite.items()):
+            if difference.counts:
+                was, now = difference.counts
+                reason = f"backstop/{name} runs fewer tests than on the base branch"
+                yield weakening("", reason, f"tests: {was}", f"tests: {now}", about=[name, was - now])
+            if lost := [*difference.skipped, *_without_namesake(difference.missing, elsewhere)]:
+                file = next((test.file for test in lost if test.file and test.file in self._head.tree), "")
+                reason = (
+                    f"{count(len(lost), 'test')} of backstop/{name} ran on the base branch, but not with this change"
+                )
+                yield weakening(file, reason, "\n".join(sorted(test.id for test in lost)), "", line=1 if file else None)
 
 
-def _compare(before: RanTests, after: RanTests, base: Side, head: Side) -> Gap | None:
-    name = head.backstop.name
+def _difference(before: RanTests, after: RanTests, base: Snapshot, head: Snapshot) -> _Difference:
+    """A new test stands in for a missing one of the same name, or for one whose name is gone from the source."""
     if before.each is None or after.each is None:
-        return _compare_counts(before, after, base, head)
-    lost = _without_successor(_ran(before.each), _ran(after.each), base.snapshot, head.snapshot)
-    if not lost:
-        return None
-    file = next((test.file for test in lost if test.file and test.file in head.snapshot.tree), "")
-    reason = f"{count(len(lost), 'test')} of backstop/{name} ran on the base branch, but not with this change"
-    ids = "\n".join(sorted(test.id for test in lost))
-    return weakening(file, reason, ids, "", line=1 if file else None)
+        was = before.counts.passed + before.counts.failed
+        now = after.counts.passed + after.counts.failed
+        has_fallen = now < was and was - now > accounted_for(base, head).total()
+        return _Difference(counts=(was, now) if has_fallen else None)
 
+    old = _ran(before.each)
+    ran = _ran(after.each)
+    new_names = Counter(test.name for id_, test in ran.items() if id_ not in old)
+    gone = [test for id_, test in old.items() if id_ not in ran]
+    if not gone:
+        return _Difference(new_names=new_names)
+    groups = {id_[: found.start()] for id_ in ran for found in _SEPARATOR.finditer(id_)}
+    gone = [test for test in gone if not _is_no_test(test, groups, base)]
+    skipped_ids = {test.id for test in after.each if test.outcome == "skipped"}
+    reported = accounted_for(base, head)
+    skipped = [test for test in gone if test.id in skipped_ids and test.name not in reported]
+    missing = _without_namesake([test for test in gone if test.id not in skipped_ids], new_names)
 
-def _compare_counts(before: RanTests, after: RanTests, base: Side, head: Side) -> Gap | None:
-    was = before.counts.passed + before.counts.failed
-    now = after.counts.passed + after.counts.failed
-    if now >= was or was - now <= accounted_for(base.snapshot, head.snapshot).total():
-        return None
-    reason = f"backstop/{head.backstop.name} runs fewer tests than on the base branch"
-    return weakening("", reason, f"tests: {was}", f"tests: {now}", about=[head.backstop.name, was - now])
+    before_names = _declared_names(base)
+    after_names = _declared_names(head)
+    spare = list(new_names.elements())
+    lost = []
+    for test in missing:
+        if test.name in reported:
+            continue
+        may_be_renamed = not after_names[test.name] or after_names[test.name] < before_names[test.name]
+        if may_be_renamed and spare:
+            spare.pop()
+        else:
+            lost.append(test)
+    return _Difference(lost, skipped, Counter(spare))
 
 
 def _ran(tests: Iterable[TestResult]) -> dict[str, TestResult]:
     return {test.id: test for test in tests if test.outcome != "skipped"}
 
 
-def _without_successor(
-    before: dict[str, TestResult], after: dict[str, TestResult], base: Snapshot, head: Snapshot
-) -> list[TestResult]:
-    """A new test stands in for a lost one of the same name, or for one whose name is gone from the source."""
-    gone = [test for id_, test in before.items() if id_ not in after]
-    if not gone:
-        return []
-    new = Counter(test.name for id_, test in after.items() if id_ not in before)
-    reported = accounted_for(base, head)
-    unmatched = []
-    for test in gone:
-        if new[test.name]:
-            new[test.name] -= 1
-        elif test.name not in reported:
-            unmatched.append(test)
+def _is_no_test(result: TestResult, groups: set[str], base: Snapshot) -> bool:
+    """Runners also give a result to a file or group whose set-up failed, and Node to a helper file among the tests."""
+    if result.outcome == "failed":
+        return result.id in groups
+    return result.id == result.file and not re.search(r"assert|expect|throw", base.tree.text(result.id))
 
-    before_names = _declared_names(base)
-    after_names = _declared_names(head)
-    spare = new.total()
-    lost = []
-    for test in unmatched:
-        may_be_renamed = not after_names[test.name] or after_names[test.name] < before_names[test.name]
-        if may_be_renamed and spare:
-            spare -= 1
+
+def _without_namesake(tests: Iterable[TestResult], new_names: Counter[str]) -> list[TestResult]:
+    """Takes each name that it uses out of `new_names`."""
+    left = []
+    for test in tests:
+        if new_names[test.name]:
+            new_names[test.name] -= 1
         else:
-            lost.append(test)
-    return lost
+            left.append(test)
+    return left
 
 
 def _declared_names(snapshot: Snapshot) -> Counter[str]:

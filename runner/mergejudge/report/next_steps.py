@@ -92,6 +92,10 @@ _BY_TEST_LABEL = {
         "Some tests fail now and then, and the reruns cannot tell whether this change made that worse. Run again, or"
         " accept the verdict."
     ),
+    FailureLabel.DIFFERENT: _maintainer(
+        "Some tests fail on the base branch too, but with another message. Compare output.log with base.log. If this"
+        " change made nothing worse, accept the verdict."
+    ),
     FailureLabel.ALREADY_FAILING: _maintainer(
         "The same tests fail on the base branch, so this change is not the cause. Fix them there, or accept the"
         " verdict."

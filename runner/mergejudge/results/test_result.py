@@ -23,6 +23,7 @@ class FailureLabel(StrEnum):
     NEW = "new"  # added or edited by the change
     FAILING = "failing"  # with nothing to compare it with
     UNCLEAR = "unclear"
+    DIFFERENT = "different"  # it fails on the base branch too, but with another message
     ALREADY_FAILING = "already-failing"
     FLAKY = "flaky"
 
@@ -44,6 +45,7 @@ _WORDS = {
     FailureLabel.NEW: "added or edited by this change",
     FailureLabel.FAILING: "failing",
     FailureLabel.UNCLEAR: "flaky, and perhaps worse with this change",
+    FailureLabel.DIFFERENT: "failing in another way than on the base branch",
     FailureLabel.ALREADY_FAILING: "already failing on the base branch",
     FailureLabel.FLAKY: "flaky",
 }

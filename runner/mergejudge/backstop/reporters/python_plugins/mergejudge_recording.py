@@ -100,6 +100,8 @@ class Recording:
         for noted in self._tests:
             test = dict(noted)
             events = test.pop("events")
+            for key in ("id", "name"):  # either may come from a file name that is not UTF-8
+                test[key] = test[key].encode(errors="replace").decode()
             tests.append({**test, "outcome": _outcome(events), "was_retried": "retried" in events})
         return [test for test in tests if test["outcome"]]
 
