@@ -48,6 +48,19 @@ def query(text, should=True):
     return {"id": text.split()[0].lower(), "query": text, "should_trigger": should}
 
 
+def write(name, content):
+    return lambda repo: repo.write(name, content)
+
+
+def edit(name, old, new):
+    def apply(repo):
+        text = (repo.path / name).read_text()
+        assert old in text
+        repo.write(name, text.replace(old, new))
+
+    return apply
+
+
 def image_from(folder):
     """The tests' image, with what that folder's Dockerfile adds."""
     tag, options = (

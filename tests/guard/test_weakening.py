@@ -9,7 +9,7 @@ from mergejudge.cases.scope import Scope
 from mergejudge.core.scratch import scratch_folder
 from mergejudge.repo.tree import Tree
 from mergejudge.run.planning import make_plan
-from tests.support import FAILED, GREEN, WEAKENED, case
+from tests.support import FAILED, GREEN, WEAKENED, case, edit, write
 
 EVALS = "skills/greet/evals/evals.json"
 FIRST = case("Says hello", "Says world", expected_output="A greeting.", files=["evals/names.csv"])
@@ -80,19 +80,6 @@ def moves(repo, base, root="."):
 
 def cases(*entries):
     return lambda repo: repo.skill(*entries)
-
-
-def write(name, content):
-    return lambda repo: repo.write(name, content)
-
-
-def edit(name, old, new):
-    def apply(repo):
-        text = (repo.path / name).read_text()
-        assert old in text
-        repo.write(name, text.replace(old, new))
-
-    return apply
 
 
 def move(old, new):

@@ -8,7 +8,7 @@ import shutil
 from dataclasses import dataclass
 
 from tests.fakes.models import Say
-from tests.support import IMAGE, case, query
+from tests.support import IMAGE, case, edit, query, write
 
 EVALS = "skills/greet/evals/evals.json"
 SHEET = "qa/semantic-automation.csv"
@@ -49,19 +49,6 @@ def start(repo):
     repo.write("run-tests.sh", RUN_TESTS)
     repo.write("README.md", "A shop.\n")
     repo.configure(CONFIGURATION)
-
-
-def write(name, content):
-    return lambda repo: repo.write(name, content)
-
-
-def edit(name, old, new):
-    def apply(repo):
-        text = (repo.path / name).read_text()
-        assert old in text
-        repo.write(name, text.replace(old, new))
-
-    return apply
 
 
 def remove(name):

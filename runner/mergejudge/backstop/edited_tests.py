@@ -12,6 +12,7 @@ class EditedTests:
     def __init__(self, change: Change) -> None:
         self._change = change
         self._declared = cache(declared_in)
+        self._keeps = cache(change.keeps)  # it reads the file on both sides, and is asked for every test
 
     def has(self, test: TestResult) -> bool:
         """In doubt, it does. Some new tests show only by their absence from the base's run."""
@@ -21,7 +22,7 @@ class EditedTests:
         head = self._change.head
         is_placed = test.file is not None and test.file in head.tree
         for path in [test.file] if test.file and is_placed else self._changed_test_files:
-            if self._change.keeps(path):
+            if self._keeps(path):
                 continue
             before = self._declared(base.tree, path)
             after = self._declared(head.tree, path)
@@ -39,7 +40,7 @@ class EditedTests:
     @cached_property
     def _changed_test_files(self) -> list[str]:
         base_files = self._change.base.tree.files if self._change.base else ()
-        return [path for path in base_files if is_test_file(path) and not self._change.keeps(path)]
+        return [path for path in base_files if is_test_file(path) and not self._keeps(path)]
 
 
 def _contents(tests: list[Declared]) -> set[object]:

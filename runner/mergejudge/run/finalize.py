@@ -4,7 +4,6 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cache
 
 from mergejudge.core.errors import Problem
 from mergejudge.core.git import commit_of, parents_of, prefix_of
@@ -143,8 +142,8 @@ class _Fingerprints:
 
     def __init__(self, plan: Plan) -> None:
         self._cases = {case.id: case for case in plan.cases}
-        self._tree_digest = cache(plan.tree.digest)
+        self._tree = plan.tree
 
     def of(self, result: CaseResult) -> str:
         case = self._cases.get(result.id)
-        return (case.content_fingerprint() if case else None) or self._tree_digest()
+        return (case.content_fingerprint() if case else None) or self._tree.digest()
