@@ -240,6 +240,19 @@ def test_moving_and_renaming_tests_and_changing_rows_is_free(repo, run, suite):
     assert run("--base", suite).verdict == GREEN
 
 
+@pytest.mark.parametrize(("folder", "verdict"), [("legacy", WEAKENED), ("unit", GREEN)])
+def test_a_moved_test_must_run_though_the_base_stopped_before_it(repo, run, folder, verdict):
+    repo.backstop(f"{PYTEST} -x tests/unit")
+    repo.write("shop.py", BAD)
+    repo.write("tests/unit/test_shop.py", TESTS)
+    last = repo.write("tests/unit/test_z.py", "def test_last(): assert 5\n")
+    base = repo.commit()
+    repo.write("shop.py", GOOD)
+    repo.write(f"tests/{folder}/test_moved.py", last.read_text())
+    last.unlink()
+    assert run("--base", base).verdict == verdict
+
+
 def test_a_test_may_move_to_another_suite(repo, run, suite):
     repo.backstop(f"{PYTEST} tests/unit", f"[[backstop]]\nname = 'slow'\nrun = '{PYTEST} tests/slow'")
     repo.write("tests/slow/test_slow.py", "def test_slow(): pass\n")

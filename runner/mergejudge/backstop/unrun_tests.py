@@ -34,6 +34,8 @@ class UnrunTests:
     def __init__(self, head: Snapshot) -> None:
         self._head = head
         self._by_suite: dict[str, _Difference] = {}
+        self._names_that_ran: set[str] = set()  # on either side, in any suite
+        self._moved: dict[str, str] = {}  # test name -> its file on the base, where the base's run stopped early
 
     async def compare(self, head: Side, execution: Execution, on_base: Execution | None) -> bool:
         """Says whether all of the base's tests are known. `on_base` is the base's run, if there has been one."""
@@ -41,6 +43,7 @@ class UnrunTests:
         here = RanTests.of(execution)
         if base is None or here is None or base.snapshot.digest == head.snapshot.digest:
             return True
+        self._names_that_ran.update(test.name for test in _ran(here.each or ()).values())
         # Only a fresh run can show that a test is lost, since a dependency may have changed what the base runs.
         if on_base is None and (cached := await base.cached()):
             difference = _difference(cached, here, base.snapshot, head.snapshot)
@@ -50,9 +53,16 @@ class UnrunTests:
         on_base = on_base or await base.run()
         if there := RanTests.of(on_base):
             self._by_suite[head.backstop.name] = _difference(there, here, base.snapshot, head.snapshot)
-        return there is not None and on_base.ran_to_the_end
+            self._names_that_ran.update(test.name for test in _ran(there.each or ()).values())
+        is_whole = there is not None and on_base.ran_to_the_end
+        if not is_whole and here.each is not None:
+            self._moved |= _moved_tests(base.snapshot, head.snapshot)
+        return is_whole
 
     def gaps(self) -> Iterator[Gap]:
+        if moved := sorted(f"{file}: {name}" for name, file in self._moved.items() if name not in self._names_that_ran):
+            reason = f"this change moves {count(len(moved), 'test')} to where no backstop runs them"
+            yield weakening("", reason, "\n".join(moved), "")
         elsewhere = sum((each.new_names for each in self._by_suite.values()), Counter[str]())
         for name, difference in sorted(self._by_suite.items()):
             if difference.counts:
@@ -101,6 +111,15 @@ def _difference(before: RanTests, after: RanTests, base: Snapshot, head: Snapsho
         else:
             lost.append(test)
     return _Difference(lost, skipped, Counter(spare))
+
+
+def _moved_tests(base: Snapshot, head: Snapshot) -> dict[str, str]:
+    """The tests whose file is gone, and whose names another file still declares. By name, with their old file."""
+    gone = (path for path in test_files(base.tree) if path not in head.tree and not base.skills.in_evals(path))
+    tests = {test.name: path for path in gone for test in declared_in(base.tree, path) or () if not test.marks}
+    still_declared = _declared_names(head) if tests else Counter[str]()
+    reported = accounted_for(base, head)
+    return {name: path for name, path in tests.items() if still_declared[name] and name not in reported}
 
 
 def _ran(tests: Iterable[TestResult]) -> dict[str, TestResult]:
