@@ -27,7 +27,7 @@ class Commands:
         self.scripts: set[str] = set()  # the names of scripts, from any package.json
         self.make_targets: dict[str, set[str]] = {}  # by Makefile
         self._tree = snapshot.tree
-        self._waiting = [("", each.run) for each in backstops or backstops_of(snapshot)]  # a folder and a script
+        self._waiting = [(_resolve("", each.dir), each.run) for each in backstops or backstops_of(snapshot)]
         seen = set()
         while self._waiting:
             entry = self._waiting.pop()

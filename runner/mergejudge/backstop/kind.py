@@ -7,8 +7,8 @@ from typing import Any
 from mergejudge.backstop.discovery import backstops_we_run, detected_in
 from mergejudge.backstop.lost_tests import test_changes
 from mergejudge.backstop.runner_settings import runner_changes
-from mergejudge.backstop.runners import new_suites, suites_to_run, unrun_suites
 from mergejudge.backstop.running import result_of_job, run_backstop
+from mergejudge.backstop.uncovered import new_suites, suites_to_run, unrun_suites
 from mergejudge.backstop.unrun_tests import UnrunTests
 from mergejudge.cases.case import Case
 from mergejudge.cases.change import Change

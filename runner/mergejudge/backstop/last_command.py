@@ -22,7 +22,8 @@ _SHELL_SCRIPT = re.compile(r"(?:(?:ba|z|da)?sh(?: -\w+)* )?(\S+)(?: .*)?")
 def ends_with_tests(backstop: Backstop, snapshot: Snapshot) -> bool:
     """False if it is not certain. If a runner starts twice, its results do not show which start was the last."""
     runners = expected_runners(backstop, snapshot)
-    return len(runners) == len(set(runners)) and _ends_with_a_runner(snapshot.tree, "", backstop.run, _MAX_DEPTH)
+    starts_each_once = len(runners) == len(set(runners))
+    return starts_each_once and _ends_with_a_runner(snapshot.tree, backstop.dir, backstop.run, _MAX_DEPTH)
 
 
 def _ends_with_a_runner(tree: Tree, folder: str, script: str, depth: int) -> bool:

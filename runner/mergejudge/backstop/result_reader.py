@@ -43,7 +43,8 @@ class ResultReader:
         self._reporting = reporting
         self._runners = runners_of(backstop, snapshot)
         self._runs_only_pytest = runs_only_pytest(backstop, snapshot)
-        self._junit = backstop.junit or (own_pytest_report(backstop, snapshot) if self._runners == ["pytest"] else None)
+        junit = backstop.junit or (own_pytest_report(backstop, snapshot) if self._runners == ["pytest"] else None)
+        self._junit = junit and backstop.path_of(junit)
 
     async def watch_reports(self) -> Reports:
         """Call it before each run."""

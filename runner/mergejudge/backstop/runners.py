@@ -1,11 +1,8 @@
-"""Which test runners a backstop starts, and which detected suites the configuration leaves out."""
+"""Which test runners a backstop starts."""
 
 import re
-from collections.abc import Iterable
 
 from mergejudge.backstop.commands import Commands
-from mergejudge.backstop.discovery import backstops_of, backstops_we_run, detected_in
-from mergejudge.cases.change import Change
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import Backstop
 
@@ -17,7 +14,6 @@ _RUNNERS = {
     "go": r"go test",
     "cargo": r"cargo( \+\S+)? test",
 }
-_SAME_LANGUAGE = {"unittest": "pytest", "npm": "node", "pnpm": "node"}
 _PYTEST_SETTINGS = ("pytest.ini", "pyproject.toml", "setup.cfg")
 _RUNS_NO_TESTS = re.compile(r"(#|(echo|printf|mkdir|rm|cd|which|command) )|.* (install|add|--version)( |$)")
 _LAUNCHER = re.compile(
@@ -64,41 +60,13 @@ def command_texts(backstop: Backstop, snapshot: Snapshot) -> str:
 
 def own_pytest_report(backstop: Backstop, snapshot: Snapshot) -> str | None:
     """Where the command or pytest's settings ask for a JUnit file. pytest writes only one."""
-    texts = [*Commands(snapshot, [backstop]).lines, *map(snapshot.tree.text, _PYTEST_SETTINGS)]
+    texts = [
+        *Commands(snapshot, [backstop]).lines,
+        *(snapshot.tree.text(backstop.path_of(name)) for name in _PYTEST_SETTINGS),
+    ]
     found = re.search(r"""--junit-?xml(?:[= ]|["'], *["'])(?:\./)?(\w[\w./-]*)""", "\n".join(texts))
     return found[1] if found and ".." not in found[1] else None
 
 
-def unrun_suites(snapshot: Snapshot) -> list[Backstop]:
-    """The detected suites that no configured backstop appears to run."""
-    if not (snapshot.config.backstop and detected_in(snapshot)):
-        return []
-    covered = _languages(runner for backstop in backstops_of(snapshot) for runner in runners_of(backstop, snapshot))
-    return [suite for suite in detected_in(snapshot) if not _languages([suite.name]) & covered]
-
-
-def new_suites(base: Snapshot | None, head: Snapshot) -> list[Backstop]:
-    """Detected suites that run although they are not configured, since nobody has chosen to leave them out.
-
-    A suite counts as left out if it has a waiver, or if the base branch already had a suite in its language.
-    """
-    if base is None and not all(runners_of(backstop, head) for backstop in backstops_of(head)):
-        return []  # a command that we cannot follow may run them all
-    known = _languages(suite.name for suite in detected_in(base)) if base else set()
-    taken = {backstop.name for backstop in backstops_of(head)}
-    added = [suite for suite in unrun_suites(head) if not _languages([suite.name]) & known]
-    added = [suite for suite in added if not head.config.waiver_for(f"backstop/{suite.name}")]
-    return [each.model_copy(update={"name": f"{each.name} (new)"}) if each.name in taken else each for each in added]
-
-
-def suites_to_run(change: Change) -> list[Backstop]:
-    added = [] if change.scope.team_job else new_suites(change.base, change.head)
-    return [*backstops_we_run(change.head), *added]
-
-
 def _lines_of(backstop: Backstop, snapshot: Snapshot) -> list[str]:
     return [line for line in Commands(snapshot, [backstop]).lines if not _RUNS_NO_TESTS.match(line)]
-
-
-def _languages(names: Iterable[str]) -> set[str]:
-    return {_SAME_LANGUAGE.get(name, name) for name in names}

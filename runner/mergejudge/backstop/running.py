@@ -90,9 +90,7 @@ async def _checked_against_base(head: Side, execution: Execution) -> tuple[Execu
     ):
         return execution, None
     if execution.stopped_at is StoppedAt.SETUP:  # only the set-up needs to be compared
-        on_base = await replace(
-            base, backstop=Backstop(image=base.backstop.image, setup=base.backstop.setup, run="true")
-        ).run()
+        on_base = await replace(base, backstop=base.backstop.model_copy(update={"run": "true", "junit": None})).run()
     else:
         on_base = await base.run()
     if execution.timed_out:

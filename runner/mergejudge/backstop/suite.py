@@ -37,7 +37,8 @@ async def open_suite(
     """Raises NoResult if the sandbox or the set-up fails."""
     reporting = Reporting.of(backstop, snapshot)
     image = backstop.image or ""
-    async with open_checkout(snapshot.tree, sandboxes, image, backstop.setup, reporting.files()) as sandbox:
+    setup = backstop.setup and backstop.in_dir(backstop.setup)
+    async with open_checkout(snapshot.tree, sandboxes, image, setup, reporting.files()) as sandbox:
         yield Suite(backstop, snapshot, sandbox, reporting, case_inputs)
 
 
@@ -68,7 +69,8 @@ class Suite:
         try:
             reports = await self._reader.watch_reports()
             prepared = await self._reporting.prepare(self._sandbox, wanted)
-            done = await self._sandbox.run(strict(f"{self._options}\n{prepared}\n{self._backstop.run}"), timeout)
+            command = self._backstop.in_dir(self._backstop.run)
+            done = await self._sandbox.run(strict(f"{self._options}\n{prepared}\n{command}"), timeout)
             if done.exit_code is None:
                 reason = f"the tests did not finish within their timeout of {timeout:g} s"
                 return Execution(StoppedAt.UNKNOWN, Outcome.FAIL, reason, done.output, timed_out=True)

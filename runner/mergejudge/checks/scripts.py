@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from mergejudge.backstop.blame import KILLED, NOT_EXECUTABLE, NOT_FOUND, Execution, StoppedAt, check_against_base
 from mergejudge.backstop.checkout import open_checkout
 from mergejudge.backstop.discovery import backstops_we_run
-from mergejudge.backstop.runners import suites_to_run
 from mergejudge.backstop.running import TAIL_CHARS
+from mergejudge.backstop.uncovered import suites_to_run
 from mergejudge.backstop.unfetched import block_if_unfetched, with_unfetched_hint
 from mergejudge.cases.change import Change
 from mergejudge.cases.services import Services

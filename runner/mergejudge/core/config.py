@@ -1,7 +1,9 @@
 """The schema of mergejudge.toml, and how the file is loaded. The tables' docstrings go into mergejudge.schema.json."""
 
 import difflib
+import posixpath
 import re
+import shlex
 from collections.abc import Sequence
 from enum import StrEnum
 from fnmatch import fnmatchcase
@@ -198,19 +200,31 @@ class StackConfig(Table):
 
 
 class Backstop(Table):
-    """A suite of the repository's own tests. junit is the JUnit XML file or folder that the command writes.
+    """A suite of the repository's own tests.
+
+    setup and run start in the folder dir. junit is the JUnit XML file or folder that the command writes, relative to
+    dir.
 
     By default a flaky test passes, and one that fails on the base branch too is YELLOW. In regression mode that one
     passes too. In strict mode every failure is RED.
     """
 
     name: Text = "tests"
+    dir: Annotated[Text, AfterValidator(_inside)] = "."
     image: Text | None = None
     setup: Text | None = None
     run: Text
     junit: Annotated[Text, AfterValidator(_inside)] | None = None
     timeout: Seconds = 900
     mode: Literal["default", "regression", "strict"] = "default"
+
+    def path_of(self, name: str) -> str:
+        """The path from the repository's root of a name that is relative to dir."""
+        return posixpath.normpath(posixpath.join(self.dir, name))
+
+    def in_dir(self, script: str) -> str:
+        """The script, for a shell that starts at the repository's root."""
+        return script if self.dir == "." else f"cd {shlex.quote(f'./{self.dir}')}\n{script}"
 
 
 class Waiver(Table):
