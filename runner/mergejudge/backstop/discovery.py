@@ -2,21 +2,33 @@
 
 from functools import cache
 
-from mergejudge.backstop.detection import default_image, detect_backstops
+from mergejudge.backstop.detection import default_image, detect_suites
+from mergejudge.backstop.detection.detected import Detected
+from mergejudge.backstop.detection.layout import Layout
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import Backstop
 
+MAX_DETECTED = 30  # each one has its own container and set-up. More than these run only if they are configured
+
 
 @cache
-def detected_in(snapshot: Snapshot) -> list[Backstop]:
-    return detect_backstops(snapshot.skills)
+def layout_of(snapshot: Snapshot) -> Layout:
+    return Layout(snapshot.skills)
+
+
+@cache
+def detected_in(snapshot: Snapshot) -> list[Detected]:
+    return detect_suites(layout_of(snapshot))
 
 
 @cache
 def backstops_of(snapshot: Snapshot) -> list[Backstop]:
     detected = detected_in(snapshot)
-    image = {"image": default_image(detected)}
-    return [each if each.image else each.model_copy(update=image) for each in snapshot.config.backstop] or detected
+    configured = [
+        each if each.image else each.model_copy(update={"image": default_image(each, detected)})
+        for each in snapshot.config.backstop
+    ]
+    return configured or [suite.backstop for suite in detected[:MAX_DETECTED]]
 
 
 def backstops_we_run(snapshot: Snapshot) -> list[Backstop]:

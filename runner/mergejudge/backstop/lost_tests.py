@@ -4,10 +4,11 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from mergejudge.backstop.discovery import backstops_of
+from mergejudge.backstop.renamed import Renames
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.cases.weakening import weakening
 from mergejudge.repo.declared.base import FOCUS, Declared
@@ -27,6 +28,7 @@ _SKIPS_ELSEWHERE = re.compile(rf"[\w.]*(skipif|skipIf|xfail)\({_ANOTHER_SYSTEM}\
 class _Test:
     path: str
     declared: Declared
+    place: str  # its path, or the one that it has after its project's folder was renamed
 
 
 def test_changes(base: Snapshot, head: Snapshot) -> Iterator[Gap]:
@@ -58,7 +60,10 @@ def _compare(base: Snapshot, head: Snapshot) -> _Comparison:
     unchanged = {path for path in old_paths & new_paths if base.tree.text(path) == head.tree.text(path)}
     copies = _deleted_copies(base, head, old_paths - new_paths, new_paths)
     deselected = _deselected(head)
-    old = _read(base, old_paths - copies - unchanged, deselected)
+    old = [
+        replace(test, place=Renames.between(base, head).new_path(test.path))
+        for test in _read(base, old_paths - copies - unchanged, deselected)
+    ]
     new = _read(head, new_paths - unchanged, deselected)
     matches = _match(old, new)
     pairs = [(test, matches[test]) for test in old if test in matches]
@@ -122,7 +127,7 @@ def _read(side: Snapshot, paths: set[str], deselected: frozenset[str]) -> list[_
     for path in sorted(paths):
         if (declared := declared_in(side.tree, path, deselected)) is None:
             declared = [as_one_test(side.tree, path)]
-        tests += [_Test(path, each) for each in declared]
+        tests += [_Test(path, each, path) for each in declared]
     return tests
 
 
@@ -141,7 +146,7 @@ def _match(old: list[_Test], new: list[_Test]) -> dict[_Test, _Test]:
                 candidates[key(test)].remove(found)
                 del unmatched[found]
 
-    match_by(lambda test: (test.path, test.declared.title), _may_move)
+    match_by(lambda test: (test.place, test.declared.title), _may_move)
     match_by(lambda test: test.declared.name, _may_move)
     match_by(lambda test: test.declared.body, lambda was, now: _may_move(was, now) and bool(was.declared.body))
     if (len(old) - len(matches)) * len(unmatched) <= MAX_COMPARED:
@@ -151,7 +156,7 @@ def _match(old: list[_Test], new: list[_Test]) -> dict[_Test, _Test]:
 
 def _may_move(was: _Test, now: _Test) -> bool:
     """A test that moves to where the runner may not look counts as removed."""
-    usual_folders = (_top_folder(was.path), "tests", "test")
+    usual_folders = (_top_folder(was.place), "tests", "test")
     return naming_of(was.path) == naming_of(now.path) and _top_folder(now.path) in usual_folders
 
 

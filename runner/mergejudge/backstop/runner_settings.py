@@ -9,7 +9,8 @@ from typing import Any
 import yaml
 
 from mergejudge.backstop.commands import Commands, make_rules
-from mergejudge.backstop.discovery import backstops_of
+from mergejudge.backstop.detection.layout import resolve
+from mergejudge.backstop.renamed import Renames
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.cases.weakening import as_lines, file_change, parse, weakening
 from mergejudge.core.nested import at
@@ -53,29 +54,42 @@ _HOOK = re.compile(r"\b(pytest_(?!asyncio\b)\w+|collect_ignore\w*)")
 
 
 def runner_changes(base: Snapshot, head: Snapshot) -> Iterator[Gap]:
+    renames = Renames.between(base, head)
     if not (base.config.backstop or head.config.backstop):  # configured suites are compared as configuration
-        kept = {each.name for each in backstops_of(head)}
-        for backstop in backstops_of(base):
-            if backstop.name not in kept:
-                yield weakening("", f"the {backstop.name} suite is no longer found", backstop.run, "")
+        for suite in renames.lost_suites():
+            yield weakening("", f"the {suite.name} suite is no longer found", suite.run, "")
 
     commands = [Commands(base), Commands(head)]
     run_files = {path for each in commands for path in each.files if not declared_in(base.tree, path)}
     makefiles = {path for each in commands for path in each.make_targets}
     starts_tox = any(re.search(r"\b[tn]ox\b", line) for each in commands for line in each.lines)
     uses_tox = starts_tox or head.scope.team_job is not None  # another job may run the tests in any way
-    for path in sorted({*base.tree.files, *head.tree.files}):
+    for path in sorted({*map(renames.new_path, base.tree.files), *head.tree.files}):
+        old_path = renames.old_path(path)
         is_mixed = path in makefiles or _MIXED_FILE.fullmatch(posixpath.basename(path))
-        if uses_tox and _TOX_FILE.search(path) and _can_matter(path, base, head):
-            yield from file_change(base.tree, head.tree, path, f"the test runner's file {path}")
-        elif is_mixed and _can_matter(path, base, head):
-            before = _test_settings(path, base, base, commands, uses_tox)
-            after = _test_settings(path, head, base, commands, uses_tox)
-            removed = "\n".join(sorted(_members(path, base) - _members(path, head)))
+        if uses_tox and _TOX_FILE.search(path) and _can_matter(old_path, base, head):
+            yield from _any_change(old_path, path, base, head)
+        elif is_mixed and _can_matter(old_path, base, head):
+            base_text = base.tree.text(old_path)
+            before = _test_settings(old_path, base, base_text, commands, uses_tox)
+            after = _test_settings(path, head, base_text, commands, uses_tox)
+            folder = posixpath.dirname(path)
+            kept = {renames.old_path(resolve(folder, each)) for each in _members(path, head)}
+            members = _members(old_path, base)
+            lost = (each for each in members if resolve(posixpath.dirname(old_path), each) not in kept)
+            removed = "\n".join(f"member: {each}" for each in sorted(lost))
             if before != after or removed:
                 yield weakening(path, f"the test settings in {path} changed", before + removed, after, line=1)
-        elif path in run_files or (_RUNNER_FILE.search(path) and _can_matter(path, base, head)):
-            yield from file_change(base.tree, head.tree, path, f"the test runner's file {path}")
+        elif path in run_files or (_RUNNER_FILE.search(path) and _can_matter(old_path, base, head)):
+            yield from _any_change(old_path, path, base, head)
+
+
+def _any_change(old_path: str, path: str, base: Snapshot, head: Snapshot) -> list[Gap]:
+    what = f"the test runner's file {path}"
+    if old_path == path or old_path not in base.tree or path not in head.tree:
+        return file_change(base.tree, head.tree, path if path in head.tree else old_path, what)
+    before, after = base.tree.text(old_path), head.tree.text(path)
+    return [weakening(path, f"{what} changed", before, after, line=1)] if before != after else []
 
 
 def _can_matter(path: str, base: Snapshot, head: Snapshot) -> bool:
@@ -86,12 +100,12 @@ def _can_matter(path: str, base: Snapshot, head: Snapshot) -> bool:
     return not folder or path.endswith("conftest.py") or (base.tree.root / folder).is_dir()
 
 
-def _test_settings(path: str, side: Snapshot, base: Snapshot, commands: list[Commands], uses_tox: bool) -> str:
+def _test_settings(path: str, side: Snapshot, base_text: str, commands: list[Commands], uses_tox: bool) -> str:
     """The part of a file that affects the tests, as text to compare."""
     name = posixpath.basename(path)
     text = side.tree.text(path)
     if name == "conftest.py":
-        return _pytest_hooks(text, base.tree.text(path))
+        return _pytest_hooks(text, base_text)
     if name in _LINES:
         return "\n".join(line for line in text.split("\n") if re.search(_LINES[name], line))
     if name.startswith("vite."):
@@ -109,7 +123,7 @@ def _test_settings(path: str, side: Snapshot, base: Snapshot, commands: list[Com
         found["present"] = True
     if name == "Cargo.toml":
         found["test"] = _cargo_targets_with_settings(data) or None
-    found["scripts"] = _test_scripts(data, parse(path, base.tree.text(path)), commands)
+    found["scripts"] = _test_scripts(data, parse(path, base_text), commands)
     try:
         return re.sub(r"(?m)^\S*\.markers = .*\n", "", as_lines(found))
     except RecursionError:
@@ -146,7 +160,7 @@ def _members(path: str, side: Snapshot) -> set[str]:
         return set()
     members = at(data, *_MEMBERS[name].split("/"))
     listed = at(members, "packages") or members
-    return {f"member: {each}" for each in listed if isinstance(each, str)} if isinstance(listed, list) else set()
+    return {each for each in listed if isinstance(each, str)} if isinstance(listed, list) else set()
 
 
 def _pytest_hooks(text: str, base_text: str) -> str:

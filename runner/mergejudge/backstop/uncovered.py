@@ -1,36 +1,59 @@
 """Finds the detected suites that the configuration leaves out, and decides which of them run all the same."""
 
-from collections.abc import Iterable
+import os.path
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
 
-from mergejudge.backstop.discovery import backstops_of, backstops_we_run, detected_in
+from mergejudge.backstop.commands import Commands
+from mergejudge.backstop.detection.detected import Detected, language_of
+from mergejudge.backstop.detection.layout import is_inside, nearest, overlaps, resolve
+from mergejudge.backstop.detection.node_scripts import Reach
+from mergejudge.backstop.detection.python import test_paths
+from mergejudge.backstop.discovery import MAX_DETECTED, backstops_of, backstops_we_run, detected_in, layout_of
+from mergejudge.backstop.renamed import Renames, projects_in
 from mergejudge.backstop.runners import runners_of
 from mergejudge.cases.change import Change
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import Backstop
 
-_SAME_LANGUAGE = {"unittest": "pytest", "npm": "node", "pnpm": "node"}
+_CHANGES_FOLDER = {"cd", "pushd", "-C", "--prefix", "--dir", "--cwd", "--directory"}
+
+
+def suites_over_the_limit(snapshot: Snapshot) -> list[Backstop]:
+    """Detected suites that do not run because there are too many, and that no waiver excuses."""
+    extra = [] if snapshot.config.backstop else detected_in(snapshot)[MAX_DETECTED:]
+    return [suite.backstop for suite in extra if not _is_waived(suite, snapshot)]
 
 
 def unrun_suites(snapshot: Snapshot) -> list[Backstop]:
-    """The detected suites that no configured backstop appears to run."""
-    if not (snapshot.config.backstop and detected_in(snapshot)):
-        return []
-    covered = _languages(runner for backstop in backstops_of(snapshot) for runner in runners_of(backstop, snapshot))
-    return [suite for suite in detected_in(snapshot) if not _languages([suite.name]) & covered]
+    """The detected suites that no backstop appears to run."""
+    return [*(suite.backstop for suite, _ in _uncovered(snapshot)), *suites_over_the_limit(snapshot)]
 
 
 def new_suites(base: Snapshot | None, head: Snapshot) -> list[Backstop]:
     """Detected suites that run although they are not configured, since nobody has chosen to leave them out.
 
-    A suite counts as left out if it has a waiver, or if the base branch already had a suite in its language.
+    A suite counts as left out if it has a waiver, or if the base branch already had its projects. With no base branch,
+    only the root's own suites run, and only in a language that no backstop runs.
     """
-    if base is None and not all(runners_of(backstop, head) for backstop in backstops_of(head)):
-        return []  # a command that we cannot follow may run them all
-    known = _languages(suite.name for suite in detected_in(base)) if base else set()
+    if base:
+        known = projects_in(base)
+        old_path = Renames.between(base, head).old_path
+        added = [
+            suite
+            for suite, members in _uncovered(head)
+            if any((suite.language, old_path(member)) not in known for member in members)
+        ]
+    else:
+        runners = [runners_of(backstop, head) for backstop in backstops_of(head)]
+        if not all(runners):
+            return []  # a command that we cannot follow may run them all
+        languages = {language_of(runner) for each in runners for runner in each}
+        added = [suite for suite, _ in _uncovered(head) if suite.is_primary and suite.language not in languages]
     taken = {backstop.name for backstop in backstops_of(head)}
-    added = [suite for suite in unrun_suites(head) if not _languages([suite.name]) & known]
-    added = [suite for suite in added if not head.config.waiver_for(f"backstop/{suite.name}")]
-    return [each.model_copy(update={"name": f"{each.name} (new)"}) if each.name in taken else each for each in added]
+    suites = [suite.backstop for suite in added if not _is_waived(suite, head)][:MAX_DETECTED]
+    return [each.model_copy(update={"name": f"{each.name} (new)"}) if each.name in taken else each for each in suites]
 
 
 def suites_to_run(change: Change) -> list[Backstop]:
@@ -38,5 +61,73 @@ def suites_to_run(change: Change) -> list[Backstop]:
     return [*backstops_we_run(change.head), *added]
 
 
-def _languages(names: Iterable[str]) -> set[str]:
-    return {_SAME_LANGUAGE.get(name, name) for name in names}
+def _is_waived(suite: Detected, snapshot: Snapshot) -> bool:
+    """The root's test script also goes by npm, whichever package manager runs it."""
+    names = [suite.name, *(["npm"] if suite.is_primary and suite.language == "node" else [])]
+    return any(snapshot.config.waiver_for(f"backstop/{name}") for name in names)
+
+
+@cache
+def _uncovered(snapshot: Snapshot) -> list[tuple[Detected, list[str]]]:
+    """Each suite with the folders of its projects that no configured backstop tests."""
+    if not (snapshot.config.backstop and detected_in(snapshot)):
+        return []
+    covered = {project for backstop in backstops_of(snapshot) for project in _tested_by(backstop, snapshot)}
+    found = [
+        (suite, [member for member in suite.members if (suite.language, member) not in covered])
+        for suite in detected_in(snapshot)
+    ]
+    return [(suite, members) for suite, members in found if members]
+
+
+def _tested_by(backstop: Backstop, snapshot: Snapshot) -> Iterator[tuple[str, str]]:
+    """The language and the folder of each project that the backstop's command appears to test."""
+    projects = projects_in(snapshot)
+    for suite in detected_in(snapshot):
+        if (suite.backstop.dir, suite.run) == (backstop.dir, backstop.run.strip()):
+            yield from ((suite.language, member) for member in suite.members)
+            return
+    reach = Reach(layout_of(snapshot), resolve("", backstop.dir), backstop.run)
+    yield from ((language, folder) for language, folder in projects if language == "node" and reach.tests(folder))
+    for start, line in _lines_with_folders(backstop, snapshot):
+        words = line.split()
+        named = [resolve(start, word.removesuffix("...")) for before, word in pairwise(words) if before != "--ignore"]
+        paths = [path for path in named if _exists(path, snapshot)]
+        runners = runners_of(Backstop(run=line, dir=start or "."), snapshot)
+        for language in set(map(language_of, runners)):
+            folders = {folder for each, folder in projects if each == language}
+            tested = {nearest(path, folders) for path in paths or [start]}
+            if language == "python" and any(word.endswith("pytest") for word in words):
+                tested |= _collected_by_pytest(start, words, paths, folders, snapshot)
+            elif language == "node":
+                reach = Reach(layout_of(snapshot), start, line)
+                tested |= {folder for folder in folders if reach.tests(folder)}
+            yield from ((language, folder) for folder in tested if folder is not None)
+
+
+def _lines_with_folders(backstop: Backstop, snapshot: Snapshot) -> Iterator[tuple[str, str]]:
+    """A folder that does not exist below the current one is looked for where the backstop starts, as after (cd a)."""
+    first = folder = resolve("", backstop.dir)
+    for line in Commands(snapshot, [backstop]).lines:
+        for name in (name for option, name in pairwise(line.split()) if option in _CHANGES_FOLDER):
+            candidates = (resolve(each, name) for each in (folder, first))
+            folder = next((each for each in candidates if _exists(each, snapshot)), folder)
+        yield folder, line
+
+
+def _collected_by_pytest(
+    start: str, words: list[str], paths: list[str], projects: set[str], snapshot: Snapshot
+) -> set[str]:
+    """Unlike other runners, pytest also looks into the projects below."""
+    wanted = paths or [resolve(start, each) for each in test_paths(layout_of(snapshot), start)] or [start]
+    ignored = [resolve(start, name) for option, name in pairwise(words) if option == "--ignore"]
+    below = (each for each in projects if each != start and is_inside(each, start))
+    return {
+        project
+        for project in below
+        if any(overlaps(project, path) for path in wanted) and not any(is_inside(project, each) for each in ignored)
+    }
+
+
+def _exists(path: str, snapshot: Snapshot) -> bool:
+    return not path.startswith(("/", "..")) and os.path.lexists(snapshot.tree.root / path)

@@ -125,7 +125,13 @@ def _render(name: str, **values: object) -> str:
         keep_trailing_newline=True,
     )
     templates.filters["quoted"] = _quoted
+    templates.filters["folder_glob"] = _folder_glob
     return templates.get_template(f"{name}.j2").render(values)
+
+
+def _folder_glob(folder: str) -> str:
+    """A glob in the style of .gitignore. A line break would end the comment that it is written in."""
+    return re.sub(r"[][*?\\]|^[!#]", r"\\\g<0>", folder).replace("\n", "?") + "/"
 
 
 def _quoted(text: str) -> str:
