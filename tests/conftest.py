@@ -21,7 +21,17 @@ for name in inherited("ANTHROPIC_", "OPENAI_", "GITHUB_", "ACTIONS_", "AWS_", "A
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=300)
 settings.load_profile("seeded")
 
-_TOOLS = {"node": ("node", "npm", "jest", "mocha"), "go": ("go",)}
+_TOOLS = {
+    "node": ("node", "npm", "jest", "mocha"),
+    "yarn": ("node", "yarn", "pnpm"),
+    "bun": ("bun",),
+    "go": ("go",),
+    "cargo": ("cargo", "cargo-nextest"),
+    "ruby": ("rspec", "bundle", "rake"),
+    "php": ("phpunit", "composer"),
+    "maven": ("mvn", "/usr/share/maven-repo/junit/junit/4.x"),
+    "gradle": ("gradle", "/usr/share/java/junit4.jar"),
+}
 
 
 @cache
@@ -39,8 +49,8 @@ def _lacking(need):
         return "nektos/act or actionlint is not on the PATH"
     if need == "browser" and not CHROMIUM:
         return "Chromium is not on the PATH"
-    if missing := [tool for tool in _TOOLS.get(need, ()) if not shutil.which(tool)]:
-        return f"not on the PATH: {', '.join(missing)}"
+    if missing := [tool for tool in _TOOLS.get(need, ()) if not (shutil.which(tool) or Path("/", tool).exists())]:
+        return f"not installed: {', '.join(missing)}"
     return None
 
 

@@ -5,9 +5,11 @@ import subprocess
 import pytest
 
 from mergejudge.backstop.counting import by_id
+from mergejudge.backstop.reporters.base import FinishedRun
 from mergejudge.backstop.reporters.go import GoReporter
 from mergejudge.backstop.reporters.node import NodeReporter
 from mergejudge.core.errors import NoResult
+from mergejudge.repo.tree import Tree
 from tests.support import FAILED, GAP, GREEN, clean_env
 
 
@@ -29,7 +31,8 @@ def report(repo, home, tmp_path_factory):
             stderr=subprocess.STDOUT,
             text=True,
         )
-        return done, reporter.read({file.name: file.read_bytes() for file in results.iterdir()})
+        written = {file.name: file.read_bytes() for file in results.iterdir()}
+        return done, reporter.read(FinishedRun(written, done.stdout, Tree(repo.path)))
 
     return call
 

@@ -103,6 +103,12 @@ def read_reports(files: Mapping[str, bytes], place: str, *, succeeded: bool) -> 
 
 def from_junit(name: str, content: bytes, *, succeeded: bool = False) -> list[TestResult] | None:
     """None for XML of another kind, such as a coverage report. Reruns are believed only if the command succeeded."""
+    cases = cases_in(name, content, succeeded=succeeded)
+    return None if cases is None else [test for _, test in cases]
+
+
+def cases_in(name: str, content: bytes, *, succeeded: bool = False) -> list[tuple[Element, TestResult]] | None:
+    """As from_junit(), with the element of each result."""
     is_utf16 = b"\0" in content[:4]
     try:
         events = iterparse(io.BytesIO(content if is_utf16 else _COLOUR.sub(b"", content)), ["start"])
@@ -120,11 +126,11 @@ def from_junit(name: str, content: bytes, *, succeeded: bool = False) -> list[Te
         if succeeded:
             _merge_reruns([case for case in cases if case in results], results)
     broken = [
-        TestResult(id=title, name=title, outcome="failed", message=_message(suite))
+        (suite, TestResult(id=title, name=title, outcome="failed", message=_message(suite)))
         for suite in _broken_suites(elements)
         for title in [suite.get("name") or name]
     ]
-    return [*results.values(), *broken]
+    return [*results.items(), *broken]
 
 
 def with_pytest_ids(tests: list[TestResult], tree: Tree) -> list[TestResult]:

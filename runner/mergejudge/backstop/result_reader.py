@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from mergejudge.backstop.counting import by_id, covers, from_output, from_results
+from mergejudge.backstop.counting import COMMON_RUNNERS, by_id, covers, from_output, from_results
 from mergejudge.backstop.junit import Reports, read_reports, with_pytest_ids
 from mergejudge.backstop.reporting import Reporting
-from mergejudge.backstop.runners import command_texts, own_pytest_report, runners_of, runs_only_pytest
+from mergejudge.backstop.runners import command_texts, counting_runners, own_pytest_report, runners_of, runs_only_pytest
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import Backstop
 from mergejudge.core.errors import NoResult
@@ -42,6 +42,7 @@ class ResultReader:
         self._sandbox = sandbox
         self._reporting = reporting
         self._runners = runners_of(backstop, snapshot)
+        self._counting = counting_runners(backstop, snapshot)
         self._runs_only_pytest = runs_only_pytest(backstop, snapshot)
         junit = backstop.junit or (own_pytest_report(backstop, snapshot) if self._runners == ["pytest"] else None)
         self._junit = junit and backstop.path_of(junit)
@@ -53,8 +54,9 @@ class ResultReader:
     async def read(self, done: CommandResult, reports: Reports, *, is_whole: bool) -> Found:
         """From the runners' reporters, else from JUnit files, else from the printed summaries."""
         # npm test may start a runner of any language.
-        printed = from_output(done.output, () if "node" in self._runners else self._runners)
-        reported = await self._reporting.read(self._sandbox)
+        may_be_any = "node" in self._runners or not self._counting
+        printed = from_output(done.output, [*self._runners, *(COMMON_RUNNERS if may_be_any else ())])
+        reported = await self._reporting.read(self._sandbox, done.output, self._snapshot.tree)
         # If nothing but pytest runs, any other summary comes from a test's own output.
         if reported.is_complete(None if self._runs_only_pytest else printed, is_whole=is_whole):
             if done.exit_code == 0 and is_whole:
@@ -67,8 +69,9 @@ class ResultReader:
             if done.exit_code == 0 and not (found.counts and found.counts.failed):
                 if reported.error:
                     raise reported.error
+                reported.require_tests_of_those_started(self._reporting.expected - self._counting)
                 if not self._junit:
-                    _require_tests_of_each(self._runners, self._snapshot, done.output)
+                    self._require_tests_of_each(done.output)
         except NoResult:
             if not known.failed:
                 raise
@@ -81,7 +84,7 @@ class ResultReader:
         try:
             written = await reports.written()
             if not written and not self._junit:
-                if printed is None and self._runners:
+                if printed is None and self._counting:
                     raise NoResult("the test runner did not report how many tests ran")
                 return Found(printed)
             await reports.remove(written)
@@ -107,16 +110,12 @@ class ResultReader:
         pytest_finished = is_pytest_alone and done.exit_code == 1 and not _PYTEST_STOPPED.search(done.output)
         return Found.of(tests, pytest_finished and printed is not None)
 
-
-def _require_tests_of_each(runners: list[str], snapshot: Snapshot, output: str) -> None:
-    """With several runners, each must have run a test. Raises NoResult."""
-    npm_starts_another = set(runners_of(Backstop(run="npm test"), snapshot)) != {"node"}
-    expected = set(runners) - ({"node"} if npm_starts_another else set())
-    if len(expected) < 2:
-        return
-    for runner in sorted(expected):
-        counted = from_output(output, [runner])
-        if counted is None and runner == "pytest":  # with -qq it prints no summary
-            continue
-        if not (counted and counted.passed):
-            raise NoResult(f"{runner} ran no tests, or did not report how many")
+    def _require_tests_of_each(self, output: str) -> None:
+        """With several runners, each must have run a test. Raises NoResult."""
+        if len(self._reporting.expected) < 2:
+            return
+        for runner in sorted(self._reporting.expected):
+            counted = from_output(output, [runner])
+            may_print_nothing = runner == "pytest" or runner not in self._counting  # pytest with -qq
+            if not (counted.passed if counted else may_print_nothing):
+                raise NoResult(f"{runner} ran no tests, or did not report how many")

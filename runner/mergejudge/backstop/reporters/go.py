@@ -3,19 +3,18 @@
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from pydantic import Field, ValidationError
 
-from mergejudge.backstop.reporters.base import Report
-from mergejudge.backstop.reporters.wrapping import files_in, put_in_front
+from mergejudge.backstop.reporters.base import FinishedRun, Report
+from mergejudge.backstop.reporters.wrapping import WrappingReporter
 from mergejudge.core.errors import NoResult
 from mergejudge.core.text import printable, shorten
 from mergejudge.core.values import Value
 from mergejudge.results.test_result import TestResult
 
-_HOOK = "go_hook"
 _MAX_MESSAGE = 10_000
 _MAX_PATTERN = 50_000  # an argument has a size limit
 _OUTCOMES: dict[str, Literal["passed", "failed", "skipped"]] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
@@ -34,28 +33,26 @@ class _Event(Value):
     failed_build: str = Field("", validation_alias="FailedBuild")
 
 
-class GoReporter:
+class GoReporter(WrappingReporter):
+    program = "go"
     can_select = True
 
-    def files(self) -> Mapping[str, bytes]:
-        return files_in(_HOOK)
-
     def prepare(self, only: Sequence[TestResult]) -> str:
-        return f"""if command -v go >/dev/null && command -v awk >/dev/null; then
+        return f"""if command -v awk >/dev/null; then
 export MERGEJUDGE_GO_ONLY={shlex.quote(_pattern_for(only))}
-{put_in_front(_HOOK, "go")}
+{super().prepare(only)}
 fi"""
 
-    def read(self, written: Mapping[str, bytes]) -> Report:
+    def read(self, run: FinishedRun) -> Report:
+        written = run.written
         reports: list[Report] = []
         for name in sorted(written):
             if name.startswith("go-") and name.endswith(".jsonl"):
-                run = name.removesuffix(".jsonl")
-                if f"{run}.exit" not in written:
+                start = name.removesuffix(".jsonl")
+                if f"{start}.exit" not in written:
                     raise NoResult("go test stopped before it reported its results")
-                reports += _reports_of(list(_events(written[name])), f"{run}.failfast" in written)
-        tests = [test for report in reports for test in report.tests]
-        return Report(tests, ran_every_test=bool(reports) and all(report.ran_every_test for report in reports))
+                reports += _reports_of(list(_events(written[name])), f"{start}.failfast" in written)
+        return Report.joined(reports)
 
 
 def _pattern_for(only: Sequence[TestResult]) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from mergejudge.backstop.reporters.base import PLUGINS, RESULTS, Report
+from mergejudge.backstop.reporters.base import PLUGINS, RESULTS, FinishedRun, Report, Reporter
 from mergejudge.core.errors import NoResult
 from mergejudge.results.test_result import TestResult
 
@@ -26,7 +26,7 @@ _PACKAGE = {
 
 
 @dataclass
-class PythonReporter:
+class PythonReporter(Reporter):
     runner: str
     own_files: Mapping[str, bytes]
     can_select: bool = True
@@ -41,17 +41,11 @@ class PythonReporter:
 case ":${{PYTHONPATH:-}}:" in *":{folder}:"*) ;; *) export PYTHONPATH="{folder}${{PYTHONPATH:+:$PYTHONPATH}}" ;; esac
 export MERGEJUDGE_PYTHON_RESULTS="$(printf '%s\\n' "${RESULTS}" "$(pwd -P)" "$TMPDIR" "$HOME")\""""
 
-    def read(self, written: Mapping[str, bytes]) -> Report:
-        own = sorted(name for name in written if name.startswith(f"{self.runner}/"))
+    def read(self, run: FinishedRun) -> Report:
         try:
-            runs = [_REPORT.validate_json(written[name]) for name in own]
+            return Report.joined([_REPORT.validate_json(each) for each in run.files_under(self.runner).values()])
         except ValidationError:
             raise NoResult(f"{self.runner} stopped before it had reported its tests") from None
-        return Report(
-            tests=[test for run in runs for test in run.tests],
-            ran_every_test=bool(runs) and all(run.ran_every_test for run in runs),
-            extra_in_summary=sum(run.extra_in_summary for run in runs),
-        )
 
 
 def _sources(*names: str) -> dict[str, bytes]:

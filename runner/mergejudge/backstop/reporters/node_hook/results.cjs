@@ -1,4 +1,4 @@
-// Saves the results of one run of a runner, in the form that node.py reads.
+// Saves the results of one run of a runner, in the form that own_format.py reads.
 "use strict";
 
 const fs = require("fs");
