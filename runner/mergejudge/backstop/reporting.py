@@ -1,7 +1,7 @@
 """Sets up the reporters of the runners that a suite starts, and reads what they wrote."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mergejudge.backstop.counting import as_reported, covers
@@ -62,11 +62,9 @@ class Reported:
                 if all(test.outcome == "skipped" for test in self._tests_of(runner)):
                     raise NoResult(f"{runner} ran no tests")
 
-    def require_tests_of_those_started(self, runners: Collection[str]) -> None:
-        """Raises NoResult."""
-        for runner in sorted(runners):
-            if self.by_runner.get(runner, NOT_REACHED).has_started and not self._tests_of(runner):
-                raise NoResult(f"{runner} ran no tests")
+    def ran_nothing(self, runner: str) -> bool:
+        """Unlike a runner that its reporter did not reach."""
+        return self.by_runner.get(runner, NOT_REACHED).has_started and not self._tests_of(runner)
 
     def _tests_of(self, runner: str) -> list[TestResult]:
         return list(self.by_runner.get(runner, NOT_REACHED).tests)

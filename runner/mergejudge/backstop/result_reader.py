@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from mergejudge.backstop.counting import COMMON_RUNNERS, by_id, covers, from_output, from_results
 from mergejudge.backstop.junit import Reports, read_reports, with_pytest_ids
-from mergejudge.backstop.reporting import Reporting
+from mergejudge.backstop.reporting import Reported, Reporting
 from mergejudge.backstop.runners import command_texts, counting_runners, own_pytest_report, runners_of, runs_only_pytest
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import Backstop
@@ -69,9 +69,8 @@ class ResultReader:
             if done.exit_code == 0 and not (found.counts and found.counts.failed):
                 if reported.error:
                     raise reported.error
-                reported.require_tests_of_those_started(self._reporting.expected - self._counting)
                 if not self._junit:
-                    self._require_tests_of_each(done.output)
+                    self._require_tests_of_each(reported, done.output)
         except NoResult:
             if not known.failed:
                 raise
@@ -110,12 +109,15 @@ class ResultReader:
         pytest_finished = is_pytest_alone and done.exit_code == 1 and not _PYTEST_STOPPED.search(done.output)
         return Found.of(tests, pytest_finished and printed is not None)
 
-    def _require_tests_of_each(self, output: str) -> None:
-        """With several runners, each must have run a test. Raises NoResult."""
-        if len(self._reporting.expected) < 2:
-            return
-        for runner in sorted(self._reporting.expected):
+    def _require_tests_of_each(self, reported: Reported, output: str) -> None:
+        """Each runner must have run a test. Raises NoResult."""
+        expected = self._reporting.expected
+        for runner in sorted(expected):
             counted = from_output(output, [runner])
+            if counted and counted.passed:
+                continue
+            if runner not in self._counting and reported.ran_nothing(runner):
+                raise NoResult(f"{runner} ran no tests")
             may_print_nothing = runner == "pytest" or runner not in self._counting  # pytest with -qq
-            if not (counted.passed if counted else may_print_nothing):
+            if len(expected) > 1 and (counted or not may_print_nothing):
                 raise NoResult(f"{runner} ran no tests, or did not report how many")

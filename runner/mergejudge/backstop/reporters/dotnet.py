@@ -1,47 +1,52 @@
 """Each test's result from the TRX reports of `dotnet test`, which the script in dotnet_hook/ asks for."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import Literal
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
-from mergejudge.backstop.reporters.base import NOT_REACHED, RESULTS, FinishedRun, Report
+from mergejudge.backstop.reporters.base import NOT_REACHED, FinishedRun, Report, as_text
 from mergejudge.backstop.reporters.classes import file_of_class
-from mergejudge.backstop.reporters.wrapping import WrappingReporter, copy_new_files
+from mergejudge.backstop.reporters.wrapping import WrappingReporter
 from mergejudge.core.errors import NoResult
 from mergejudge.results.test_result import TestResult
 
-_OWN_REPORTS = "dotnet-own"
 _OUTCOMES: dict[str, Literal["passed", "skipped"]] = {
     "Passed": "passed",
     **dict.fromkeys(("NotExecuted", "Inconclusive", "NotRunnable", "Pending"), "skipped"),
 }
 _BUILD_ERROR = re.compile(r": error [A-Z]+\d+: ")
 _CONTROL_CHARACTER = re.compile(rb"&#x(?:[0-8BCEF]|1[0-9A-F]);")  # XML forbids them
-_OTHER_PLATFORM = re.compile(r"^ *Run tests: '|Tests succeeded: '", re.M)  # Microsoft.Testing.Platform ignores --logger
+_COMPILER_ERROR = re.compile(r"^(.*: error (?:CS|FS|BC)\d+: .*) \[(.+?proj)\b.*\]$", re.M)
+# From Microsoft.Testing.Platform, which ignores --logger, and from MSBuild's terminal logger.
+_OTHER_OUTPUT = re.compile(r"Run tests: '|Tests succeeded: '|^Test summary: ", re.M)
 
 
 class DotnetReporter(WrappingReporter):
     program = "dotnet"
 
-    def gather(self) -> str:
-        return f'[ ! -f "${RESULTS}/dotnet-has-own-reports" ] || {copy_new_files("*.trx", _OWN_REPORTS)}'
-
     def read(self, run: FinishedRun) -> Report:
-        if _OTHER_PLATFORM.search(run.output):
-            return NOT_REACHED
-        ours = run.files_under("dotnet")
-        files = [content for name, content in ours.items() if name.endswith(".trx")]
-        for path, content in run.files_under(_OWN_REPORTS).items():
-            if path not in run.tree and not re.search(r"(^|/)(bin|obj)/", path):  # test data is copied there
-                files.append(content)
-        if not (ours or files):
-            return NOT_REACHED
-        # Projects finish in any order, and so do a project's target frameworks.
-        reports = [_report_of(run, trx) for trx in sorted(map(_parsed, files), key=_assembly_of)]
-        built = Report(ran_every_test=not _BUILD_ERROR.search(run.output))
-        return Report.joined([built, *reports])
+        return Report.joined([_report_of_start(run, start) for start in run.starts_of("dotnet")])
+
+
+def _report_of_start(run: FinishedRun, start: Mapping[str, bytes]) -> Report:
+    output = as_text(start.get("output", b""))
+    files = [_parsed(content) for name, content in start.items() if name.endswith(".trx")]
+    if not files and _OTHER_OUTPUT.search(output):
+        return NOT_REACHED
+    # Projects finish in any order, and so do a project's target frameworks.
+    reports = [_report_of(run, trx) for trx in sorted(files, key=_assembly_of)]
+    errors = defaultdict[str, set[str]](set)
+    for error, project in _COMPILER_ERROR.findall(output):
+        errors[PurePosixPath(project).stem].add(error)
+    unbuilt = [_failed(project, run.message("\n".join(sorted(each)))) for project, each in sorted(errors.items())]
+    return Report.joined([*reports, Report(unbuilt, ran_every_test=not _BUILD_ERROR.search(output))])
+
+
+def _failed(project: str, message: str) -> TestResult:
+    return TestResult(id=project, name=project, outcome="failed", message=message)
 
 
 def _parsed(content: bytes) -> Element:
@@ -64,7 +69,7 @@ def _report_of(run: FinishedRun, trx: Element) -> Report:
     )
     if has_failed_alone or "test run was aborted" in errors:
         name = PurePosixPath(_assembly_of(trx)).stem or "(unknown project)"
-        return Report([*tests, TestResult(id=name, name=name, outcome="failed", message=run.message(errors))])
+        return Report([*tests, _failed(name, run.message(errors))])
     return Report(tests, ran_every_test=True)
 
 
