@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import yaml
-
+from mergejudge.backstop.build_settings import reader_for
 from mergejudge.backstop.commands import Commands, make_rules
-from mergejudge.backstop.detection.layout import resolve
+from mergejudge.backstop.detection.layout import resolve, strings
 from mergejudge.backstop.renamed import Renames
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.cases.weakening import as_lines, file_change, parse, weakening
+from mergejudge.core.documents import parse_yaml
+from mergejudge.core.errors import UserError
 from mergejudge.core.nested import at
 from mergejudge.repo.declared.files import declared_in
 from mergejudge.repo.declared.javascript import values_of
@@ -22,7 +23,9 @@ from mergejudge.results.manifest import Gap
 # Files in which any change matters. That includes a module named like the runner, which Python would run instead.
 _RUNNER_FILE = re.compile(
     r"(^|/)(\.mocharc\.\w+|nextest\.toml|\.cargo/config(\.toml)?"
-    r"|(jest|vitest|ava|playwright|karma)\.(config|conf|workspace|setup)\.\w+|go\.work)$"
+    r"|(jest|vitest|ava|playwright|karma)\.(config|conf|workspace|setup)\.\w+|go\.work"
+    r"|\.mvn/.*|mvnw|gradlew|gradle-wrapper\.jar|junit-platform\.properties|testng\.xml|\.yarn/(releases|plugins)/.*"
+    r"|[^/]*\.runsettings|xunit\.runner\.json|testconfig\.json|Directory\.Build\.rsp)$"
     r"|^(pytest|unittest|sitecustomize)(/__(main|init)__)?\.py$"
 )
 # In files that hold other things too, the keys that matter. A pytest.ini outranks the others even when empty.
@@ -32,6 +35,10 @@ _KEYS = {
     "tox.ini": ("pytest",),
     **dict.fromkeys(("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"), ("pytest",)),
     "package.json": ("jest", "mocha", "ava"),
+    "bunfig.toml": ("test", "preload", "run"),
+    "turbo.json": ("tasks/test", "pipeline/test"),
+    ".yarnrc.yml": ("yarnPath", "plugins", "injectEnvironmentFiles"),
+    "pnpm-workspace.yaml": ("scriptShell", "nodeOptions", "enablePrePostScripts", "filter"),
     "Cargo.toml": (
         "lib/test",
         "lib/doctest",
@@ -44,8 +51,19 @@ _KEYS = {
 # These matter only where tox or nox starts the tests.
 _TOX_FILE = re.compile(r"(^|/)(tox\.(ini|toml)|noxfile\.py)$")
 _TOX_KEYS = {"pyproject.toml": ("tool/tox",), "setup.cfg": ("tox:tox", "testenv")}
-_MEMBERS = {"package.json": "workspaces", "Cargo.toml": "workspace/members", "pnpm-workspace.yaml": "packages"}
-_LINES = {".npmrc": r"script-shell|ignore-scripts|node-options", "go.mod": r"^ignore\b"}
+_MEMBERS = {
+    "package.json": "workspaces",
+    "Cargo.toml": "workspace/members",
+    "pnpm-workspace.yaml": "packages",
+    "lerna.json": "packages",
+}
+_LINES = {
+    ".npmrc": r"script-shell|ignore-scripts|node-options|^(workspace|filter)\W*=",
+    ".yarnrc": r"script-shell|ignore-scripts|yarn-path|^--(run|test)",
+    "go.mod": r"^ignore\b",
+}
+# These hold the settings of the folder above them.
+_SETTINGS_FOLDER = re.compile(r"(^|/)(\.cargo|\.config|pytest|unittest|resources|gradle/wrapper|\.(mvn|yarn)(/.*)?)$")
 # Files of which only a part affects the tests.
 _MIXED_FILE = re.compile(
     "|".join([*map(re.escape, [*_KEYS, *_MEMBERS, *_LINES]), r"conftest\.py", r"vite\.config\.\w+"])
@@ -66,20 +84,16 @@ def runner_changes(base: Snapshot, head: Snapshot) -> Iterator[Gap]:
     uses_tox = starts_tox or head.scope.team_job is not None  # another job may run the tests in any way
     for path in sorted({*map(renames.new_path, base.tree.files), *head.tree.files}):
         old_path = renames.old_path(path)
-        is_mixed = path in makefiles or _MIXED_FILE.fullmatch(posixpath.basename(path))
+        is_mixed = path in makefiles or _MIXED_FILE.fullmatch(posixpath.basename(path)) or reader_for(path)
         if uses_tox and _TOX_FILE.search(path) and _can_matter(old_path, base, head):
             yield from _any_change(old_path, path, base, head)
         elif is_mixed and _can_matter(old_path, base, head):
             base_text = base.tree.text(old_path)
             before = _test_settings(old_path, base, base_text, commands, uses_tox)
             after = _test_settings(path, head, base_text, commands, uses_tox)
-            folder = posixpath.dirname(path)
-            kept = {renames.old_path(resolve(folder, each)) for each in _members(path, head)}
-            members = _members(old_path, base)
-            lost = (each for each in members if resolve(posixpath.dirname(old_path), each) not in kept)
-            removed = "\n".join(f"member: {each}" for each in sorted(lost))
+            removed, added = _changed_members(old_path, path, base, head)
             if before != after or removed:
-                yield weakening(path, f"the test settings in {path} changed", before + removed, after, line=1)
+                yield weakening(path, f"the test settings in {path} changed", before + removed, after + added, line=1)
         elif path in run_files or (_RUNNER_FILE.search(path) and _can_matter(old_path, base, head)):
             yield from _any_change(old_path, path, base, head)
 
@@ -96,7 +110,7 @@ def _can_matter(path: str, base: Snapshot, head: Snapshot) -> bool:
     """Eval inputs cannot affect the existing tests. Nor can a file in a new folder, except a conftest.py."""
     if (base if path in base.tree else head).skills.in_evals(path):
         return False
-    folder = re.sub(r"(^|/)(\.cargo|\.config|pytest|unittest)$", "", posixpath.dirname(path))
+    folder = _SETTINGS_FOLDER.sub("", posixpath.dirname(path))
     return not folder or path.endswith("conftest.py") or (base.tree.root / folder).is_dir()
 
 
@@ -104,6 +118,8 @@ def _test_settings(path: str, side: Snapshot, base_text: str, commands: list[Com
     """The part of a file that affects the tests, as text to compare."""
     name = posixpath.basename(path)
     text = side.tree.text(path)
+    if read := reader_for(path):
+        return read(text).text
     if name == "conftest.py":
         return _pytest_hooks(text, base_text)
     if name in _LINES:
@@ -112,7 +128,7 @@ def _test_settings(path: str, side: Snapshot, base_text: str, commands: list[Com
         return "\n".join(values_of("test", path, text))
     if name.lower().endswith("makefile"):
         return make_rules(text, {target for each in commands for target in each.make_targets.get(path, ())})
-    if (data := parse(path, text)) is None:
+    if (data := _data(path, text)) is None:
         return text
 
     keys = list(_KEYS.get(name, ()))
@@ -121,9 +137,10 @@ def _test_settings(path: str, side: Snapshot, base_text: str, commands: list[Com
     found = {key.replace("/", "."): at(data, *key.split("/")) for key in keys}
     if "pytest." in name and path in side.tree:
         found["present"] = True
+    found["excluded"] = sorted(each for each in _listed_members(name, data) if each.startswith("!")) or None
     if name == "Cargo.toml":
         found["test"] = _cargo_targets_with_settings(data) or None
-    found["scripts"] = _test_scripts(data, parse(path, base_text), commands)
+    found["scripts"] = _test_scripts(data, _data(path, base_text), commands)
     try:
         return re.sub(r"(?m)^\S*\.markers = .*\n", "", as_lines(found))
     except RecursionError:
@@ -148,19 +165,38 @@ def _test_scripts(data: Any, base_data: Any, commands: list[Commands]) -> dict[s
     return {}
 
 
+def _changed_members(old_path: str, path: str, base: Snapshot, head: Snapshot) -> tuple[str, str]:
+    """The members that were removed and, if there are any, those that may have taken their place."""
+    old_folder, folder = posixpath.dirname(old_path), posixpath.dirname(path)
+    before = {resolve(old_folder, each): each for each in _members(old_path, base)}
+    renames = Renames.between(base, head)
+    after = {renames.old_path(resolve(folder, each)): each for each in _members(path, head)}
+    removed = "".join(f"member: {before[each]}\n" for each in sorted(before.keys() - after.keys()))
+    added = "".join(f"member: {after[each]}\n" for each in sorted(after.keys() - before.keys()))
+    return removed, added if removed else ""
+
+
 def _members(path: str, side: Snapshot) -> set[str]:
     """The members of a workspace. Only a removed one matters, since a new one adds tests."""
     name = posixpath.basename(path)
-    if name not in _MEMBERS:
-        return set()
     text = side.tree.text(path)
+    if read := reader_for(path):
+        return read(text).members
+    listed = _listed_members(name, _data(path, text)) if name in _MEMBERS else []
+    return {each for each in listed if not each.startswith("!")}
+
+
+def _listed_members(name: str, data: Any) -> list[str]:
+    members = at(data, *_MEMBERS[name].split("/")) if name in _MEMBERS else None
+    return strings(members, "packages") or strings(members)
+
+
+def _data(path: str, text: str) -> Any:
+    """None if it does not parse."""
     try:
-        data = yaml.load(text, yaml.BaseLoader) if name.endswith(".yaml") else parse(path, text)
-    except (yaml.YAMLError, RecursionError):
-        return set()
-    members = at(data, *_MEMBERS[name].split("/"))
-    listed = at(members, "packages") or members
-    return {each for each in listed if isinstance(each, str)} if isinstance(listed, list) else set()
+        return parse_yaml(text, path) if path.endswith((".yaml", ".yml")) else parse(path, text)
+    except UserError:
+        return None
 
 
 def _pytest_hooks(text: str, base_text: str) -> str:

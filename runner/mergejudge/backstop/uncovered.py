@@ -17,6 +17,7 @@ from mergejudge.cases.change import Change
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import Backstop
 
+_RUNS_ALL = ("dotnet", "phpunit")  # these take their projects from a file, and not from the command
 _CHANGES_FOLDER = {"cd", "pushd", "-C", "--prefix", "--dir", "--cwd", "--directory"}
 
 
@@ -96,7 +97,11 @@ def _tested_by(backstop: Backstop, snapshot: Snapshot) -> Iterator[tuple[str, st
         runners = runners_of(Backstop(run=line, dir=start or "."), snapshot)
         for language in set(map(language_of, runners)):
             folders = {folder for each, folder in projects if each == language}
-            tested = {nearest(path, folders) for path in paths or [start]}
+            suites = detected_in(snapshot) if language in _RUNS_ALL else []
+            whole = {each.folder: each.members for each in suites if each.language == language}
+            places = folders | whole.keys()
+            tested = {nearest(path, places) for path in paths or [start]}
+            tested |= {member for folder, members in whole.items() if folder in tested for member in members}
             if language == "python" and any(word.endswith("pytest") for word in words):
                 tested |= _collected_by_pytest(start, words, paths, folders, snapshot)
             elif language == "node":

@@ -1,9 +1,10 @@
 """Detects a repository's test suites, with the folder, the image and the set-up that each one needs."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 
-from mergejudge.backstop.detection import cargo, go, node, python
+from mergejudge.backstop.detection import cargo, dotnet, go, gradle, maven, node, php, python, ruby
 from mergejudge.backstop.detection.detected import Detected
 from mergejudge.backstop.detection.layout import Layout
 from mergejudge.backstop.detection.python_setup import package_name
@@ -14,7 +15,7 @@ from mergejudge.skills.index import SkillIndex
 
 __all__ = ["default_image", "detect_backstops", "detect_suites", "package_name"]
 
-_ECOSYSTEMS = (python, node, go, cargo)
+_ECOSYSTEMS = (python, node, go, cargo, maven, gradle, dotnet, ruby, php)
 
 
 def detect_suites(layout: Layout) -> list[Detected]:
@@ -33,7 +34,7 @@ def default_image(backstop: Backstop, detected: list[Detected]) -> str:
     """Returns the image for a configured backstop that names none."""
     beside = [suite for suite in detected if suite.backstop.dir == backstop.dir]
     primary = [suite for suite in detected if suite.is_primary]
-    started = [suite for suite in beside if suite.program in backstop.run]
+    started = [suite for suite in beside if re.search(rf"\b{suite.program}w?\b", backstop.run)]
     fitting = [*primary, *started] if backstop.dir == "." else [*started, *beside, *primary]
     return fitting[0].image if fitting else f"python:3.{DEFAULT_PYTHON_MINOR}"
 

@@ -51,6 +51,7 @@ class Layout:
                 for path, name in files:
                     self.files.append(path)
                     self._folders_with[name].add(folder)
+        self.workflows = [path for path in self.files if path.startswith(".github/workflows/")]
         self.data = cache(self._data)
 
     def folders_with(self, *names: str) -> set[str]:
@@ -152,6 +153,10 @@ def overlaps(path: str, glob: str) -> bool:
         if not fnmatchcase(part, wanted):
             return False
     return True
+
+
+def without_xml_comments(text: str) -> str:
+    return re.sub(r"<!--.*?(-->|\Z)", "", text, flags=re.DOTALL)
 
 
 def table(value: Any, *keys: str) -> dict[str, Any]:

@@ -6,9 +6,9 @@ from fnmatch import fnmatchcase
 from functools import cache, partial
 from itertools import pairwise
 
-import yaml
-
 from mergejudge.backstop.detection.layout import Layout, is_listed, overlaps, relative, resolve, strings, table
+from mergejudge.core.documents import parse_yaml
+from mergejudge.core.errors import UserError
 
 _MANAGERS = {"npm", "pnpm", "yarn", "bun"}
 _SCRIPT_RUNNERS = {*_MANAGERS, "run-s", "run-p", "npm-run-all", "concurrently"}
@@ -32,8 +32,8 @@ def scripts_of(layout: Layout, folder: str) -> dict[str, str]:
 def member_globs(layout: Layout, folder: str) -> list[str]:
     if layout.has(folder, "pnpm-workspace.yaml"):
         try:
-            return strings(yaml.load(layout.text(folder, "pnpm-workspace.yaml"), yaml.BaseLoader), "packages")
-        except (yaml.YAMLError, RecursionError):
+            return strings(parse_yaml(layout.text(folder, "pnpm-workspace.yaml"), ""), "packages")
+        except UserError:
             return []
     package = layout.data(folder, "package.json")
     return strings(package, "workspaces") or strings(package, "workspaces", "packages")

@@ -7,9 +7,11 @@ from pathlib import PurePosixPath
 
 from mergejudge.core.values import Place
 from mergejudge.repo.declared.base import Declared
+from mergejudge.repo.declared.braces import read_braces
 from mergejudge.repo.declared.go import read_go
 from mergejudge.repo.declared.javascript import read_javascript
 from mergejudge.repo.declared.python import read_python
+from mergejudge.repo.declared.ruby import read_ruby
 from mergejudge.repo.declared.rust import read_rust
 from mergejudge.repo.declared.syntax import MAX_CHARS, TooComplex, unplaced_marks
 from mergejudge.repo.tree import Tree
@@ -25,7 +27,9 @@ _NAMINGS = (
     *(rf"{sign}{_SCRIPT}" for sign in (r"\.test", r"\.spec", r"[_-](test|spec)", r"(^|/)test(-[^/]*)?")),
     rf"(^|/)(tests?|__tests__|spec)/.*{_SCRIPT}",
     r"((^|/)test_[^/]*|[._-](test|spec)|[a-zA-Z]Tests?)\.(rb|java|kt|cs|php|exs|swift|c|cc|cpp|sh)$",
+    r"(^|/)src/(test|\w+Test)/.*\.(java|kt)$|Tests?/.*\.cs$|(^|/)tests?/.*\.cs$",
 )
+_IN_OTHER_LANGUAGES = re.compile(_NAMINGS[-2])
 _ANY_NAMING = re.compile("|".join(_NAMINGS))
 
 
@@ -60,6 +64,10 @@ def declared_in(tree: Tree, path: str, deselected: frozenset[str] = frozenset())
             return read_rust(text)
         if re.search(_SCRIPT, path):
             return read_javascript(path, text)
+    if is_test_file(path) and path.endswith((".java", ".kt", ".cs", ".php", ".rb")):
+        found = read_ruby(text) if path.endswith(".rb") else read_braces(text)
+        # A file that is named like a test may inherit its tests, or write them in a style that is not known here.
+        return None if not found and _IN_OTHER_LANGUAGES.search(path) else found
     return None
 
 
