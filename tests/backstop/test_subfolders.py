@@ -94,6 +94,10 @@ LAYOUTS = {
         python("") | at("shop", {"__init__.py": "", "setup.py": "", "test_b.py": "def test_b(): pass"}),
         {"pytest": PYTEST},
     ),
+    "requirements for the docs": (
+        python("") | {"docs/requirements.txt": "", "docs/test_b.py": "def test_b(): pass"},
+        {"pytest": PYTEST},
+    ),
     "tests with no manifest": (
         {"skills/a/tests/test_a.py": "def test_a(): pass", "bin/test_login.py": "print()"},
         {"pytest-skills-a": PYTEST},
@@ -105,6 +109,9 @@ LAYOUTS = {
     "a root script for one": (workspace("npm test -w a"), {"npm": "npm test", "npm-packages-b": "npm test"}),
     "a root script for what changed": (workspace("lerna run test --since main"), BOTH),
     "a root script for another script": (workspace("npm run lint --workspaces"), BOTH),
+    "a root script that does nothing": (workspace("echo See the packages"), {"npm-workspaces": NPM_WORKSPACES}),
+    "a runner's own -r": (workspace("npm exec mocha -r esm test"), BOTH),
+    "Vitest that excludes": (workspace("vitest --exclude packages", "vitest"), BOTH),
     "Jest at the root": (workspace("jest --ci", "jest"), {"npm": "npm test"}),
     "Jest at the root, Mocha below": (workspace("jest", "mocha"), BOTH),
     "Jest with a path": (workspace("jest test", "jest"), BOTH),

@@ -8,7 +8,6 @@ from mergejudge.backstop.detection.layout import (
     Layout,
     by_project,
     is_inside,
-    is_listed,
     may_be_a_suite,
     relative,
     resolve,
@@ -50,8 +49,7 @@ def _workspace_of(layout: Layout, crate: str) -> str:
     for folder in upwards(crate):
         workspace = layout.data(folder, "Cargo.toml").get("workspace")
         is_excluded = any(is_inside(crate, resolve(folder, each)) for each in strings(workspace, "exclude"))
-        named_members = [each for each in strings(workspace, "members") if "*" not in each] if is_excluded else []
-        if workspace is not None and (not is_excluded or is_listed(relative(crate, folder), named_members)):
+        if workspace is not None and (not is_excluded or relative(crate, folder) in strings(workspace, "members")):
             return folder
     return crate
 

@@ -20,7 +20,7 @@ _TEST = re.compile(r"[\[<,] *\w*(Fact|Theory|Test|TestCase(Source)?|TestMethod|T
 _TEST_PROJECT = re.compile(r"NET\.Test\.Sdk|MSTest|xunit|nunit|TUnit|IsTestProject>\s*true", re.IGNORECASE)
 _NO_TEST_PROJECT = re.compile(r"<IsTestProject>\s*false|<TargetFrameworkVersion>", re.IGNORECASE)
 # No build server stays behind, and tests for an older .NET run on the image's.
-_PRELUDE = "export MSBUILDDISABLENODEREUSE=1 DOTNET_ROLL_FORWARD=Major DOTNET_CLI_TELEMETRY_OPTOUT=1"
+_PRELUDE = "export MSBUILDDISABLENODEREUSE=1 UseSharedCompilation=false DOTNET_ROLL_FORWARD=Major"
 
 
 def detect(layout: Layout) -> Iterator[Detected]:

@@ -129,10 +129,19 @@ def is_inside(path: str, folder: str) -> bool:
     return not folder or f"{path}/".startswith(f"{folder}/")
 
 
-def is_listed(path: str, globs: Iterable[str]) -> bool:
-    """Whether a workspace's globs name this folder. * stays within one folder, and ! excludes."""
-    matching = [glob for glob in globs if _matches(path.split("/"), resolve("", glob.removeprefix("!")).split("/"))]
-    return bool(matching) and not any(glob.startswith("!") for glob in matching)
+class Globs:
+    """The folders that a workspace lists. * stays within one folder, and ! excludes."""
+
+    def __init__(self, globs: list[str]) -> None:
+        wanted = {resolve("", glob) for glob in globs if not glob.startswith("!")}
+        self._plain = {glob for glob in wanted if not re.search(r"[*?\[]", glob)}
+        self._wanted = [glob.split("/") for glob in wanted - self._plain]
+        self._excluded = [resolve("", glob[1:]).split("/") for glob in globs if glob.startswith("!")]
+
+    def __contains__(self, path: str) -> bool:
+        parts = path.split("/")
+        is_wanted = path in self._plain or any(_matches(parts, glob) for glob in self._wanted)
+        return is_wanted and not any(_matches(parts, glob) for glob in self._excluded)
 
 
 def _matches(parts: list[str], globs: list[str]) -> bool:

@@ -10,9 +10,9 @@ from functools import cache
 from mergejudge.backstop.detection import versions
 from mergejudge.backstop.detection.detected import Detected
 from mergejudge.backstop.detection.layout import (
+    Globs,
     Layout,
     by_project,
-    is_listed,
     is_own_code,
     may_be_a_suite,
     relative,
@@ -34,21 +34,25 @@ def detect(layout: Layout) -> Iterator[Detected]:
 class _Packages:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._globs = cache(lambda folder: member_globs(layout, folder))
+        self._globs = cache(lambda folder: Globs(member_globs(layout, folder)))
         self._manager = cache(lambda folder: manager_of(layout, folder))
         self._reach = cache(lambda folder: Reach(layout, folder, self._command(folder)))
         self._workspace = {folder: self._workspace_of(folder) for folder in sorted(layout.folders_with("package.json"))}
         self._tests = by_project(layout.matching(_TEST_FILE), self._workspace)
         self._members = defaultdict(list)
+        self._by_name = {}
         for folder, top in self._workspace.items():
             if top != folder:
                 self._members[top].append(folder)
+                self._by_name[top, str(layout.data(folder, "package.json").get("name"))] = folder
 
     def suites(self) -> Iterator[Detected]:
         reached: dict[str, list[str]] = {}  # by the package whose command runs them
         for package in filter(self._is_tested, self._workspace):
             parents = (each for each in upwards(package) if each in reached and self._reaches(each, package))
             reached.setdefault(next(parents, package), []).append(package)
+        if len(reached) > 1 and self._script("") and _DOES_NOTHING.fullmatch(self._script("")):
+            del reached[""]
         for top, members in self._members.items():
             apart = [member for member in members if reached.get(member) == [member] and self._script(member)]
             if len(apart) > 1 and (command := self._workspace_command(top, apart)):
@@ -60,7 +64,7 @@ class _Packages:
 
     def _workspace_of(self, package: str) -> str:
         above = (top for top in upwards(package) if top != package)
-        return next((top for top in above if is_listed(relative(package, top), self._globs(top))), package)
+        return next((top for top in above if relative(package, top) in self._globs(top)), package)
 
     def _script(self, package: str) -> str:
         script = scripts_of(self._layout, package).get("test", "")
@@ -138,8 +142,6 @@ class _Packages:
 
     def _builds(self, top: str, folder: str, packages: list[str], manager: Manager) -> list[str]:
         """Builds the members that these packages import, if git does not have their entry points."""
-        data = {member: self._layout.data(member, "package.json") for member in self._members.get(top, ())}
-        by_name = {str(each.get("name")): member for member, each in data.items()}
         needed: dict[str, None] = {}  # each after those that it needs
         seen = set()
         waiting = [(package, False) for package in reversed(packages)]
@@ -150,8 +152,9 @@ class _Packages:
                 needed[member] = None
             elif member not in seen:
                 seen.add(member)
-                names = [name for key in ("dependencies", "devDependencies") for name in table(data.get(member), key)]
-                used = [by_name[name] for name in names if name in by_name]
+                data = self._layout.data(member, "package.json")
+                names = [(top, name) for key in ("dependencies", "devDependencies") for name in table(data, key)]
+                used = [self._by_name[name] for name in names if name in self._by_name]
                 imported.update(used)
                 waiting += [(member, True), *((each, False) for each in used)]
         unbuilt = (member for member in needed if member in imported and self._needs_a_build(member))

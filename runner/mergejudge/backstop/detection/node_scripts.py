@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from functools import cache, partial
 from itertools import pairwise
 
-from mergejudge.backstop.detection.layout import Layout, is_listed, overlaps, relative, resolve, strings, table
+from mergejudge.backstop.detection.layout import Globs, Layout, overlaps, relative, resolve, strings, table
 from mergejudge.core.documents import parse_yaml
 from mergejudge.core.errors import UserError
 
@@ -16,6 +16,9 @@ _TO_EVERY_MEMBER = {"turbo", "lerna", "run-many", "workspaces", "--workspaces", 
 _FOLDER_OPTIONS = {"--prefix", "-C", "--dir", "--cwd"}
 _MEMBER_OPTIONS = {"--filter", "-F", "--scope", "--workspace", "workspace", "--include", "--from", "--projects"}
 _LEAVES_SOME_OUT = {"--since", "--affected", "affected", "--ignore", "--no-private"}
+_NARROWS_A_RUNNER = re.compile(
+    r"(^| )(-c|--config|--project|--selectProjects|--exclude|--\S*[iI]gnore\S*|--\w*[cC]hanged\w*) "
+)
 _CONFIG_FILES = [
     f"{name}.{extension}"
     for name in ("jest.config", "vitest.config", "vitest.workspace", "vite.config")
@@ -46,7 +49,7 @@ class Reach:
         self._layout = layout
         self._commands = list(_commands(layout, folder, script))
         self._settings = cache(partial(_settings, layout))
-        self._member_globs = cache(partial(member_globs, layout))
+        self._member_globs = cache(lambda start: Globs(member_globs(layout, start)))
 
     def tests(self, package: str) -> bool:
         return any(
@@ -57,17 +60,19 @@ class Reach:
     def _starts_its_script(self, start: str, words: list[str], package: str) -> bool:
         if {"test", "t"}.isdisjoint(words) or {*_MANAGERS, "turbo", "lerna", "nx"}.isdisjoint(words):
             return False
+        if {"mocha", "node", "tape", "jest", "vitest"} & set(words):
+            return False  # the options are the runner's, as in yarn mocha -r esm test
         options = {*_MEMBER_OPTIONS, *["-w"] * ("npm" in words), *["-p"] * ("nx" in words)}
         chosen = [value for option, value in pairwise(words) if option in options]
         if not chosen and _TO_EVERY_MEMBER.isdisjoint(words):
             return start == package
-        is_member = is_listed(relative(package, start), self._member_globs(start))
+        is_member = relative(package, start) in self._member_globs(start)
         if not is_member or not _LEAVES_SOME_OUT.isdisjoint(words):
             return False
         name = str(self._layout.data(package, "package.json").get("name"))
 
         def is_among(globs: list[str]) -> bool:
-            return any(fnmatchcase(name, glob) or is_listed(relative(package, start), [glob]) for glob in globs)
+            return any(fnmatchcase(name, glob) for glob in globs) or relative(package, start) in Globs(globs)
 
         wanted = [each for each in chosen if not each.startswith("!")]
         unwanted = [each[1:] for each in chosen if each.startswith("!")]
@@ -76,11 +81,11 @@ class Reach:
 
     def _collects(self, start: str, words: list[str], package: str) -> bool:
         """Whether it starts the package's own runner further up, and lets it look into the package."""
-        own = scripts_of(self._layout, package).get("test", "")
+        own = scripts_of(self._layout, package).get("test", "bun test")  # only Bun needs no script
         runner = re.fullmatch(r"(?:\w+=\S+ )*(jest|vitest|bun test|node --test)( run| --?[\w-]+)*", own.strip())
         _, found, rest = f" {' '.join(words)} ".partition(f" {runner[1]} ") if runner else ("", "", "")
         path = relative(package, start)
-        if not found or path.startswith("..") or re.search(r"(^| )(-c|--config|--project|--selectProjects) ", rest):
+        if not found or path.startswith("..") or _NARROWS_A_RUNNER.search(rest):
             return False
         settings = self._settings(start)
         projects = _values(settings, "projects|workspace")

@@ -78,6 +78,8 @@ def _is_a_project(layout: Layout, folder: str) -> bool:
     pyproject = layout.data(folder, "pyproject.toml")
     if "project" in pyproject or "build-system" in pyproject or at(pyproject, "tool", "poetry"):
         return True
+    if "/" not in folder and not is_own_code(folder) and not layout.has(folder, "setup.py"):
+        return False  # such as docs/, whose tests of examples belong to the root
     is_in_another = layout.find_upwards(posixpath.dirname(folder), *_MANIFESTS) is not None
     is_a_module = is_in_another and layout.has(folder, "__init__.py")
     return not is_a_module and layout.has(folder, "setup.py", "requirements.txt", "uv.lock")

@@ -3,7 +3,7 @@
 import shlex
 
 from mergejudge.backstop.detection import versions
-from mergejudge.backstop.detection.layout import Layout, is_listed, relative, strings, table, upwards
+from mergejudge.backstop.detection.layout import Globs, Layout, relative, strings, table, upwards
 from mergejudge.cases.weakening import parse
 from mergejudge.core.nested import at, items
 from mergejudge.repo.tree import Tree, join
@@ -59,7 +59,7 @@ def _uv_workspace_of(layout: Layout, folder: str) -> str | None:
         workspace = at(layout.data(top, "pyproject.toml"), "tool", "uv", "workspace")
         if workspace is not None:
             globs = [*strings(workspace, "members"), *(f"!{each}" for each in strings(workspace, "exclude"))]
-            return top if top == folder or is_listed(relative(folder, top), globs) else None
+            return top if top == folder or relative(folder, top) in Globs(globs) else None
     return None
 
 
