@@ -186,6 +186,15 @@ runs:
         key: ${{ steps.prepare.outputs.cache-key }}
         restore-keys: ${{ steps.prepare.outputs.cache-prefix }}
 
+    - name: Restore the set-ups # apart from the results, since they are large and seldom change
+      if: steps.fetch.outputs.root != '' && steps.prepare.outputs.cache-dir != ''
+      continue-on-error: true
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.prepare.outputs.cache-dir }}/setups-1
+        key: setups-${{ steps.prepare.outputs.cache-key }}
+        restore-keys: setups-${{ steps.prepare.outputs.cache-prefix }}
+
     - name: Download the pull request's results # the merge queue cannot read a pull request's cache
       if: steps.fetch.outputs.results-run != '' && steps.prepare.outputs.cache-dir != ''
       continue-on-error: true
@@ -222,6 +231,24 @@ runs:
       with:
         path: ${{ steps.prepare.outputs.cache-dir }}/results-1
         key: ${{ steps.prepare.outputs.cache-key }}
+
+    - id: setups
+      name: Look for new set-ups
+      if: always() && steps.fetch.outputs.root != '' && steps.prepare.outputs.cache-dir != ''
+      continue-on-error: true
+      shell: bash
+      env:
+        SCRATCH: ${{ steps.prepare.outputs.scratch }}
+        CACHE_DIR: ${{ steps.prepare.outputs.cache-dir }}
+      run: exec bash "$GITHUB_ACTION_PATH/action/setups.sh"
+
+    - name: Save the set-ups
+      if: always() && steps.setups.outputs.new == 'true'
+      continue-on-error: true
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.prepare.outputs.cache-dir }}/setups-1
+        key: setups-${{ steps.prepare.outputs.cache-key }}
 
     - id: results
       name: Collect the results for the merge queue

@@ -19,7 +19,8 @@ if [[ -n $INPUT_CACHE_DIR ]]; then
   pass MERGEJUDGE_CACHE_SECRET
   mount rw "$INPUT_CACHE_DIR"
   flags+=("--cache-dir=$INPUT_CACHE_DIR")
-  touch "$SCRATCH/started" # for results.sh
+  # For results.sh and setups.sh.
+  ls "$INPUT_CACHE_DIR/setups-1" >"$SCRATCH/started" 2>/dev/null || true
 else
   flags+=(--no-cache)
 fi

@@ -5,7 +5,7 @@ All cases share one sandbox.
 
 from functools import cache
 
-from mergejudge.backstop.checkout import open_checkout
+from mergejudge.backstop.checkout import Setup, open_checkout
 from mergejudge.cases.case import Case
 from mergejudge.cases.discovery import Discovery
 from mergejudge.cases.kind import CaseKind
@@ -39,9 +39,9 @@ class Smoke(CaseKind[SmokeCase]):
         waiting = list(cases)
         image = change.head.config.sandbox.image
         try:
-            async with open_checkout(change.head.tree, services.sandboxes, image, None, {}) as sandbox:
+            async with open_checkout(change.head, services, Setup(image), {}) as checkout:
                 for case in cases:
-                    done = await sandbox.run(case.prompt, 60)
+                    done = await checkout.sandbox.run(case.prompt, 60)
                     outcome = Outcome.PASS if (done.exit_code != 0) == case.must_fail else Outcome.FAIL
                     details = BackstopResult(command=case.prompt, exit_code=done.exit_code, output_tail=done.output)
                     services.record(case.result(outcome, f"exit code {done.exit_code}", details))

@@ -48,8 +48,9 @@ def git_files(tree: Tree, scratch: Path) -> dict[str, Path]:
         in_copy("tag", "--annotate", "--message", tag, "--", tag, head)
 
     # Replaces the configuration that git init wrote, which describes this machine's file system.
+    # Without trustctime, git does not read every file again after their access times are reset.
     version = "repositoryformatversion = 1\n[extensions]\nobjectformat = sha256" if hash_name == "sha256" else ""
-    (folder / "config").write_text(f"[core]\n{version}\n[submodule]\nactive = :(exclude)*\n")
+    (folder / "config").write_text(f"[core]\ntrustctime = false\n{version}\n[submodule]\nactive = :(exclude)*\n")
     (folder / "refs/.keep").touch()  # git needs this folder, and only files are copied
     return {file.relative_to(scratch).as_posix(): file for file in folder.rglob("*") if file.is_file()}
 

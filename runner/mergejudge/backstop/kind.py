@@ -1,13 +1,18 @@
 """The backstop as a kind of case: one case for each test suite."""
 
 import asyncio
+import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from mergejudge.backstop.activity import Activity
+from mergejudge.backstop.affected import skip_unaffected
 from mergejudge.backstop.discovery import backstops_we_run, detected_in
 from mergejudge.backstop.lost_tests import test_changes
 from mergejudge.backstop.runner_settings import runner_changes
 from mergejudge.backstop.running import result_of_job, run_backstop
+from mergejudge.backstop.servers import reduced_services
+from mergejudge.backstop.sides import Side
 from mergejudge.backstop.uncovered import new_suites, suites_to_run, unrun_suites
 from mergejudge.backstop.unrun_tests import UnrunTests
 from mergejudge.cases.case import Case
@@ -20,8 +25,13 @@ from mergejudge.cases.services import Services
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import FILE_NAME, Backstop
 from mergejudge.core.text import one_line
+from mergejudge.core.values import Outcome
 from mergejudge.results.case_result import CaseResult
 from mergejudge.results.manifest import Gap
+
+# Most test runners use several cores. With too many suites at once, tests would time out.
+MAX_SUITES_AT_ONCE = max(2, (os.cpu_count() or 1) // 2)
+NO_SUITE_AFFECTED = "scope:no-suite-affected"
 
 
 class BackstopCase(Case):
@@ -33,7 +43,10 @@ class BackstopCase(Case):
     def summary(self) -> str:
         if isinstance(self.source, TeamJob):
             return "a job of your own"
-        return f"{one_line(self.source.run)} (in {self.source.image})\n{self.source.setup or ''}"
+        suite = self.source
+        folder = "" if suite.dir == "." else f", from {suite.dir}/"
+        services = f", with {', '.join(suite.services)}" if suite.services else ""
+        return f"{one_line(suite.run)} (in {suite.image}{folder}{services})\n{suite.setup or ''}"
 
     @property
     def settings(self) -> list[tuple[str, str]]:
@@ -57,9 +70,12 @@ class Backstops(CaseKind[BackstopCase]):
         )
 
     def select(self, cases: list[BackstopCase], change: Change, findings: Findings) -> list[BackstopCase]:
-        cases = _cases(suites_to_run(change), change.head)
-        if not cases:
-            findings.notes.append("No tests were found at the repository's root, so there is no backstop.")
+        suites = suites_to_run(change)
+        cases = _cases(skip_unaffected(suites, change, findings), change.head)
+        if suites and not cases:
+            findings.add_result(NO_SUITE_AFFECTED, Outcome.PASS, "the change affects no test suite")
+        elif not cases:
+            findings.notes.append("No tests were found, so there is no backstop.")
         if not change.scope.team_job:
             _report_unconfigured_suites(change, findings)
         return cases
@@ -67,23 +83,31 @@ class Backstops(CaseKind[BackstopCase]):
     def select_for_patch(
         self, ran: list[BackstopCase], change: Change, patched: Change, findings: Findings
     ) -> list[BackstopCase]:
-        return _cases(suites_to_run(patched), patched.head)
+        return _cases(skip_unaffected(suites_to_run(patched), patched, Findings()), patched.head)
 
     def weakenings(self, base: Snapshot, head: Snapshot) -> Iterator[Gap]:
         yield from runner_changes(base, head)
         yield from test_changes(base, head)
+        yield from reduced_services(base, head)
 
     async def run(self, cases: Sequence[BackstopCase], change: Change, services: Services) -> None:
         unrun = UnrunTests(change.head)
+        slots = asyncio.Semaphore(MAX_SUITES_AT_ONCE)
 
         async def run_case(case: BackstopCase) -> CaseResult:
             if isinstance(case.source, TeamJob):
                 return result_of_job(case.source, change.head.tree)
-            return await run_backstop(case.source, change, services, unrun)
+            activity = Activity()
+            async with activity.shown(case.id, services.progress):
+                return await run_backstop(Side(case.source, change.head, change, services, activity), unrun)
+
+        async def in_turn(case: BackstopCase) -> None:
+            async with slots:
+                await services.run_and_record(case, run_case)
 
         async with asyncio.TaskGroup() as group:
             for case in cases:
-                group.create_task(services.run_and_record(case, run_case))
+                group.create_task(in_turn(case))
         services.folder.gaps.extend(unrun.gaps())
 
 

@@ -12,9 +12,7 @@ from mergejudge.backstop.sides import Side
 from mergejudge.backstop.suite import outcome_of
 from mergejudge.backstop.unfetched import block_if_unfetched, describe_unfetched, with_unfetched_hint
 from mergejudge.backstop.unrun_tests import UnrunTests
-from mergejudge.cases.change import Change
 from mergejudge.cases.scope import TeamJob
-from mergejudge.cases.services import Services
 from mergejudge.core.config import Backstop
 from mergejudge.core.errors import Blocked, NoResult
 from mergejudge.core.text import count, one_line, some
@@ -28,8 +26,9 @@ from mergejudge.results.test_result import FailedTest, FailureLabel, TestResult
 TAIL_CHARS = 3_000
 
 
-async def run_backstop(backstop: Backstop, change: Change, services: Services, unrun: UnrunTests) -> CaseResult:
-    head = Side(backstop, change.head, change, services)
+async def run_backstop(head: Side, unrun: UnrunTests) -> CaseResult:
+    backstop = head.backstop
+    change = head.change
     tree = change.head.tree
     edited = EditedTests(change)
     is_strict = backstop.mode == "strict"

@@ -3,8 +3,9 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from mergejudge.backstop.activity import Activity
 from mergejudge.backstop.blame import Execution
 from mergejudge.backstop.discovery import backstops_of
 from mergejudge.backstop.suite import Suite, open_suite
@@ -16,6 +17,7 @@ from mergejudge.core.errors import NoResult
 from mergejudge.core.values import Value
 from mergejudge.results.case_result import TestCounts
 from mergejudge.results.test_result import TestResult
+from mergejudge.sandbox.base import Streams
 
 MIN_RERUNS = 2
 MAX_RERUNS = 20
@@ -72,6 +74,7 @@ class Side:
     snapshot: Snapshot
     change: Change
     services: Services
+    activity: Activity
 
     def on_base(self) -> "Side | None":
         """If the base has no suite of this name, the change may only have renamed it."""
@@ -79,7 +82,7 @@ class Side:
         if base is None or not backstops_of(base):
             return None
         suite = next((each for each in backstops_of(base) if each.name == self.backstop.name), self.backstop)
-        return Side(suite, base, self.change, self.services)
+        return replace(self, backstop=suite, snapshot=base)
 
     async def run(self) -> Execution:
         """The whole suite, in a fresh sandbox."""
@@ -91,12 +94,19 @@ class Side:
     ) -> tuple[Execution, Reruns]:
         """The whole suite in a fresh sandbox, and then the chosen tests again in the same one."""
         inputs = self.change.case_inputs(self.snapshot)
+        setups = self.services.setups
         try:
-            async with open_suite(self.backstop, self.snapshot, self.services.sandboxes, inputs) as suite:
+            async with open_suite(self.backstop, self.snapshot, self.services, inputs, self._begin) as suite:
                 execution = await suite.run()
-                reruns = await _rerun(suite, choose(execution), passes_that_suffice)
+                saved = suite.restored_from
+                # Nobody is blamed for tests that do not start until they have had a fresh set-up.
+                is_suspect = saved and execution.stopped_early and setups.is_from_an_earlier_run(saved)
+                reruns = await _rerun(suite, [] if is_suspect else choose(execution), passes_that_suffice)
         except NoResult as error:
             return Execution.prevented_by(error), Reruns()
+        if saved and is_suspect:
+            setups.forget(saved)
+            return await self.run_and_rerun(choose, passes_that_suffice)
         if execution.ran_to_the_end and (ran := RanTests.of(execution)):
             self.services.cache.save_test_run(await self._key(), ran)
         return execution, reruns
@@ -105,6 +115,9 @@ class Side:
         """An earlier run of this suite on the same files, in the same image."""
         return self.services.cache.load_test_run(await self._key(), RanTests)
 
+    def _begin(self, step: str) -> Streams:
+        return self.activity.begin(f"{step} on the base branch" if self.snapshot is self.change.base else step)
+
     async def _key(self) -> object:
         if not self.services.cache.is_on:
             return None
@@ -112,7 +125,7 @@ class Side:
             image = await self.services.sandboxes.identify(self.backstop.image or "")
         except NoResult:
             return None
-        return [self.snapshot.digest, self.backstop.model_dump(exclude={"name", "mode"}), image]
+        return [self.snapshot.digest, self.backstop.model_dump(exclude={"name", "mode", "paths"}), image]
 
 
 async def _rerun(suite: Suite, tests: Sequence[TestResult], passes_that_suffice: int) -> Reruns:

@@ -1,16 +1,19 @@
 """Runs a test suite on one commit. The exit code decides, and a test report can only make the outcome stricter."""
 
+import posixpath
 import shlex
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
 from mergejudge.backstop.blame import KILLED, NOT_FOUND, Execution, StoppedAt
-from mergejudge.backstop.checkout import open_checkout
+from mergejudge.backstop.checkout import Begin, Checkout, Setup, open_checkout
 from mergejudge.backstop.last_command import ends_with_tests
 from mergejudge.backstop.reporting import Reporting
 from mergejudge.backstop.result_reader import Found, ResultReader
 from mergejudge.backstop.runners import own_pytest_report, runners_of
+from mergejudge.backstop.servers import Servers, services_of
+from mergejudge.cases.services import Services
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import Backstop
 from mergejudge.core.errors import NoResult
@@ -18,8 +21,8 @@ from mergejudge.core.text import count, some
 from mergejudge.core.values import Outcome
 from mergejudge.results.case_result import TestCounts
 from mergejudge.results.test_result import TestResult
-from mergejudge.sandbox.base import CommandResult, Sandbox, strict
-from mergejudge.sandbox.provider import Sandboxes
+from mergejudge.sandbox.base import CommandResult, in_folder, strict
+from mergejudge.sandbox.stack import StackSpec
 
 # Exit codes of pytest.
 _PYTEST_NOT_COLLECTED = 2
@@ -32,29 +35,48 @@ _NOT_AVAILABLE = "results for each test were not available"
 
 @asynccontextmanager
 async def open_suite(
-    backstop: Backstop, snapshot: Snapshot, sandboxes: Sandboxes, case_inputs: set[str]
+    backstop: Backstop, snapshot: Snapshot, services: Services, case_inputs: set[str], begin: Begin
 ) -> AsyncIterator["Suite"]:
-    """Raises NoResult if the sandbox or the set-up fails."""
+    """Raises NoResult if the sandbox, the set-up or a service fails."""
+    if not (snapshot.tree.root / backstop.dir).is_dir():
+        raise NoResult(f"there is no folder {backstop.dir}, which the backstop names as its dir")
     reporting = Reporting.of(backstop, snapshot)
-    image = backstop.image or ""
-    setup = backstop.setup and backstop.in_dir(backstop.setup)
-    async with open_checkout(snapshot.tree, sandboxes, image, setup, reporting.files()) as sandbox:
-        yield Suite(backstop, snapshot, sandbox, reporting, case_inputs)
+    async with AsyncExitStack() as exits:
+        servers = None
+        if wanted := services_of(backstop, snapshot):
+            spec = StackSpec(wanted, snapshot.config.stack.timeout)
+            servers = Servers(backstop, wanted, await exits.enter_async_context(services.sandboxes.open_stack(spec)))
+        opening = open_checkout(snapshot, services, Setup.of(backstop), reporting.files(), begin)
+        checkout = await exits.enter_async_context(opening)
+        if servers:
+            begin("starting the services")
+            await servers.start_for(checkout.sandbox)
+        yield Suite(backstop, snapshot, checkout, servers, reporting, case_inputs, begin)
 
 
 class Suite:
     """A suite that is set up in a sandbox, where it can run many times."""
 
     def __init__(
-        self, backstop: Backstop, snapshot: Snapshot, sandbox: Sandbox, reporting: Reporting, case_inputs: set[str]
+        self,
+        backstop: Backstop,
+        snapshot: Snapshot,
+        checkout: Checkout,
+        servers: Servers | None,
+        reporting: Reporting,
+        case_inputs: set[str],
+        begin: Begin,
     ) -> None:
+        self.restored_from = checkout.restored_from
         self._backstop = backstop
         self._snapshot = snapshot
-        self._sandbox = sandbox
+        self._sandbox = checkout.sandbox
+        self._servers = servers
         self._reporting = reporting
+        self._begin = begin
         self._runners = runners_of(backstop, snapshot)
         self._options = _runner_options(backstop, snapshot, self._runners, case_inputs)
-        self._reader = ResultReader(backstop, snapshot, sandbox, reporting)
+        self._reader = ResultReader(backstop, snapshot, checkout.sandbox, reporting)
 
     @property
     def can_select(self) -> bool:
@@ -69,8 +91,12 @@ class Suite:
         try:
             reports = await self._reader.watch_reports()
             prepared = await self._reporting.prepare(self._sandbox, wanted)
-            command = self._backstop.in_dir(self._backstop.run)
-            done = await self._sandbox.run(strict(f"{self._options}\n{prepared}\n{command}"), timeout)
+            variables = self._servers.variables if self._servers else ""
+            script = "\n".join([self._options, variables, prepared, in_folder(self._backstop.dir, self._backstop.run)])
+            streams = self._begin(f"running {count(len(only), 'failed test')} again" if only else "running the tests")
+            done = await self._sandbox.run(strict(script), timeout, streams=streams)
+            if self._servers and done.exit_code != 0:
+                await self._servers.require_no_outage()
             if done.exit_code is None:
                 reason = f"the tests did not finish within their timeout of {timeout:g} s"
                 return Execution(StoppedAt.UNKNOWN, Outcome.FAIL, reason, done.output, timed_out=True)
@@ -109,7 +135,8 @@ def outcome_of(succeeded: bool, tests: TestCounts | None, what: str, how: str = 
 
 
 def _runner_options(backstop: Backstop, snapshot: Snapshot, runners: list[str], case_inputs: set[str]) -> str:
-    ignored = shlex.quote(shlex.join(f"--ignore={path}" for path in _ignored_by_pytest(snapshot, case_inputs)))
+    paths = (posixpath.relpath(f"/{path}", f"/{backstop.dir}") for path in _ignored_by_pytest(snapshot, case_inputs))
+    ignored = shlex.quote(shlex.join(f"--ignore={path}" for path in paths))
     report = "" if backstop.junit or own_pytest_report(backstop, snapshot) else " --junitxml=$TMPDIR/junit.xml"
     # Only with -v does go name the tests that pass.
     verbose_go = '\nexport GOFLAGS="$(go env GOFLAGS) -v"' if "go" in runners else ""

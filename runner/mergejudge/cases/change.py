@@ -29,6 +29,12 @@ class Change:
         gate = self.head.config.gate
         return gate.model_copy(update={"trials": self.scope.trials or gate.trials})
 
+    @cached_property
+    def changed_paths(self) -> set[str]:
+        """What it adds, edits or deletes. With no base, that is everything."""
+        on_base = self.base.states if self.base else {}
+        return {path for path, _ in on_base.items() ^ self.head.states.items()}
+
     def keeps(self, file: str | None) -> bool:
         """Whether the file is the same on the base."""
         if self.base is None or file is None:

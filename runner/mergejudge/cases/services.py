@@ -20,12 +20,15 @@ from mergejudge.results.task_layout import Arm
 from mergejudge.sandbox.provider import Sandboxes
 from mergejudge.trials.cache import ResultCache
 from mergejudge.trials.scheduler import Scheduler, Turn
+from mergejudge.trials.setup_cache import SetupCache
 
 
 class Progress(Protocol):
     def started(self, id_: str) -> None: ...
 
     def attempted(self, id_: str, attempt: Attempt, arm: Arm, trial: int | None) -> None: ...
+
+    def still_running(self, id_: str, seconds: float, step: str, last_line: str) -> None: ...
 
     def finished(self, result: CaseResult, /) -> None: ...
 
@@ -48,6 +51,7 @@ class Services:
     driver: Model
     sandboxes: Sandboxes
     cache: ResultCache
+    setups: SetupCache
     scheduler: Scheduler
     folder: RunFolder
     progress: Progress

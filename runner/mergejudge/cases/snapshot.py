@@ -31,9 +31,14 @@ class Snapshot:
     @cached_property
     def digest(self) -> str:
         """Unlike the tree's own digest, it covers untracked files and executable bits, which tests can depend on."""
+        return fingerprint(self.states)
+
+    @cached_property
+    def states(self) -> dict[str, str]:
+        """What git would compare, for each file and each submodule that is not checked out."""
         files = {name: self.tree.root / name for name in self.tree.files}
         states = {name: str(file.readlink()) if file.is_symlink() else file_state(file) for name, file in files.items()}
-        return fingerprint([states, self.tree.missing_submodules])
+        return states | self.tree.missing_submodules
 
     def excludes(self, path: str) -> bool:
         """Whether [discovery] in the configuration leaves this file out."""

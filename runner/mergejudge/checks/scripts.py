@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Collection, Sequence
 from dataclasses import dataclass
 
 from mergejudge.backstop.blame import KILLED, NOT_EXECUTABLE, NOT_FOUND, Execution, StoppedAt, check_against_base
-from mergejudge.backstop.checkout import open_checkout
+from mergejudge.backstop.checkout import Setup, open_checkout
 from mergejudge.backstop.discovery import backstops_we_run
 from mergejudge.backstop.running import TAIL_CHARS
 from mergejudge.backstop.uncovered import suites_to_run
@@ -28,7 +28,6 @@ from mergejudge.repo.tree import Tree
 from mergejudge.repo.unfetched import only_pointers
 from mergejudge.results.case_result import BackstopResult, CaseResult
 from mergejudge.sandbox.base import TMP, WORKSPACE, Sandbox
-from mergejudge.sandbox.provider import Sandboxes
 
 TIMEOUT = 300
 _ACTIVATE = 'for env in .venv ~/venv; do if [ -f "$env/bin/activate" ]; then . "$env/bin/activate"; break; fi; done'
@@ -58,7 +57,7 @@ async def run_scripts(cases: Sequence[CheckCase], change: Change, services: Serv
     # They share a workspace, so new checks run last, where they cannot help an older one pass.
     added = new_checks(change)
     ordered = sorted(cases, key=lambda case: case.id in added)
-    on_head = _Scripts(ordered, change.head, suites_to_run(change), services.sandboxes, mask)
+    on_head = _Scripts(ordered, change.head, suites_to_run(change), services)
     stopped_early = {}
     async for id_, execution in on_head.run(by_id):
         execution = block_if_unfetched(execution, tree, base)
@@ -68,7 +67,7 @@ async def run_scripts(cases: Sequence[CheckCase], change: Change, services: Serv
             services.record(_result(by_id[id_], execution, mask))
     if stopped_early and base:
         scripts = [case for case in find_checks(base).cases if not case.is_judged]
-        on_base = _Scripts(scripts, base, backstops_we_run(base), services.sandboxes, mask)
+        on_base = _Scripts(scripts, base, backstops_we_run(base), services)
         settled = await check_against_base(stopped_early, on_base.results, on_head.results, base_is_whole=base.is_whole)
         for id_, execution in settled.items():
             services.record(_result(by_id[id_], with_unfetched_hint(execution, tree), mask))
@@ -81,8 +80,7 @@ class _Scripts:
     cases: list[CheckCase]
     snapshot: Snapshot
     backstops: list[Backstop]
-    sandboxes: Sandboxes
-    mask: Mask
+    services: Services
 
     async def results(self, ids: Collection[str]) -> dict[str, Execution]:
         return {id_: execution async for id_, execution in self.run(ids)}
@@ -94,18 +92,19 @@ class _Scripts:
         tree = self.snapshot.tree
         default = self.snapshot.config.sandbox
         in_python = (each for each in self.backstops if "python" in f"{each.image} {each.run}" or "pytest" in each.run)
-        settings = next(in_python, default)
+        nearest = min(in_python, key=lambda each: each.dir != ".", default=None)
+        setup = Setup.of(nearest) if nearest else Setup(default.image, default.setup)
         scripts = {
             _path_in_sandbox(case, number): case.script
             for number, case in enumerate(self.cases)
             if case.script is not None
         }
-        opening = open_checkout(tree, self.sandboxes, settings.image or default.image, settings.setup, scripts)
+        opening = open_checkout(self.snapshot, self.services, setup, scripts)
         try:
-            async with opening as sandbox:
+            async with opening as checkout:
                 while waiting:
                     number, case = waiting[0]
-                    yield case.id, await _run(sandbox, number, case, tree, self.mask)
+                    yield case.id, await _run(checkout.sandbox, number, case, tree, self.services.mask)
                     del waiting[0]
         except NoResult as error:
             for _, case in waiting:

@@ -13,7 +13,7 @@ from mergejudge.core.git import ask_git
 from mergejudge.core.values import FromPull
 from mergejudge.options.run_flags import RunFlags
 from mergejudge.results.goal import Goal
-from mergejudge.trials.cache_store import FOLDER as CACHE_FOLDER
+from mergejudge.trials.cache_store import FOLDER, SETUPS_FOLDER
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +58,7 @@ class Options(RunFlags):
             return None
         default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "mergejudge")
         folder = (self.cache_dir or default).resolve()
-        if (folder / CACHE_FOLDER).is_dir() and ask_git(folder / CACHE_FOLDER, "ls-files"):
+        if any((folder / name).is_dir() and ask_git(folder / name, "ls-files") for name in (FOLDER, SETUPS_FOLDER)):
             raise UserError(
                 f"The cache in {folder} is committed, so a change could forge results", "Remove it from git"
             )

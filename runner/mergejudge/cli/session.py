@@ -49,7 +49,8 @@ from mergejudge.run.plan import Plan
 from mergejudge.run.planning import make_plan
 from mergejudge.run.shards import describe_shard
 from mergejudge.trials.cache import ResultCache
-from mergejudge.trials.cache_store import CacheStore
+from mergejudge.trials.cache_store import SETUPS_FOLDER, SETUPS_SHARE, CacheStore
+from mergejudge.trials.setup_cache import SetupCache
 
 Planner = Callable[[Tree, Scope, Path], Plan]
 
@@ -82,9 +83,10 @@ class _Session:
         self._folder_type = folder_type
         budget = Budget(Prices(options.prices), options.max_cost, options.max_tokens)
         self._models = Models(os.environ, options.concurrency, terminal.mask, budget, terminal)
-        self._store = CacheStore(
-            options.cache_folder, os.environ.get("MERGEJUDGE_CACHE_SECRET", ""), options.cache_bytes
-        )
+        secret = os.environ.get("MERGEJUDGE_CACHE_SECRET", "")
+        self._store = CacheStore(options.cache_folder, secret, options.cache_bytes)
+        self._setup_store = CacheStore(options.cache_folder, secret, SETUPS_SHARE * options.cache_bytes, SETUPS_FOLDER)
+        self._setups = SetupCache(self._setup_store, is_read_only=options.untrusted)
         self._cache: ResultCache | None = None
         self._plan = Plan.empty(Tree(options.path, files=()), options.scope)
         self._metadata = RunMetadata(now("milliseconds"), derived=options.goal.earlier if options.goal else None)
@@ -128,6 +130,7 @@ class _Session:
         finally:
             self._scratch.close()
             self._store.prune()
+            self._setup_store.prune()
 
     def _snapshot(self) -> Tree:
         scratch = self._scratch.enter_context(scratch_folder("head"))
@@ -144,7 +147,7 @@ class _Session:
             metadata.repair = Repair(stop=cut_short.clause)
             cut_short = None
         metadata.cache_hits = self._cache.hits if self._cache else 0
-        metadata.notes += filter(None, [self._store.error, *self._models.budget.notes])
+        metadata.notes += filter(None, [self._store.error or self._setup_store.error, *self._models.budget.notes])
         metadata.shard = self._shard()
         setting = self._setting.model_copy(update={"keyless": self._is_keyless})
         run = finalize(self.folder, plan, setting, self._models.spend(), metadata, cut_short)
@@ -165,7 +168,7 @@ class _Session:
         options = self._options
         sandboxes = open_sandboxes(options.sandbox, os.environ, options.concurrency, untrusted=options.untrusted)
         wiring = Wiring(options, self._plan, self._models, sandboxes)
-        services = wiring.services(self._store, lambda: self.folder, self._terminal)
+        services = wiring.services(self._store, self._setups, lambda: self.folder, self._terminal)
         self._cache = services.cache
         self._announce(wiring, services)
         with self._terminal.watching(len(self._plan.ids)):

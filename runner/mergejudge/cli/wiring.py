@@ -21,6 +21,7 @@ from mergejudge.sandbox.provider import Sandboxes
 from mergejudge.trials.cache import ResultCache
 from mergejudge.trials.cache_store import CacheStore
 from mergejudge.trials.scheduler import Scheduler
+from mergejudge.trials.setup_cache import SetupCache
 
 _NO_JUDGE = Unavailable("no model", "no judge was opened, because no case has Role.JUDGE among its roles")
 
@@ -37,7 +38,9 @@ class Wiring:
         if not options.untrusted:
             self._passed = {name: os.environ[name] for name in options.pass_env if name in os.environ}
 
-    def services(self, store: CacheStore, open_folder: Callable[[], RunFolder], progress: Progress) -> Services:
+    def services(
+        self, store: CacheStore, setups: SetupCache, open_folder: Callable[[], RunFolder], progress: Progress
+    ) -> Services:
         """Only the models that have work are opened, so that reports name no other."""
         options = self._options
         config = self._plan.config
@@ -57,6 +60,7 @@ class Wiring:
             base_agents=self._base_agents(agents),
             sandboxes=self._sandboxes,
             cache=ResultCache(store, self._sandboxes, self._passed, folder.mask),
+            setups=setups,
             scheduler=Scheduler(options.concurrency, is_staged=models.budget.is_set),
             folder=folder,
             progress=progress,

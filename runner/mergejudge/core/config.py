@@ -3,7 +3,6 @@
 import difflib
 import posixpath
 import re
-import shlex
 from collections.abc import Sequence
 from enum import StrEnum
 from fnmatch import fnmatchcase
@@ -12,7 +11,16 @@ from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pathspec import GitIgnoreSpec
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from mergejudge.core.errors import UserError
 from mergejudge.core.nested import BadToml, parse_toml
@@ -30,6 +38,9 @@ FILE_NAME = "mergejudge.toml"
 MAX_JUDGES = 9
 MAX_TRIALS = 50
 MAX_BYTES = 1_000_000
+# The two forms of an entry in a backstop's services.
+SERVER_IMAGE = re.compile(r"(?:\S+/)?(?P<server>postgres|mariadb|redis)(?:[:@][^\s/]+)?")
+COMPOSE_ENTRY = re.compile(r"(?P<file>.+\.ya?ml)(?::(?P<service>[\w.-]+))?")
 
 
 class AgentKind(StrEnum):
@@ -83,6 +94,16 @@ def _inside(path: str) -> str:
     if path.startswith("/") or ".." in PurePosixPath(path).parts:
         raise ValueError("the path must be inside the repository")
     return PurePosixPath(path).as_posix()
+
+
+def _service(entry: str) -> str:
+    if not (COMPOSE_ENTRY.fullmatch(entry) or SERVER_IMAGE.fullmatch(entry)):
+        raise ValueError(f"'{entry}' is not an image of postgres, mariadb or redis, nor a Compose file (.yaml or .yml)")
+    return entry
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
 
 
 HostedModel = Annotated[str, AfterValidator(_hosted_model)]
@@ -203,7 +224,8 @@ class Backstop(Table):
     """A suite of the repository's own tests.
 
     setup and run start in the folder dir. junit is the JUnit XML file or folder that the command writes, relative to
-    dir.
+    dir. With paths, the suite is skipped for a change that touches neither those globs nor dir. services are images
+    of PostgreSQL, MariaDB or Redis, as in postgres:17, or a Compose file, or one service in it, as in compose.yaml:db.
 
     By default a flaky test passes, and one that fails on the base branch too is YELLOW. In regression mode that one
     passes too. In strict mode every failure is RED.
@@ -211,7 +233,9 @@ class Backstop(Table):
 
     name: Text = "tests"
     dir: Annotated[Text, AfterValidator(_inside)] = "."
+    paths: list[Glob] = []
     image: Text | None = None
+    services: Annotated[list[Annotated[Text, AfterValidator(_service)]], BeforeValidator(_as_list)] = []
     setup: Text | None = None
     run: Text
     junit: Annotated[Text, AfterValidator(_inside)] | None = None
@@ -221,10 +245,6 @@ class Backstop(Table):
     def path_of(self, name: str) -> str:
         """The path from the repository's root of a name that is relative to dir."""
         return posixpath.normpath(posixpath.join(self.dir, name))
-
-    def in_dir(self, script: str) -> str:
-        """The script, for a shell that starts at the repository's root."""
-        return script if self.dir == "." else f"cd {shlex.quote(f'./{self.dir}')}\n{script}"
 
 
 class Waiver(Table):

@@ -86,6 +86,11 @@ class Terminal:
             for grade in attempt.failures:
                 self.say(f"{one_line(grade.text, 120)} -> {one_line(grade.evidence, 300)}", "dim", lead=f"{'x':>13} ")
 
+    def still_running(self, id_: str, seconds: float, step: str, last_line: str) -> None:
+        minutes, rest = divmod(round(seconds), 60)
+        output = f" | {one_line(self.mask(last_line), 120)}" if last_line else ""
+        self.say(f"{id_} ({minutes}:{rest:02}): {step}{output}", "dim", lead=f"{'running':<10}")
+
     def finished(self, step: CaseResult) -> None:
         self._running = [id_ for id_ in self._running if id_ != step.id]
         self._done += 1

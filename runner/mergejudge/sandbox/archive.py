@@ -1,6 +1,7 @@
 """Moves files into and out of a sandbox as tar archives. What comes out is untrusted, so it is never extracted."""
 
 import io
+import math
 import tarfile
 import tempfile
 import time
@@ -65,7 +66,7 @@ def _add(tar: tarfile.TarFile, name: str, source: Path | bytes) -> None:
 def unpack(chunks: Iterable[bytes], max_bytes: int, known: KnownFiles = NOTHING_KNOWN) -> CollectedFiles:
     """Read an archive of one file or folder. A lone file gets the name "."."""
     reader = _Reader(max_bytes, known)
-    with tarfile.open(fileobj=io.BufferedReader(_Stream(chunks)), mode="r|") as tar:
+    with tarfile.open(fileobj=as_stream(chunks, MAX_ARCHIVE_BYTES), mode="r|") as tar:
         while entry := tar.next():
             tar.members.clear()  # type: ignore[attr-defined]  # else tarfile keeps every header
             reader.add(tar, entry)
@@ -159,9 +160,14 @@ def _reason_to_leave_out(entry: tarfile.TarInfo, name: str) -> str | None:
     return None if entry.isfile() or entry.isdir() or entry.islnk() else "not a plain file"
 
 
+def as_stream(chunks: Iterable[bytes], max_bytes: float = math.inf) -> IO[bytes]:
+    return io.BufferedReader(_Stream(chunks, max_bytes))
+
+
 class _Stream(io.RawIOBase):
-    def __init__(self, chunks: Iterable[bytes]) -> None:
+    def __init__(self, chunks: Iterable[bytes], max_bytes: float) -> None:
         self._chunks = iter(chunks)
+        self._max_bytes = max_bytes
         self._rest = memoryview(b"")
         self._bytes_read = 0
 
@@ -172,8 +178,8 @@ class _Stream(io.RawIOBase):
         if not self._rest:
             self._rest = memoryview(next(filter(None, self._chunks), b""))
             self._bytes_read += len(self._rest)
-            if self._bytes_read > MAX_ARCHIVE_BYTES:
-                raise NoResult(f"the workspace holds more than {MAX_ARCHIVE_BYTES:,} bytes")
+            if self._bytes_read > self._max_bytes:
+                raise NoResult(f"the workspace holds more than {self._max_bytes:,} bytes")
         size = min(len(buffer), len(self._rest))
         buffer[:size] = self._rest[:size]
         self._rest = self._rest[size:]

@@ -1,12 +1,14 @@
 """The `Sandbox` interface that the Docker and local sandboxes implement, and the types that go in and come out."""
 
 import asyncio
+import shlex
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import IO, Protocol
 
+from mergejudge.core.errors import Blocked
 from mergejudge.core.threads import in_thread
 
 # A sandbox's folders. Paths in a SandboxSpec start with one of them.
@@ -16,7 +18,20 @@ TMP = "tmp"
 
 MAX_OUTPUT = 2_000_000
 SETUP_TIMEOUT = 900
+SAVED_SECONDS = 7 * 24 * 3600  # how long a saved sandbox is used. After that, unpinned packages get their updates
 SHELL = ["sh", "-c", 'exec "$(command -v bash || echo sh)" -c "$0"']
+
+
+@dataclass(frozen=True)
+class Saved:
+    """What Sandbox.save() returned and wrote."""
+
+    name: str
+    copy_archive: Callable[[IO[bytes]], bool]  # says whether the archive still exists, and is whole
+
+
+class NotRestored(Blocked):
+    """A saved sandbox cannot be opened here."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +44,8 @@ class SandboxSpec:
     network: bool = False
     env: Mapping[str, str] = field(default_factory=dict)
     heavy: bool = False  # for a test suite: it gets more memory, and does not wait for a free slot
+    to_be_saved: bool = False  # its files then have access times, which show what a command has read
+    saved: Saved | None = None  # it starts as this one was, with `files` added. Opening may raise NotRestored
 
 
 @dataclass(frozen=True)
@@ -102,8 +119,22 @@ class Pipe:
 class Sandbox(Protocol):
     """Methods raise Blocked when the sandbox cannot start or has died."""
 
-    async def run(self, command: str, timeout: float, stdin: bytes = b"") -> CommandResult:
-        """Run a shell command in the workspace. A timeout ends every process, and keeps files and output."""
+    async def run(
+        self, command: str, timeout: float, stdin: bytes = b"", streams: "Streams | None" = None
+    ) -> CommandResult:
+        """Run a shell command in the workspace. A timeout ends every process, and keeps files and output.
+
+        `streams` gets the output as it arrives.
+        """
+
+    async def put(self, files: Mapping[str, Path | bytes]) -> None:
+        """Add files, named as in a SandboxSpec."""
+
+    async def can_be_saved(self) -> bool:
+        """False if its commands have left something that save() would lose, such as a running process."""
+
+    async def save(self, archive: IO[bytes]) -> str:
+        """Write its present state to the archive, and return the state's name."""
 
     async def connect(self, command: str) -> Pipe:
         """Start a command that lives as long as the sandbox."""
@@ -115,6 +146,11 @@ class Sandbox(Protocol):
 def strict(script: str) -> str:
     """As in a workflow step: a failure on any line, or in any pipe, fails the script."""
     return f"set -e; if (set -o pipefail) 2>/dev/null; then set -o pipefail; fi\n{script}"
+
+
+def in_folder(folder: str, script: str) -> str:
+    """The script, started in a folder of the workspace."""
+    return script if folder == "." else f"cd {shlex.quote(f'./{folder}')}\n{script}"
 
 
 def setup_error(finished: CommandResult) -> str | None:
@@ -143,6 +179,11 @@ class Capture:
     @property
     def dropped(self) -> int:
         return self._size - len(self._head) - len(self._tail)
+
+    @property
+    def last_line(self) -> str:
+        end = (self._tail or self._head)[-1000:].decode(errors="replace")
+        return "".join(end.strip().splitlines()[-1:])
 
     def text(self) -> str:
         notice = f"\n[{self.dropped:,} bytes left out]\n".encode() if self.dropped else b""

@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import IO, Any, Self, TypeVar
 
 import docker
 from docker.utils.socket import STDOUT, SocketError, frames_iter
@@ -30,6 +30,7 @@ from mergejudge.sandbox.base import (
     SandboxSpec,
     Streams,
 )
+from mergejudge.sandbox.saved_images import save_container
 
 LABEL = "mergejudge.run"
 ROOT = "/sandbox"
@@ -38,6 +39,10 @@ TEST_SUITE_LIMITS = {"mem_limit": "6g", "memswap_limit": "6g", "pids_limit": 409
 
 # The container lives while we hold its stdin, so it exits even if we are killed. The shell also reaps orphans.
 ENTRYPOINT = ["sh", "-c", "until cat; do :; done"]
+_OWN_PROCESSES = 2
+
+_STARTED = f"{ROOT}/started"
+_IN_NO_IMAGE = ("/etc/hosts", "/etc/resolv.conf", "/dev/shm")
 
 # Without capabilities apt can neither become its own user nor write to that user's folders.
 APT_CONFIG = b'APT::Sandbox::User "root"; Dir::Cache "/tmp"; Dir::Cache::archives "/tmp"; Dir::State::lists "/tmp";\n'
@@ -98,7 +103,9 @@ class Container:
         starting = asyncio.ensure_future(engine_call("start a container", self._start))
         try:
             await asyncio.shield(starting)
-            await self._put({**self._spec.files, "apt.conf": APT_CONFIG})
+            await self.put({**self._spec.files, "apt.conf": APT_CONFIG})
+            if self._spec.to_be_saved:
+                await self.run(f"touch {_STARTED}", CALL_TIMEOUT)
         except BaseException:
             await asyncio.gather(starting, return_exceptions=True)  # it must exist before it can be removed
             await self.__aexit__()
@@ -114,12 +121,14 @@ class Container:
                 await asyncio.gather(removal, return_exceptions=True)
                 raise
 
-    async def run(self, command: str, timeout: float, stdin: bytes = b"") -> CommandResult:
+    async def run(
+        self, command: str, timeout: float, stdin: bytes = b"", streams: Streams | None = None
+    ) -> CommandResult:
         if stdin:
-            await self._put({"stdin": stdin})
+            await self.put({"stdin": stdin})
             command = f"exec <{ROOT}/stdin\n{command}"
         process = await engine_call("run a command", self._create, command, shell=_MARKING_SHELL)
-        streams = Streams()
+        streams = streams or Streams()
         running = asyncio.ensure_future(
             _call_without_timeout("run a command", partial(follow, self._api, process, streams))
         )
@@ -168,6 +177,28 @@ class Container:
 
         return await engine_call("return the files", read)
 
+    async def put(self, files: Mapping[str, Path | bytes]) -> None:
+        def put() -> None:
+            with packed(files, f"{ROOT.lstrip('/')}/", (WORKSPACE, HOME, TMP)) as archive:
+                self._api.put_archive(self.name, "/", archive)
+
+        await engine_call("copy files into a container", put)
+
+    async def can_be_saved(self) -> bool:
+        def ask() -> tuple[list[str], list[str]]:
+            volumes = [mount["Destination"] for mount in self._api.inspect_container(self.name)["Mounts"]]
+            return self._api.top(self.name)["Processes"], [path for path in volumes if path != ROOT]
+
+        processes, volumes = await engine_call("inspect a container", ask)
+        places = shlex.join([*_IN_NO_IMAGE, *volumes])
+        changed = await self.run(f"find {places} -newer {_STARTED}", CALL_TIMEOUT)
+        running = [process for process in processes if "<defunct>" not in process[-1]]
+        return len(running) <= _OWN_PROCESSES and changed.exit_code == 0 and not changed.stdout
+
+    async def save(self, archive: IO[bytes]) -> str:
+        labels = {LABEL: self._run_id}
+        return await engine_call("save a container", save_container, self._api, self.name, ROOT, labels, archive)
+
     def _start(self) -> None:
         self._api.create_container(
             self._spec.image,
@@ -184,6 +215,8 @@ class Container:
                 security_opt=["no-new-privileges"],
                 network_mode=self._network,
                 dns=self._dns,
+                # A volume has access times, whichever storage driver the engine uses.
+                mounts=[docker.types.Mount(ROOT, None)] if self._spec.to_be_saved else None,
                 log_config={"type": "none"},
                 **(TEST_SUITE_LIMITS if self._spec.heavy else AGENT_LIMITS),
             ),
@@ -199,13 +232,6 @@ class Container:
         finally:
             for each in self._sockets:
                 each.close()
-
-    async def _put(self, files: Mapping[str, Path | bytes]) -> None:
-        def put() -> None:
-            with packed(files, f"{ROOT.lstrip('/')}/", (WORKSPACE, HOME, TMP)) as archive:
-                self._api.put_archive(self.name, "/", archive)
-
-        await engine_call("copy files into a container", put)
 
     def _create(self, command: str, *, stdin: bool = False, shell: list[str] = SHELL) -> Any:
         env = {

@@ -19,6 +19,7 @@ from mergejudge.sandbox.container import LABEL, Container, engine_call
 from mergejudge.sandbox.docker_stack import DockerStack
 from mergejudge.sandbox.logins import Logins
 from mergejudge.sandbox.proxies import Proxies, RunnerAddress
+from mergejudge.sandbox.saved_images import restore_image
 from mergejudge.sandbox.stack import Build, ServiceFailed, StackSpec
 from mergejudge.sandbox.sweeping import Sweeper
 
@@ -44,6 +45,8 @@ class DockerSandboxes:
     async def open(self, spec: SandboxSpec) -> AsyncIterator[Container]:
         image = await self._image(spec.image, spec.setup)
         self._start_sweeper()
+        if spec.saved:
+            image = await engine_call("load an image", restore_image, await self._engine(), spec.saved)
         env = {**(await self._proxies.variables() if spec.network else {}), **spec.env}
         async with AsyncExitStack() as stack:
             if not spec.heavy:
@@ -58,13 +61,9 @@ class DockerSandboxes:
     @asynccontextmanager
     async def open_stack(self, spec: StackSpec) -> AsyncIterator[DockerStack]:
         async def get_image(image: str | Build, what: str) -> str:
-            if isinstance(image, str):
-                return await self.identify(image)
-            if image is spec.driver:
-                return await self._driver_image(image, what)
-            return await self._service_image(image, what)
+            return await (self.identify(image) if isinstance(image, str) else self._service_image(image, what))
 
-        stack = DockerStack(await self._engine(), spec, get_image, self._run_id)
+        stack = DockerStack(await self._engine(), spec, get_image, self._driver_image, self._run_id)
         self._start_sweeper()
         try:
             yield stack

@@ -14,10 +14,10 @@ import docker
 from mergejudge.core.errors import Blocked, NoResult, Unexplained
 from mergejudge.core.text import one_line, some
 from mergejudge.sandbox.archive import packed
-from mergejudge.sandbox.base import SHELL, Capture, CommandResult, SandboxSpec, Streams
+from mergejudge.sandbox.base import SHELL, Capture, CommandResult, Sandbox, SandboxSpec, Streams
 from mergejudge.sandbox.container import AGENT_LIMITS, LABEL, NO_DNS, Container, engine_call, follow
 from mergejudge.sandbox.proxies import PROXY_VARIABLES
-from mergejudge.sandbox.stack import Build, Service, ServiceFailed, StackSpec
+from mergejudge.sandbox.stack import Build, Files, Service, ServiceFailed, StackSpec
 from mergejudge.sandbox.sweeping import sweep
 
 STACK_LABEL = "mergejudge.stack"
@@ -30,32 +30,58 @@ _SEEKS_THE_INTERNET = re.compile(
 )
 
 GetImage = Callable[[str | Build, str], Awaitable[str]]  # the second argument names the image in messages
+GetDriver = Callable[[Build, str], Awaitable[str]]
 E = TypeVar("E", bound=BaseException)
 
 
 class DockerStack:
-    def __init__(self, api: Any, spec: StackSpec, get_image: GetImage, run_id: str) -> None:
+    def __init__(self, api: Any, spec: StackSpec, get_image: GetImage, get_driver: GetDriver, run_id: str) -> None:
         self._api = api
         self._spec = spec
         self._get_image = get_image
+        self._get_driver = get_driver
         self._run_id = run_id
         self._name = f"mergejudge-{uuid.uuid4().hex[:16]}"
         self._labels = {LABEL: run_id, STACK_LABEL: self._name}
         self._containers: dict[str, str] = {}
         self._exits = AsyncExitStack()
 
-    async def start(self) -> Container:
-        spec = self._spec
+    async def start(self, driver: Build, files: Files) -> Container:
+        images = await self._images()
+        tools = SandboxSpec(await self._get_driver(driver, "the drivers' image"), files, heavy=True)
+        await self._make_network()
+        container = await self._exits.enter_async_context(Container(self._api, tools, self._run_id, self._name))
+        await self._bring_up(images, container)
+        return container
+
+    async def start_for(self, sandbox: Sandbox) -> None:
+        assert isinstance(sandbox, Container)
+        images = await self._images()
+        await self._make_network()
+        await engine_call("join a network", self._api.connect_container_to_network, sandbox.name, self._name)
+        self._exits.push_async_callback(self._disconnect, sandbox)
+        await self._bring_up(images, sandbox)
+
+    async def _disconnect(self, container: Container) -> None:
+        """The network cannot be removed while the container is on it."""
+        with suppress(Blocked):
+            await engine_call(
+                "leave a network", self._api.disconnect_container_from_network, container.name, self._name
+            )
+
+    async def _images(self) -> dict[str, str]:
         # Builds come last, so that a missing image is named before the repository is blamed for anything.
-        by_cost = sorted(spec.services, key=lambda service: isinstance(service.image, Build))
-        images = {each.name: await self._get_image(each.image, f"the service {each.name}") for each in by_cost}
-        tools = SandboxSpec(await self._get_image(spec.driver, "the drivers' image"), spec.files, heavy=True)
+        by_cost = sorted(self._spec.services, key=lambda service: isinstance(service.image, Build))
+        return {each.name: await self._get_image(each.image, f"the service {each.name}") for each in by_cost}
+
+    async def _make_network(self) -> None:
         # Without an address on the bridge, not even the host can be reached.
         options = {"com.docker.network.bridge.inhibit_ipv4": "true"}
         await engine_call(
             "make a network", self._api.create_network, self._name, internal=True, options=options, labels=self._labels
         )
-        driver = await self._exits.enter_async_context(Container(self._api, tools, self._run_id, self._name))
+
+    async def _bring_up(self, images: dict[str, str], driver: Container) -> None:
         ready: dict[str, asyncio.Task[None]] = {}
 
         async def bring_up(service: Service) -> None:
@@ -64,12 +90,11 @@ class DockerStack:
             await engine_call(f"start the service {service.name}", self._launch, service, images[service.name])
             await self._wait_for(service, driver)
 
-        ready |= {service.name: asyncio.ensure_future(bring_up(service)) for service in spec.services}
+        ready |= {service.name: asyncio.ensure_future(bring_up(service)) for service in self._spec.services}
         # Wait for all of them, even after a failure, so that no container is left half created.
         results = await asyncio.gather(*ready.values(), return_exceptions=True)
         if error := _root_cause(results):
             raise error
-        return driver
 
     async def close(self) -> None:
         await self._exits.aclose()
@@ -196,7 +221,9 @@ class DockerStack:
 
 
 async def _is_open(driver: Container, host: str, ports: list[int]) -> bool:
-    tries = (f"timeout 1 bash -c {shlex.quote(f': </dev/tcp/{host}/{port}')}" for port in ports[:10])
+    probe = shlex.quote(': </dev/tcp/"$0"/"$1"')
+    # An Alpine image has no bash.
+    tries = (f"timeout 1 bash -c {probe} {host} {port} || nc -z -w 1 {host} {port}" for port in ports[:10])
     return bool(ports) and (await driver.run(" || ".join(tries), 60)).exit_code == 0
 
 

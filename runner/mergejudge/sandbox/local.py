@@ -9,10 +9,10 @@ import tarfile
 import tempfile
 import time
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import ExitStack, asynccontextmanager, nullcontext, suppress
 from io import BufferedReader, BufferedWriter
 from pathlib import Path
-from typing import Any, NoReturn, cast
+from typing import IO, Any, NoReturn, cast
 
 import psutil
 
@@ -37,6 +37,7 @@ from mergejudge.sandbox.base import (
     strict,
 )
 from mergejudge.sandbox.proxies import Proxies
+from mergejudge.sandbox.saved_folders import restored_folder, save_folder, saved_name
 from mergejudge.sandbox.stack import StackSpec
 
 INHERITED = (
@@ -58,8 +59,11 @@ class LocalSandboxes:
     @asynccontextmanager
     async def open(self, spec: SandboxSpec) -> AsyncIterator["LocalSandbox"]:
         async with nullcontext() if spec.heavy else self._slots:
-            with scratch_folder("sandbox") as root:
-                sandbox = LocalSandbox(root.resolve(), spec, self._inherited)
+            with ExitStack() as folders:
+                root = folders.enter_context(scratch_folder("sandbox")).resolve()
+                if spec.saved:
+                    root = folders.enter_context(restored_folder(spec.saved, root, self._inherited))
+                sandbox = LocalSandbox(root, spec, self._inherited)
                 try:
                     await sandbox.start(await self._proxies.variables() if spec.network or spec.setup else {})
                     yield sandbox
@@ -67,7 +71,7 @@ class LocalSandboxes:
                     sandbox.close()
 
     def open_stack(self, spec: StackSpec) -> NoReturn:
-        raise Blocked("a scenario's stack needs the docker sandbox")
+        raise Blocked("services need the docker sandbox")
 
     async def identify(self, image: str) -> str:
         return "this machine"
@@ -90,21 +94,25 @@ class LocalSandbox:
         self._shells: list[asyncio.SubprocessTransport] = []
         self._connected: list[subprocess.Popen[bytes]] = []
         self._created_at = time.time()
+        self._name = saved_name(root, inherited) if spec.to_be_saved else None
+        self._inherited = inherited
 
     async def start(self, proxies: Mapping[str, str]) -> None:
         own = self._env
         self._env = {**proxies, **self._env}
         for folder in (WORKSPACE, HOME, TMP):
-            (self._root / folder).mkdir()
+            (self._root / folder).mkdir(exist_ok=True)
         if self._spec.setup:
             finished = await self.run(strict(self._spec.setup), SETUP_TIMEOUT)
             if error := setup_error(finished):
                 raise Blocked(f"the sandbox's {error}", finished.output)
-        await in_thread(self._copy_files)
+        await self.put(self._spec.files)
         self._env = {**(proxies if self._spec.network else {}), **self._spec.env, **own}
 
-    async def run(self, command: str, timeout: float, stdin: bytes = b"") -> CommandResult:
-        streams = Streams()
+    async def run(
+        self, command: str, timeout: float, stdin: bytes = b"", streams: Streams | None = None
+    ) -> CommandResult:
+        streams = streams or Streams()
         shell = _Shell(streams)
         try:
             with tempfile.TemporaryFile() as input_file:
@@ -168,14 +176,24 @@ class LocalSandbox:
         except (OSError, tarfile.TarError) as error:
             raise Blocked(f"the sandbox's files could not be collected ({error})") from None
 
+    async def put(self, files: Mapping[str, Path | bytes]) -> None:
+        await in_thread(lambda: self._copy(files))
+
+    async def can_be_saved(self) -> bool:
+        return self._name == saved_name(self._root, self._inherited) and not self._processes()
+
+    async def save(self, archive: IO[bytes]) -> str:
+        await in_thread(lambda: save_folder(self._root, archive))
+        return saved_name(self._root, self._inherited)
+
     def close(self) -> None:
         self._end_processes()
         for shell in self._shells:
             shell.close()
 
-    def _copy_files(self) -> None:
+    def _copy(self, files: Mapping[str, Path | bytes]) -> None:
         try:
-            for name, source in self._spec.files.items():
+            for name, source in files.items():
                 target = self._root / name
                 target.parent.mkdir(parents=True, exist_ok=True)
                 if isinstance(source, bytes):
@@ -189,10 +207,9 @@ class LocalSandbox:
             raise Blocked(f"files could not be copied into the sandbox ({error})") from None
 
     def _end_processes(self) -> None:
-        """Kills the processes in our shells' sessions or with our marker variable, and their descendants."""
-        sessions = {shell.get_pid() for shell in self._shells} | {process.pid for process in self._connected}
-        for _ in range(20 if sessions else 0):  # repeat, because a process may fork in the meantime
-            ours = [process for process in psutil.process_iter() if self._owns(process, sessions)]
+        """Kills their descendants too."""
+        for _ in range(20):  # repeat, because a process may fork in the meantime
+            ours = self._processes()
             if not ours:
                 return
             for process in list(ours):
@@ -202,6 +219,11 @@ class LocalSandbox:
                 with suppress(psutil.Error):
                     process.send_signal(signal.SIGKILL)
             time.sleep(0.01)
+
+    def _processes(self) -> list[psutil.Process]:
+        """Those in our shells' sessions or with our marker variable."""
+        sessions = {shell.get_pid() for shell in self._shells} | {process.pid for process in self._connected}
+        return [process for process in psutil.process_iter() if self._owns(process, sessions)] if sessions else []
 
     def _owns(self, process: psutil.Process, sessions: set[int]) -> bool:
         with suppress(psutil.Error, OSError):

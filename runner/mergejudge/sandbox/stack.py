@@ -54,17 +54,24 @@ class Service:
         return f"{self.name}.test" if self.name in ("app", "dev", "page", "search") else self.name
 
 
+def own_services(services: Sequence[Service]) -> set[str]:
+    """The services that run the repository's code. These lines are part of a fingerprint, so do not reword them."""
+    own = (each for each in services if each.is_own)
+    return {f"{each.name}: {'built' if isinstance(each.image, Build) else 'with files'}" for each in own}
+
+
 @dataclass(frozen=True)
 class StackSpec:
     services: Sequence[Service]  # in dependency order
-    driver: Build
-    files: Files  # copied into the driver's container
     timeout: float  # for each service to be ready
 
 
 class Stack(Protocol):
-    async def start(self) -> Sandbox:
+    async def start(self, driver: Build, files: Files) -> Sandbox:
         """Returns the driver's container, once every service is ready. Raises ServiceFailed or Blocked."""
+
+    async def start_for(self, sandbox: Sandbox) -> None:
+        """As start(), for an open sandbox in place of a driver. That sandbox keeps its own network too."""
 
     async def run_in(self, service: str, command: str, timeout: float) -> CommandResult: ...
 

@@ -11,7 +11,7 @@ from mergejudge.cases.services import Services
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.cases.weakening import weakening
 from mergejudge.results.manifest import Gap
-from mergejudge.sandbox.stack import Build, Service
+from mergejudge.sandbox.stack import own_services
 from mergejudge.scenarios.case import StepCase
 from mergejudge.scenarios.discovery import find_scenarios, read_scenarios
 from mergejudge.scenarios.running import ScenarioRun
@@ -54,14 +54,8 @@ def _reduced_stacks(base: Snapshot, head: Snapshot) -> Iterator[Gap]:
     old_stacks = find_scenarios(base).stacks
     new_stacks = find_scenarios(head).stacks
     for file in sorted(old_stacks.keys() & new_stacks.keys()):
-        before = _own_services(old_stacks[file])
-        after = _own_services(new_stacks[file])
+        before = own_services(old_stacks[file])
+        after = own_services(new_stacks[file])
         if before - after:
             reason = f"the stack of {file} runs less of the repository's code"
             yield weakening(file, reason, "\n".join(sorted(before)), "\n".join(sorted(after)))
-
-
-def _own_services(services: list[Service]) -> set[str]:
-    """The services that run the repository's code. These lines are part of a fingerprint, so do not reword them."""
-    own = (each for each in services if each.is_own)
-    return {f"{each.name}: {'built' if isinstance(each.image, Build) else 'with files'}" for each in own}

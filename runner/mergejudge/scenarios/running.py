@@ -15,7 +15,7 @@ from mergejudge.core.values import Outcome
 from mergejudge.results.case_result import CaseResult, StepResult
 from mergejudge.results.folder import slug
 from mergejudge.sandbox.base import WORKSPACE
-from mergejudge.sandbox.stack import Build, Service, ServiceFailed, StackSpec
+from mergejudge.sandbox.stack import Build, Files, Service, ServiceFailed, StackSpec
 from mergejudge.scenarios.case import StepCase
 from mergejudge.scenarios.discovery import find_scenarios
 from mergejudge.scenarios.steps import StepRunner, tails
@@ -55,10 +55,11 @@ class ScenarioRun:
         waiting = list(cases)
         logs: dict[str, str] = {}
         try:
-            spec = self._spec(self.change.head, clients)
+            tools = self._tools(self.change.head, clients)
+            spec = self._spec(self.change.head)
             async with services.sandboxes.open_stack(spec) as stack:
                 try:
-                    container = await stack.start()
+                    container = await stack.start(*tools)
                     driver = Driver(
                         services.driver, self.change.head.config, folder.mask, stack, spec.services, container
                     )
@@ -85,8 +86,8 @@ class ScenarioRun:
         if self.file not in find_scenarios(base).stacks:
             return error
         try:
-            async with self.services.sandboxes.open_stack(self._spec(base, clients)) as stack:
-                await stack.start()
+            async with self.services.sandboxes.open_stack(self._spec(base)) as stack:
+                await stack.start(*self._tools(base, clients))
         except ServiceFailed:
             return Blocked(f"{error}, and the stack does not start on the base branch either")
         except NoResult:
@@ -106,8 +107,11 @@ class ScenarioRun:
     def _stack(self, side: Snapshot) -> list[Service]:
         return find_scenarios(side).stacks[self.file]
 
-    def _spec(self, side: Snapshot, clients: dict[str, Client]) -> StackSpec:
-        """Raises NoResult if no step could run, so that no stack is started in vain."""
+    def _spec(self, side: Snapshot) -> StackSpec:
+        return StackSpec(self._stack(side), side.config.stack.timeout)
+
+    def _tools(self, side: Snapshot, clients: dict[str, Client]) -> tuple[Build, Files]:
+        """The driver's image and files. Raises NoResult if no step could run, so that no stack is started in vain."""
         model = self.services.driver
         if not clients:
             raise NoResult("no step can run")
@@ -118,8 +122,7 @@ class ScenarioRun:
         tree = side.tree
         runs_commands = any(not client.packages for client in clients.values())
         files = {f"{WORKSPACE}/{path}": tree.root / path for path in tree.files if runs_commands}
-        image = drivers_image(clients.values(), self.change.head.config)
-        return StackSpec(self._stack(side), image, files, side.config.stack.timeout)
+        return drivers_image(clients.values(), self.change.head.config), files
 
 
 def _unmet_needs(services: Sequence[Service]) -> set[str]:

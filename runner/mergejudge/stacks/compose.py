@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
@@ -27,9 +27,10 @@ _NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,100}", re.ASCII)
 _COPY_SOURCES = re.compile(r"(?im)^(?:COPY|ADD) +(?!--from)(.*) \S+")
 
 
-def read_compose(tree: Tree, named: str | None, near: str) -> list[Service]:
+def read_compose(tree: Tree, named: str | None, near: str, only: Sequence[str] = ()) -> list[Service]:
     """Reads the named file, else the usual one in the folder `near` or at the root.
 
+    With `only`, it reads just those services and the ones that they depend on.
     Raises NoResult for what is missing or refused, and UserError for what cannot be parsed.
     """
     paths = [named] if named else [join(folder, name) for folder in (near, "") for name in NAMES]
@@ -38,7 +39,7 @@ def read_compose(tree: Tree, named: str | None, near: str) -> list[Service]:
         raise NoResult(f"there is no {paths[0]}: name the Compose file under [stack] in {FILE_NAME}")
     reader = _Reader(tree, file)
     try:
-        return reader.read()
+        return reader.read(only)
     except NoResult as error:
         raise NoResult(f"{file}:{reader.line}: {error}") from None
     except (TypeError, ValueError, AttributeError, LookupError, re.error) as error:
@@ -55,7 +56,7 @@ class _Reader:
         self._variables = Variables({"PWD": "."})
         self._top: dict[str, Any] = {}
 
-    def read(self) -> list[Service]:
+    def read(self, only: Sequence[str]) -> list[Service]:
         env_file = join(self._folder, ".env")
         self._variables.values |= self._variables.read(self._tree.text(env_file), env_file)
         self._top = allow(load(self._tree.root / self._file, self._file), keys.TOP, "the file")
@@ -64,7 +65,7 @@ class _Reader:
                 self.line = line_of(entry) or 1
                 allow(entry, allowed, f"the {kind} {name}")
         entries = self._top.get("services", {})
-        wanted = [name for name, entry in entries.items() if not at(entry, "profiles")]
+        wanted = list(only) or [name for name, entry in entries.items() if not at(entry, "profiles")]
         if not wanted or len(entries) > MAX_SERVICES:
             raise NoResult(f"a stack needs 1 to {MAX_SERVICES} services, and at least one without a profile")
         services: dict[str, Service] = {}

@@ -62,7 +62,7 @@ class ResultCache:
         self._mask = mask
         # No secret may be stored, yet matchers must read an output as it was. So secrets are swapped out and back in.
         self._placeholders = Placeholders(passed.values())
-        self._exact_state = cache(_exact_state)
+        self._exact_state = cache(exact_state)
 
     async def run_agent(
         self, agent: Agent, task: AgentTask, run_key: object, blocked_because: str | None = None
@@ -158,7 +158,7 @@ class ResultCache:
 
     def _key(self, identity: object, *content: object) -> str | None:
         """None if the result cannot be cached."""
-        return fingerprint([_own_code(), identity, content]) if identity and self._store.is_on else None
+        return fingerprint([own_code(), identity, content]) if identity and self._store.is_on else None
 
     def _load(self, key: str | None, value_type: type[V]) -> V | None:
         content = self._store.get(key) if key else None
@@ -179,7 +179,7 @@ class ResultCache:
             self._store.put(key, self._mask(value).model_dump_json().encode())
 
 
-def _exact_state(file: Path) -> str:
+def exact_state(file: Path) -> str:
     """Unlike repo.tree.file_state, it tells a link from its target, and a Git LFS pointer from the real file."""
     if file.is_symlink():
         return f"link {file.readlink()}"
@@ -188,7 +188,7 @@ def _exact_state(file: Path) -> str:
 
 
 @cache
-def _own_code() -> str:
+def own_code() -> str:
     """Part of every key, since a change to our prompts, tools or rules can change a result."""
     package = Path(__file__).parent.parent
     files = sorted(file for pattern in ("*.py", "*.j2") for file in package.rglob(pattern))

@@ -4,6 +4,7 @@ Entries are encrypted, since they travel in artifacts, which anyone who can read
 """
 
 import hashlib
+import io
 import os
 import re
 import time
@@ -11,14 +12,20 @@ import uuid
 import zlib
 from contextlib import suppress
 from functools import cached_property
+from itertools import count
 from math import ceil
 from pathlib import Path
+from typing import IO
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 MAX_BYTES = 500_000_000
 FOLDER = "results-1"
+SETUPS_FOLDER = "setups-1"
+SETUPS_SHARE = 4  # set-ups are large, so they get this many times the room of results
+_PART_BYTES = 4_000_000
+_LENGTH_BYTES = 4
 _BLOCK = 4096
 _NONCE_BYTES = 12
 _DRAFT_SECONDS = 3600  # an older draft was left by a run that was killed
@@ -27,9 +34,9 @@ _MARKER_FILES = {".gitignore": "*\n", "CACHEDIR.TAG": "Signature: 8a477f597d28d1
 
 
 class CacheStore:
-    def __init__(self, parent: Path | None, secret: str = "", max_bytes: int = MAX_BYTES) -> None:
+    def __init__(self, parent: Path | None, secret: str = "", max_bytes: int = MAX_BYTES, folder: str = FOLDER) -> None:
         self.error: str | None = None
-        self._folder = parent and parent / FOLDER
+        self._folder = parent and parent / folder
         self._secret = secret.encode(errors="replace")
         self._max_bytes = max_bytes
         self._written = 0
@@ -40,33 +47,57 @@ class CacheStore:
         return self._folder is not None
 
     def get(self, key: str) -> bytes | None:
-        if self._folder is None:
-            return None
-        file = self._folder / key
-        with suppress(OSError, ValueError, InvalidTag, zlib.error):
-            content = file.read_bytes() if file.is_file() and file.stat().st_size <= self._max_bytes else b""
-            packed = self._cipher.decrypt(content[:_NONCE_BYTES], content[_NONCE_BYTES:], key.encode())
-            with suppress(OSError):
-                os.utime(file)  # marks the entry as used, for prune() and for action/results.sh
-            return zlib.decompress(packed)
-        return None
+        value = io.BytesIO()
+        return value.getvalue() if self.copy_out(key, value) else None
 
     def put(self, key: str, value: bytes) -> None:
+        self.copy_in(key, io.BytesIO(value))
+
+    def touch(self, key: str) -> None:
+        """Marks the entry as used, for prune() and for the action's scripts."""
+        if self._folder:
+            with suppress(OSError):
+                os.utime(self._folder / key)
+
+    def copy_out(self, key: str, target: IO[bytes]) -> bool:
+        """Says whether the entry was there, and whole."""
+        if self._folder is None or not (self._folder / key).is_file():
+            return False
+        with suppress(OSError, ValueError, InvalidTag, zlib.error), (self._folder / key).open("rb") as file:
+            for number in count():
+                length = min(int.from_bytes(file.read(_LENGTH_BYTES)), 2 * _PART_BYTES)
+                nonce = file.read(_NONCE_BYTES)
+                part = zlib.decompress(self._cipher.decrypt(nonce, file.read(length), f"{key} {number}".encode()))
+                target.write(part)
+                if len(part) < _PART_BYTES:
+                    self.touch(key)
+                    return True
+        return False
+
+    def copy_in(self, key: str, source: IO[bytes]) -> None:
+        """Writes it in parts, so that its size does not matter for memory. The last part is the short one."""
         if self._folder is None:
             return
-        packed = zlib.compress(value, 1)
         draft = self._folder / f"{key}.{uuid.uuid4().hex}"
         try:
             if not self._folder_exists:
                 self._create(self._folder)
-            nonce = os.urandom(_NONCE_BYTES)
-            draft.write_bytes(nonce + self._cipher.encrypt(nonce, packed, key.encode()))
-            draft.replace(self._folder / key)
+            with draft.open("wb") as file:
+                for number in count():
+                    part = source.read(_PART_BYTES)
+                    nonce = os.urandom(_NONCE_BYTES)
+                    sealed = self._cipher.encrypt(nonce, zlib.compress(part, 1), f"{key} {number}".encode())
+                    file.write(len(sealed).to_bytes(_LENGTH_BYTES) + nonce + sealed)
+                    if len(part) < _PART_BYTES or file.tell() > self._max_bytes:
+                        break
+            size = draft.stat().st_size
+            if size <= self._max_bytes:  # a larger entry would push out all the others
+                draft.replace(self._folder / key)
+                self._written += size + _BLOCK
         except OSError as error:
             self.error = f"The cache could not be written ({error.strerror})."
-            with suppress(OSError):
-                draft.unlink()
-        self._written += len(packed) + _BLOCK
+        with suppress(OSError):
+            draft.unlink()
         if self._written > self._max_bytes // 10:
             self.prune()
 

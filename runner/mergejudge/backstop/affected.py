@@ -1,0 +1,47 @@
+"""Skips the suites whose `paths` a change does not touch."""
+
+import glob
+
+from mergejudge.backstop.commands import Commands
+from mergejudge.backstop.lock_files import is_lock_file_of
+from mergejudge.backstop.servers import compose_files
+from mergejudge.cases.change import Change
+from mergejudge.cases.findings import Findings
+from mergejudge.core.config import FILE_NAME, Backstop, covers
+
+
+def skip_unaffected(suites: list[Backstop], change: Change, findings: Findings) -> list[Backstop]:
+    """Returns the suites that are to run, and lists the others in the notes."""
+    if change.base is None or not change.scope.skips_unaffected or not any(suite.paths for suite in suites):
+        return suites
+    files = [*change.head.tree.files, *change.head.tree.missing_submodules]
+    kept = []
+    for suite in suites:
+        patterns = (pattern for pattern in suite.paths if not pattern.startswith("!"))
+        # With a mistyped pattern, the suite would never run again.
+        if unmatched := next((each for each in patterns if not any(covers([each], file) for file in files)), None):
+            findings.notes.append(f"backstop/{suite.name} always runs: {unmatched} in its paths matches no file.")
+            kept.append(suite)
+        elif not suite.paths or not change.changed_paths or _is_affected(suite, change):
+            kept.append(suite)
+        else:
+            findings.notes.append(f"Skipped backstop/{suite.name}: the change touches none of its paths.")
+    return kept
+
+
+def _is_affected(suite: Backstop, change: Change) -> bool:
+    head = change.head
+    commands = Commands(head, [suite, suite.model_copy(update={"run": suite.setup or ""})])
+    needed = {FILE_NAME, *commands.files, *commands.make_targets, *compose_files(suite, head)}
+    globs = suite.paths if suite.dir == "." else [f"/{glob.escape(suite.dir)}/**", *suite.paths]
+    links = (path for path in head.tree.files if head.tree.real(path) != path and covers(globs, path))
+    globs = [*globs, *(f"/{glob.escape(target)}" for link in links if (target := head.tree.real(link)))]
+    needed |= head.tree.missing_submodules.keys()  # what changed in one cannot be seen
+    changed = change.changed_paths
+    return any(path in needed or covers(globs, path) or _is_shared_lock_file(suite, path) for path in changed)
+
+
+def _is_shared_lock_file(suite: Backstop, path: str) -> bool:
+    """One in the suite's own folder or above it, such as a workspace's."""
+    is_below = "/" in path.removeprefix(f"{suite.dir}/") and (suite.dir == "." or path.startswith(f"{suite.dir}/"))
+    return is_lock_file_of(suite.dir, path) and not is_below
