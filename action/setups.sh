@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Says whether the run cached a new set-up. If so, it drops those that the run did not use, which every job would download.
+# Says whether the run cached a new set-up. If so, it drops the unused ones, which every job would have to download.
 set -euo pipefail
 
 folder=$CACHE_DIR/setups-1

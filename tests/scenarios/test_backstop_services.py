@@ -17,7 +17,7 @@ STARTS = {
         echo host all all all $POSTGRES_HOST_AUTH_METHOD >>/tmp/db/pg_hba.conf
         echo "CREATE DATABASE $POSTGRES_DB" | ./postgres --single -D /tmp/db; ./postgres -D /tmp/db -h "*"'""",
     "mariadb": """[ $MARIADB_ALLOW_EMPTY_ROOT_PASSWORD ] && mkdir -p /run/mysqld && chown mysql /run/mysqld &&
-        printf '%s;\\n' "CREATE DATABASE $MARIADB_DATABASE" "GRANT ALL ON *.* TO root IDENTIFIED BY ''" \\
+        printf '%s;\\n' "CREATE DATABASE $MARIADB_DATABASE" "CREATE USER root" "GRANT ALL ON *.* TO root" \\
             "FLUSH PRIVILEGES" >/tmp/init.sql &&
         mariadbd --user=mysql --bind-address=0.0.0.0 --init-file=/tmp/init.sql""",
     "redis": "redis-server --protected-mode no",

@@ -3,8 +3,8 @@
 import posixpath
 import re
 import shlex
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -99,10 +99,15 @@ class _Opener:
         self.begin("getting the image")
         cache = self.services.setups
         key = await self._key() if self.setup.script and cache.is_on else None
-        if key and (checkout := await self._restore(key)):
-            return checkout
-        sandbox = await self._start(self.given.files, to_be_saved=bool(key and cache.can_save))
-        if key and cache.can_save:
+        may_save = cache.can_save
+        for entry in self._fitting(key) if key else ():
+            # With older packages than the head has, the base could pass where only an update makes the head fail.
+            if isinstance(self.snapshot, Base) and not cache.was_used(entry):
+                may_save = False
+            elif checkout := await self._restore(entry):
+                return checkout
+        sandbox = await self._start(self.given.files, to_be_saved=bool(key and may_save))
+        if key and may_save:
             await self._set_up_and_save(sandbox, key)
         elif self.setup.script:
             await self._set_up(sandbox)
@@ -120,18 +125,19 @@ class _Opener:
         image = await sandboxes.identify(setup.image)
         return self.services.setups.key_of(sandboxes.kind, image, setup.script, setup.dir, states, tags)
 
-    async def _restore(self, key: str) -> Checkout | None:
+    def _fitting(self, key: str) -> Iterator[SavedSetup]:
+        entries = self.services.setups.entries(key)
+        return (entry for entry in entries if entry.inputs.state == self.given.state_of(entry.inputs))
+
+    async def _restore(self, entry: SavedSetup) -> Checkout | None:
         cache = self.services.setups
-        for entry in cache.entries(key):
-            # With older packages than the head has, the base could pass where only an update makes the head fail.
-            is_allowed = cache.was_used(entry) or not isinstance(self.snapshot, Base)
-            if is_allowed and entry.inputs.state == self.given.state_of(entry.inputs):
-                self.begin("restoring the set-up")
-                with suppress(NotRestored):
-                    sandbox = await self._start(self.given.without(entry.inputs.changed), saved=cache.saved(entry))
-                    cache.note_use(entry)
-                    return Checkout(sandbox, entry)
-        return None
+        self.begin("restoring the set-up")
+        try:
+            sandbox = await self._start(self.given.without(entry.inputs.changed), saved=cache.saved(entry))
+        except NotRestored:
+            return None
+        cache.note_use(entry)
+        return Checkout(sandbox, entry)
 
     async def _start(self, files: Files, *, to_be_saved: bool = False, saved: Saved | None = None) -> Sandbox:
         spec = SandboxSpec(self.setup.image, files, network=True, heavy=True, to_be_saved=to_be_saved, saved=saved)
