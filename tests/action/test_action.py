@@ -149,6 +149,14 @@ def test_a_pull_request_gets_its_check_status_and_comment(repo, models, github, 
     assert (again.json("outputs.json")["verdict"], models.calls) == (verdict, []), "the cache is saved, RED or not"
 
 
+def test_a_later_job_gets_the_set_up_and_does_not_upload_it_again(repo, github, propose, act, tmp_path):
+    repo.backstop("cat ~/stamp", f"setup = 'date +%s%N > ~/stamp'\n[sandbox]\nimage = '{IMAGE}'")
+    propose()
+    stamps = [on_pull_request(act, github).text("uploaded/backstop/tests/output.log") for _ in range(2)]
+    assert stamps[0].isdigit()
+    assert (stamps[1], len(list(tmp_path.glob("cache.setups-*")))) == (stamps[0], 1)
+
+
 def test_the_sharded_workflow_posts_one_verdict(repo, models, github, propose, act):
     shipped = (PROJECT / "examples/workflows/sharded.yml").read_text().replace("1/4, 2/4, 3/4, 4/4", "1/2, 2/2")
     repo.write(".github/workflows/mergejudge.yml", re.sub("mergejudge/mergejudge@.*", "acme/mergejudge@main", shipped))
