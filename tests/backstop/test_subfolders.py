@@ -163,6 +163,11 @@ LAYOUTS = {
         {"cargo": CARGO, "cargo-bb": CARGO},
     ),
     "a package called docs": (node("packages/docs") | node("docs"), {"npm-packages-docs": "npm test"}),
+    "a package.json among tests": (
+        at("web", {"package.json": {"scripts": {"test": "mocha"}}, "test/package.json": {}, "test/a.js": ""}),
+        {"npm-web": "npm test"},
+    ),
+    "a broken package.json": (node("web") | {"web/package.json": "{,}"}, {"npm-web": "npm test"}),
     "a script with no tests": ({"web/package.json": {"scripts": {"test": "jest"}}}, {}),
 }
 

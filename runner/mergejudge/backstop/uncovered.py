@@ -22,9 +22,9 @@ _CHANGES_FOLDER = {"cd", "pushd", "-C", "--prefix", "--dir", "--cwd", "--directo
 
 
 def suites_over_the_limit(snapshot: Snapshot) -> list[Backstop]:
-    """Detected suites that do not run because there are too many, and that no waiver excuses."""
+    """Detected suites that do not run because there are too many."""
     extra = [] if snapshot.config.backstop else detected_in(snapshot)[MAX_DETECTED:]
-    return [suite.backstop for suite in extra if not _is_waived(suite, snapshot)]
+    return [suite.backstop for suite in extra]
 
 
 def unrun_suites(snapshot: Snapshot) -> list[Backstop]:

@@ -10,6 +10,7 @@ from functools import cache
 from mergejudge.backstop.detection import versions
 from mergejudge.backstop.detection.detected import Detected
 from mergejudge.backstop.detection.layout import (
+    TEST_FOLDER,
     Globs,
     Layout,
     by_project,
@@ -22,6 +23,7 @@ from mergejudge.backstop.detection.layout import (
 )
 from mergejudge.backstop.detection.node_scripts import Reach, member_globs, scripts_of
 from mergejudge.backstop.detection.node_setup import Manager, manager_of
+from mergejudge.cases.weakening import parse
 
 _TEST_FILE = r"(^|[/._-])(tests?|specs?|__tests__|cy)[/._-](.*\.)?([cm]?[jt]sx?|coffee|vue|svelte)$"
 _DOES_NOTHING = re.compile(r"(echo [^&|;]*|true|exit 0|:)?( *(&&|;) *exit 0)?")
@@ -38,7 +40,7 @@ class _Packages:
         self._manager = cache(lambda folder: manager_of(layout, folder))
         self._reach = cache(lambda folder: Reach(layout, folder, self._command(folder)))
         self._workspace = {folder: self._workspace_of(folder) for folder in sorted(layout.folders_with("package.json"))}
-        self._tests = by_project(layout.matching(_TEST_FILE), self._workspace)
+        self._tests = by_project(layout.matching(_TEST_FILE), set(filter(self._owns_its_tests, self._workspace)))
         self._members = defaultdict(list)
         self._by_name = {}
         for folder, top in self._workspace.items():
@@ -70,11 +72,17 @@ class _Packages:
         script = scripts_of(self._layout, package).get("test", "")
         return "" if "no test specified" in script else script
 
+    def _owns_its_tests(self, package: str) -> bool:
+        """A package.json among tests often just sets their module type."""
+        return bool(self._script(package)) or not TEST_FOLDER.search(package)
+
     def _is_tested(self, package: str) -> bool:
         if not package and (self._script("") or not self._layout.data("", "package.json")):
             return True  # if the file is broken, the set-up will say what is wrong
         if not may_be_a_suite(package):
             return False
+        if package in self._tests and parse("package.json", self._layout.text(package, "package.json")) is None:
+            return True
         if not self._script(package):
             return self._uses_buns_runner(package)
         has_tests = any(each in self._tests for each in (package, *self._members.get(package, ())))
