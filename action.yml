@@ -36,7 +36,7 @@ inputs:
   base:
     description: The base branch. The run reports changes that weaken the gate, and skips skills that are not affected. The default is the base of the event that started the workflow.
   all:
-    description: Also run the skills that the change does not affect. Can be true or false. The default is false.
+    description: Also run the skills and suites that the change does not affect. Can be true or false. The default is false.
   only:
     description: Run only the cases with a matching id or skill name. The backstop always runs. Write one per line.
   check-dir:
@@ -70,7 +70,7 @@ inputs:
   concurrency:
     description: The most model calls at once, and the most containers at once. The default is 8.
   cache-size:
-    description: The cache's size limit in MB. The least recently used results are removed first. The default is 500.
+    description: The cache's size limit in MB. The least recently used results go first. Set-ups get four times as much. The default is 500.
   max-cost:
     description: The most to spend, in US dollars. A case that does not run for lack of budget is a gap. The default is 5, unless max-tokens is set.
   max-tokens:

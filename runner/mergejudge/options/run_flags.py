@@ -49,7 +49,7 @@ class RunFlags:
     everything: Annotated[
         bool,
         Flag(
-            "Also run the skills that the change does not affect.",
+            "Also run the skills and suites that the change does not affect.",
             name="all",
             weakened_by=weakening.TURNING_OFF,
         ),
@@ -233,7 +233,7 @@ class RunFlags:
     cache_size: Annotated[
         int,
         Flag(
-            "The cache's size limit in MB. The least recently used results are removed first.",
+            "The cache's size limit in MB. The least recently used results go first. Set-ups get four times as much.",
             metavar="MB",
             min=1,
             weakened_by=None,
@@ -288,7 +288,7 @@ class RunFlags:
         JobResult | None,
         Flag(
             "The result of your own test job.",
-            docs="backstop.md#suites-that-need-services",
+            docs="backstop.md#tests-in-your-own-job",
             input_note="Take it from needs.<job>.result.",
             weakened_by=Weakening("Changes it to anything but `failure`", lambda base, head: head != "failure"),
         ),
