@@ -23,12 +23,15 @@ jobs:
         with:
           persist-credentials: false
 
-      - name: Install act and actionlint
+      - name: Install act, actionlint and the test runners
         run: |
-          "$CONDA/bin/conda" create --quiet --yes --prefix "$RUNNER_TEMP/env" --override-channels --channel conda-forge act actionlint
+          "$CONDA/bin/conda" create --quiet --yes --prefix "$RUNNER_TEMP/env" --override-channels --channel conda-forge \
+            act actionlint bun=1.3 cargo-nextest pnpm=10 yarn=4
           mkdir "$RUNNER_TEMP/bin"
-          ln -s "$RUNNER_TEMP"/env/bin/{act,actionlint} "$RUNNER_TEMP/bin"
+          ln -s "$RUNNER_TEMP"/env/bin/{act,actionlint,bun,cargo-nextest,pnpm,yarn} "$RUNNER_TEMP/bin"
           echo "$RUNNER_TEMP/bin" >>"$GITHUB_PATH"
+          sudo apt-get update -qq
+          sudo .ci/install-debian-runners
 
       - name: Install Jest and Mocha
         run: npm install --global jest@29.3.1 mocha@10.1.0 # zizmor: ignore[adhoc-packages] this job has no secrets

@@ -1,17 +1,16 @@
 """The reporters for Maven and Gradle, with the real runners and Debian's JUnit 4."""
 
+from pathlib import Path
+
 import pytest
+from packaging.version import Version
 
 from tests.backstop.each_test import STRICT, outcomes, reason, results
 from tests.support import GAP
 
 MAVEN = "mvn -B -s /etc/maven/settings-debian.xml"
-QUICK_START = "-XX:TieredStopAtLevel=1"
-VERSIONS = {"resources": "3.3.0", "compiler": "3.10.1", "surefire": "2.22.3"}
-PLUGINS = "".join(
-    f"<plugin><artifactId>maven-{name}-plugin</artifactId><version>{version}</version></plugin>"
-    for name, version in VERSIONS.items()
-)
+QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+DEBIANS_PLUGINS = Path("/usr/share/maven-repo/org/apache/maven/plugins")
 NAMES = "<groupId>shop</groupId><artifactId>all</artifactId><version>1</version>"
 ADDS = '@Test public void adds() { Assert.assertEquals("off by one", 3, 1 + 1); }'
 CARRIES = '@Test @Ignore("later") public void carries() {}'
@@ -25,14 +24,20 @@ def java_tests(repo, folder, *methods):
     repo.write(f"{folder}/src/test/java/shop/SumsTest.java", source)
 
 
+def plugin(name):
+    version = max((folder.name for folder in (DEBIANS_PLUGINS / name).glob("[0-9]*")), key=Version)
+    return f"<plugin><artifactId>{name}</artifactId><version>{version}</version></plugin>"
+
+
 def maven_project(repo, *modules):
+    plugins = "".join(plugin(f"maven-{name}-plugin") for name in ("resources", "compiler", "surefire"))
     repo.write("java/.mvn/jvm.config", QUICK_START)
     repo.write(
         "java/pom.xml",
         f"""<project><modelVersion>4.0.0</modelVersion>{NAMES}<packaging>{"pom" if modules else "jar"}</packaging>
         <modules>{"".join(f"<module>{module}</module>" for module in modules)}</modules>
         <properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target>
-        </properties><build><plugins>{PLUGINS}</plugins></build><dependencies><dependency>
+        </properties><build><plugins>{plugins}</plugins></build><dependencies><dependency>
         <groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version></dependency></dependencies>
         </project>""",
     )
@@ -91,3 +96,12 @@ def test_gradle_reports_the_tests_of_each_project_although_an_earlier_build_ran_
     }
     adds = results(ran)[":a:test > shop.SumsTest > adds"]
     assert (adds["file"], "off by one" in adds["message"]) == ("java/a/src/test/java/shop/SumsTest.java", True)
+
+
+@pytest.mark.gradle
+def test_a_test_that_exits_with_0_is_a_gap_although_gradle_passes(repo, run):
+    gradle_project(repo)
+    java_tests(repo, "java", EXITS)
+    repo.backstop("export GRADLE_USER_HOME=~/.gradle && gradle --offline test", "dir = 'java'")
+    ran = run()
+    assert (ran.verdict, reason(ran)) == (GAP, "the test runner stopped before it reported its results")

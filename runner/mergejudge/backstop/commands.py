@@ -1,6 +1,5 @@
 """Follows the test commands to what they run: package scripts, workspaces, make targets and files."""
 
-import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +7,8 @@ from fnmatch import fnmatchcase
 from itertools import dropwhile, pairwise
 from typing import Any
 
-from mergejudge.backstop.discovery import backstops_of
+from mergejudge.backstop.detection.layout import resolve
+from mergejudge.backstop.discovery import backstops_of, layout_of
 from mergejudge.backstop.workspaces import members_run_by
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.cases.weakening import parse
@@ -42,6 +42,7 @@ class Commands:
         self.manifests: set[str] = set()  # each package.json and composer.json whose scripts were followed
         self.make_targets: dict[str, set[str]] = {}  # by Makefile
         self._tree = snapshot.tree
+        self._layout = layout_of(snapshot)
         self._waiting = [Line(each.run, resolve("", each.dir)) for each in backstops or backstops_of(snapshot)]
         seen = set()
         while self._waiting:
@@ -64,7 +65,7 @@ class Commands:
             return
         for name in _possible_files(program, arguments):
             self._follow_file(line, name)
-        if (members := members_run_by(self._tree, inside.folder, words)) is not None:
+        if (members := members_run_by(self._layout, inside.folder, words)) is not None:
             self.scripts.update(arguments)
             for member in members:
                 self._follow_scripts(Line(line.text, member, member), [each for each in arguments if "*" not in each])
@@ -180,8 +181,3 @@ def _possible_files(program: str, arguments: list[str]) -> list[str]:
     if _INTERPRETER.fullmatch(program):
         names += [word for word in arguments if not word.startswith("-")][:1]
     return names
-
-
-def resolve(folder: str, name: str) -> str:
-    path = posixpath.normpath(posixpath.join(folder, name))
-    return "" if path == "." else path

@@ -2,7 +2,9 @@
 
 import re
 
-from mergejudge.backstop.commands import commands_in, composer_script, in_its_folder, resolve, scripts_in, shell_script
+from mergejudge.backstop.commands import commands_in, composer_script, in_its_folder, scripts_in, shell_script
+from mergejudge.backstop.detection.layout import Layout, resolve
+from mergejudge.backstop.discovery import layout_of
 from mergejudge.backstop.runners import starts_a_runner, starts_each_runner_once
 from mergejudge.backstop.workspaces import goes_on_after_a_failure, members_run_by
 from mergejudge.cases.snapshot import Snapshot
@@ -21,11 +23,11 @@ _SHELL_SCRIPT = re.compile(r"(?:(?:ba|z|da)?sh(?: -\w+)* )?(\S+)(?: .*)?")
 
 def ends_with_tests(backstop: Backstop, snapshot: Snapshot) -> bool:
     """False if it is not certain. If a runner starts twice, its results do not show which start was the last."""
-    ends_with_a_runner = _ends_with_a_runner(snapshot.tree, resolve("", backstop.dir), backstop.run, _MAX_DEPTH)
+    ends_with_a_runner = _ends_with_a_runner(layout_of(snapshot), resolve("", backstop.dir), backstop.run, _MAX_DEPTH)
     return ends_with_a_runner and starts_each_runner_once(backstop, snapshot)
 
 
-def _ends_with_a_runner(tree: Tree, folder: str, script: str, depth: int) -> bool:
+def _ends_with_a_runner(layout: Layout, folder: str, script: str, depth: int) -> bool:
     script = _HARMLESS.sub("", script.replace("\\\n", " "))
     commands = list(commands_in(folder, script))
     if not commands or not depth or _UNCLEAR.search(script):
@@ -33,23 +35,26 @@ def _ends_with_a_runner(tree: Tree, folder: str, script: str, depth: int) -> boo
     folder, words = commands[-1]
     if words[0] in ("npm", "pnpm", "yarn", "bun", "composer", "make"):
         folder, words = in_its_folder(folder, words)
-    if (members := members_run_by(tree, folder, words)) is not None:
-        return _each_member_ends_with_a_runner(tree, members, words, depth - 1)
+    if (members := members_run_by(layout, folder, words)) is not None:
+        return _each_member_ends_with_a_runner(layout, members, words, depth - 1)
     last = " ".join(words)
-    return starts_a_runner(last) or _ends_with_a_runner(tree, folder, _script_of(tree, folder, last), depth - 1)
+    return starts_a_runner(last) or _ends_with_a_runner(
+        layout, folder, _script_of(layout.tree, folder, last), depth - 1
+    )
 
 
-def _each_member_ends_with_a_runner(tree: Tree, members: list[str], words: list[str], depth: int) -> bool:
+def _each_member_ends_with_a_runner(layout: Layout, members: list[str], words: list[str], depth: int) -> bool:
     scripts = [
         (member, name)
         for member in members
-        for name, script in scripts_in(tree, member, "package.json").items()
+        for name, script in scripts_in(layout.tree, member, "package.json").items()
         if name in words and not _DOES_NOTHING.fullmatch(str(script))
     ]
     if len({name for _, name in scripts}) != 1 or not (len(scripts) == 1 or goes_on_after_a_failure(words)):
         return False
     return all(
-        _ends_with_a_runner(tree, member, _package_script(tree, member, name), depth) for member, name in scripts
+        _ends_with_a_runner(layout, member, _package_script(layout.tree, member, name), depth)
+        for member, name in scripts
     )
 
 

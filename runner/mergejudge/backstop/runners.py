@@ -19,9 +19,9 @@ _RUNNERS = {
     "cargo": r"cargo( \+\S+)? (test|nextest r(un)?)",
     "bun": r"bun( -\S+)* test",
     "rspec": r"(\S*/)?(rspec|rake( -\S+)* spec(:\S+)?)",
-    "phpunit": r"(\S*/)?phpunit(-[\d.]+)?(\.phar)?",
+    "phpunit": r"(\S*/)?((simple-)?phpunit(-[\d.]+)?(\.phar)?|pest)",
     "maven": rf"{_MAVEN} (test|integration-test|verify)",
-    "gradle": rf"{_GRADLE} (\S*:)?(test|check)",
+    "gradle": rf"{_GRADLE} (\S*:)?(test|jvmTest|check)",
     "dotnet": r"dotnet test",
 }
 # These run tests if there are any, but a suite may use them only to build.
@@ -38,6 +38,7 @@ _RUNS_NO_TESTS = re.compile(
 _LAUNCHER = re.compile(
     r"^(\S*/)?((python[\d.]* -m )?coverage run|python[\d.]*)( (?!-m )-\S+)* (?=-m )"
     r"|^(p?npm exec|yarn( run| exec)?|pnpm|bunx|bundle exec|composer exec|php( -d ?\S+)*) "
+    r"|^(ba)?sh (?=\S*(mvnw|gradlew) )"
 )
 _PREPARES_THE_SHELL = re.compile(r"export |(\.|source) \S*/activate$")
 

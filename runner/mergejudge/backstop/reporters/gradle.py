@@ -23,12 +23,15 @@ class GradleReporter(Reporter):
         """Only Gradle's home folder can give ./gradlew an init script. We make one that links to the user's.
 
         Theirs may be outside the sandbox, since Java takes the home folder from the account, and not from $HOME.
+        The sandbox's own ~/.gradle gets the script too, for a command that chooses it.
         """
         return f"""(
 eval "account=~$(id -un 2>/dev/null)"
 theirs=${{GRADLE_USER_HOME:-$account/.gradle}} ours=${PLUGINS}/gradle-home
-mkdir -p "$ours/init.d"
-cp "${PLUGINS}/{_HOOK}/mergejudge.gradle" "$ours/init.d"
+for home in "$ours" ~/.gradle; do
+  mkdir -p "$home/init.d"
+  cp "${PLUGINS}/{_HOOK}/mergejudge.gradle" "$home/init.d"
+done
 theirs=$(cd "$theirs" 2>/dev/null && pwd) || exit 0
 for entry in "$theirs"/* "$theirs"/init.d/*; do
   link=$ours/${{entry#"$theirs"/}}

@@ -19,8 +19,6 @@ _FAILED_GOAL = re.compile(r"^\[ERROR\] Failed to execute goal (\S+) .*?project (
 _TESTS_FAILED = re.compile(r"There (are|were) test failures")
 _CRASHED = re.compile(r"forked VM terminated|error in the forked process|timeout .*in the fork")
 _SKIPPED_MODULE = re.compile(r"^\[INFO\] .* SKIPPED$", re.M)
-_STARTED = re.compile(r"^(\[INFO\] )? T E S T S$", re.M)
-_FINISHED = re.compile(r"^(\[INFO\] )?Results ?:$", re.M)
 _BEYOND_THE_TESTS = re.compile(r"^(package|integration-test|verify|install|deploy|site|\w[\w.-]*:[\w.:@-]+)$", re.M)
 _RUNS_SUREFIRE_AGAIN = re.compile(r"surefire-plugin<(?:(?!</plugin>).)*<execution>", re.S)
 
@@ -49,11 +47,12 @@ class MavenReporter(Reporter):
                 cause = has_crashed[0] if has_crashed else run.message(message.replace("[ERROR]", ""))
                 id_ = f"{project} > {goal.rpartition(':')[2]}"
                 tests.append(TestResult(id=id_, name=id_, outcome="failed", message=cause))
-        if all(test.outcome != "failed" for test in tests):
-            if len(_STARTED.findall(run.output)) > len(_FINISHED.findall(run.output)):
-                raise NoResult("Maven stopped before its tests had all run")
-        else:
-            has_stopped |= _may_have_skipped_work(run)
+        # Where the tests run in Maven's own process, one of them can end it.
+        is_cut_off = run.output.rfind("[INFO] Scanning for projects") > run.output.rfind("[INFO] BUILD ")
+        if any(test.outcome == "failed" for test in tests):
+            has_stopped |= is_cut_off or _may_have_skipped_work(run)
+        elif is_cut_off:
+            raise NoResult("Maven stopped before its tests had all run")
         return Report(tests, ran_every_test=not has_stopped)
 
 
