@@ -231,6 +231,7 @@ def configured(run, folder="."):
         (configured("pytest --ignore=jobs"), ["pytest-jobs"]),
         (configured("(cd api && pytest); (cd jobs && pytest)"), []),
         (configured("pytest"), []),
+        (configured("cd ../elsewhere && pytest"), ["pytest-api", "pytest-jobs"]),
         (configured("go test ./..."), ["pytest-api", "pytest-jobs"]),
     ],
 )

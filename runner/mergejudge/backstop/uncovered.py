@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
-from mergejudge.backstop.commands import Commands
+from mergejudge.backstop.commands import Commands, in_its_folder
 from mergejudge.backstop.detection.detected import Detected, language_of
 from mergejudge.backstop.detection.layout import is_inside, nearest, overlaps, resolve
 from mergejudge.backstop.detection.node_scripts import Reach
@@ -18,7 +18,6 @@ from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import Backstop
 
 _RUNS_ALL = ("dotnet", "phpunit")  # these take their projects from a file, and not from the command
-_CHANGES_FOLDER = {"cd", "pushd", "-C", "--prefix", "--dir", "--cwd", "--directory"}
 
 
 def suites_over_the_limit(snapshot: Snapshot) -> list[Backstop]:
@@ -90,11 +89,12 @@ def _tested_by(backstop: Backstop, snapshot: Snapshot) -> Iterator[tuple[str, st
             return
     reach = Reach(layout_of(snapshot), resolve("", backstop.dir), backstop.run)
     yield from ((language, folder) for language, folder in projects if language == "node" and reach.tests(folder))
-    for start, line in _lines_with_folders(backstop, snapshot):
-        words = line.split()
+    for followed in Commands(snapshot, [backstop]).followed:
+        line = followed.text
+        start, words = in_its_folder(followed.folder, line.split())
         named = [resolve(start, word.removesuffix("...")) for before, word in pairwise(words) if before != "--ignore"]
         paths = [path for path in named if _exists(path, snapshot)]
-        runners = runners_of(Backstop(run=line, dir=start or "."), snapshot)
+        runners = runners_of(Backstop(run=line).model_copy(update={"dir": followed.folder or "."}), snapshot)
         for language in set(map(language_of, runners)):
             folders = {folder for each, folder in projects if each == language}
             suites = detected_in(snapshot) if language in _RUNS_ALL else []
@@ -105,19 +105,9 @@ def _tested_by(backstop: Backstop, snapshot: Snapshot) -> Iterator[tuple[str, st
             if language == "python" and any(word.endswith("pytest") for word in words):
                 tested |= _collected_by_pytest(start, words, paths, folders, snapshot)
             elif language == "node":
-                reach = Reach(layout_of(snapshot), start, line)
+                reach = Reach(layout_of(snapshot), followed.folder, line)
                 tested |= {folder for folder in folders if reach.tests(folder)}
             yield from ((language, folder) for folder in tested if folder is not None)
-
-
-def _lines_with_folders(backstop: Backstop, snapshot: Snapshot) -> Iterator[tuple[str, str]]:
-    """A folder that does not exist below the current one is looked for where the backstop starts, as after (cd a)."""
-    first = folder = resolve("", backstop.dir)
-    for line in Commands(snapshot, [backstop]).lines:
-        for name in (name for option, name in pairwise(line.split()) if option in _CHANGES_FOLDER):
-            candidates = (resolve(each, name) for each in (folder, first))
-            folder = next((each for each in candidates if _exists(each, snapshot)), folder)
-        yield folder, line
 
 
 def _collected_by_pytest(
