@@ -60,7 +60,7 @@ def test_maven_reports_the_tests_of_each_module_and_a_crash_but_no_earlier_repor
     java_tests(repo, "java/b", EXITS)
     repo.write("java/b/target/surefire-reports/TEST-shop.Old.xml", STALE)
     repo.write("java/a/src/test/resources/TEST-data.xml", STALE)
-    repo.backstop(f"{MAVEN} --fail-at-end test", f"{STRICT}dir = 'java'")
+    repo.backstop(f"{MAVEN} --fail-at-end -T2 test", f"{STRICT}dir = 'java'")
     ran = run()
     assert outcomes(ran) == {
         "java/a > shop.SumsTest > adds": "failed",

@@ -86,11 +86,12 @@ def phpunit(options, text, *expected):
         rspec("", "describe('a') { it('b') {}; it('c') { exit! 0 } }", GAP, "stopped before"),
         rspec("--format json", "", GAP, "rspec ran no tests"),
         rspec("", "require 'absent'", FAILED, "1 test failed: spec/a_spec.rb"),
+        rspec("", "describe('a') { it('b') {}; after(:all) { raise } }", FAILED, "1 test failed: spec/a_spec.rb"),
         phpunit("", php_tests(WORKS, "function testExits() { exit(0); }"), GAP, "stopped before"),
         phpunit("--filter absent", php_tests(WORKS), GAP, "phpunit ran no tests"),
         phpunit("", php_tests(), GAP, "no test ran"),
     ],
-    ids=lambda value: None if isinstance(value, str) and len(value) < 30 else "",
+    ids=lambda value: str(value)[-20:],
 )
 def test_a_run_without_results_does_not_pass(repo, run, command, file, text, verdict, words):
     repo.write(file, text)

@@ -12,13 +12,15 @@ from mergejudge.repo.tree import Tree
 from tests.backstop.each_test import STRICT, log, outcomes, reason, results
 from tests.support import GAP, GREEN
 
-BUN_TESTS = """import { describe, expect, test } from "bun:test";
+BUN_TESTS = """import { afterAll, describe, expect, test } from "bun:test";
 let attempts = 0;
 describe("sums", () => describe("small", () => {
   test("adds", () => expect(1 + 1).toBe(3));
   test.skip("carries", () => {});
 }));
-test("settles", () => expect(attempts++).toBe(1), { retry: 1 });"""
+test("settles", () => expect(attempts++).toBe(1), { retry: 1 });
+test.each([1, 2])("is even", (number) => expect(number % 2).toBe(0));
+describe("closes", () => { test("opens", () => {}); afterAll(() => { throw 1 }) });"""
 
 
 @pytest.mark.bun
@@ -35,6 +37,10 @@ def test_bun_reports_each_test_and_a_broken_file(repo, run, command):
         "web/a.test.ts > sums > small > adds": "failed",
         "web/a.test.ts > sums > small > carries": "skipped",
         "web/a.test.ts > settles": "passed",
+        "web/a.test.ts > is even": "failed",
+        "web/a.test.ts > is even [repeat 2]": "passed",
+        "web/a.test.ts > closes > opens": "passed",
+        "web/a.test.ts > closes": "failed",
         "web/broken.test.ts": "failed",
     }
     assert "Expected: 3" in results(ran)["web/a.test.ts > sums > small > adds"]["message"]
@@ -144,9 +150,38 @@ def test_a_command_is_followed_to_its_runners(repo, command, runners, expected, 
     assert ends_with_tests(backstop, snapshot) is is_last
 
 
-@pytest.mark.parametrize("command", ["rspec", "phpunit", "mvn test", "gradle test", "dotnet test", "bun test"])
+@pytest.mark.parametrize(
+    "command", ["rspec", "phpunit", "mvn test", "gradle test", "dotnet test", "bun test", "cargo nextest run"]
+)
 def test_a_runner_that_our_reporter_does_not_reach_passes_on_its_exit_code(repo, run, command):
     repo.write(f"bin/{command.split()[0]}", "#!/bin/sh\necho It ran in a container").chmod(0o755)
     repo.backstop(f"PATH=bin:$PATH {command}")
     ran = run()
     assert (ran.verdict, reason(ran)) == (GREEN, "the command succeeded; its tests were not counted")
+
+
+@pytest.mark.parametrize(
+    ("command", "id_"),
+    [
+        ("python3 -m pytest", "app/test_a.py::T::test_a"),
+        ("PYTHONPATH=src python3 -m pytest", "app/test_a.py::T::test_a"),
+        ("python3 -m unittest", "test_a.T.test_a"),
+        pytest.param("npm test", "app/a.test.js > adds", marks=pytest.mark.node),
+    ],
+)
+def test_in_a_subfolder_files_still_start_at_the_root(repo, run, command, id_):
+    for folder in (".", "app"):
+        repo.write(f"{folder}/test_a.py", "import unittest\nclass T(unittest.TestCase):\n def test_a(self): pass")
+    repo.write("package.json", {"scripts": {"test": "pytest"}})
+    repo.write("app/package.json", {"scripts": {"test": "mocha a.test.js"}})
+    repo.write("app/a.test.js", "it('adds', () => {})")
+    repo.backstop(command, "dir = 'app'")
+    assert results(run())[id_]["file"].startswith("app/")
+
+
+@pytest.mark.node
+def test_keeping_our_scripts_on_the_path_does_not_show_in_the_shell(repo, run):
+    repo.write("a.test.js", "require('node:test')('adds', () => {})")
+    repo.backstop('set -ux; mkdir new && test "$_" = new; false | true || test "${PIPESTATUS[0]}" = 1; node --test')
+    ran = run()
+    assert (ran.verdict, "mergejudge_" in log(ran)) == (GREEN, False)

@@ -133,7 +133,7 @@ def cases_in(name: str, content: bytes, *, succeeded: bool = False) -> list[tupl
     return [*results.items(), *broken]
 
 
-def with_pytest_ids(tests: list[TestResult], tree: Tree) -> list[TestResult]:
+def with_pytest_ids(tests: list[TestResult], tree: Tree, folder: str) -> list[TestResult]:
     """Turns tests.test_a.Cart.test_b back into tests/test_a.py::Cart::test_b, the id that our plugin gives."""
     files: dict[str, list[str]] = {}  # by module name, from any folder that may be pytest's root
     for path in (path for path in tree.files if path.endswith(".py")):
@@ -148,7 +148,7 @@ def with_pytest_ids(tests: list[TestResult], tree: Tree) -> list[TestResult]:
             # The last part is a test's name, unless the whole file failed or was skipped.
             is_possible = end < len(parts) or test.name == dotted
             if is_possible and (paths := files.get(".".join(parts[:end]))):
-                file = min(paths, key=len)
+                file = min(paths, key=lambda path: (not path.startswith(f"{folder}/"), len(path)))
                 id_ = "::".join([file, *parts[end:]]) + bracket + parameters
                 return test.model_copy(update={"id": id_, "file": file})
         return test

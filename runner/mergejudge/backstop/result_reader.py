@@ -105,7 +105,7 @@ class ResultReader:
         if not has_all:
             return Found(counts)
         if not self._backstop.junit:
-            tests = with_pytest_ids(tests, self._snapshot.tree)
+            tests = with_pytest_ids(tests, self._snapshot.tree, self._backstop.path_of("."))
         pytest_finished = is_pytest_alone and done.exit_code == 1 and not _PYTEST_STOPPED.search(done.output)
         return Found.of(tests, pytest_finished and printed is not None)
 

@@ -17,7 +17,7 @@ _RUNNERS = {
     "node": rf"{_TEST_SCRIPT}|(\S*/)?(jest|vitest|mocha|ava)|node( -\S+)* --test",
     "go": r"go test",
     "cargo": r"cargo( \+\S+)? (test|nextest r(un)?)",
-    "bun": r"bun( -\S+)* test",
+    "bun": r"bun( (?!--workspaces)-\S+)* test",
     "rspec": r"(\S*/)?(rspec|rake( -\S+)* spec(:\S+)?)",
     "phpunit": r"(\S*/)?((simple-)?phpunit(-[\d.]+)?(\.phar)?|pest)",
     "maven": rf"{_MAVEN} (test|integration-test|verify)",
@@ -74,8 +74,8 @@ def expected_runners(backstop: Backstop, snapshot: Snapshot) -> set[str]:
 
 def counting_runners(backstop: Backstop, snapshot: Snapshot) -> set[str]:
     """Those that must print a count if our reporters do not reach them."""
-    starts = _starts(backstop, snapshot)
-    return {start.runner for start in starts if start.is_certain and start.runner in _ALWAYS_COUNTS}
+    starts = (start for start in _starts(backstop, snapshot) if start.is_certain and " nextest " not in start.line.text)
+    return {start.runner for start in starts if start.runner in _ALWAYS_COUNTS}
 
 
 def starts_each_runner_once(backstop: Backstop, snapshot: Snapshot) -> bool:

@@ -16,9 +16,10 @@ _FILE = re.compile(r"^(?:::group::)?(\S.*\.[cm]?[jt]sx?):$", re.M)
 _RESULT = re.compile(
     r"^(?:\((?:pass|fail|skip|todo)\)|[\u2713\u2717]) (.*?)(?: \(attempt \d+\))?(?: \[[\d.]+m?s\])?$", re.M
 )
+_RETRIED = re.compile(r"^\S+ (.*) \(attempt \d+\)", re.M)
 _OUTSIDE_A_TEST = re.compile(r"^# Unhandled error between tests\n-+\n(.*?)^-+$", re.M | re.S)
 _QUOTED_SOURCE = re.compile(r"^ *(\d+ \| .*|\^)\n", re.M)  # an edit nearby would make it another failure
-_HOOK = "(unnamed)"  # the name of a failed beforeAll or afterAll
+_HOOK = "(unnamed)"  # the name of a failed beforeAll or afterAll, which counts for its group
 
 
 class BunReporter(WrappingReporter):
@@ -43,24 +44,30 @@ def _report_of(run: FinishedRun, start: Mapping[str, bytes]) -> Report:
             messages[f"{file} > {title}"] += message
     tests = [
         test.model_copy(update={"message": run.message(messages[test.id])}) if test.outcome == "failed" else test
-        for test in _tests_in(run, folder, start.get("junit.xml"))
+        for test in _tests_in(run, folder, start)
     ]
     has_broken_hook = any(test.name == _HOOK for test in tests)
+    tests = [test.model_copy(update={"id": test.id.removesuffix(f" > {_HOOK}")}) for test in tests]
     for file, error in errors.items():
         tests.append(TestResult(id=file, name=file, file=file, outcome="failed", message=run.message(error)))
     return Report(tests, ran_every_test=not (errors or has_broken_hook or "Bailed out after" in output))
 
 
-def _tests_in(run: FinishedRun, folder: str, report: bytes | None) -> list[TestResult]:
+def _tests_in(run: FinishedRun, folder: str, start: Mapping[str, bytes]) -> list[TestResult]:
+    """The report lists each attempt of a test, and they look just like the rows of a test.each() with one title."""
+    report = start.get("junit.xml")
+    retried = set(_RETRIED.findall(as_text(start["output"])))
     tests: list[TestResult] = []
     last_place = None
     for case, test in (cases_in("of bun", report) or ()) if report else ():
         file = run.path_of(folder, case.get("file", ""))
         name = run.without_root(case.get("name", ""))
         groups = run.without_root(html.unescape(case.get("classname", ""))).split(" > ")[::-1]
-        id_ = " > ".join(filter(None, [file, *groups, name]))
+        title = " > ".join(filter(None, [*groups, name]))
+        id_ = f"{file} > {title}"
         place = id_, case.get("line")
-        was_retried = place == last_place and tests[-1].outcome == "failed"  # each attempt is listed
+        follows_a_failure = place == last_place and tests[-1].outcome == "failed"
+        was_retried = follows_a_failure and (title in retried or start.get("exit") == b"0\n")
         if was_retried:
             tests.pop()
         tests.append(test.model_copy(update={"id": id_, "name": name, "file": file, "was_retried": was_retried}))

@@ -39,7 +39,7 @@ def _report_of_start(run: FinishedRun, start: Mapping[str, bytes]) -> Report:
     # Projects finish in any order, and so do a project's target frameworks.
     reports = [_report_of(run, trx) for trx in sorted(files, key=_assembly_of)]
     errors = defaultdict[str, set[str]](set)
-    for error, project in _COMPILER_ERROR.findall(output):
+    for error, project in _COMPILER_ERROR.findall(output) if start.get("exit") != b"0\n" else ():
         errors[PurePosixPath(project).stem].add(error)
     unbuilt = [_failed(project, run.message("\n".join(sorted(each)))) for project, each in sorted(errors.items())]
     return Report.joined([*reports, Report(unbuilt, ran_every_test=not _BUILD_ERROR.search(output))])

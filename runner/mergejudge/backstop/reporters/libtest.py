@@ -15,6 +15,7 @@ from mergejudge.results.test_result import TestResult
 # A binary that exits early leaves its line open, so cargo's next message need not start one.
 _HEADING = re.compile(r" {3}(?:Running (?:.* \((.+)\)$|`(\S+?)[` ])|Doc-tests (\S+)$)", re.M)
 _BINARY_FAILED = re.compile(r"error: (?:doc)?test failed, to rerun pass .*(?:\n\nCaused by:\n.*)?")
+_BUILT = '{"reason":"build-finished","success":true}'
 _NOT_COMPILED = re.compile(r"^error: could not compile `(.+?)`", re.M)
 _COMPILER_ERROR = re.compile(r"^error(?:\[\w+\])?: (?!could not compile).*(?:\n *--> .*)?", re.M)
 _START = re.compile(r"^running \d+ tests?$", re.M)
@@ -29,7 +30,9 @@ _DOC = " > doc"
 def read_cargo_test(run: FinishedRun, start: Mapping[str, bytes]) -> Report:
     """A test's id starts with the root file of its target. The report lacks tests that were printed in another form."""
     output = as_text(start.get("output", b""))
-    if crates := sorted(set(_NOT_COMPILED.findall(output))):
+    has_failed = start.get("exit") != b"0\n"  # else any error is from a cargo that a test ran
+    if has_failed and _BUILT not in output:
+        crates = sorted(set(_NOT_COMPILED.findall(output)))
         message = run.message("\n".join(sorted(set(_COMPILER_ERROR.findall(output)))))
         return Report([TestResult(id=crate, name=crate, outcome="failed", message=message) for crate in crates])
     tests = []
@@ -41,7 +44,7 @@ def read_cargo_test(run: FinishedRun, start: Mapping[str, bytes]) -> Report:
         tests += [test for _, test in sorted(found, key=lambda each: each[0])]
         is_cut_off = not all(map(_SUMMARY.search, batches))
         failure = _BINARY_FAILED.search(text)
-        if failure and (is_cut_off or not re.search(r"^test result: FAILED", text, re.M)):
+        if has_failed and failure and (is_cut_off or not re.search(r"^test result: FAILED", text, re.M)):
             has_crashed = True
             tests.append(TestResult(id=target, name=target, outcome="failed", message=run.message(failure[0])))
         elif is_cut_off:

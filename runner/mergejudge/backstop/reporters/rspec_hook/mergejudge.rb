@@ -14,7 +14,8 @@ module MergejudgeReporter
 
     # An error in a file that is being loaded, or in a hook of the whole suite or after a group.
     def add_error(error, context)
-      file = context[/while loading (.+)\.$/, 1]
+      places = Array(error.backtrace).map { |line| line[/\A(.+_spec\.rb):\d/, 1] }
+      file = context[/while loading (.+)\.$/, 1] || places.compact.first
       @errors << {
         file: file && File.expand_path(file, @folder), titles: file ? [] : [context.strip], outcome: "failed", seconds: 0,
         message: "#{error.class}: #{error.message}"

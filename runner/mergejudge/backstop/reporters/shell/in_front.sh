@@ -14,7 +14,8 @@ mergejudge_put_in_front() {
 chmod +x "$MERGEJUDGE_PLUGINS/${mergejudge_program}_hook/$mergejudge_program"
 mergejudge_put_in_front "$mergejudge_program"
 # The command may itself add the program to the PATH. Bash can look again before each of its steps.
+# The last argument keeps the value of $_, and the redirection keeps this out of a trace.
 if [ -n "${BASH_VERSION-}" ]; then
-  mergejudge_trap="${mergejudge_trap-}mergejudge_put_in_front $mergejudge_program;"
-  trap "$mergejudge_trap" DEBUG
+  mergejudge_trap="${mergejudge_trap-}mergejudge_put_in_front $mergejudge_program \"\$_\";"
+  trap "{ $mergejudge_trap } 2>/dev/null" DEBUG
 fi
