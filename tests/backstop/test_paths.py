@@ -3,6 +3,7 @@
 import pytest
 
 from mergejudge.backstop import activity
+from mergejudge.backstop.discovery import MAX_DETECTED
 from tests.support import FAILED, GAP, GREEN
 
 CONFIG = """
@@ -111,3 +112,23 @@ def test_a_long_suite_shows_its_step_and_its_last_line(repo, run, sandbox):
     assert {"running the set-up | Fetching", "running the tests | ## [error] 3 of 9"} <= {
         line.partition("): ")[2] for line in lines
     }
+
+
+def test_suites_past_the_limit_are_a_gap(repo, cli):
+    for number in range(MAX_DETECTED + 1):
+        repo.write(f"module{number:02}/go.mod", f"module example.com/m{number}")
+        repo.write(f"module{number:02}/a_test.go", "package a")
+    assert "go-module30 did not run" in next(
+        line for line in cli("list", repo.path).out.split("\n") if line.startswith("gap")
+    )
+
+
+@pytest.mark.go
+def test_a_suite_in_a_renamed_folder_is_compared_with_its_old_self(repo, run):
+    repo.write("api/go.mod", "module example.com/api\ngo 1.20")
+    repo.write("api/a.go", "package a\nconst Limit = 1")
+    repo.write("api/a_test.go", 'package a\nimport "testing"\nfunc TestA(t *testing.T) { if Limit != 1 { t.Fail() } }')
+    base = repo.commit()
+    repo.git("mv", "api", "server")
+    repo.commit()
+    assert run("--base", base).steps["backstop/go-server"]["reason"] == "1 passed, 0 failed, 0 skipped"

@@ -178,7 +178,7 @@ def _files(tree: Tree, scratch: Path) -> dict[str, Path | bytes]:
 
 def _with_checkout_restored(tree: Tree, setup: Setup) -> str:
     """Appends restore_checkout.py to the set-up. It runs in the same shell, to see any activated environment."""
-    if (name := package_name(tree)) is None:
+    if (name := package_name(tree, "" if setup.dir == "." else setup.dir)) is None:
         return setup.script or ""
     return f"""mergejudge_root=$PWD mergejudge_tmp=$TMPDIR mergejudge_start=$(date +%s)
 {setup.script}

@@ -7,13 +7,13 @@ from typing import Any
 
 from mergejudge.backstop.activity import Activity
 from mergejudge.backstop.affected import skip_unaffected
-from mergejudge.backstop.discovery import backstops_we_run, detected_in
+from mergejudge.backstop.discovery import MAX_DETECTED, backstops_we_run, detected_in
 from mergejudge.backstop.lost_tests import test_changes
 from mergejudge.backstop.runner_settings import runner_changes
 from mergejudge.backstop.running import result_of_job, run_backstop
 from mergejudge.backstop.servers import reduced_services
 from mergejudge.backstop.sides import Side
-from mergejudge.backstop.uncovered import new_suites, suites_to_run, unrun_suites
+from mergejudge.backstop.uncovered import new_suites, suites_over_the_limit, suites_to_run, unrun_suites
 from mergejudge.backstop.unrun_tests import UnrunTests
 from mergejudge.cases.case import Case
 from mergejudge.cases.change import Change
@@ -24,7 +24,7 @@ from mergejudge.cases.scope import TeamJob
 from mergejudge.cases.services import Services
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import FILE_NAME, Backstop
-from mergejudge.core.text import one_line
+from mergejudge.core.text import one_line, some
 from mergejudge.core.values import Outcome
 from mergejudge.results.case_result import CaseResult
 from mergejudge.results.manifest import Gap
@@ -119,9 +119,13 @@ def _cases(suites: list[Backstop], snapshot: Snapshot) -> list[BackstopCase]:
 
 def _report_unconfigured_suites(change: Change, findings: Findings) -> None:
     added = new_suites(change.base, change.head)
+    if left := suites_over_the_limit(change.head):
+        names = some([suite.name for suite in left], 10)
+        reason = f"More than {MAX_DETECTED} test suites were found, so {names} did not run. Run mergejudge init"
+        findings.add_gap(f"{reason} to configure them all", about=["too many suites", *(each.name for each in left)])
     for suite in unrun_suites(change.head):
         missing = f"No [[backstop]] in {FILE_NAME} names the {suite.name} suite"
-        if not any(each.run == suite.run for each in added):
+        if not any((each.dir, each.run) == (suite.dir, suite.run) for each in added):
             findings.notes.append(f"{missing}, so it was not run.")
         elif change.base:  # once this is merged, the suite would look left out on purpose
             reason = f"{missing}, which is new. Add one so that it keeps running"

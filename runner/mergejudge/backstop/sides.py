@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from mergejudge.backstop.activity import Activity
 from mergejudge.backstop.blame import Execution
 from mergejudge.backstop.discovery import backstops_of
+from mergejudge.backstop.renamed import Renames
 from mergejudge.backstop.suite import Suite, open_suite
 from mergejudge.cases.change import Change
 from mergejudge.cases.services import Services
@@ -77,11 +78,12 @@ class Side:
     activity: Activity
 
     def on_base(self) -> "Side | None":
-        """If the base has no suite of this name, the change may only have renamed it."""
+        """If the base has no suite of this name, the change may only have renamed it, or its folder."""
         base = self.change.base
         if base is None or not backstops_of(base):
             return None
-        suite = next((each for each in backstops_of(base) if each.name == self.backstop.name), self.backstop)
+        namesake = next((each for each in backstops_of(base) if each.name == self.backstop.name), None)
+        suite = namesake or Renames.between(base, self.snapshot).on_base(self.backstop) or self.backstop
         return replace(self, backstop=suite, snapshot=base)
 
     async def run(self) -> Execution:

@@ -27,8 +27,8 @@ def suites_over_the_limit(snapshot: Snapshot) -> list[Backstop]:
 
 
 def unrun_suites(snapshot: Snapshot) -> list[Backstop]:
-    """The detected suites that no backstop appears to run."""
-    return [*(suite.backstop for suite, _ in _uncovered(snapshot)), *suites_over_the_limit(snapshot)]
+    """The detected suites that no configured backstop appears to run."""
+    return [suite.backstop for suite, _ in _uncovered(snapshot)]
 
 
 def new_suites(base: Snapshot | None, head: Snapshot) -> list[Backstop]:

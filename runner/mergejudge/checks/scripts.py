@@ -92,8 +92,8 @@ class _Scripts:
         tree = self.snapshot.tree
         default = self.snapshot.config.sandbox
         in_python = (each for each in self.backstops if "python" in f"{each.image} {each.run}" or "pytest" in each.run)
-        nearest = min(in_python, key=lambda each: each.dir != ".", default=None)
-        setup = Setup.of(nearest) if nearest else Setup(default.image, default.setup)
+        at_root = next((each for each in in_python if each.dir == "."), None)
+        setup = Setup.of(at_root) if at_root else Setup(default.image, default.setup)
         scripts = {
             _path_in_sandbox(case, number): case.script
             for number, case in enumerate(self.cases)
