@@ -86,6 +86,21 @@ def test_a_file_that_the_set_up_would_find_is_not_missed(repo, gate, setup):
     assert "new" in gate()[2]
 
 
+@pytest.mark.parametrize("path", ["config/extra", "$PWD/config/extra", "$(dirname $0)/../config/extra"])
+def test_a_file_that_a_script_only_looks_for_is_not_missed_when_it_comes_or_goes(repo, gate, path):
+    repo.write("config/other", "")
+    repo.write("bin/setup.sh", f"if [ -f {path} ]; then echo with; else echo without; fi > ~/found")
+    configure(repo, "sh bin/setup.sh", "cat ~/found")
+    assert gate()[2].split() == ["without"]
+    repo.write("config/extra", "")
+    _, stamp, output = gate()
+    assert output.split() == ["with"]
+    repo.write("config/extra", "edited")
+    assert gate()[1] == stamp
+    (repo.path / "config/extra").unlink()
+    assert gate()[2].split() == ["without"]
+
+
 def test_a_set_up_that_asks_for_the_commit_gets_the_present_one(repo, gate):
     configure(repo, "git rev-parse HEAD > ~/commit", "cat ~/commit")
     gate()

@@ -7,7 +7,7 @@ import os
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
@@ -23,6 +23,8 @@ _GIT = f"{WORKSPACE}/.git/"
 _INDEX = f"{_GIT}index"
 _OBJECT = re.compile(rf"{_GIT}objects/\w\w/\w+")
 _ASKS_FOR_THE_COMMIT = re.compile(rb"\bgit\b.{1,20}\b(rev-parse|log|show)\b")
+_PATH = re.compile(rb"(?:\.?\w[\w.-]*/)*\.?\w[\w.-]*")
+_MAX_SCRIPT_BYTES = 100_000  # a larger file is data
 _MAX_BYTES = 500_000_000
 _NAMES = f"{TMP}/mergejudge-names"
 _TIMES = f"{TMP}/mergejudge-times"
@@ -48,7 +50,7 @@ class GivenFiles:
 
     def state_of(self, inputs: SetupInputs) -> str:
         listings = {folder: sorted(self.folders.get(folder, ())) for folder in inputs.listed}
-        return fingerprint([self.states([*inputs.read, *inputs.changed]), listings])
+        return fingerprint([self.states([*inputs.read, *inputs.changed]), listings, self._ending_in(inputs.mentioned)])
 
     @cached_property
     def folders(self) -> dict[str, set[str]]:
@@ -64,6 +66,12 @@ class GivenFiles:
     def content(self, name: str) -> bytes:
         source = self.files[name]
         return source if isinstance(source, bytes) else b"" if source.is_symlink() else source.read_bytes()
+
+    def _ending_in(self, ends: Iterable[str]) -> list[str]:
+        """The repository's files and folders. It is not known which folder a script's path starts in."""
+        wanted = set(ends)
+        paths = (f"{folder}/{name}" for folder, names in self.folders.items() for name in names)
+        return sorted(path for path in paths if not wanted.isdisjoint(_ends_of(path.removeprefix(f"{WORKSPACE}/"))))
 
     def _state(self, name: str) -> str | None:
         source = self.files.get(name)
@@ -100,11 +108,14 @@ class InputWatcher:
         read = {name for name in read if not name.startswith(_GIT)}
         if sum(not is_lock_file(name) for name in read | changed) > MAX_INPUTS:
             return None
-        if any(map(_ASKS_FOR_THE_COMMIT.search, [script.encode(), *map(given.content, read)])):
+        texts = [script.encode(), *map(given.content, read)]
+        if any(map(_ASKS_FOR_THE_COMMIT.search, texts)):
             read.add(f"{_GIT}HEAD")
         # git's index lists every folder.
         listed = given.folders.keys() - (untouched if _INDEX in untouched else ())
-        inputs = SetupInputs(read=sorted(read), listed=sorted(listed), changed=sorted(changed))
+        inputs = SetupInputs(
+            read=sorted(read), listed=sorted(listed), changed=sorted(changed), mentioned=_paths_in(texts)
+        )
         return inputs.model_copy(update={"state": given.state_of(inputs)})
 
     async def remove(self, names: Iterable[str]) -> None:
@@ -122,6 +133,18 @@ class InputWatcher:
         return (
             bool(_OBJECT.fullmatch(name)) and zlib.decompressobj().decompress(self._given.content(name), 4) == b"blob"
         )
+
+
+def _paths_in(texts: Iterable[bytes]) -> list[str]:
+    """Asking whether a file exists leaves no access time. A path may start with a variable, as in $ROOT/a."""
+    paths = {path.decode() for text in texts if len(text) <= _MAX_SCRIPT_BYTES for path in _PATH.findall(text)}
+    return sorted(paths | {path.partition("/")[2] for path in paths if "/" in path})
+
+
+def _ends_of(path: str) -> Iterator[str]:
+    while path:
+        yield path
+        path = path.partition("/")[2]
 
 
 def _listed(names: Iterable[str]) -> bytes:

@@ -25,6 +25,7 @@ class SetupInputs(Value):
     read: list[str]
     listed: list[str]  # folders
     changed: list[str]  # edited or deleted. The saved sandbox has them as the set-up left them
+    mentioned: list[str]  # the ends of paths that it may have looked for, without reading them
     state: str = ""  # a fingerprint of all these, as they were given
 
 
