@@ -11,7 +11,7 @@ CONFIG = """
 name = "api"
 dir = "services/api"
 paths = ["shared/", "!*.md"]
-setup = "pwd > ~/folder"
+setup = "pwd > ~/folder; ls ../../libs/log ../.."
 run = "grep -q services/api ~/folder; sh ../../test.sh"
 
 [[backstop]]
@@ -29,6 +29,7 @@ def base(repo):
     repo.write("web/test_web.py", "def test_page(): pass")
     for name in ("shared/limit", "uv.lock", "README.md", "schemas/order.json", "services/api/notes.md"):
         repo.write(name, "1")
+    repo.write("libs/log/level", "1")
     repo.link("web/schemas", "../schemas")
     return repo.commit()
 
@@ -42,6 +43,11 @@ def base(repo):
         ("web/page.html", ["web"]),
         ("schemas/order.json", ["web"]),
         ("uv.lock", ["api", "web"]),
+        ("conftest.py", ["api", "web"]),
+        ("services/conftest.py", ["api"]),
+        ("web/conftest.py", ["web"]),
+        ("libs/log/level", ["api"]),
+        ("libs/log/notes.md", []),
         ("mergejudge.toml", ["api", "web"]),
         ("services/api/notes.md", []),
         ("README.md", []),

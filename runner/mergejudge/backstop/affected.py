@@ -1,13 +1,24 @@
 """Skips the suites whose `paths` a change does not touch."""
 
 import glob
+import posixpath
+import re
 
 from mergejudge.backstop.commands import Commands
+from mergejudge.backstop.detection.layout import is_inside, resolve
 from mergejudge.backstop.lock_files import is_lock_file_of
 from mergejudge.backstop.servers import compose_files
 from mergejudge.cases.change import Change
 from mergejudge.cases.findings import Findings
 from mergejudge.core.config import FILE_NAME, Backstop, covers
+
+# Test runners and compilers look for these in the folders above their own too.
+_INHERITED = re.compile(
+    r"(?P<folder>.*?)(^|/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|requirements/[^/]*\.(txt|in)"
+    r"|[jt]sconfig[\w.-]*\.json|(babel|jest|vite|vitest)\.(config|preset|workspace)\.\w+|\.(babelrc|mocharc)(\.\w+)?"
+    r"|\.cargo/config(\.toml)?|\.mvn/.*|gradle/.*)"
+)
+_PLAIN_PATH = re.compile(r"[\w./-]+")
 
 
 def skip_unaffected(suites: list[Backstop], change: Change, findings: Findings) -> list[Backstop]:
@@ -34,11 +45,24 @@ def _is_affected(suite: Backstop, change: Change) -> bool:
     commands = Commands(head, [suite, suite.model_copy(update={"run": suite.setup or ""})])
     needed = {FILE_NAME, *commands.files, *commands.make_targets, *compose_files(suite, head)}
     globs = suite.paths if suite.dir == "." else [f"/{glob.escape(suite.dir)}/**", *suite.paths]
+    globs = [*(f"/{glob.escape(path)}" for path in _named_paths(suite, commands)), *globs]
     links = (path for path in head.tree.files if head.tree.real(path) != path and covers(globs, path))
     globs = [*globs, *(f"/{glob.escape(target)}" for link in links if (target := head.tree.real(link)))]
     needed |= head.tree.missing_submodules.keys()  # what changed in one cannot be seen
     changed = change.changed_paths
-    return any(path in needed or covers(globs, path) or _is_shared_lock_file(suite, path) for path in changed)
+    return any(path in needed or covers(globs, path) or _is_shared(suite, path) for path in changed)
+
+
+def _named_paths(suite: Backstop, commands: Commands) -> list[str]:
+    """What the commands' arguments may name, as in `pip install ../lib`. The folders around the suite do not count."""
+    words = ((line.folder, word) for line in commands.followed for word in line.text.split()[1:])
+    paths = {resolve(folder, word) for folder, word in words if not posixpath.isabs(word)}
+    return sorted(path for path in paths if _PLAIN_PATH.fullmatch(path) and not is_inside(suite.dir, path))
+
+
+def _is_shared(suite: Backstop, path: str) -> bool:
+    settings = _INHERITED.fullmatch(path)
+    return _is_shared_lock_file(suite, path) or bool(settings and is_inside(suite.dir, settings["folder"]))
 
 
 def _is_shared_lock_file(suite: Backstop, path: str) -> bool:
