@@ -151,6 +151,10 @@ LAYOUTS = {
         go("a") | go("b") | go("c") | {"go.work": "go 1.21\nuse (\n\t./a // ./c\n)\nuse ./b\n"},
         {"go": "go test -v ./a/... ./b/...", "go-c": f"export GOWORK=off\n{GO}"},
     ),
+    "a module of a go.work with no tests": (
+        go("a") | {"app/go.mod": "", "app/main.go": "", "tools/go.mod": "", "go.work": "use (\n./a\n./app\n./tools\n)"},
+        {"go": "go test -v ./a/... ./app/..."},
+    ),
     "crates": (
         crate("a") | crate("bb") | {"c/Cargo.toml": "", "c/src/lib.rs": ""},
         {"cargo-a": CARGO, "cargo-bb": CARGO},
@@ -163,6 +167,7 @@ LAYOUTS = {
         {"cargo": CARGO, "cargo-bb": CARGO},
     ),
     "a package called docs": (node("packages/docs") | node("docs"), {"npm-packages-docs": "npm test"}),
+    "an app called website": (node("apps/website"), {"npm-apps-website": "npm test"}),
     "a package.json among tests": (
         at("web", {"package.json": {"scripts": {"test": "mocha"}}, "test/package.json": {}, "test/a.js": ""}),
         {"npm-web": "npm test"},

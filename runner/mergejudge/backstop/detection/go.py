@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from mergejudge.backstop.detection.detected import Detected
 from mergejudge.backstop.detection.layout import Layout, by_project, may_be_a_suite, relative, resolve
@@ -14,6 +14,7 @@ _USE = re.compile(r"^[ \t]*use\b[ \t]*(?:\(([^()]*)\)|(.*))", re.MULTILINE)
 def detect(layout: Layout) -> Iterator[Detected]:
     modules = layout.folders_with("go.mod")
     tests = by_project(layout.matching(r"_test\.go$"), modules)
+    with_code = by_project(layout.matching(r"\.go$"), modules).keys()
     waiting = {
         module
         for module, files in tests.items()
@@ -22,9 +23,12 @@ def detect(layout: Layout) -> Iterator[Detected]:
     if "" in modules and not waiting:
         waiting.add("")
     for workspace in sorted(filter(may_be_a_suite, layout.folders_with("go.work"))):
-        if members := sorted(waiting & _used_by(layout, workspace)):
+        used = _used_by(layout, workspace)
+        if members := sorted(waiting & used):
             waiting -= set(members)
-            yield _suite(layout, workspace, members, "go.work", "")
+            # go test also compiles the modules that have no tests, which a change to another one may break.
+            untested = sorted(filter(may_be_a_suite, (used & with_code) - tests.keys()))
+            yield _suite(layout, workspace, members, "go.work", "", untested)
     for module in sorted(waiting):
         # Go refuses a module that lies below a go.work and is not listed in it.
         alone = "" if layout.find_upwards(module, "go.work") is None else "export GOWORK=off\n"
@@ -37,9 +41,13 @@ def _used_by(layout: Layout, workspace: str) -> set[str]:
     return {resolve(workspace, line) for line in lines if line}
 
 
-def _suite(layout: Layout, folder: str, members: list[str], file: str, prelude: str) -> Detected:
+def _suite(
+    layout: Layout, folder: str, members: list[str], file: str, prelude: str, untested: Sequence[str] = ()
+) -> Detected:
     versions = dict(re.findall(r"^\s*(go|toolchain)\s+(?:go)?(1\.\d+)", layout.text(folder, file), re.MULTILINE))
-    packages = ["./..." if member == folder else f"./{relative(member, folder)}/..." for member in members]
+    packages = [
+        "./..." if member == folder else f"./{relative(member, folder)}/..." for member in (*members, *untested)
+    ]
     return Detected(
         "go",
         folder,

@@ -23,7 +23,7 @@ _NEVER_A_PROJECT = re.compile(
 )
 # The same, except directly in a folder of packages, where a real one may have such a name.
 _RARELY_A_PROJECT = re.compile(
-    r"(^|(?<!packages)(?<!services)(?<!libs)(?<!crates)(?<!skills)/)"
+    r"(^|(?<!packages)(?<!apps)(?<!services)(?<!libs)(?<!crates)(?<!skills)/)"
     r"(docs?|documentation|website|(docs?|documentation)[-_]site|demos?|playgrounds?|tutorials?|_?templates?"
     r"|template-[^/]*|starters?|scaffolds?|boilerplates?|bench(es|marks?)?|[^/]*[-_.]benchmarks?|fuzz(ing|ers?)?"
     r"|externals?|extern|deps)/",
