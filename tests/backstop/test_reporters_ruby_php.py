@@ -83,8 +83,8 @@ def phpunit(options, text, *expected):
     ("command", "file", "text", "verdict", "words"),
     [
         rspec("", "describe('a') { it('b') {}; it('c') { exit 0 }; it('d') {} }", GAP, "stopped before"),
-        rspec("", "describe('a') { it('b') {}; it('c') { exit! 0 } }", GAP, "stopped before"),
-        rspec("--format json", "", GAP, "rspec ran no tests"),
+        rspec("", "describe('a') { it('b') {}; it('c') { exit! 0 } }", GAP, "did not report how many"),
+        rspec("--format json", "", GAP, "did not report how many"),
         rspec("", "require 'absent'", FAILED, "1 test failed: spec/a_spec.rb"),
         rspec("", "describe('a') { it('b') {}; after(:all) { raise } }", FAILED, "1 test failed: spec/a_spec.rb"),
         phpunit("", php_tests(WORKS, "function testExits() { exit(0); }"), GAP, "stopped before"),
@@ -99,6 +99,17 @@ def test_a_run_without_results_does_not_pass(repo, run, command, file, text, ver
     ran = run()
     assert ran.verdict == verdict
     assert words in reason(ran)
+
+
+@pytest.mark.ruby
+def test_code_that_exits_while_rspec_loads_its_helper_does_not_pass(repo, run):
+    repo.write(".rspec", "--require spec_helper")
+    repo.write("spec/spec_helper.rb", "require 'tool'")
+    repo.write("lib/tool.rb", "exit 0")
+    repo.write("spec/a_spec.rb", SPEC)
+    repo.backstop("rspec")
+    ran = run()
+    assert (ran.verdict, reason(ran)) == (GAP, "the test runner did not report how many tests ran")
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,9 @@ _BUILDS = {
     "gradle": rf"{_GRADLE} (\S*:)?(build|\w*[tT]est\w*)",
 }
 # With no count from one of these, the suite is a gap. The others can be told to print none.
-_ALWAYS_COUNTS = ("pytest", "unittest", "node", "go", "cargo")
+# RSpec can too, but the helpers in .rspec load before our reporter does, and one of them may exit.
+_ALWAYS_COUNTS = ("pytest", "unittest", "node", "go", "cargo", "rspec")
+_MAY_NOT_COUNT = r"nextest|(\S*/)?rake"
 _PYTEST_SETTINGS = ("pytest.ini", "pyproject.toml", "setup.cfg")
 _RUNS_NO_TESTS = re.compile(
     r"(#|(echo|printf|mkdir|rm|cd|which|command) )|.* (add|--version)( |$)|(?!(\S*/)?mvnw? ).* install( |$)"
@@ -74,8 +76,8 @@ def expected_runners(backstop: Backstop, snapshot: Snapshot) -> set[str]:
 
 def counting_runners(backstop: Backstop, snapshot: Snapshot) -> set[str]:
     """Those that must print a count if our reporters do not reach them."""
-    starts = (start for start in _starts(backstop, snapshot) if start.is_certain and " nextest " not in start.line.text)
-    return {start.runner for start in starts if start.runner in _ALWAYS_COUNTS}
+    starts = (start for start in _starts(backstop, snapshot) if start.is_certain and start.runner in _ALWAYS_COUNTS)
+    return {start.runner for start in starts if not _has(_MAY_NOT_COUNT, start.line.text)}
 
 
 def starts_each_runner_once(backstop: Backstop, snapshot: Snapshot) -> bool:
