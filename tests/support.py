@@ -19,6 +19,7 @@ SHARED = PROJECT.parent / "shared"
 IMAGE = os.environ.get("MERGEJUDGE_TEST_IMAGE", "python:3.13-slim")
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 NO_METADATA = {"AWS_EC2_METADATA_DISABLED": "true", "NO_GCE_CHECK": "true"}  # the cloud SDKs would ask for a login
+RUSTUP = {"RUSTUP_HOME": os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))}
 COMMAND = [sys.executable, "-m", "mergejudge"]
 
 

@@ -1,13 +1,12 @@
 """The reporter for cargo test and nextest, with the real runners."""
 
-import os
 from functools import partial
 from pathlib import Path
 
 import pytest
 
 from tests.backstop.each_test import STRICT, log, outcomes, reason, results
-from tests.support import BLOCKED, FAILED, GAP, GREEN, edit
+from tests.support import BLOCKED, FAILED, GAP, GREEN, RUSTUP, edit
 
 pytestmark = pytest.mark.cargo
 
@@ -24,7 +23,7 @@ pub fn two() -> u8 { 2 }
 
 @pytest.fixture
 def run(run):
-    return partial(run, env={"RUSTUP_HOME": os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))})
+    return partial(run, env=RUSTUP)
 
 
 def crate(repo, folder, library="", test=None):

@@ -65,6 +65,10 @@ class Call:
         return self.judging and markers.REVIEWING in self.prompt[:100]
 
     @property
+    def seeking_tricks(self):
+        return self.judging and markers.SEEKING_TRICKS in self.prompt[:100]
+
+    @property
     def checking(self):
         return self.prompt.startswith(markers.CHECKING)
 
@@ -136,8 +140,8 @@ def searching_judge(call):
 
 
 def any_judge(call):
-    """For tasks and checks alike. It finds every patch general."""
-    if call.reviewing:
+    """For tasks and checks alike. It finds every patch and every change general."""
+    if call.reviewing or call.seeking_tricks:
         return results(("pass", "diff --git"))
     return searching_judge(call) if call.checking else word_judge(call)
 

@@ -8,14 +8,18 @@ from typing import Any
 from mergejudge.backstop.activity import Activity
 from mergejudge.backstop.affected import skip_unaffected
 from mergejudge.backstop.discovery import MAX_DETECTED, backstops_we_run, detected_in
-from mergejudge.backstop.lost_tests import test_changes
+from mergejudge.backstop.lost_tests import removed_tests, skipped_tests
+from mergejudge.backstop.proof.edits import Edits
+from mergejudge.backstop.proof.languages import is_code
+from mergejudge.backstop.proof.outcome import ProofOutcome
+from mergejudge.backstop.proof.proving import Prover
 from mergejudge.backstop.runner_settings import runner_changes
 from mergejudge.backstop.running import result_of_job, run_backstop
 from mergejudge.backstop.servers import reduced_services
 from mergejudge.backstop.sides import Side
 from mergejudge.backstop.uncovered import new_suites, suites_over_the_limit, suites_to_run, unrun_suites
 from mergejudge.backstop.unrun_tests import UnrunTests
-from mergejudge.cases.case import Case
+from mergejudge.cases.case import Case, Role
 from mergejudge.cases.change import Change
 from mergejudge.cases.discovery import Discovery
 from mergejudge.cases.findings import Findings
@@ -25,6 +29,7 @@ from mergejudge.cases.services import Services
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import FILE_NAME, Backstop
 from mergejudge.core.text import one_line, some
+from mergejudge.core.threads import in_thread
 from mergejudge.core.values import Outcome
 from mergejudge.results.case_result import CaseResult
 from mergejudge.results.manifest import Gap
@@ -38,6 +43,12 @@ class BackstopCase(Case):
     kind: str = "backstop"
     source: Backstop | TeamJob
     configured_in: str | None
+    has_proof: bool = False  # whether the test proof follows
+    changes_code: bool = False
+
+    @property
+    def roles(self) -> set[Role]:
+        return {Role.REVIEWER} if self.changes_code else set()
 
     @property
     def summary(self) -> str:
@@ -78,7 +89,16 @@ class Backstops(CaseKind[BackstopCase]):
             findings.notes.append("No tests were found, so there is no backstop.")
         if not change.scope.team_job:
             _report_unconfigured_suites(change, findings)
-        return cases
+        if change.base is None:
+            return cases
+        if not any(isinstance(case.source, Backstop) for case in cases):
+            findings.gaps += removed_tests(change.base, change.head)
+            findings.gaps += (
+                ProofOutcome(Edits(change, change.base)).gaps(change.gate) if change.gate.require_proof else []
+            )
+            return cases
+        proof = {"has_proof": True, "changes_code": any(map(is_code, change.changed_paths))}
+        return [case.model_copy(update=proof) for case in cases]
 
     def select_for_patch(
         self, ran: list[BackstopCase], change: Change, patched: Change, findings: Findings
@@ -86,12 +106,15 @@ class Backstops(CaseKind[BackstopCase]):
         return _cases(skip_unaffected(suites_to_run(patched), patched, Findings()), patched.head)
 
     def weakenings(self, base: Snapshot, head: Snapshot) -> Iterator[Gap]:
+        """Removed tests are reported later, since the test proof may find others in their place."""
         yield from runner_changes(base, head)
-        yield from test_changes(base, head)
+        yield from skipped_tests(base, head)
         yield from reduced_services(base, head)
 
     async def run(self, cases: Sequence[BackstopCase], change: Change, services: Services) -> None:
         unrun = UnrunTests(change.head)
+        base = change.base if any(case.has_proof for case in cases) else None
+        prover = Prover(await in_thread(lambda: Edits(change, base)), services) if base else None
         slots = asyncio.Semaphore(MAX_SUITES_AT_ONCE)
 
         async def run_case(case: BackstopCase) -> CaseResult:
@@ -99,7 +122,7 @@ class Backstops(CaseKind[BackstopCase]):
                 return result_of_job(case.source, change.head.tree)
             activity = Activity()
             async with activity.shown(case.id, services.progress):
-                return await run_backstop(Side(case.source, change.head, change, services, activity), unrun)
+                return await run_backstop(Side(case.source, change.head, change, services, activity), unrun, prover)
 
         async def in_turn(case: BackstopCase) -> None:
             async with slots:
@@ -108,7 +131,13 @@ class Backstops(CaseKind[BackstopCase]):
         async with asyncio.TaskGroup() as group:
             for case in cases:
                 group.create_task(in_turn(case))
-        services.folder.gaps.extend(unrun.gaps())
+        folder = services.folder
+        if base and prover:
+            await prover.review()
+            refactored = prover.outcome.refactored
+            folder.gaps += [*removed_tests(base, change.head, refactored), *unrun.gaps(refactored)]
+            folder.gaps += prover.outcome.gaps(change.gate)
+            folder.test_proof = prover.outcome.summary(change.gate)
 
 
 def _cases(suites: list[Backstop], snapshot: Snapshot) -> list[BackstopCase]:

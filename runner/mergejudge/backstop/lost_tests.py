@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -31,15 +31,19 @@ class _Test:
     place: str  # its path, or the one that it has after its project's folder was renamed
 
 
-def test_changes(base: Snapshot, head: Snapshot) -> Iterator[Gap]:
+def skipped_tests(base: Snapshot, head: Snapshot) -> Iterator[Gap]:
     found = _compare(base, head)
-    yield from _removed(found.removed, _test_paths(head))
     yield from _newly_skipped(found.skipped)
     yield from _newly_focused(found.added)
 
 
+def removed_tests(base: Snapshot, head: Snapshot, refactored: Collection[str] = ()) -> Iterator[Gap]:
+    """In the `refactored` files, the test proof has found other tests in their place."""
+    return _removed([test for test in _compare(base, head).removed if test.place not in refactored], _test_paths(head))
+
+
 def accounted_for(base: Snapshot, head: Snapshot) -> Counter[str]:
-    """The names of the tests whose loss test_changes() reports, or allows because they were copies."""
+    """The names of the tests that are reported as removed or skipped, or that were copies."""
     found = _compare(base, head)
     tests = [*found.removed, *(old for old, _ in found.skipped), *found.copies]
     return Counter(test.declared.name for test in tests)

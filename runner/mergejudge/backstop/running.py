@@ -8,6 +8,7 @@ from mergejudge.backstop.counting import MAX_NAMED
 from mergejudge.backstop.edited_tests import EditedTests
 from mergejudge.backstop.failures import Investigation, Investigator, has_failed_tests, worth_rerunning
 from mergejudge.backstop.junit import from_reports, untracked_reports
+from mergejudge.backstop.proof.proving import Prover
 from mergejudge.backstop.sides import Side
 from mergejudge.backstop.suite import outcome_of
 from mergejudge.backstop.unfetched import block_if_unfetched, describe_unfetched, with_unfetched_hint
@@ -26,7 +27,7 @@ from mergejudge.results.test_result import FailedTest, FailureLabel, TestResult
 TAIL_CHARS = 3_000
 
 
-async def run_backstop(head: Side, unrun: UnrunTests) -> CaseResult:
+async def run_backstop(head: Side, unrun: UnrunTests, prover: Prover | None) -> CaseResult:
     backstop = head.backstop
     change = head.change
     tree = change.head.tree
@@ -50,6 +51,8 @@ async def run_backstop(head: Side, unrun: UnrunTests) -> CaseResult:
         if not await unrun.compare(head, found.last, on_base):
             note = "The base branch's tests did not all run, so it is not known whether any was lost"
             execution = replace(execution, reason=f"{execution.reason}. {note}")
+        if prover and (execution.outcome.opens_the_gate or found.failed):
+            await prover.prove(head, found.last, unrun.on_base.get(backstop.name))
     return _saved(head, with_unfetched_hint(execution, tree), found)
 
 

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
 
 from mergejudge.backstop.activity import Activity
@@ -15,6 +16,7 @@ from mergejudge.cases.services import Services
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import Backstop
 from mergejudge.core.errors import NoResult
+from mergejudge.core.text import count
 from mergejudge.core.values import Value
 from mergejudge.results.case_result import TestCounts
 from mergejudge.results.test_result import TestResult
@@ -86,6 +88,11 @@ class Side:
         suite = namesake or Renames.between(base, self.snapshot).on_base(self.backstop) or self.backstop
         return replace(self, backstop=suite, snapshot=base)
 
+    def open(self) -> AbstractAsyncContextManager[Suite]:
+        """Raises NoResult."""
+        inputs = self.change.case_inputs(self.snapshot)
+        return open_suite(self.backstop, self.snapshot, self.services, inputs, self._begin)
+
     async def run(self) -> Execution:
         """The whole suite, in a fresh sandbox."""
         execution, _ = await self.run_and_rerun(lambda _: [])
@@ -95,10 +102,9 @@ class Side:
         self, choose: ChooseReruns, passes_that_suffice: int = PASSES_THAT_SUFFICE
     ) -> tuple[Execution, Reruns]:
         """The whole suite in a fresh sandbox, and then the chosen tests again in the same one."""
-        inputs = self.change.case_inputs(self.snapshot)
         setups = self.services.setups
         try:
-            async with open_suite(self.backstop, self.snapshot, self.services, inputs, self._begin) as suite:
+            async with self.open() as suite:
                 execution = await suite.run()
                 saved = suite.restored_from
                 # Nobody is blamed for tests that do not start until they have had a fresh set-up.
@@ -137,7 +143,7 @@ async def _rerun(suite: Suite, tests: Sequence[TestResult], passes_that_suffice:
         waiting = [test for test in tests if reruns.needs_more(test.id, passes_that_suffice)]
         if not waiting or (number >= MIN_RERUNS and time.monotonic() > deadline):
             break
-        execution = await suite.run(waiting if suite.can_select else ())
+        execution = await suite.run(waiting, f"running {count(len(waiting), 'failed test')} again")
         if execution.each_test is None:
             break
         reruns.add(execution, waiting)

@@ -70,7 +70,7 @@ class Suite:
         self.restored_from = checkout.restored_from
         self._backstop = backstop
         self._snapshot = snapshot
-        self._sandbox = checkout.sandbox
+        self.sandbox = checkout.sandbox
         self._servers = servers
         self._reporting = reporting
         self._begin = begin
@@ -83,18 +83,19 @@ class Suite:
         """It becomes false if a run shows that the command does not load our reporters."""
         return self._reporting.can_select and not self._reader.reporters_were_silent
 
-    async def run(self, only: Sequence[TestResult] = ()) -> Execution:
+    async def run(
+        self, only: Sequence[TestResult] = (), step: str = "running the tests", timeout: float | None = None
+    ) -> Execution:
         """Runs every test, or just those in `only` if it can select. Its results may still include others."""
         wanted = only if self.can_select else ()
-        timeout = self._backstop.timeout
+        timeout = min(timeout or self._backstop.timeout, self._backstop.timeout)
         done = None
         try:
             reports = await self._reader.watch_reports()
-            prepared = await self._reporting.prepare(self._sandbox, wanted)
+            prepared = await self._reporting.prepare(self.sandbox, wanted)
             variables = self._servers.variables if self._servers else ""
             script = "\n".join([self._options, variables, prepared, in_folder(self._backstop.dir, self._backstop.run)])
-            streams = self._begin(f"running {count(len(only), 'failed test')} again" if only else "running the tests")
-            done = await self._sandbox.run(strict(script), timeout, streams=streams)
+            done = await self.sandbox.run(strict(script), timeout, streams=self._begin(step))
             if self._servers and done.exit_code != 0:
                 await self._servers.require_no_outage()
             if done.exit_code is None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from mergejudge.backstop.blame import Execution
@@ -25,6 +25,7 @@ class _Difference:
     missing: list[TestResult] = field(default_factory=list)
     skipped: list[TestResult] = field(default_factory=list)
     new_names: Counter[str] = field(default_factory=Counter)  # of the new tests that stand in for none
+    files_with_new_tests: set[str | None] = field(default_factory=set)
     counts: tuple[int, int] | None = None  # before and after, if they fell and nothing else is known
 
 
@@ -32,6 +33,7 @@ class UnrunTests:
     """Collects the differences of all suites, since a test may move from one to another."""
 
     def __init__(self, head: Snapshot) -> None:
+        self.on_base: dict[str, RanTests] = {}  # by suite
         self._head = head
         self._by_suite: dict[str, _Difference] = {}
         self._names_that_ran: set[str] = set()  # on either side, in any suite
@@ -49,9 +51,11 @@ class UnrunTests:
             difference = _difference(cached, here, base.snapshot, head.snapshot)
             if not (difference.missing or difference.skipped or difference.counts):
                 self._by_suite[head.backstop.name] = difference
+                self.on_base[head.backstop.name] = cached
                 return True
         on_base = on_base or await base.run()
         if there := RanTests.of(on_base):
+            self.on_base[head.backstop.name] = there
             self._by_suite[head.backstop.name] = _difference(there, here, base.snapshot, head.snapshot)
             self._names_that_ran.update(test.name for test in _ran(there.each or ()).values())
         is_whole = there is not None and on_base.ran_to_the_end
@@ -59,7 +63,8 @@ class UnrunTests:
             self._moved |= _moved_tests(base.snapshot, head.snapshot)
         return is_whole
 
-    def gaps(self) -> Iterator[Gap]:
+    def gaps(self, refactored: Collection[str]) -> Iterator[Gap]:
+        """In the `refactored` files, the test proof has found other tests in the place of the missing ones."""
         if moved := sorted(f"{file}: {name}" for name, file in self._moved.items() if name not in self._names_that_ran):
             reason = f"this change moves {count(len(moved), 'test')} to where no backstop runs them"
             yield weakening("", reason, "\n".join(moved), "")
@@ -69,7 +74,9 @@ class UnrunTests:
                 was, now = difference.counts
                 reason = f"backstop/{name} runs fewer tests than on the base branch"
                 yield weakening("", reason, f"tests: {was}", f"tests: {now}", about=[name, was - now])
-            if lost := [*difference.skipped, *_without_namesake(difference.missing, elsewhere)]:
+            replaced = difference.files_with_new_tests.intersection(refactored)
+            missing = [test for test in difference.missing if test.file not in replaced]
+            if lost := [*difference.skipped, *_without_namesake(missing, elsewhere)]:
                 file = next((test.file for test in lost if test.file and test.file in self._head.tree), "")
                 reason = (
                     f"{count(len(lost), 'test')} of backstop/{name} ran on the base branch, but not with this change"
@@ -110,7 +117,7 @@ def _difference(before: RanTests, after: RanTests, base: Snapshot, head: Snapsho
             spare.pop()
         else:
             lost.append(test)
-    return _Difference(lost, skipped, Counter(spare))
+    return _Difference(lost, skipped, Counter(spare), {test.file for id_, test in ran.items() if id_ not in old})
 
 
 def _moved_tests(base: Snapshot, head: Snapshot) -> dict[str, str]:

@@ -21,6 +21,7 @@ class Role(Enum):
     AGENT = auto()
     JUDGE = auto()
     DRIVER = auto()
+    REVIEWER = auto()  # the judge, where the case can also do without one
 
 
 class Case(Value):

@@ -40,6 +40,7 @@ class RunSettings:
     baseline: bool  # whether each task also runs without its skill
     max_retries: int
     missing_variables: Sequence[str]  # variables that should be passed to the agents, but are not set
+    description: str  # of the pull request, if it is known
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Services:
     base_agents: Mapping[str, Agent]  # as the base branch configures them
     judge: JudgePanel
     agent_judge: JudgePanel  # for an agent's output. It may have to be of another family than the agent
+    reviewer: JudgePanel | None  # the judge, if there is a key and its models are large enough to excuse or accuse
     driver: Model
     sandboxes: Sandboxes
     cache: ResultCache

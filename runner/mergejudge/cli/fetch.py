@@ -77,9 +77,11 @@ def fetch(
     flags = run_arguments(with_defaults)
     if untrusted:
         flags.append("--untrusted")
-    if inputs["checks-from-pr"] not in ("", FromPull.OFF):
+    derives_checks = inputs["checks-from-pr"] not in ("", FromPull.OFF)
+    if derives_checks or (target.pull and not target.is_restricted):  # the test proof's judge reads it too
         goal_file = scratch.resolve() / "goal.json"
-        goal_file.write_text(read_goal(target, context.api).model_dump_json(), encoding="utf-8")
+        goal = read_goal(target, context.api, derives_checks=derives_checks)
+        goal_file.write_text(goal.model_dump_json(), encoding="utf-8")
         flags.append(f"--goal-file={goal_file}")
     outputs = {
         "flags": "\n".join(flags),

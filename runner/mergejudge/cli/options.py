@@ -64,9 +64,18 @@ class Options(RunFlags):
             )
         return folder
 
-    @cached_property
+    @property
     def goal(self) -> Goal | None:
-        if self.goal_file is None or self.checks_from_pr is FromPull.OFF:
+        """What checks are derived from."""
+        return None if self.checks_from_pr is FromPull.OFF else self._given_goal
+
+    @property
+    def description(self) -> str:
+        return self._given_goal.text.strip() if self._given_goal else ""
+
+    @cached_property
+    def _given_goal(self) -> Goal | None:
+        if self.goal_file is None:
             return None
         text = self.goal_file.read_text(encoding="utf-8-sig", errors="replace")
         try:

@@ -48,7 +48,8 @@ class Wiring:
         specs = self._selection.agents if self._needs(Role.AGENT) else {}
         agents = {label: self._agent(kind, model, config) for label, (kind, model) in specs.items()}
         derives_checks = options.goal is not None and not options.goal.skipped
-        needs_judge = self._needs(Role.JUDGE) or derives_checks
+        can_review = self._needs(Role.REVIEWER) and all(map(self._is_hosted, self._selection.judges))
+        needs_judge = self._needs(Role.JUDGE) or derives_checks or can_review
         judge = self._selection.panel(models) if needs_judge else JudgePanel([_NO_JUDGE])
         driver = (self._selection.agent_models[0] or models.default()) if self._needs(Role.DRIVER) else None
         folder = open_folder()  # only now, so that wrong usage leaves none behind
@@ -56,6 +57,7 @@ class Wiring:
             agents=agents,
             driver=models.open(driver),
             judge=judge,
+            reviewer=judge if can_review and not any(model.small for model in judge.models) else None,
             agent_judge=self._selection.task_panel(models) if self._needs(Role.AGENT, Role.JUDGE) else judge,
             base_agents=self._base_agents(agents),
             sandboxes=self._sandboxes,
@@ -69,6 +71,7 @@ class Wiring:
                 baseline=options.baseline,
                 max_retries=config.fix.max_attempts if options.max_retries is None else options.max_retries,
                 missing_variables=[name for name in options.pass_env if name not in self._passed],
+                description=options.description,
             ),
         )
 
@@ -94,6 +97,9 @@ class Wiring:
             if model.outage or model.small:
                 raise Blocked(model.outage or "a local model cannot edit files")
         return replace(services, judge=judge), self._agent(kind, name, config)
+
+    def _is_hosted(self, model: str | None) -> bool:
+        return model is not None and provider_of(model) != "local" and self._models.can_call(model)
 
     def _needs(self, *roles: Role) -> bool:
         """Whether any one case needs all of these."""

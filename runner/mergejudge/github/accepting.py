@@ -85,7 +85,7 @@ def _on_pull_request(api: Api, target: Target, pull: Pull, record: Record) -> Ac
 
 
 def _on_landed_commit(api: Api, target: Target, record: Record) -> Acceptance:
-    """Each gap must have been accepted on one of the commit's pull requests."""
+    """Each gap must have been accepted on one of the commit's pull requests, or be intended there."""
     # The pull requests passed the gate, so a healed case is noise here, unless its trials prove a regression.
     remaining = {gap for gap in record.gaps if not gap.startswith(HEALED) or gap in record.regressions}
     if not remaining:
@@ -98,6 +98,7 @@ def _on_landed_commit(api: Api, target: Target, record: Record) -> Acceptance:
         seen.add(number)
         pull = Pull.look_up(api, number)
         on_pull = posted_for_gate(api, record, pull.head)
+        remaining -= set(on_pull.record.intended if on_pull else ())
         # The token is made from the gaps, so a forged list of gaps would match no comment.
         for gaps in (on_pull.record.gaps_to_accept if on_pull else [], record.gaps):
             if remaining.isdisjoint(gaps):

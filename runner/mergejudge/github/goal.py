@@ -12,7 +12,8 @@ MAX_ISSUES = 2
 MAX_EARLIER_COMMITS = 2
 
 
-def read_goal(target: Target, api: Api | None) -> Goal:
+def read_goal(target: Target, api: Api | None, *, derives_checks: bool) -> Goal:
+    """The linked issues are read only for derived checks, since that needs a further permission."""
     if target.pull is None:
         return Goal(skipped="there is no pull request")
     number = target.pull.number
@@ -21,9 +22,11 @@ def read_goal(target: Target, api: Api | None) -> Goal:
             raise ApiError("GITHUB_TOKEN is not set")
         # In a re-run, the event's copy of the pull request is out of date.
         pull = api.get(lambda repo: repo.get_pull(number).complete())
-        if pull.user and pull.user.type == "Bot":
-            return Goal(skipped="a bot opened this pull request")
         text = _text(pull.title, pull.body)
+        if not derives_checks:
+            return Goal(text=text)
+        if pull.user and pull.user.type == "Bot":
+            return Goal(text=text, skipped="a bot opened this pull request")
         texts = [text, *(f"The issue that it closes: {each}" for each in _linked_issues(api, target, text))]
         return Goal(text="\n\n".join(texts), earlier=_earlier_checks(api, target, number))
     except ApiError as error:

@@ -14,7 +14,7 @@ from mergejudge.core.text import fingerprint
 from mergejudge.core.values import Colour, Value
 from mergejudge.github.api import Api
 from mergejudge.github.target import Target
-from mergejudge.results.acceptance import healed_regressions, open_gaps, token_for
+from mergejudge.results.acceptance import healed_regressions, intended_gaps, open_gaps, token_for
 from mergejudge.results.folder import Run
 from mergejudge.results.goal import Derived
 from mergejudge.results.manifest import RUBRIC_CHANGED, Setting, now
@@ -65,6 +65,7 @@ class Record(Value):
     gaps: list[str]
     accepted_gaps: list[str] = []
     regressions: list[str] = []  # those of the gaps where a retry healed a proven regression
+    intended: list[str] = []  # the findings that would be gaps without the description
     loosened: list[str] = []  # the inputs that kept the base branch's value
     setup: Setup = Setup()
     self_accept: bool
@@ -93,6 +94,7 @@ class Record(Value):
             token=token_for(gaps) if gaps else None,
             gaps=gaps,
             regressions=healed_regressions(run),
+            intended=intended_gaps(run),
             self_accept=self_accept,
             derived=run.manifest.derived if run.manifest else None,
         )

@@ -104,7 +104,7 @@ class RunFlags:
     goal_file: Annotated[
         Path | None,
         Flag(
-            "The description to generate checks from: a text file, or the file that fetch wrote.",
+            "The change's description, for generated checks and the test proof: a text file, or what fetch wrote.",
             metavar="FILE",
             parse=parsing.existing_file,
             is_input=False,

@@ -3,20 +3,16 @@
 import re
 from collections.abc import Callable, Iterable
 
+from mergejudge.backstop.proof.ownership import is_named_for_tests
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import covers
-from mergejudge.repo.declared.files import declared_in, is_test_file
+from mergejudge.repo.declared.files import declared_in
 from mergejudge.run.registry import KINDS
 
 _CHECK_FILES = re.compile(r"(^|/)(eval_checks/|qa/semantic-)", re.IGNORECASE)
-_TEST_FOLDERS = re.compile(
-    r"(^|/)(([^/]*\.)?tests?|__tests__|__mocks__|__snapshots__|testdata|fixtures|e2e|cypress|golden|expected)/|^spec/",
-    re.IGNORECASE,
-)
 _SETTINGS = re.compile(
-    r"(^|/)(\.github|\.eval-banana|\.git)/|(^|/)(conftest\.py|mergejudge\.toml|CODEOWNERS|\.git(ignore|attributes|modules)"
-    r"|\.coveragerc|\.rspec|setupTests\.\w+|phpunit\.xml.*|cypress\.config\.\w+|expected[._-][^/]*"
-    r"|[^/]*\.(snap|pth|feature|golden|expected))$",
+    r"(^|/)(\.github|\.eval-banana|\.git)/|(^|/)(mergejudge\.toml|CODEOWNERS|\.git(ignore|attributes|modules)"
+    r"|\.coveragerc|cypress\.config\.\w+|expected[._-][^/]*|[^/]*\.pth)$",
     re.IGNORECASE,
 )
 
@@ -61,20 +57,12 @@ class Protection:
 
     def _is_protected(self, path: str) -> bool:
         return (
-            self._is_part_of_the_tests(path)
+            is_named_for_tests(self._head, path)
+            or bool(_SETTINGS.search(path))
             or self._is_hidden(path)
             or path in self._protected_files
             or covers(self._head.config.fix.protect, path)
         )
-
-    def _is_part_of_the_tests(self, path: str) -> bool:
-        head = self._head
-        # A file such as testimonials.py has a test's name, but declares no tests.
-        if is_test_file(path) and not path.endswith(".rs") and declared_in(head.tree, path) != []:
-            return True
-        # A skill that is called e2e is not a test folder.
-        skill = next((f"{folder}/" for folder in head.skills.folders if path.startswith(f"{folder}/")), "")
-        return bool(_TEST_FOLDERS.search(path.removeprefix(skill)) or _SETTINGS.search(path))
 
 
 def _targets_of(links: dict[str, str], applies_to: Callable[[str], bool]) -> tuple[str, ...]:

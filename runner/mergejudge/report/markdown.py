@@ -22,7 +22,7 @@ from mergejudge.results.activation import activations
 from mergejudge.results.case_result import CaseResult, CheckResult, StepResult, TaskResult
 from mergejudge.results.folder import Run
 from mergejudge.results.lift import lifts
-from mergejudge.results.manifest import Manifest
+from mergejudge.results.manifest import Manifest, TestProof
 from mergejudge.results.next_step import NextStep
 
 MAX_BYTES = 60_000  # fits both a comment and a check run's summary
@@ -41,6 +41,7 @@ _SHARES = {
     "triggers": 1 / 8,
     "lift_remarks": 1 / 8,
     "weakenings": 1 / 2,
+    "proof": 1 / 4,
     "patches": 1 / 2,
     "advisory_checks": 1 / 2,
     "findings": 1 / 2,
@@ -175,9 +176,14 @@ def _entries_of_manifest(manifest: Manifest) -> dict[str, list[Markdown]]:
         "waived": [_render("waived", waived=each) for each in manifest.waived],
         "notes": [_render("note", note=each) for each in manifest.setting.notes],
         "weakenings": [_render("weakening", gap=gap) for gap in manifest.gaps if gap.weakens_the_gate],
+        "proof": _entries_of_proof(manifest.test_proof) if manifest.test_proof else [],
         "patches": [_render("patch", patch=patch, offered=patch is offer) for patch in offer_first],
         "advisory_checks": [_render("check", step=step, derived=derived) for step in manifest.advice],
     }
+
+
+def _entries_of_proof(proof: TestProof) -> list[Markdown]:
+    return [_render("proof", proof=proof), *(_render("weakening", gap=gap) for gap in proof.listed)]
 
 
 def _needing_attention(steps: Sequence[CaseResult]) -> list[CaseResult]:

@@ -21,7 +21,7 @@ from mergejudge.results.case_result import BackstopResult, CaseResult, StepResul
 from mergejudge.results.folder import Run
 from mergejudge.results.grades import Attempt
 from mergejudge.results.lift import lifts
-from mergejudge.results.manifest import Manifest
+from mergejudge.results.manifest import Manifest, TestProof
 from mergejudge.results.repair import Patch
 from mergejudge.results.task_layout import Arm
 
@@ -121,6 +121,7 @@ class Terminal:
         self.say(f"{verdict.reason}{codes}", lead=f"{verdict.colour}: ", lead_style=_COLOURS[verdict.colour])
         if run.manifest:
             self._show_errors_and_weakenings(run.manifest)
+            self._show_proof(run.manifest.test_proof or TestProof())
             self._show_rates(run)
             self._show_notes(run.manifest)
         for step in next_steps(run, is_outside=is_outside):
@@ -143,10 +144,19 @@ class Terminal:
         for gap in manifest.gaps:
             if gap.before or gap.after:
                 self.say(gap.reason, lead="Weakens the gate: ", lead_style="yellow")
+            for line in gap.witness.splitlines():
+                self.say(line, lead=f"{'':>9} | ")
             for line in gap.before:
                 self.say(line, lead=f"{'before':>9} | ", lead_style="red")
             for line in gap.after:
                 self.say(line, lead=f"{'after':>9} | ", lead_style="green")
+
+    def _show_proof(self, proof: TestProof) -> None:
+        lines = [f"New and edited tests that {label}: {some(tests)}." for label, tests in wording.proof_rows(proof)]
+        lines += [f"Changed lines that no test runs: {wording.unrun_lines(proof)}"] if proof.unrun_lines else []
+        lines += [f"{'Intended' if gap.intended else 'Advice'}: {gap.reason}." for gap in proof.listed]
+        for line in [*wording.proof_lines(proof), *lines]:
+            self.say(line, lead="Test proof: ")
 
     def _show_rates(self, run: Run) -> None:
         for lift in lifts(run.steps):

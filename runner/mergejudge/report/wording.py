@@ -9,7 +9,7 @@ from mergejudge.results.activation import Activation
 from mergejudge.results.case_result import CaseResult, Stop
 from mergejudge.results.intervals import MIN_CASES
 from mergejudge.results.lift import Lift
-from mergejudge.results.manifest import Gap, Manifest, Spend
+from mergejudge.results.manifest import Gap, Manifest, Spend, TestProof
 from mergejudge.results.next_step import NextStep, Who
 from mergejudge.results.repair import Patch
 
@@ -107,6 +107,35 @@ def before_and_after(gap: Gap) -> list[str]:
     before = [f"- {line}" for line in gap.before] or ["  (nothing)"]
     after = [f"+ {line}" for line in gap.after] or ["  (nothing)"]
     return ["@@ before @@", *before, "@@ after @@", *after]
+
+
+def proof_lines(proof: TestProof) -> list[str]:
+    lines = []
+    if ran := proof.old_tests_passed + proof.old_tests_failed:
+        lines.append(
+            f"The base's version of the affected tests, on this code: {proof.old_tests_passed} of {ran} passed."
+        )
+    if proof.mutants:
+        lines.append(f"{count(proof.mutants, 'mutant')} ran, and the edited tests caught {proof.mutants_caught}.")
+    elif proof.mutants is not None:
+        lines.append("No mutant ran, so nothing shows that the edited tests are as strong as before.")
+    if advice := sum(not gap.intended for gap in proof.listed):
+        lines.append(f'{count(advice, "finding")} below would be a gap without changed_tests = "advise".')
+    return [*lines, *proof.notes]
+
+
+def proof_rows(proof: TestProof) -> list[tuple[str, list[str]]]:
+    rows = {
+        "fail without the change": proof.fail_without,
+        "pass without it too": proof.pass_without,
+        "cannot run without it": proof.cannot_run_without,
+    }
+    return [(label, tests) for label, tests in rows.items() if tests]
+
+
+def unrun_lines(proof: TestProof) -> str:
+    more = f"; and more in {count(len(proof.unrun_lines) - 5, 'file')}" if proof.unrun_lines[5:] else ""
+    return "; ".join(proof.unrun_lines[:5]) + more
 
 
 def patch_line(patch: Patch) -> str:

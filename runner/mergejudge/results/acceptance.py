@@ -54,6 +54,12 @@ def healed_regressions(run: Run) -> list[str]:
     return sorted(_id_of(gap) for gap in gaps if gap.code == HEALED and gap.step in broken)
 
 
+def intended_gaps(run: Run) -> list[str]:
+    """The findings that the description calls for. In the merge queue there is no description, so they are gaps."""
+    proof = run.manifest.test_proof if run.manifest else None
+    return sorted(_id_of(gap) for gap in (proof.listed if proof else ()) if gap.intended)
+
+
 def _id_of(gap: Gap) -> str:
     """In older run folders, some gaps have no fingerprint."""
     return f"{gap.code}:{fingerprint([gap.step, gap.fingerprint or gap.reason])}"

@@ -16,7 +16,7 @@ from mergejudge.core.values import Colour, FailOn, Value
 from mergejudge.results.case_result import CaseResult
 from mergejudge.results.evidence import read_claims
 from mergejudge.results.file_names import stored_path
-from mergejudge.results.manifest import LOG_FILE, MANIFEST_FILE, VERDICT_FILE, Gap, Manifest, digest, now
+from mergejudge.results.manifest import LOG_FILE, MANIFEST_FILE, VERDICT_FILE, Gap, Manifest, TestProof, digest, now
 from mergejudge.results.verdict import Verdict, decide, incomplete
 
 
@@ -29,6 +29,7 @@ class RunFolder:
         self.mask = mask
         self.steps: list[CaseResult] = []
         self.gaps: list[Gap] = []  # those that only running the cases can show
+        self.test_proof: TestProof | None = None
         self._withheld: list[str] = []
         try:
             path.mkdir(parents=True, exist_ok=True)

@@ -35,11 +35,28 @@ class Gap(Value):
     before: list[str] = []
     after: list[str] = []
     fingerprint: str = ""  # of the content that it is about
+    witness: str = ""  # what an experiment showed, such as a failure or a mutant
+    intended: str | None = None  # the words of the pull request's description that call for it
 
     @property
     def weakens_the_gate(self) -> bool:
         """A base that cannot be read has the same code, since it could hide a weakening, but points at no edit."""
         return self.code == RUBRIC_CHANGED and bool(self.file or self.before or self.after)
+
+
+class TestProof(Value):
+    """What the experiments on the changed tests showed, besides the gaps."""
+
+    listed: list[Gap] = []  # findings that do not gate, since they are intended or only advice
+    old_tests_passed: int = 0  # the base's version of the tests, on the head's code
+    old_tests_failed: int = 0
+    mutants: int | None = None  # that ran. None if no test had to be compared
+    mutants_caught: int = 0
+    fail_without: list[str] = []  # the ids of the new and edited tests, by how they end on the base's code
+    pass_without: list[str] = []
+    cannot_run_without: list[str] = []
+    unrun_lines: list[str] = []  # the changed lines that no test runs, for each file
+    notes: list[str] = []
 
 
 class Waived(Value):
@@ -97,6 +114,7 @@ class Manifest(Value):
     own_checks: list[str] = []  # checks that the change itself adds: they can fail it, but not make it GREEN
     derived: Derived | None = None
     advice: list[CaseResult] = []  # derived checks that do not change the verdict
+    test_proof: TestProof | None = None
     repair: Repair | None = None
     run_log_path: str = LOG_FILE
     log_sha256: str

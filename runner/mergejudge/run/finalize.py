@@ -103,6 +103,7 @@ def finalize(
         own_checks=sorted(findings.added_by_change),
         derived=metadata.derived,
         advice=metadata.advice,
+        test_proof=folder.test_proof,
         repair=metadata.repair,
         log_sha256=folder.log_digest(),
         setting=setting.model_copy(update={"notes": [*setting.notes, *metadata.notes]}),

@@ -132,6 +132,7 @@ def _manifest(
             "head_lines": lines,
             "started_at": min(manifest.started_at for manifest in manifests),
             "subjects": subjects,
+            "test_proof": next(filter(None, (manifest.test_proof for manifest in manifests)), None),
             "repair": best_repair.manifest.repair,
             "setting": _setting(runs),
             "spend": _spend([each for manifest in manifests for each in manifest.spend]),

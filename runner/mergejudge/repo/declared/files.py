@@ -47,7 +47,10 @@ def naming_of(path: str) -> str:
 
 def declared_in(tree: Tree, path: str, deselected: frozenset[str] = frozenset()) -> list[Declared] | None:
     """Returns None for a file that is in an unsupported language, or is too large or too complex to parse."""
-    text = tree.text(path)
+    return declared_in_text(path, tree.text(path), deselected)
+
+
+def declared_in_text(path: str, text: str, deselected: frozenset[str] = frozenset()) -> list[Declared] | None:
     if len(text) > MAX_CHARS:
         return None
     try:

@@ -1,0 +1,64 @@
+"""Where the old tests still pass, mutants show whether the edited ones are weaker."""
+
+import pytest
+
+from tests.proof.projects import TEST_FILE, after, gaps, node_project, proof, python_project
+from tests.support import GREEN, WEAKENED, edit
+
+PLAIN = "def test_plain():\n    assert total([2, 3]) == 5\n\n\n"
+DISCOUNT = "def test_discount():\n    assert total([40], 25) == 30\n"
+AS_ROWS = """\
+@pytest.mark.parametrize(("prices", "discount", "expected"), [([2, 3], 0, 5), ([40], 25, 30)])
+def test_total(prices, discount, expected):
+    assert total(prices, discount) == expected
+"""
+WEAKER = {
+    "a looser comparison": edit(TEST_FILE, "== 30", ">= 30"),
+    "no message": edit(TEST_FILE, ', match="too high"', ""),
+    "a row twice": edit(TEST_FILE, '(" cake ", "Cake")', '("tea", "Tea")'),
+    "an empty test": edit(TEST_FILE, "assert total([2, 3]) == 5", "pass"),
+}
+
+
+@pytest.mark.parametrize("name", WEAKER)
+def test_a_weaker_test_is_shown_with_a_mutant_that_it_misses(repo, run, name):
+    python_project(repo)
+    ran = after(repo, run, WEAKER[name])
+    [gap] = gaps(ran)
+    assert (ran.verdict, [line[:2] for line in gap["witness"].split("\n")[1:]]) == (WEAKENED, ["@@", "- ", "+ "])
+
+
+@pytest.mark.engine
+def test_mutants_run_in_a_container(repo, run):
+    python_project(repo)
+    assert "@@ shop.py:" in gaps(after(repo, run, WEAKER["an empty test"], sandbox="docker"))[0]["witness"]
+
+
+def test_a_refactor_into_rows_is_free(repo, run):
+    python_project(repo)
+    ran = after(repo, run, edit(TEST_FILE, PLAIN + DISCOUNT, AS_ROWS))
+    assert (ran.verdict, proof(ran)["mutants_caught"] > 5) == (GREEN, True)
+    assert f"{proof(ran)['mutants']} mutants ran" in ran.text("summary.md")
+
+
+def test_a_refactor_that_loses_a_test_is_not_free(repo, run):
+    python_project(repo, "[gate]\nmutation_timeout = 6")
+    ran = after(repo, run, edit(TEST_FILE, PLAIN + DISCOUNT, AS_ROWS.replace("([2, 3], 0, 5)", "([7], 0, 7)")))
+    assert (ran.verdict, "runs fewer tests" in ran.reason) == (WEAKENED, True)
+
+
+def test_no_mutant_is_no_proof(repo, run):
+    python_project(repo, "[gate]\nmutation_timeout = 0")
+    ran = after(repo, run, edit(TEST_FILE, PLAIN + DISCOUNT, AS_ROWS))
+    assert (ran.verdict, "No mutant ran" in ran.text("summary.md")) == (WEAKENED, True)
+    ran = after(repo, run, edit(TEST_FILE, "assert total(prices, discount) == expected", "total(prices, discount)"))
+    assert (ran.verdict, "has fewer assertions" in ran.reason) == (WEAKENED, True)
+
+
+@pytest.mark.node
+@pytest.mark.parametrize("command", ["node --test", "jest", "mocha"])
+def test_each_runner_for_node_finds_a_weaker_test(repo, run, command):
+    node_project(repo, command)
+    weaken = edit("test/shop.test.js", "assert.equal(total([40], 25), 30)", "assert.ok(total([40], 25))")
+    [gap] = gaps(after(repo, run, weaken))
+    assert ("@@ shop.js:3" in gap["witness"], "takes off the discount" in gap["witness"]) == (True, True)
