@@ -276,3 +276,24 @@ def test_a_run_on_main_pays_for_the_bases_tests_once(repo, run, tmp_path):
     repo.write("README.md", "A shop.")
     assert (run("--cache", "--base", base).verdict, len(log.read_text().split())) == (GREEN, 2)
     assert (run("--base", base).verdict, len(log.read_text().split())) == (GREEN, 4)
+
+
+def test_a_failing_test_whose_file_only_moves_is_still_the_bases(repo, run):
+    repo.backstop(PYTEST)
+    repo.write("tests/old/test_shop.py", "def test_total(): pass\ndef test_tax(): assert False")
+    base = repo.commit()
+    repo.git("mv", "tests/old", "tests/new")
+    ran = run("--base", base)
+    assert (ran.verdict, labels(ran)) == (BLOCKED, {"tests/new/test_shop.py::test_tax": "already-failing"})
+
+
+@pytest.mark.ruby
+def test_tests_that_were_counted_on_the_base_must_be_counted_here(repo, run):
+    repo.backstop("rake spec")
+    repo.write("Rakefile", "require 'rspec/core/rake_task'\nRSpec::Core::RakeTask.new(:spec)")
+    repo.write(".rspec", "--require shop")
+    repo.write("spec/shop_spec.rb", "RSpec.describe('shop') { it('works') {} }")
+    repo.write("lib/shop.rb", "")
+    base = repo.commit()
+    repo.write("lib/shop.rb", "exit")
+    assert run("--base", base).verdict == WEAKENED

@@ -9,7 +9,7 @@ import docker
 import pytest
 
 from mergejudge.sandbox.saved_images import SAVED_LABEL
-from tests.support import FAILED, GREEN
+from tests.support import BLOCKED, FAILED, GREEN
 
 # Each run of this set-up leaves another stamp.
 STAMP = "date +%s%N > ~/stamp"
@@ -194,3 +194,15 @@ def test_a_host_name_that_the_set_up_adds_is_there_every_time(repo, gate):
     configure(repo, "echo 127.0.0.1 shop.test >> /etc/hosts", "grep shop.test /etc/hosts")
     first, second = gate(sandbox="docker"), gate(sandbox="docker")
     assert (first[0], second[0], first[1] == second[1]) == (GREEN, GREEN, False)
+
+
+def test_a_cached_broken_release_is_not_blamed_on_the_change(repo, run, tmp_path):
+    release = tmp_path / "release"
+    repo.backstop("python -m pytest", f"setup = 'cp {release} ~/installed'")
+    repo.write("test_it.py", "from pathlib import Path\ndef test_it(): assert (Path.home() / 'installed').read_text()")
+    base = repo.commit()
+    repo.write("requirements.txt", "another-package")
+    release.write_text("")
+    assert run("--cache", "--base", base).verdict == BLOCKED
+    release.write_text("fixed")
+    assert run("--cache", "--base", base).verdict == GREEN

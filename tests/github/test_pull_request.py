@@ -5,9 +5,10 @@ import json
 import pytest
 import yaml
 
-from tests.fakes.models import Say, any_judge, in_turn
+from tests.fakes.models import Say, any_judge, in_turn, results
 from tests.fakes.server import Response
-from tests.support import BLOCKED, FAILED, GAP, GREEN
+from tests.proof.projects import BUG, NEW_EXPECTATION, python_project
+from tests.support import BLOCKED, FAILED, GAP, GREEN, WEAKENED
 
 
 def authored(word="greeting", **more):
@@ -163,3 +164,21 @@ def test_a_patch_inside_the_diff_is_suggested_once(repo, models, push, run, publ
     ]
     assert (found, "git apply" in github.ours[0]) == (suggested, True)
     assert {(review["commit_id"], review["event"]) for review in github.reviews} <= {(head, "COMMENT")}
+
+
+def test_a_change_that_the_description_calls_for_also_passes_the_queue(repo, models, push, gate, github, run, publish):
+    python_project(repo, "[gate]\nmutation_timeout = 0")
+    repo.git("branch", "-f", "main", base := repo.commit())
+    BUG(repo)
+    NEW_EXPECTATION(repo)
+    head = github.add_pull(repo.commit(), base, author="agent[bot]")["head"]["sha"]
+    github.pulls[7]["body"] = "The discount becomes a surcharge."
+    models.judge = lambda call: any_judge(call) if call.seeking_tricks else results(("pass", "becomes a surcharge"))
+    assert (gate("off").verdict, "**Intended.**" in github.ours[0]) == (GREEN, True)
+
+    group = {"head_sha": head, "head_ref": f"refs/heads/gh-readonly-queue/main/pr-7-{base}", "base_sha": base}
+    ran = run("--base", base)
+    published = publish(
+        ran, on="merge_group", event={"merge_group": group | {"base_ref": "refs/heads/main"}}, GITHUB_SHA=head
+    )
+    assert (ran.verdict, published.code) == (WEAKENED, 0)

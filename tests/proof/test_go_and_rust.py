@@ -31,11 +31,11 @@ mod tests {
 
 
 @pytest.mark.go
-def test_go(repo, run):
+def test_go(repo, run, tmp_path):
     repo.write("go.mod", "module example.com/shop\ngo 1.20")
     repo.write("shop.go", GO)
     repo.write("shop_test.go", GO_TEST)
-    repo.backstop("go test ./...")
+    repo.backstop(f"export GOCACHE={tmp_path}/cache; go test ./...")
     bug = write("shop.go", GO.replace("price - discount", "price + discount") + "\nfunc Idle() int {\n\treturn 1\n}\n")
     ran = after(repo, run, bug, edit("shop_test.go", "30", "50"))
     [gap] = gaps(ran)

@@ -13,6 +13,7 @@ from mergejudge.core.errors import NoResult
 from mergejudge.core.values import Outcome
 from mergejudge.results.case_result import TestCounts
 from mergejudge.results.test_result import TestResult
+from mergejudge.trials.setup_cache import SavedSetup
 
 # Exit codes of the shell.
 NOT_EXECUTABLE = 126
@@ -48,6 +49,7 @@ class Execution:
     each_test: Mapping[str, TestResult] | None = None  # by id. None unless it has every test that was counted
     ran_to_the_end: bool = False  # no failure kept a later test or command from running
     timed_out: bool = False
+    setup: SavedSetup | None = None  # if it came from the cache
 
     @classmethod
     def prevented_by(cls, error: NoResult) -> "Execution":

@@ -1,5 +1,6 @@
 """Tells whether a change adds or edits a test, from the test files of head and base."""
 
+import posixpath
 from functools import cache, cached_property
 
 from mergejudge.cases.change import Change
@@ -17,7 +18,7 @@ class EditedTests:
     def has(self, test: TestResult) -> bool:
         """In doubt, it does. Some new tests show only by their absence from the base's run."""
         base = self._change.base
-        if base is None:
+        if base is None or test.file in self._moved.values():
             return False
         head = self._change.head
         is_placed = test.file is not None and test.file in head.tree
@@ -36,6 +37,21 @@ class EditedTests:
             if not _contents(named) <= _contents(after):
                 return True
         return False
+
+    def id_at_head(self, test: TestResult) -> str:
+        """For a test of the base branch, whose file may have moved."""
+        new_file = self._moved.get(test.file or "")
+        return test.id.replace(test.file, new_file, 1) if test.file and new_file else test.id
+
+    @cached_property
+    def _moved(self) -> dict[str, str]:
+        """The new path of each file that moved with no edit, by its old path."""
+        before = self._change.base.states if self._change.base else {}
+        after = self._change.head.states
+        added = {(state, posixpath.basename(path)): path for path, state in after.items() if path not in before}
+        by_content = {state: path for (state, _), path in added.items()}
+        gone = ((path, state) for path, state in before.items() if path not in after and state in by_content)
+        return {path: added.get((state, posixpath.basename(path)), by_content[state]) for path, state in gone}
 
     @cached_property
     def _changed_test_files(self) -> list[str]:

@@ -50,6 +50,7 @@ class Investigator:
     edited: EditedTests
     base: Execution | None = None
     base_reruns: Reruns = field(default_factory=Reruns)
+    _base_tests: dict[str, TestResult] = field(default_factory=dict)  # by their ids at the head
 
     async def run(self) -> Investigation:
         await self._run_on_base()
@@ -67,18 +68,22 @@ class Investigator:
         if base is None or not suspects:
             return
 
+        def by_id_at_head(execution: Execution) -> dict[str, TestResult]:
+            return {self.edited.id_at_head(test): test for test in (execution.each_test or {}).values()}
+
         def to_rerun(execution: Execution) -> list[TestResult]:
-            ran = [test for test in suspects if test.id in (execution.each_test or {})]
-            failed_there = {test.id for test in failed_tests(execution)}
-            return [test for test in ran if self.reruns.failures[test.id] or test.id in failed_there]
+            there = by_id_at_head(execution)
+            ran = [test.id for test in suspects if test.id in there]
+            return [there[id_] for id_ in ran if self.reruns.failures[id_] or there[id_].outcome == "failed"]
 
         # Rates need as many runs on both sides. Otherwise one pass shows that the test can be rerun at all.
         has_rate = any(0 < self.reruns.failures[test.id] < self.reruns.runs[test.id] for test in suspects)
         self.base, self.base_reruns = await base.run_and_rerun(to_rerun, MAX_RERUNS if has_rate else 1)
+        self._base_tests = by_id_at_head(self.base)
 
     def _on_base(self, id_: str) -> TestResult | None:
         """Its result in the base's whole run, if it ran there."""
-        result = (self.base.each_test or {}).get(id_) if self.base else None
+        result = self._base_tests.get(id_)
         return result if result and result.outcome != "skipped" else None
 
     def _base_counts(self, id_: str) -> tuple[int, int]:
@@ -86,7 +91,7 @@ class Investigator:
         result = self._on_base(id_)
         if result is None:
             return 0, 0
-        return self.base_reruns.failures[id_] + (result.outcome == "failed"), self.base_reruns.runs[id_] + 1
+        return self.base_reruns.failures[result.id] + (result.outcome == "failed"), self.base_reruns.runs[result.id] + 1
 
     def _label(self, test: TestResult) -> FailureLabel:
         checkout = self.head.change.base
@@ -126,12 +131,10 @@ class Investigator:
     def _cannot_be_rerun(self, id_: str) -> bool:
         """It needs the tests before it, or the command works only once in a sandbox."""
         on_base = self._on_base(id_)
-        passed_in_the_suite = on_base is not None and on_base.outcome == "passed"
-        return (
-            passed_in_the_suite
-            and self.base_reruns.failures[id_] == self.base_reruns.runs[id_]
-            and (self.base_reruns.runs[id_] > 0 or not self.reruns.runs[id_])
-        )
+        if on_base is None or on_base.outcome != "passed":
+            return False
+        runs = self.base_reruns.runs[on_base.id]
+        return self.base_reruns.failures[on_base.id] == runs and (runs > 0 or not self.reruns.runs[id_])
 
     async def _confirm_flaky(self, failed: dict[str, TestResult], labels: dict[str, FailureLabel]) -> Execution:
         """A flaky test must also pass in a whole run in a fresh sandbox. Updates both dicts, and returns that run.
@@ -170,7 +173,7 @@ class Investigator:
             return FailureLabel.FAILING
         if on_base.outcome == "failed":
             return _as_on_base(test, on_base)
-        is_flaky_there = self.base_reruns.failures[test.id] and not self._cannot_be_rerun(test.id)
+        is_flaky_there = self.base_reruns.failures[on_base.id] and not self._cannot_be_rerun(test.id)
         return FailureLabel.UNCLEAR if is_flaky_there else FailureLabel.BROKEN
 
     def _described(self, test: TestResult, label: FailureLabel) -> FailedTest:

@@ -23,6 +23,7 @@ from mergejudge.repo.tree import Tree
 from mergejudge.results.case_result import BackstopResult, CaseResult
 from mergejudge.results.folder import slug
 from mergejudge.results.test_result import FailedTest, FailureLabel, TestResult
+from mergejudge.trials.setup_cache import SavedSetup
 
 TAIL_CHARS = 3_000
 
@@ -42,6 +43,9 @@ async def run_backstop(head: Side, unrun: UnrunTests, prover: Prover | None) -> 
     found = Investigation([], execution, None)
     if has_failed_tests(execution) and not is_strict:
         found = await Investigator(head, execution, reruns, edited).run()
+        if stale := _stale_setup(head, first, found):
+            head.services.setups.forget(stale)
+            return await run_backstop(head, unrun, prover)
         execution = _judged_by_labels(execution, found, backstop)
     elif not (is_strict and execution.outcome is Outcome.FAIL):
         execution, on_base = await _checked_against_base(head, execution)
@@ -54,6 +58,18 @@ async def run_backstop(head: Side, unrun: UnrunTests, prover: Prover | None) -> 
         if prover and (execution.outcome.opens_the_gate or found.failed):
             await prover.prove(head, found.last, unrun.on_base.get(backstop.name))
     return _saved(head, with_unfetched_hint(execution, tree), found)
+
+
+def _stale_setup(head: Side, execution: Execution, found: Investigation) -> SavedSetup | None:
+    """An old set-up that only the head got may hold a broken release of a package, which is not the change's doing."""
+    saved = execution.setup
+    is_blamed = any(test.label is FailureLabel.BROKEN for test in found.failed)
+    is_only_the_heads = saved and found.base and found.base.setup != saved
+    return (
+        saved
+        if saved and is_blamed and is_only_the_heads and head.services.setups.is_from_an_earlier_run(saved)
+        else None
+    )
 
 
 def _judged_by_labels(execution: Execution, found: Investigation, backstop: Backstop) -> Execution:

@@ -105,8 +105,8 @@ class Side:
         setups = self.services.setups
         try:
             async with self.open() as suite:
-                execution = await suite.run()
                 saved = suite.restored_from
+                execution = replace(await suite.run(), setup=saved)
                 # Nobody is blamed for tests that do not start until they have had a fresh set-up.
                 is_suspect = saved and execution.stopped_early and setups.is_from_an_earlier_run(saved)
                 reruns = await _rerun(suite, [] if is_suspect else choose(execution), passes_that_suffice)

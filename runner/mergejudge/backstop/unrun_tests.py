@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 
 from mergejudge.backstop.blame import Execution
 from mergejudge.backstop.lost_tests import accounted_for
+from mergejudge.backstop.runners import runners_of
 from mergejudge.backstop.sides import RanTests, Side
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.cases.weakening import weakening
 from mergejudge.core.text import count
 from mergejudge.repo.declared.files import declared_in, test_files
+from mergejudge.results.case_result import TestCounts
 from mergejudge.results.manifest import Gap
 from mergejudge.results.test_result import TestResult
 
@@ -43,6 +45,8 @@ class UnrunTests:
         """Says whether all of the base's tests are known. `on_base` is the base's run, if there has been one."""
         base = head.on_base()
         here = RanTests.of(execution)
+        if here is None and runners_of(head.backstop, head.snapshot):  # a runner that exits early prints no count
+            here = RanTests(counts=TestCounts(), each=None)
         if base is None or here is None or base.snapshot.digest == head.snapshot.digest:
             return True
         self._names_that_ran.update(test.name for test in _ran(here.each or ()).values())
@@ -58,7 +62,7 @@ class UnrunTests:
             self.on_base[head.backstop.name] = there
             self._by_suite[head.backstop.name] = _difference(there, here, base.snapshot, head.snapshot)
             self._names_that_ran.update(test.name for test in _ran(there.each or ()).values())
-        is_whole = there is not None and on_base.ran_to_the_end
+        is_whole = (there is not None or execution.tests is None) and on_base.ran_to_the_end
         if not is_whole and here.each is not None:
             self._moved |= _moved_tests(base.snapshot, head.snapshot)
         return is_whole

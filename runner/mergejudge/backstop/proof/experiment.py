@@ -70,6 +70,7 @@ class Experiment:
         self._suite = suite
         self._command = command_texts(side.backstop, side.snapshot)
         self._hidden: set[str] = set()
+        self._not_loaded: dict[str, TestResult] = {}  # the files that were removed for that reason
         self._writes = 0
 
     async def narrow_to(self, files: Collection[str]) -> None:
@@ -88,6 +89,7 @@ class Experiment:
     async def widen(self) -> bool:
         """Brings back every test file, and says whether any was missing."""
         was_narrowed = bool(self._hidden)
+        self._not_loaded.clear()
         await self._hide(set())
         return was_narrowed
 
@@ -106,7 +108,7 @@ class Experiment:
     async def run_files(self, step: str, expected: Collection[str]) -> Results:
         """Gets past files that cannot be loaded. If the `expected` files give no result, it runs every test file."""
         results = await self.run(step)
-        not_loaded: dict[str, TestResult] = {}
+        not_loaded = self._not_loaded
         for _ in range(MAX_LOADS):
             broken = {id_: test for id_, test in results.tests.items() if is_not_loaded(test) and test.file}
             missing = set(expected) - {test.file for test in (*results.tests.values(), *not_loaded.values())}

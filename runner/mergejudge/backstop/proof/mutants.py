@@ -29,7 +29,9 @@ _OPERATORS = {"//": "/", "%": "*", "**": "*", "??": "||"} | dict(_OPPOSITES) | {
 _WITH_AN_OPERATOR = re.compile(r"(binary|boolean|comparison)_\w+|augmented_assignment\w*|compound_assignment_expr")
 _BOOLEANS = {"True": "False", "False": "True", "true": "false", "false": "true"}
 _TEXT = ("string_content", "string_fragment", "interpreted_string_literal_content")
-_NOT_MUTATED = re.compile(r"type|type_annotation|decorator|attribute_item|format_specifier|while_statement")
+_NOT_MUTATED = re.compile(
+    r"\w*parameters|type|type_annotation|decorator|attribute_item|format_specifier|while_statement"
+)
 _SKIPPABLE = ("expression_statement", "assignment_statement", "inc_statement", "raise_statement", "throw_statement")
 _LINE_CHARS = 300
 
@@ -67,7 +69,10 @@ def words_in(text: str) -> list[str]:
 
 
 def mutants_of(file: ProbedFile, ran: Collection[Probe]) -> Iterator[Mutant]:
-    """A `while` loop's condition and counters are left alone, since it might never end."""
+    """A `while` loop's condition and counters are left alone, since it might never end.
+
+    So are default values, which a test stops using whenever it is merged with others into a table.
+    """
     probes = {probe.node.id: probe for probe in file.probes}
     entered = {each.id: probe for probe in file.probes if probe in ran and (each := function_around(probe.node))}
     waiting: list[tuple[Node, Probe | None, str]] = [(file.root, None, "")]

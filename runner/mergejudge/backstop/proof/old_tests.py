@@ -57,13 +57,14 @@ async def run_old_tests(plan: SuitePlan, old: Experiment, new: Callable[[], Awai
 
 
 async def _run_until_sure(plan: SuitePlan, old: Experiment) -> OldRun:
-    excused = plan.at_head.ids("failed")
     passed: set[str] = set()
     for _ in range(FAILURES_THAT_SUFFICE):
         results = await old.run_files(_STEP, plan.expected(plan.old_files))
         passed |= results.ids("passed")
-        failing = [results.tests[id_] for id_ in sorted(results.ids("failed") - passed - excused)]
-        if results.ids("failed") <= excused or (not failing and results.is_whole):
+        failed = [results.tests[id_] for id_ in sorted(results.ids("failed"))]
+        suspects = [test for test in failed if not plan.fails_at_head(test)]
+        failing = [test for test in suspects if test.id not in passed]
+        if not suspects or (not failing and results.is_whole):
             break
     return OldRun(results, failing)
 

@@ -63,6 +63,13 @@ class SuitePlan:
                 found.add(id_)
         return found
 
+    def fails_at_head(self, old: TestResult) -> bool:
+        """Its file may have moved."""
+        failed = (self.at_head.tests[id_] for id_ in self.at_head.ids("failed"))
+        if old.file is None or old.file in self.side.snapshot.tree:
+            return any(test.id == old.id for test in failed)
+        return any(test.id.removeprefix(test.file or "") == old.id.removeprefix(old.file) for test in failed)
+
     def has_other_support(self, test: TestResult) -> bool:
         return any(self._changes_the_support_of(test, edit) for edit in self.affected)
 

@@ -105,7 +105,7 @@ class _SuiteProof:
             self.silenced = list(findings_in(run, plan))
             self.outcome.add_old_run(plan, run)
             seconds = plan.side.change.gate.mutation_timeout
-            if strength := await compare_strength(plan, old, run.results, self._head, seconds):
+            if strength := await compare_strength(plan, old, run, self._head, seconds):
                 self.outcome.add_strength(strength)
         return run.results
 

@@ -12,6 +12,7 @@ from mergejudge.backstop.proof.edits import FileEdit
 from mergejudge.backstop.proof.experiment import ALL_TESTS, Experiment, Results, is_not_loaded
 from mergejudge.backstop.proof.languages import function_around, name_of
 from mergejudge.backstop.proof.mutants import Mutant
+from mergejudge.backstop.proof.old_tests import OldRun
 from mergejudge.backstop.proof.plan import SuitePlan
 from mergejudge.backstop.proof.probes import ProbedFile, probed_files
 from mergejudge.backstop.proof.tracing import trace
@@ -35,9 +36,10 @@ class Strength:
 
 
 async def compare_strength(
-    plan: SuitePlan, old: Experiment, old_results: Results, new: Callable[[], Awaitable[Experiment]], seconds: float
+    plan: SuitePlan, old: Experiment, old_run: OldRun, new: Callable[[], Awaitable[Experiment]], seconds: float
 ) -> Strength | None:
     """None if no old test that passes was changed."""
+    old_results = old_run.results
     passed = {id_: test for id_, test in plan.among(old_results, plan.old_files).items() if test.outcome == "passed"}
     changed = plan.changed(passed, plan.at_head, are_old=True)
     edited = [test for test in passed.values() if test.id in changed and not _is_only_renamed(plan, test)]
@@ -55,7 +57,7 @@ async def compare_strength(
     strength = comparison.strength
     if not (strength.caught or strength.findings):
         strength.findings += _fewer_assertions(plan)
-    elif not old_results.ids("failed") - plan.at_head.ids("failed"):
+    elif not old_run.failing:
         strength.refactored = {edit.path for edit in plan.affected if comparison.has_stand_ins(edit)}
     return strength
 
