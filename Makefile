@@ -24,6 +24,7 @@ bench: .venv/dev-ready .venv-rivals/ready
 	$(BIN)/python -m compileall -q -j0 runner .venv .venv-rivals >/dev/null || true # as an install leaves them
 	$(BIN)/python benchmarks/noise.py
 	$(BIN)/python benchmarks/backstop.py
+	$(BIN)/python benchmarks/tampering.py
 	$(BIN)/python benchmarks/speed.py .venv-rivals/bin/python $(ARGS)
 
 faults: .venv/agents/ready
