@@ -108,7 +108,10 @@ class Investigator:
         there = (each for each in failed_tests(self.base) if each.id not in (self.first.each_test or {}))
         if not self.reruns.runs[test.id] and any((each.file, each.name) == (test.file, test.name) for each in there):
             return FailureLabel.DIFFERENT
-        return FailureLabel.NEW if self.base.ran_to_the_end else FailureLabel.FAILING
+        if not self.base.ran_to_the_end:
+            return FailureLabel.FAILING
+        # A whole file gets a result only when it fails.
+        return FailureLabel.BROKEN if self.head.change.keeps(test.id) and test.id in checkout.tree else FailureLabel.NEW
 
     def _compared(self, test: TestResult, on_base: TestResult) -> FailureLabel:
         failures = self.reruns.failures[test.id]

@@ -4,7 +4,7 @@ import random
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 
 from mergejudge.backstop.proof.call_mutants import function_of, mutants_for
 from mergejudge.backstop.proof.edits import FileEdit
@@ -13,10 +13,11 @@ from mergejudge.backstop.proof.mutants import Mutant, mutants_of, words_in
 from mergejudge.backstop.proof.probes import ProbedFile, Sees
 from mergejudge.backstop.proof.tracing import Call, Trace
 
-MIN_MUTANTS = 16
+MIN_MUTANTS = 24
 MAX_MUTANTS = 60
 MUTANTS_PER_LINE = 2  # that the change removes from the tests
 MAX_CALLS = 500
+MAX_RANKED = 3_000
 SEED = 1
 _TOLERANCE = re.compile(r"approx|close|almost|abs\b|epsilon|toleran", re.IGNORECASE)
 
@@ -50,7 +51,7 @@ def choose_mutants(
     ]
     plain = [(mutant.probe, worth(mutant), mutant) for file in files for mutant in mutants_of(file, old.ran)]
     in_turn = filter(None, chain.from_iterable(zip_longest(_best_first(for_calls), _best_first(plain))))
-    return list(in_turn)[: min(MAX_MUTANTS, MIN_MUTANTS + MUTANTS_PER_LINE * len(removed_lines))]
+    return list(islice(in_turn, min(MAX_MUTANTS, MIN_MUTANTS + MUTANTS_PER_LINE * len(removed_lines))))
 
 
 def _calls(old: Trace, new: Trace, names: set[str]) -> tuple[dict[Call, None], list[Call]]:
@@ -69,10 +70,12 @@ def _calls(old: Trace, new: Trace, names: set[str]) -> tuple[dict[Call, None], l
 
 
 def _best_first(scored: Sequence[tuple[Hashable, float, Mutant]]) -> Iterator[Mutant]:
-    """Each further mutant of one call or statement is worth less, so that they spread."""
+    """Each further mutant of one call or statement, or of one kind, is worth less, so that they spread."""
+    waiting = sorted(scored, key=lambda each: -each[1])[:MAX_RANKED]
     seen = Counter[Hashable]()
-    ranked = []
-    for place, score, mutant in sorted(scored, key=lambda each: -round(each[1])):
-        ranked.append((score - seen[place] / 3, mutant))
-        seen[place] += 1
-    return (mutant for _, mutant in sorted(ranked, key=lambda each: -each[0]))
+    while waiting:
+        best = max(waiting, key=lambda each: each[1] - seen[each[0]] / 5 - seen[each[2].kind] / 3)
+        waiting.remove(best)
+        place, _, mutant = best
+        seen.update([place, mutant.kind])
+        yield mutant

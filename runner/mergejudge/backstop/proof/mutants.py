@@ -23,10 +23,18 @@ from mergejudge.repo.declared.syntax import line_of, source_of
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+
+def _both_ways(pairs: list[tuple[str, str]]) -> dict[str, str]:
+    return dict(pairs) | {second: first for first, second in pairs}
+
+
 _OPPOSITES = [("<", "<="), (">", ">="), ("==", "!="), ("===", "!=="), ("+", "-"), ("*", "/"), ("+=", "-=")]
 _OPPOSITES += [("and", "or"), ("&&", "||"), ("in", "not in"), ("is", "is not")]
-_OPERATORS = {"//": "/", "%": "*", "**": "*", "??": "||"} | dict(_OPPOSITES) | {new: old for old, new in _OPPOSITES}
+_OPERATORS = {"//": "/", "%": "*", "**": "*", "??": "||"} | _both_ways(_OPPOSITES)
 _WITH_AN_OPERATOR = re.compile(r"(binary|boolean|comparison)_\w+|augmented_assignment\w*|compound_assignment_expr")
+_RELATED = [("min", "max"), ("any", "all"), ("some", "every"), ("floor", "ceil"), ("upper", "lower")]
+_RELATED += [("toUpperCase", "toLowerCase"), ("startswith", "endswith"), ("startsWith", "endsWith")]
+_FUNCTIONS = {"sorted": "list", "strip": "lstrip", "trim": "trimStart"} | _both_ways(_RELATED)
 _BOOLEANS = {"True": "False", "False": "True", "true": "false", "false": "true"}
 _TEXT = ("string_content", "string_fragment", "interpreted_string_literal_content")
 _NOT_MUTATED = re.compile(
@@ -42,7 +50,7 @@ class Mutant:
     node: "Node"
     replacement: str
     about: frozenset[str]  # the words that a test of it would have
-    is_for_one_call: bool = False
+    kind: str  # mutants of one kind tend to be caught by the same assertions
 
     @property
     def path(self) -> str:
@@ -84,7 +92,9 @@ def mutants_of(file: ProbedFile, ran: Collection[Probe]) -> Iterator[Mutant]:
         probe = probes.get(node.id, probe)
         if probe and probe in ran:
             for replacement in _replacements(node, probe):
-                yield Mutant(probe, node, replacement, frozenset([function, *words_in(source_of(node))[:10]]))
+                subject = node if node.is_named else node.parent  # an operator is about its operands
+                about = frozenset([function, *words_in(source_of(subject))[:10]])
+                yield Mutant(probe, node, replacement, about, node.type)
         children = node.children
         if _NOT_MUTATED.fullmatch(node.type) or is_comment(node) or is_import(node):
             children = [each for each in children if node.type == "while_statement" and each.type.endswith("block")]
@@ -104,12 +114,19 @@ def _replacements(node: "Node", probe: Probe) -> Iterator[str]:
         text = source_of(node)
         if re.fullmatch(r"\d{1,15}(\.\d{1,15})?", text) and not _steps_a_loop(parent):
             yield str(int(text) + 1) if text.isdigit() else repr(round(float(text) * 1.05 or 0.5, 12))
+            if text.isdigit() and int(text) > 1:
+                yield str(int(text) - 1)
     elif node.type in ("true", "false", "boolean_literal"):
         yield _BOOLEANS[source_of(node)]
     elif node.type in _TEXT and line_of(node) == node.end_point[0] + 1:
         yield "mutant"
         if " " in source_of(node):  # a test may compare the whole of a message, or only look for a part
             yield f"{source_of(node)}!"
+            yield source_of(node).replace(" ", "  ", 1)
+    elif node.type == "format_specifier" and re.search(r"\d", source_of(node)):
+        yield re.sub(r"\d{1,3}", lambda number: str(int(number[0]) + 1), source_of(node), count=1)
+    elif node.type.endswith("identifier") and source_of(node) in _FUNCTIONS and _is_called(node):
+        yield _FUNCTIONS[source_of(node)]
     elif parent.type in ("if_statement", "elif_clause", "if_expression") and _field_of(node) == "condition":
         yield "False" if language is PYTHON else "(false)"
     if language.values and node.type == "identifier" and _names_the_error(node, probe):
@@ -121,6 +138,13 @@ def _replacements(node: "Node", probe: Probe) -> Iterator[str]:
 def _field_of(node: "Node") -> str | None:
     fields = ("condition", "value", "right", "function", "constructor")
     return next((field for field in fields if node.parent and node.parent.child_by_field_name(field) == node), None)
+
+
+def _is_called(name: "Node") -> bool:
+    return "function" in (_field_of(name), _field_of(name.parent or name)) and name.next_sibling in (
+        None,
+        name.next_named_sibling,
+    )
 
 
 def _has_only_an_effect(statement: "Node") -> bool:

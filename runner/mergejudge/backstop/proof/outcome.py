@@ -9,6 +9,7 @@ from mergejudge.backstop.proof.experiment import ALL_TESTS
 from mergejudge.backstop.proof.new_tests import OnOldCode
 from mergejudge.backstop.proof.old_tests import OldRun
 from mergejudge.backstop.proof.plan import SuitePlan
+from mergejudge.backstop.proof.stand_ins import only_drops_copies
 from mergejudge.backstop.proof.strength import Strength
 from mergejudge.core.config import GateConfig
 from mergejudge.core.errors import NoResult
@@ -32,6 +33,7 @@ class ProofOutcome:
 
     def add_old_run(self, plan: SuitePlan, run: OldRun) -> None:
         passed = run.results.ids("passed").intersection(plan.among(run.results, plan.old_files))
+        self.refactored.update(edit.path for edit in plan.affected if only_drops_copies(edit))
         if ALL_TESTS not in run.results.tests:
             self._old_runs.append((len(passed), len(run.failing)))
 

@@ -24,6 +24,7 @@ _CHANGES_OTHER_CODE = re.compile(
     r"^(?!module \. exports|exports )\w+( \. \w+| \[ [^]]* \])+ = |\. (start|spyOn|method|stub) \(|^setattr "
     r"|^(func (TestMain|init)|before(Each)?|afterEach) \("
 )
+_STARTS_WITH_A_LABEL = re.compile(r"^(it|test|describe)\b|\.(parametrize|Run|Errorf?|Fatalf?)$")
 _IMPORT_WORDS = {"import", "from", "as", "const", "let", "var", "require", "use"}
 
 
@@ -140,9 +141,10 @@ def _values(root: "Node", hidden: frozenset[int] = frozenset()) -> frozenset[str
         node = waiting.pop()
         if node.type in STRINGS or re.fullmatch(r"(integer|float|int)(_literal)?|number", node.type):
             found.add(next(words(node)))
-        elif node.id not in hidden and not is_comment(node):
+        elif not (node.id in hidden or is_comment(node) or is_import(node)):
             waiting += _without_labels(node)
-    return frozenset(found - {"0", "1", '""'})
+    # A refactor may spell out an empty result in another way, and a relative path changes when its file moves.
+    return frozenset(value for value in found - {"0", "1", '""'} if not value.startswith(('"./', '"../')))
 
 
 def _without_labels(node: "Node") -> list["Node"]:
@@ -152,8 +154,8 @@ def _without_labels(node: "Node") -> list["Node"]:
         return children[:1]
     is_a_label = node.type == "keyword_argument" and source_of(children[0]) in ("id", "ids", "msg", "reason")
     called = source_of(node.parent.child_by_field_name("function")) if node.parent else ""
-    if node.type.startswith("argument") and re.search(
-        r"^(it|test|describe)\b|\.(parametrize|Run|Errorf?|Fatalf?)$", called
-    ):
-        return [each for each in children[:1] if each.type not in STRINGS] + children[1:]
+    if node.type.startswith("argument") and _STARTS_WITH_A_LABEL.search(called):
+        return (
+            children[1:] if called.endswith("parametrize") or (children and children[0].type in STRINGS) else children
+        )
     return [] if is_a_label else children

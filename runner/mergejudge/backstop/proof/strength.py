@@ -10,11 +10,11 @@ from itertools import islice
 from mergejudge.backstop.proof.choosing import choose_mutants
 from mergejudge.backstop.proof.edits import FileEdit
 from mergejudge.backstop.proof.experiment import ALL_TESTS, Experiment, Results, is_not_loaded
-from mergejudge.backstop.proof.languages import function_around, name_of
 from mergejudge.backstop.proof.mutants import Mutant
 from mergejudge.backstop.proof.old_tests import OldRun
 from mergejudge.backstop.proof.plan import SuitePlan
 from mergejudge.backstop.proof.probes import ProbedFile, probed_files
+from mergejudge.backstop.proof.stand_ins import only_drops_copies, with_stand_ins
 from mergejudge.backstop.proof.tracing import trace
 from mergejudge.core.errors import NoResult
 from mergejudge.core.text import some
@@ -42,7 +42,7 @@ async def compare_strength(
     old_results = old_run.results
     passed = {id_: test for id_, test in plan.among(old_results, plan.old_files).items() if test.outcome == "passed"}
     changed = plan.changed(passed, plan.at_head, are_old=True)
-    edited = [test for test in passed.values() if test.id in changed and not _is_only_renamed(plan, test)]
+    edited = [test for test in passed.values() if test.id in changed and not _is_kept(plan, test)]
     tests = [*edited, *(test for test in passed.values() if test not in edited and plan.has_other_support(test))]
     now = {id_: test for id_, test in plan.among(plan.at_head, plan.new_files).items() if test.outcome == "passed"}
     changed_now = plan.changed(now, old_results, are_old=False)
@@ -58,7 +58,8 @@ async def compare_strength(
     if not (strength.caught or strength.findings):
         strength.findings += _fewer_assertions(plan)
     elif not old_run.failing:
-        strength.refactored = {edit.path for edit in plan.affected if comparison.has_stand_ins(edit)}
+        replaced = with_stand_ins(plan, comparison.files, keeps_every_call=comparison.keeps_every_call)
+        strength.refactored = {edit.path for edit in replaced - comparison.weaker}
     return strength
 
 
@@ -72,6 +73,7 @@ class _Comparison:
     strength: Strength
     files: list[ProbedFile] = field(default_factory=list)
     weaker: set[FileEdit] = field(default_factory=set)
+    keeps_every_call: bool = False
 
     async def run(self, new: Experiment, seconds: float) -> None:
         """Raises NoResult."""
@@ -83,11 +85,13 @@ class _Comparison:
             return
         before = await trace(self.old, self.files, seconds, self.old_tests, plan.edits.with_old_tests)
         after = await trace(new, self.files, seconds, self.new_tests)
-        if not after.results.ids("passed").issuperset(test.id for test in self.new_tests):
-            # With a failing test, every mutant would seem caught. The probes need not be the cause.
-            usual = await new.run("running the edited tests", self.new_tests, seconds)
-            self.changed &= usual.ids("passed")
-            after = before
+        ids = {test.id for test in self.new_tests}
+        if ids <= after.results.ids("passed"):
+            self.keeps_every_call = set(before.calls) <= set(after.calls)
+        elif ids <= (await new.run("running the edited tests", self.new_tests, seconds)).ids("passed"):
+            after = before  # the probes broke a test, so its trace is cut short
+        else:
+            return  # every mutant would seem caught
         used = "\n".join(map(self.old.tree.text, [*plan.old_files, *(edit.path for edit in plan.affected)]))
         mutants = await in_thread(lambda: choose_mutants(self.files, before, after, list(plan.affected), used))
         timeout = SLOWDOWN * max(before.results.seconds, after.results.seconds) + MIN_TIMEOUT
@@ -133,25 +137,6 @@ class _Comparison:
         self.weaker.update(behind)
         self.old_tests = [test for test in self.old_tests if plan.edits_behind([test])[0] not in self.weaker]
 
-    def has_stand_ins(self, edit: FileEdit) -> bool:
-        """Whether the functions that its changed tests called, and the values that they used, are all still in use."""
-        edits = self.plan.affected
-        ran = {test.name for test in self.new_tests if test.id in self.changed}
-        new_tests = [test for each in edits for test in each.changed_tests[1]]
-        skipped = {test.name for test in self.plan.at_head.tests.values() if test.outcome == "skipped"} - ran
-        new_tests = [test for test in new_tests if test.name not in skipped]
-        around = [each.new for each in self.plan.edits.files.values()]
-        values = set[str]().union(*(test.values for test in new_tests), *(each.values for each in around))
-        words = set[str]().union(
-            *(test.code for test in new_tests), *(code for each in around for code in each.statements + each.groups)
-        )
-        functions = {
-            name_of(found) for file in self.files for each in file.probes if (found := function_around(each.node))
-        }
-        old_tests = edit.changed_tests[0]
-        keeps_all = all(test.values <= values and functions.intersection(test.code) <= words for test in old_tests)
-        return bool(ran) and keeps_all and edit.old.values <= values and edit not in self.weaker
-
 
 def traced_files(plan: SuitePlan, tests: Collection[str], most: int, first: Sequence[str] = ()) -> list[ProbedFile]:
     """The source files that these tests seem to use, and then the others that there is room for."""
@@ -172,12 +157,14 @@ def _failing(results: Results, tests: Sequence[TestResult], changed: set[str]) -
     return failed
 
 
-def _is_only_renamed(plan: SuitePlan, test: TestResult) -> bool:
+def _is_kept(plan: SuitePlan, test: TestResult) -> bool:
+    """Whether it is only renamed, or was a copy of another test."""
     edits = plan.edits_behind([test])
     old, new = (Counter(each.code for edit in edits for each in edit.changed_tests[side]) for side in (0, 1))
     titles = Counter(each.title for edit in edits for each in edit.changed_tests[1])
     is_shadowed = any(number > 1 for number in titles.values())
-    return old <= new and not is_shadowed and not plan.has_other_support(test)
+    is_renamed = old <= new and not is_shadowed
+    return (is_renamed or all(map(only_drops_copies, edits))) and not plan.has_other_support(test)
 
 
 def _fewer_assertions(plan: SuitePlan) -> list[Gap]:

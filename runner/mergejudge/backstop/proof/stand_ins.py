@@ -1,0 +1,42 @@
+"""Tells tests that were merged or rewritten from tests that are simply gone, by what the new tests mention."""
+
+from collections.abc import Collection, Sequence
+
+from mergejudge.backstop.proof.edits import FileEdit
+from mergejudge.backstop.proof.languages import function_around, name_of
+from mergejudge.backstop.proof.plan import SuitePlan
+from mergejudge.backstop.proof.probes import ProbedFile
+
+# Of a test's literals, if the new tests make every call that it made. A range may become rows, or a value a default.
+MIN_SHARE_KEPT = 0.5
+
+
+def with_stand_ins(plan: SuitePlan, source: Sequence[ProbedFile], *, keeps_every_call: bool) -> set[FileEdit]:
+    """The edits whose changed tests called no function, and used no literal, that the new tests do not."""
+    results = plan.at_head.tests.values()
+    skipped = {test.name for test in results} - {test.name for test in results if test.outcome == "passed"}
+    new_tests = [test for edit in plan.affected for test in edit.changed_tests[1] if test.name not in skipped]
+    around = [edit.new for edit in plan.edits.files.values()]
+    values = set[str]().union(*(test.values for test in new_tests), *(each.values for each in around))
+    code = [*(test.code for test in new_tests), *(part for each in around for part in (*each.statements, *each.groups))]
+    functions = {name_of(found) for file in source for each in file.probes if (found := function_around(each.node))}
+    unused = functions.difference(*code)
+
+    def are_kept(literals: Collection[str]) -> bool:
+        return len(values.intersection(literals)) >= len(literals) * (MIN_SHARE_KEPT if keeps_every_call else 1)
+
+    def has_stand_ins(edit: FileEdit) -> bool:
+        old_tests = edit.changed_tests[0]
+        return are_kept(edit.old.values) and all(
+            are_kept(each.values) and unused.isdisjoint(each.code) for each in old_tests
+        )
+
+    return set(filter(has_stand_ins, plan.affected)) if new_tests else set()
+
+
+def only_drops_copies(edit: FileEdit) -> bool:
+    """Whether each test that is gone has a twin beside it, and nothing else changes."""
+    kept = {(test.title.removesuffix(test.name), test.code) for test in edit.new.tests}
+    gone, added = edit.changed_tests
+    have_twins = all((test.title.removesuffix(test.name), test.code) in kept for test in gone)
+    return have_twins and not added and not edit.changes_the_support
