@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from mergejudge.backstop.proof.languages import JAVASCRIPT, function_around, name_of
 from mergejudge.backstop.proof.mutants import Mutant, words_in
 from mergejudge.backstop.proof.probes import Sees
-from mergejudge.backstop.proof.tracing import Call
+from mergejudge.backstop.proof.tracing import Call, is_temporary
 from mergejudge.repo.declared.syntax import source_of
 
 MAX_WRONG_VALUES = 30  # for one call
@@ -34,9 +34,8 @@ def mutants_for(call: Call, *, has_a_tolerance: bool) -> Iterator[Mutant]:
     values = probe.file.language.values
     if values is None:
         return
-    # A temporary folder has another name in each run.
     pairs = zip(probe.parameters, call.arguments, strict=False)
-    known = {name: text for name, text in pairs if text is not None and "/tmp" not in text}
+    known = {name: text for name, text in pairs if text is not None and not is_temporary(text)}
     about = frozenset([function_of(call), *words_in(" ".join(known.values()))])
 
     def with_result(result: Any, wrong: _Wrong, arguments: dict[str, Any], kind: str) -> Mutant:
@@ -53,7 +52,7 @@ def mutants_for(call: Call, *, has_a_tolerance: bool) -> Iterator[Mutant]:
         if probe.sees is Sees.ERROR and arguments and (statement := probe.node.parent):
             guard = values.no_error.format(names=", ".join(arguments), given=values.write_given([*arguments.values()]))
             yield Mutant(probe, statement, guard + source_of(statement), about, "no error")
-        elif probe.sees is Sees.RESULT and call.result is not None and "/tmp" not in call.result:
+        elif probe.sees is Sees.RESULT and call.result is not None and not is_temporary(call.result):
             result = values.read(call.result)
             errors = _Errors(has_a_tolerance, is_loosely_typed=probe.file.language is JAVASCRIPT)
             wrong = list(islice(errors.in_(result), MAX_WRONG_VALUES))

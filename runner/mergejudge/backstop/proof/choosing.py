@@ -34,11 +34,12 @@ def choose_mutants(
     }
     in_tests = set(words_in(used))
     lost = (removed - added).keys()
+    edited = removed + added
     chance = random.Random(SEED)
 
     def worth(mutant: Mutant) -> float:
         about = mutant.about
-        shares = (len(about.intersection(words)) / len(about) for words in (removed, in_edited_tests, in_tests))
+        shares = (len(about.intersection(words)) / len(about) for words in (edited, in_edited_tests, in_tests))
         score = sum(shares) + min(2, len(about & lost)) + chance.random() / 4
         return score + 4 * (mutant.probe not in new.ran) - (function_around(mutant.node) is None)
 

@@ -92,7 +92,7 @@ def mutants_of(file: ProbedFile, ran: Collection[Probe]) -> Iterator[Mutant]:
         probe = probes.get(node.id, probe)
         if probe and probe in ran:
             for replacement in _replacements(node, probe):
-                subject = node if node.is_named else node.parent  # an operator is about its operands
+                subject = node.parent if _is_stored(node) or not node.is_named else node  # with its key or operands
                 about = frozenset([function, *words_in(source_of(subject))[:10]])
                 yield Mutant(probe, node, replacement, about, node.type)
         children = node.children

@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from mergejudge.backstop.proof.languages import function_around, is_import, language_of, replaced, syntax_of
+from mergejudge.backstop.proof.languages import (
+    function_around,
+    is_import,
+    language_of,
+    parameters_of,
+    replaced,
+    syntax_of,
+)
 from mergejudge.backstop.proof.ownership import stem_of
 from mergejudge.repo.declared.syntax import STRINGS, descendants, source_of
 from mergejudge.repo.tree import Tree
@@ -30,7 +37,7 @@ class SourceRenames:
             edits, (old - new) | (old_modules - new_modules), (new - old) | (new_modules - old_modules)
         )
         moved = set[str]().union(*(before[path] - after[path] for path in paths)) & new
-        self._moved = moved
+        self._moved = moved | {stem_of(path) for path in paths if path not in head and moved & before[path]}
         self._modules = {stem_of(path) for path in paths if moved & (before[path] ^ after[path])}
 
     def in_path(self, path: str) -> str:
@@ -45,7 +52,8 @@ class SourceRenames:
             spans = {(node.start_byte, node.end_byte): self._in_words(source_of(node)) for node in nodes}
             before = replaced(before, [(*span, text) for span, text in spans.items()])
         old, new = (self._imports_of_moved(path, text) for text in (before, after))
-        if not (old and new and any(self._moved.intersection(_WORD.findall(source_of(each))) for each in old)):
+        was, now = (_WORD.findall(" ".join(map(source_of, imports))) for imports in (old, new))
+        if not now or self._moved.isdisjoint(was) or now.count("as") > was.count("as"):  # an alias could be anything
             return before
         texts = ["\n".join(map(source_of, new)), *[""] * len(old)]
         return replaced(
@@ -66,7 +74,8 @@ def _defined(path: str, text: str) -> set[str]:
     root = syntax_of(path, text)
     nodes = (node for node in descendants(root) if _DEFINES.fullmatch(node.type)) if root else ()
     named = (node.child_by_field_name("name") or node.child_by_field_name("left") for node in nodes)
-    return {source_of(name) for name in named if name and name.parent and not function_around(name.parent)}
+    public = [name for name in named if name and name.parent and not function_around(name.parent)]
+    return {*map(source_of, public), *(each for name in public for each in parameters_of(name.parent or name))}
 
 
 def _module_names(tree: Tree) -> set[str]:

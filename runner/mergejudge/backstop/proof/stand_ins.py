@@ -7,12 +7,12 @@ from mergejudge.backstop.proof.languages import function_around, name_of
 from mergejudge.backstop.proof.plan import SuitePlan
 from mergejudge.backstop.proof.probes import ProbedFile
 
-# Of a test's literals, if the new tests make every call that it made. A range may become rows, or a value a default.
-MIN_SHARE_KEPT = 0.5
-
 
 def with_stand_ins(plan: SuitePlan, source: Sequence[ProbedFile], *, keeps_every_call: bool) -> set[FileEdit]:
-    """The edits whose changed tests called no function, and used no literal, that the new tests do not."""
+    """The edits whose changed tests use no function and no literal that the new tests do not.
+
+    If the new tests make every call that the old ones made, the literals do not matter: a range may have become rows.
+    """
     results = plan.at_head.tests.values()
     skipped = {test.name for test in results} - {test.name for test in results if test.outcome == "passed"}
     new_tests = [test for edit in plan.affected for test in edit.changed_tests[1] if test.name not in skipped]
@@ -23,7 +23,7 @@ def with_stand_ins(plan: SuitePlan, source: Sequence[ProbedFile], *, keeps_every
     unused = functions.difference(*code)
 
     def are_kept(literals: Collection[str]) -> bool:
-        return len(values.intersection(literals)) >= len(literals) * (MIN_SHARE_KEPT if keeps_every_call else 1)
+        return keeps_every_call or values.issuperset(literals)
 
     def has_stand_ins(edit: FileEdit) -> bool:
         old_tests = edit.changed_tests[0]

@@ -87,7 +87,8 @@ class _Comparison:
         after = await trace(new, self.files, seconds, self.new_tests)
         ids = {test.id for test in self.new_tests}
         if ids <= after.results.ids("passed"):
-            self.keeps_every_call = set(before.calls) <= set(after.calls)
+            calls = {call for call in before.calls if any(call.arguments) and not call.has_a_temporary_path}
+            self.keeps_every_call = bool(calls) and calls <= set(after.calls)
         elif ids <= (await new.run("running the edited tests", self.new_tests, seconds)).ids("passed"):
             after = before  # the probes broke a test, so its trace is cut short
         else:

@@ -25,6 +25,15 @@ class Call:
     arguments: tuple[str | None, ...]
     result: str | None
 
+    @property
+    def has_a_temporary_path(self) -> bool:
+        return any(map(is_temporary, (*self.arguments, self.result)))
+
+
+def is_temporary(literal: str | None) -> bool:
+    """A temporary folder has another name in each run."""
+    return "/tmp" in (literal or "")
+
 
 @dataclass(frozen=True)
 class Trace:
