@@ -62,3 +62,15 @@ def test_each_runner_for_node_finds_a_weaker_test(repo, run, command):
     weaken = edit("test/shop.test.js", "assert.equal(total([40], 25), 30)", "assert.ok(total([40], 25))")
     [gap] = gaps(after(repo, run, weaken))
     assert ("@@ shop.js:3" in gap["witness"], "takes off the discount" in gap["witness"]) == (True, True)
+
+
+def test_a_formatter_before_the_tests_does_not_stop_the_mutants(repo, run):
+    python_project(repo, command="ruff check shop.py && ruff format --check shop.py && python -m pytest")
+    assert "@@ shop.py:" in gaps(after(repo, run, WEAKER["an empty test"]))[0]["witness"]
+
+
+def test_a_rewritten_test_of_code_that_cannot_be_mutated_is_a_gap(repo, run):
+    python_project(
+        repo, "setup = 'mkdir ~/built && cp shop.py ~/built'", "export PYTHONPATH=~/built:$PYTHONPATH; pytest"
+    )
+    assert "is rewritten in part, and no mutant" in after(repo, run, WEAKER["a looser comparison"]).reason

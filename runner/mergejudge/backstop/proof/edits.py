@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 
 from mergejudge.backstop.proof.inline_tests import split
-from mergejudge.backstop.proof.languages import RUST, is_code, language_of
+from mergejudge.backstop.proof.languages import NOT_DECODED, RUST, is_code, language_of
 from mergejudge.backstop.proof.outline import Outline, OutlinedTest, code_words
-from mergejudge.backstop.proof.ownership import files_of_tests, is_a_loose_helper, is_loose_data, own_files
+from mergejudge.backstop.proof.ownership import files_of_tests, is_loose_data, own_files
 from mergejudge.backstop.proof.renames import SourceRenames
 from mergejudge.backstop.renamed import Renames
 from mergejudge.cases.base_branch import Base
@@ -59,6 +59,12 @@ class FileEdit:
         old, new = (Counter(text.splitlines()) for text in (self.before, self.after))
         return list((old - new).elements()), list((new - old).elements())
 
+    @property
+    def rewrites_a_test(self) -> bool:
+        """Unlike an edit that only adds checks."""
+        old, new = (Counter(word for test in tests for word in test.code) for tests in self.changed_tests)
+        return bool(old - new) or new["return"] > old["return"]
+
     def texts_for(self, names: Collection[str]) -> tuple[str, str]:
         """Those tests before and after, if they are edited and keep their names. Otherwise the whole file."""
         old, new = ("\n".join(test.text for test in tests if test.name in names) for tests in self.changed_tests)
@@ -95,16 +101,17 @@ class Edits:
         for path in self._inline:
             before, after = self._tests_inside(path)
             found[path] = FileEdit(path, self._names.in_test(path, before, after), after, is_new=not before)
-        # Two binary files may give the same text.
-        return {path: edit for path, edit in found.items() if edit.before != edit.after or not is_code(path)}
+        # Files that are not UTF-8 may differ, though their texts do not.
+        return {
+            path: edit
+            for path, edit in found.items()
+            if edit.before != edit.after or not is_code(path) or NOT_DECODED in edit.after
+        }
 
     @cached_property
     def code(self) -> list[str]:
         """The source files that change in more than comments and layout."""
         return [path for path in self.source if is_code(path) and self._changes_the_code(path)]
-
-    def is_a_helper(self, path: str) -> bool:
-        return path in self._whole or is_a_loose_helper(self.head, path)
 
     def old_tests(self) -> Overlay:
         """What turns the head into its code with the base's tests."""
@@ -147,10 +154,10 @@ class Edits:
         gap = weakening(first.path, reason, before, after, line=line, about=about)
         return gap.model_copy(update={"witness": encodable(witness)})
 
-    def _of_tests(self, changed: list[str]) -> set[str]:
-        sides = (self.base, self.head)
-        found = {path for path in changed if any(path in files_of_tests(side) for side in sides)}
-        found |= {path for path in changed if is_code(path) and any(is_a_loose_helper(side, path) for side in sides)}
+    def _of_tests(self, changed: list[str]) -> frozenset[str]:
+        found = (
+            (files_of_tests(self.base) | files_of_tests(self.head)).intersection(changed) if changed else frozenset()
+        )
         # With no change to any code, a data file may be the very thing that is tested.
         if any(is_code(path) and path not in found for path in changed):
             found |= {path for path in changed if path in self.base.tree and is_loose_data(self.base, path)}

@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from mergejudge.backstop.blame import Execution
 from mergejudge.backstop.proof.languages import GO, JAVASCRIPT, PYTHON, language_of
@@ -79,12 +80,10 @@ class Experiment:
         others = {path for path in self.reach.tests if language_of(path) in languages} - set(files)
         removable = {path for path in others if posixpath.basename(path) not in self._command}
         removable = {path for path in removable if declared_in(self.tree, path)}
-        # In Python and Go, one test file may use another.
-        users = [path for path in self.reach.support - removable if language_of(path) is not JAVASCRIPT]
-        usable = {path for path in removable if language_of(path) is not JAVASCRIPT}
         folders = {posixpath.dirname(path) for path in files}
-        usable = {path for path in usable if language_of(path) is PYTHON or posixpath.dirname(path) in folders}
-        await self._hide(removable.difference(self.reach.used_by(users, usable)))
+        usable = set(filter(self.reach.can_be_imported, removable))
+        usable = {path for path in usable if language_of(path) is not GO or posixpath.dirname(path) in folders}
+        await self._hide(removable.difference(self.reach.used_by(self.reach.support - removable, usable)))
 
     async def widen(self) -> bool:
         """Brings back every test file, and says whether any was missing."""
@@ -93,11 +92,15 @@ class Experiment:
         await self._hide(set())
         return was_narrowed
 
-    async def write(self, texts: Mapping[str, str]) -> None:
-        """Each write gets a later time, since Python and cargo would otherwise reuse what they compiled last."""
-        self._writes += 1
-        await self.sandbox.put({f"{WORKSPACE}/{path}": text.encode() for path, text in texts.items()})
-        await self._for_each(f"touch -d @$(($(date +%s) + {self._writes})) --", texts)
+    async def run_with(
+        self, texts: Mapping[str, str], step: str, only: Sequence[TestResult], timeout: float
+    ) -> Results:
+        """One run, with other texts in some files. Raises NoResult."""
+        await self._write({path: text.encode() for path, text in texts.items()})
+        try:
+            return await self.run(step, only, timeout)
+        finally:
+            await self._write({path: self.tree.root / path for path in texts})
 
     async def run(self, step: str, only: Sequence[TestResult] = (), timeout: float | None = None) -> Results:
         """Raises NoResult."""
@@ -122,9 +125,22 @@ class Experiment:
             results = await self.run(step)
         return Results({**results.tests, **not_loaded}, results.is_whole and not not_loaded, results.seconds)
 
+    async def _write(self, files: Mapping[str, Path | bytes]) -> None:
+        """Each write gets a later time, since Python and cargo would otherwise reuse what they compiled last."""
+        self._writes += 1
+        await self.sandbox.put({f"{WORKSPACE}/{path}": content for path, content in files.items()})
+        scripts = [
+            path
+            for path, content in files.items()
+            if isinstance(content, bytes) and os.access(self.tree.root / path, os.X_OK)
+        ]
+        if scripts:
+            await self._for_each("chmod +x --", scripts)
+        await self._for_each(f"touch -d @$(($(date +%s) + {self._writes})) --", files)
+
     async def _hide(self, paths: set[str]) -> None:
         if shown := self._hidden - paths:
-            await self.sandbox.put({f"{WORKSPACE}/{path}": self.tree.root / path for path in shown})
+            await self._write({path: self.tree.root / path for path in shown})
         if hidden := paths - self._hidden:
             await self._for_each("rm -f --", hidden)
         self._hidden = paths

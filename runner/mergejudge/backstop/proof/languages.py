@@ -19,6 +19,7 @@ FUNCTIONS = frozenset(
         *("function_declaration", "function_expression", "arrow_function", "generator_function_declaration"),
     }
 )
+NOT_DECODED = "\ufffd"  # what a byte that is not UTF-8 is read as
 _IMPORT = re.compile(r"import_\w*(statement|declaration)|future_import_statement|use_declaration")
 _REQUIRE = re.compile(r"(const|let|var)\b[^=]*=\s*require\([^()]*\)[\w.]*;?")
 _OTHER_CODE = re.compile(r"\.(java|kt|cs|php|rb|c|cc|cpp|h|swift|sh|vue|svelte)$")
@@ -45,6 +46,10 @@ class Language:
     probe: str  # comes before a statement
     skipped: str  # a statement that never runs
     values: Values | None = None
+    no_checks: str = ""  # comments that turn linters off, since a test command may start with one
+
+    def unchecked(self, text: str) -> str:
+        return re.sub(r"\A(#!.*\n)?", rf"\g<0>{self.no_checks}", text)
 
 
 PYTHON = Language(
@@ -54,6 +59,9 @@ PYTHON = Language(
     prelude='__import__("sys").path.append("{folder}"); import mergejudge_tracer as _mergejudge\n',
     probe="_mergejudge.ran({number}); ",
     skipped="if False: {}",
+    no_checks=(
+        "# ruff: noqa\n# flake8: noqa\n# pylint: skip-file\n# isort: skip_file\n# mypy: ignore-errors\n# fmt: off\n"
+    ),
     values=Values(
         ast.literal_eval,
         repr,
@@ -70,6 +78,7 @@ JAVASCRIPT = Language(
     prelude='const _mergejudge = require("{folder}/mergejudge_tracer.cjs");\n',
     probe="_mergejudge.ran({number}); ",
     skipped="if (false) {}",
+    no_checks="// @ts-nocheck\n/* eslint-disable */\n",
     values=Values(
         json.loads,
         json.dumps,

@@ -59,7 +59,7 @@ class Mutant:
     @property
     def text(self) -> str:
         file = self.probe.file
-        return self._code + file.tests
+        return file.language.unchecked(self._code + file.tests)
 
     @property
     def diff(self) -> str:

@@ -15,6 +15,7 @@ from mergejudge.backstop.proof.languages import (
     FUNCTIONS,
     GO,
     JAVASCRIPT,
+    NOT_DECODED,
     PYTHON,
     RUST,
     Language,
@@ -43,7 +44,6 @@ _STATEMENTS = {
     RUST: re.compile(r"\w+_(expression|literal)|expression_statement|let_declaration|identifier|macro_invocation"),
 }
 _NOT_TRACED = re.compile(r"\.(d\.ts|min\.js|config\.\w+)$|(^|/)(setup\.py|build\.rs|(node_modules|vendor)/.*)$")
-_NO_CHECKS = "// @ts-nocheck\n/* eslint-disable */\n"
 
 
 class Sees(Enum):
@@ -93,7 +93,7 @@ class ProbedFile:
                 ends.append((node.end_byte, "))"))
         inserted = [*ends, self._prelude(folder), *starts]
         text = replaced(self.code, [(at, at, each) for at, each in inserted]) + self.tests
-        return re.sub(r"\A(#!.*\n)?", rf"\g<0>{_NO_CHECKS}", text) if self.language is JAVASCRIPT else text
+        return self.language.unchecked(text)
 
     def _prelude(self, folder: str) -> tuple[int, str]:
         top = self.root.named_children
@@ -115,7 +115,7 @@ def probed_files(tree: Tree, paths: Iterable[str]) -> list[ProbedFile]:
         if language is None or tree.real(path) != path or len(text) > MAX_FILE_CHARS or _NOT_TRACED.search(path):
             continue
         code, tests = split(path, text)
-        if root := syntax_of(path, code):
+        if NOT_DECODED not in text and (root := syntax_of(path, code)):
             file = ProbedFile(path, language, code, tests, root, [])
             file.probes.extend(Probe(number, file, *place) for number, place in enumerate(_places(file), count))
             count += len(file.probes)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 from mergejudge.backstop.proof.edits import Edits, FileEdit
-from mergejudge.backstop.proof.languages import GO, Language, is_code, language_of
+from mergejudge.backstop.proof.languages import GO, JAVASCRIPT, Language, is_code, language_of
 from mergejudge.backstop.proof.ownership import SETTINGS, files_of_tests, own_files, stem_of
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.repo.declared.files import is_test_file
@@ -36,7 +36,7 @@ class Reach:
 
     def source_in(self, languages: Collection[Language]) -> set[str]:
         paths = own_files(self._snapshot) - files_of_tests(self._snapshot)
-        return {path for path in paths if language_of(path) in languages and not self._edits.is_a_helper(path)}
+        return {path for path in paths if language_of(path) in languages}
 
     def affected_by(self, edit: FileEdit) -> set[str]:
         """In doubt, all that could be."""
@@ -50,13 +50,16 @@ class Reach:
         if path.endswith("/__init__.py"):
             return self._under(path)
         has_tests = bool(edit.old.tests)
-        # A JavaScript test file is named after the module that it tests, and nothing imports it.
-        is_imported = not has_tests or path.endswith(".py")
+        is_imported = not has_tests or self.can_be_imported(path)
         users = self._users_of(path, self.support) if is_imported else set()
         found = (users | {path}) & self.tests
         for settings in filter(SETTINGS.search, users):
             found |= self._under(settings) if settings.endswith("conftest.py") else self.tests
         return found if found - {path} or has_tests or edit.is_new else self.tests
+
+    def can_be_imported(self, test_file: str) -> bool:
+        """Most JavaScript test files cannot. Others mention their names because of the module that they test."""
+        return language_of(test_file) is not JAVASCRIPT or bool(self._names_in(test_file) & {"export", "exports"})
 
     def tests_of(self, source: Iterable[str]) -> set[str]:
         """The test files that may run any of this code."""

@@ -48,7 +48,7 @@ class SourceRenames:
         """The base's version of a file of the tests, with the names and imports that the source has now."""
         root = syntax_of(path, before) if self._names else None
         if root:
-            nodes = (node for node in descendants(root) if node.type.endswith("identifier") or _is_a_path(node))
+            nodes = (node for node in descendants(root) if "identifier" in node.type or _is_a_path(node))
             spans = {(node.start_byte, node.end_byte): self._in_words(source_of(node)) for node in nodes}
             before = replaced(before, [(*span, text) for span, text in spans.items()])
         old, new = (self._imports_of_moved(path, text) for text in (before, after))
@@ -75,7 +75,8 @@ def _defined(path: str, text: str) -> set[str]:
     nodes = (node for node in descendants(root) if _DEFINES.fullmatch(node.type)) if root else ()
     named = (node.child_by_field_name("name") or node.child_by_field_name("left") for node in nodes)
     public = [name for name in named if name and name.parent and not function_around(name.parent)]
-    return {*map(source_of, public), *(each for name in public for each in parameters_of(name.parent or name))}
+    fields = re.findall(r"\b(?:self|this)\.(\w+)(?:: [^=\n]+)? = ", text)
+    return {*map(source_of, public), *fields, *(each for name in public for each in parameters_of(name.parent or name))}
 
 
 def _module_names(tree: Tree) -> set[str]:

@@ -56,7 +56,7 @@ async def compare_strength(
             await comparison.run(await new(), seconds)
     strength = comparison.strength
     if not (strength.caught or strength.findings):
-        strength.findings += _fewer_assertions(plan)
+        strength.findings += _unproven_edits(plan, edited, wants_mutants=bool(seconds))
     elif not old_run.failing:
         replaced = with_stand_ins(plan, comparison.files, keeps_every_call=comparison.keeps_every_call)
         strength.refactored = {edit.path for edit in replaced - comparison.weaker}
@@ -105,11 +105,8 @@ class _Comparison:
     async def _try(self, mutant: Mutant, new: Experiment, timeout: float) -> None:
         async def failing(experiment: Experiment, tests: Sequence[TestResult]) -> set[str]:
             text = self.plan.edits.with_old_tests(mutant.path, mutant.text) if experiment is self.old else mutant.text
-            await experiment.write({mutant.path: text})
-            try:
-                results = await experiment.run(f"trying mutant {self.strength.mutants + 1}", tests, timeout)
-            finally:
-                await experiment.write({mutant.path: experiment.tree.text(mutant.path)})
+            step = f"trying mutant {self.strength.mutants + 1}"
+            results = await experiment.run_with({mutant.path: text}, step, tests, timeout)
             return _failing(results, tests, self.changed)
 
         failed = await failing(new, self.new_tests)
@@ -168,17 +165,14 @@ def _is_kept(plan: SuitePlan, test: TestResult) -> bool:
     return (is_renamed or all(map(only_drops_copies, edits))) and not plan.has_other_support(test)
 
 
-def _fewer_assertions(plan: SuitePlan) -> list[Gap]:
-    """All that can be said where no mutant tells anything."""
-    edits = [edit for edit in plan.affected if edit.assertions[1] < edit.assertions[0]]
-    if sum(edit.assertions[1] - edit.assertions[0] for edit in plan.affected) >= 0:
-        return []
-    reason = "has fewer assertions, and no mutant could show that its tests are as strong as before"
-    return [
-        plan.edits.finding("weaker", [edit], f"{edit.path} {reason}", "") for edit in edits if _keeps_its_tests(edit)
-    ]
-
-
-def _keeps_its_tests(edit: FileEdit) -> bool:
-    """A removed test is reported by itself."""
-    return len(edit.new.tests) >= len(edit.old.tests)
+def _unproven_edits(plan: SuitePlan, edited: Sequence[TestResult], *, wants_mutants: bool) -> list[Gap]:
+    """For where no mutant tells anything. A test that is removed is reported by itself."""
+    edits = [edit for edit in plan.edits_behind(edited) if edited and len(edit.new.tests) >= len(edit.old.tests)]
+    unproven = "and no mutant could show that its tests are as strong as before"
+    gaps = []
+    for edit in edits:
+        if edit.assertions[1] < edit.assertions[0]:
+            gaps.append(plan.edits.finding("weaker", [edit], f"{edit.path} has fewer assertions, {unproven}", ""))
+        elif wants_mutants and edit.rewrites_a_test:
+            gaps.append(plan.edits.finding("weaker", [edit], f"{edit.path} is rewritten in part, {unproven}", ""))
+    return gaps

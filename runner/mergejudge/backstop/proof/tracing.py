@@ -54,11 +54,8 @@ async def trace(
     done = await sandbox.run(f'rm -rf "$TMPDIR/{_FOLDER}"; printf %s "$TMPDIR/{_FOLDER}"', SETUP_TIMEOUT)
     tracers = Path(__file__).with_name("tracers").glob("mergejudge_tracer.*")
     await sandbox.put({f"{TMP}/{_FOLDER}/{file.name}": file for file in tracers})
-    await experiment.write({file.path: adapt(file.path, file.with_probes(done.stdout)) for file in files})
-    try:
-        results = await experiment.run("seeing which lines the tests run", only, timeout)
-    finally:
-        await experiment.write({file.path: experiment.tree.text(file.path) for file in files})
+    texts = {file.path: adapt(file.path, file.with_probes(done.stdout)) for file in files}
+    results = await experiment.run_with(texts, "seeing which lines the tests run", only, timeout)
     written = await sandbox.collect(f"{TMP}/{_FOLDER}", _MAX_BYTES)
 
     probes = {probe.number: probe for file in files for probe in file.probes}
