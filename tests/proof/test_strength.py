@@ -74,3 +74,14 @@ def test_a_rewritten_test_of_code_that_cannot_be_mutated_is_a_gap(repo, run):
         repo, "setup = 'mkdir ~/built && cp shop.py ~/built'", "export PYTHONPATH=~/built:$PYTHONPATH; pytest"
     )
     assert "is rewritten in part, and no mutant" in after(repo, run, WEAKER["a looser comparison"]).reason
+
+
+def test_added_tests_and_imports_need_no_mutant_unless_an_import_replaces_a_name(repo, run):
+    python_project(repo)
+    added = (
+        "import os.path\nimport shop\nfrom shop import label, total\n\ndef test_path():\n    assert os.path and shop\n"
+    )
+    ran = after(repo, run, edit(TEST_FILE, "from shop import label, total\n", added))
+    assert (ran.verdict, proof(ran)["mutants"]) == (GREEN, None)
+    repo.write("tests/same.py", "def label(name):\n    return name.strip().title()")
+    assert after(repo, run, edit(TEST_FILE, "label, total\n", "total\nfrom same import label\n")).verdict == WEAKENED

@@ -24,8 +24,8 @@ _CHANGES_OTHER_CODE = re.compile(
     r"^(?!module \. exports|exports )\w+( \. \w+| \[ [^]]* \])+ = |\. (start|spyOn|method|stub) \(|^setattr "
     r"|^(func (TestMain|init)|before(Each)?|afterEach) \("
 )
+_KEYWORDS = {"import", "from", "as", "const", "let", "var", "require", "use", "type"}
 _STARTS_WITH_A_LABEL = re.compile(r"^(it|test|describe)\b|\.(parametrize|Run|Errorf?|Fatalf?)$")
-_IMPORT_WORDS = {"import", "from", "as", "const", "let", "var", "require", "use"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class OutlinedTest:
 @dataclass(frozen=True)
 class Outline:
     tests: list[OutlinedTest] = field(default_factory=list)
-    imports: Words = ()
+    imports: frozenset[tuple[str, str]] = frozenset()  # each name, and where it comes from
     statements: list[Words] = field(default_factory=list)  # those at the top, without the tests in them
     groups: list[Words] = field(default_factory=list)  # the same, for those that have tests in them
     values: frozenset[str] = frozenset()  # the literals outside of the tests
@@ -51,7 +51,9 @@ class Outline:
         root = syntax_of(path, text)
         if root is None:
             lines = [tuple(line.split()) for line in text.split("\n") if line.strip()]
-            return cls([OutlinedTest(test.name, test.title, (*test.body, *test.marks)) for test in declared], (), lines)
+            return cls(
+                [OutlinedTest(test.name, test.title, (*test.body, *test.marks)) for test in declared], statements=lines
+            )
         starting_at: dict[int, Node] = {}
         for node in descendants(root):
             if node.type in _TESTS:
@@ -66,7 +68,7 @@ class Outline:
         others = [(_words(node, hidden), _words(node)) for node in top if not is_import(node)]
         return cls(
             tests,
-            imports=tuple(word for node in top if is_import(node) for word in re.findall(r"\w+", source_of(node))),
+            imports=frozenset(pair for node in top if is_import(node) for pair in _imported(node)),
             statements=[own for own, whole in others if own == whole],
             groups=[own for own, whole in others if own != whole],
             values=_values(root, hidden),
@@ -80,8 +82,8 @@ class Outline:
     def keeps_the_support_of(self, old: "Outline") -> bool:
         """Whether all that is around the old tests is as it was, apart from additions that they cannot notice."""
         code = [*old.statements, *old.groups, *(test.code for test in old.tests)]
-        used = {word for each in code for word in each} - _IMPORT_WORDS
-        if set(old.imports) - set(self.imports) or used & (Counter(self.imports) - Counter(old.imports)).keys():
+        used = {word for each in code for word in each}
+        if any(name in used or name == "*" for name, _ in old.imports ^ self.imports):
             return False
         if Counter([*old.statements, *old.groups]) - Counter([*self.statements, *self.groups]):
             return False
@@ -93,6 +95,19 @@ def code_words(path: str, text: str) -> Words:
     """The same for two versions of a file that differ only in comments and layout."""
     root = syntax_of(path, text)
     return _words(root) if root else tuple(text.split())
+
+
+def _imported(statement: "Node") -> list[tuple[str, str]]:
+    """The name is * if the import has none, or may have any."""
+    text = source_of(statement)
+    if found := re.fullmatch(r"import (\w+)[\w.]*", text):
+        return [(found[1], found[1])]
+    if statement.type == "import_declaration":  # Go names a package by the end of its path
+        return [(path.rpartition("/")[2], path) for path in re.findall(r'"(.*?)"', text)]
+    module = re.search(r"""^from (\S+)|(["'])(.*?)\2""", text)
+    names = set(re.findall(r"\w+|\*(?! as)", text.replace(module[0], "") if module else text)) - _KEYWORDS
+    origin = (module[1] or module[3]) if module and " as " not in text else text
+    return [(name, origin) for name in names or ["*"]]
 
 
 def _defines_something_new(statement: str, used: set[str]) -> bool:
