@@ -85,3 +85,15 @@ def test_added_tests_and_imports_need_no_mutant_unless_an_import_replaces_a_name
     assert (ran.verdict, proof(ran)["mutants"]) == (GREEN, None)
     repo.write("tests/same.py", "def label(name):\n    return name.strip().title()")
     assert after(repo, run, edit(TEST_FILE, "label, total\n", "total\nfrom same import label\n")).verdict == WEAKENED
+
+
+def test_code_that_a_test_only_passed_through_may_be_left_to_the_others(repo, run):
+    python_project(repo)
+    through = (
+        "import random\n@pytest.mark.parametrize('n', [random.random()])\ndef test_any(n):\n    assert total([n])\n"
+    )
+    edit(TEST_FILE, PLAIN, through + PLAIN.replace("[2, 3]", "[2, 3] if label(chr(97)) else []"))(repo)
+    edit("shop.py", "    return name.strip().title()", "    if name:\n        return Label(name.strip().title())")(repo)
+    edit("shop.py", "def total", "class Label(str):\n    pass\n\n\ndef total")(repo)
+    ran = after(repo, run, edit(TEST_FILE, " if label(chr(97)) else []", ""))
+    assert (ran.verdict, proof(ran)["mutants_caught"] > 0) == (GREEN, True)

@@ -45,13 +45,13 @@ def mutants_for(call: Call, *, has_a_tolerance: bool) -> Iterator[Mutant]:
             other=values.write(wrong.value),
             expression=source_of(probe.node),
         )
-        return Mutant(probe, probe.node, replacement, about.union(words_in(wrong.part)), kind)
+        return Mutant(probe, probe.node, replacement, about.union(words_in(wrong.part)), kind, is_for_a_call=True)
 
     with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):  # the tests could write the trace
         arguments = {name: values.read(text) for name, text in known.items()}
         if probe.sees is Sees.ERROR and arguments and (statement := probe.node.parent):
             guard = values.no_error.format(names=", ".join(arguments), given=values.write_given([*arguments.values()]))
-            yield Mutant(probe, statement, guard + source_of(statement), about, "no error")
+            yield Mutant(probe, statement, guard + source_of(statement), about, "no error", is_for_a_call=True)
         elif probe.sees is Sees.RESULT and call.result is not None and not is_temporary(call.result):
             result = values.read(call.result)
             errors = _Errors(has_a_tolerance, is_loosely_typed=probe.file.language is JAVASCRIPT)

@@ -61,8 +61,8 @@ class FileEdit:
 
     @property
     def rewrites_a_test(self) -> bool:
-        """Unlike an edit that only adds checks."""
-        old, new = (Counter(word for test in tests for word in test.code) for tests in self.changed_tests)
+        """Unlike an edit that only adds checks, or rewords a message."""
+        old, new = (Counter(word for test in tests for word in test.without_messages) for tests in self.changed_tests)
         return bool(old - new) or new["return"] > old["return"]
 
     def texts_for(self, names: Collection[str]) -> tuple[str, str]:

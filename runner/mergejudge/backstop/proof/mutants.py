@@ -51,6 +51,7 @@ class Mutant:
     replacement: str
     about: frozenset[str]  # the words that a test of it would have
     kind: str  # mutants of one kind tend to be caught by the same assertions
+    is_for_a_call: bool = False
 
     @property
     def path(self) -> str:

@@ -7,8 +7,7 @@ from difflib import SequenceMatcher
 from mergejudge.backstop.proof.experiment import Experiment, Results
 from mergejudge.backstop.proof.languages import language_of
 from mergejudge.backstop.proof.plan import SuitePlan
-from mergejudge.backstop.proof.strength import traced_files
-from mergejudge.backstop.proof.tracing import trace
+from mergejudge.backstop.proof.tracing import trace, traced_files
 from mergejudge.core.errors import NoResult
 from mergejudge.core.threads import in_thread
 from mergejudge.results.test_result import TestResult
@@ -37,10 +36,12 @@ async def run_on_old_code(plan: SuitePlan, experiment: Experiment, tests: list[T
     results = await experiment.run_files("running the new tests on the base's code", files)
     failed = results.ids("failed")
     passed = results.ids("passed")
+    # An id with the time or a random value in it never comes again, though its test runs.
+    ran = {(test.file, test.name) for test in results.tests.values() if test.outcome != "skipped"}
     return OnOldCode(
         fail=[test for test in tests if test.id in failed],
         passing=[test for test in tests if test.id in passed],
-        cannot_run=[test for test in tests if test.id not in failed | passed],
+        cannot_run=[test for test in tests if (test.file, test.name) not in ran],
     )
 
 

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from itertools import groupby
 
+from mergejudge.backstop.proof.comparison import Strength
 from mergejudge.backstop.proof.edits import Edits
 from mergejudge.backstop.proof.experiment import ALL_TESTS
 from mergejudge.backstop.proof.new_tests import OnOldCode
 from mergejudge.backstop.proof.old_tests import OldRun
 from mergejudge.backstop.proof.plan import SuitePlan
 from mergejudge.backstop.proof.stand_ins import only_drops_copies
-from mergejudge.backstop.proof.strength import Strength
 from mergejudge.core.config import GateConfig
 from mergejudge.core.errors import NoResult
 from mergejudge.core.text import fingerprint, one_line, some

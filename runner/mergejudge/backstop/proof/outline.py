@@ -36,6 +36,10 @@ class OutlinedTest:
     values: frozenset[str] = frozenset()  # its literals, without its title and messages
     text: str = field(default="", compare=False)
 
+    @property
+    def without_messages(self) -> list[str]:
+        return [word for word in self.code if word in self.values or not word.startswith('"')]
+
 
 @dataclass(frozen=True)
 class Outline:

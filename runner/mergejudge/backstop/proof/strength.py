@@ -1,38 +1,17 @@
-"""Compares the strength of the old and the edited tests, by the planted bugs that each version catches."""
+"""Chooses the old and the edited tests whose strength is compared, and says what the comparison means."""
 
-import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from itertools import islice
 
-from mergejudge.backstop.proof.choosing import choose_mutants
-from mergejudge.backstop.proof.edits import FileEdit
-from mergejudge.backstop.proof.experiment import ALL_TESTS, Experiment, Results, is_not_loaded
-from mergejudge.backstop.proof.mutants import Mutant
+from mergejudge.backstop.proof.comparison import Comparison, Strength
+from mergejudge.backstop.proof.experiment import Experiment
 from mergejudge.backstop.proof.old_tests import OldRun
 from mergejudge.backstop.proof.plan import SuitePlan
-from mergejudge.backstop.proof.probes import ProbedFile, probed_files
 from mergejudge.backstop.proof.stand_ins import only_drops_copies, with_stand_ins
-from mergejudge.backstop.proof.tracing import trace
 from mergejudge.core.errors import NoResult
-from mergejudge.core.text import some
-from mergejudge.core.threads import in_thread
 from mergejudge.results.manifest import Gap
 from mergejudge.results.test_result import TestResult
-
-MAX_TRACED_FILES = 150
-SLOWDOWN = 3  # a mutant's run may take this many times as long as a usual one, plus MIN_TIMEOUT
-MIN_TIMEOUT = 5
-
-
-@dataclass
-class Strength:
-    mutants: int = 0  # that ran
-    caught: int = 0  # by the edited tests
-    findings: list[Gap] = field(default_factory=list)
-    refactored: set[str] = field(default_factory=set)  # files whose lost tests have others in their place
 
 
 async def compare_strength(
@@ -50,7 +29,7 @@ async def compare_strength(
     if not (tests and new_tests):  # tests that are simply gone are reported as such
         return None
 
-    comparison = _Comparison(plan, old, tests, new_tests, changed_now, Strength())
+    comparison = Comparison(plan, old, tests, new_tests, changed_now, Strength())
     with suppress(NoResult):
         if seconds and plan.languages:
             await comparison.run(await new(), seconds)
@@ -61,98 +40,6 @@ async def compare_strength(
         replaced = with_stand_ins(plan, comparison.files, keeps_every_call=comparison.keeps_every_call)
         strength.refactored = {edit.path for edit in replaced - comparison.weaker}
     return strength
-
-
-@dataclass
-class _Comparison:
-    plan: SuitePlan
-    old: Experiment
-    old_tests: list[TestResult]  # those that have no witness against them yet
-    new_tests: list[TestResult]
-    changed: set[str]  # the ids of the new and edited tests, any of which may have taken over a check
-    strength: Strength
-    files: list[ProbedFile] = field(default_factory=list)
-    weaker: set[FileEdit] = field(default_factory=set)
-    keeps_every_call: bool = False
-
-    async def run(self, new: Experiment, seconds: float) -> None:
-        """Raises NoResult."""
-        plan = self.plan
-        deadline = time.monotonic() + seconds
-        await new.narrow_to(plan.new_files)
-        self.files = await in_thread(lambda: traced_files(plan, plan.new_files, MAX_TRACED_FILES))
-        if not self.files:
-            return
-        before = await trace(self.old, self.files, seconds, self.old_tests, plan.edits.with_old_tests)
-        after = await trace(new, self.files, seconds, self.new_tests)
-        ids = {test.id for test in self.new_tests}
-        if ids <= after.results.ids("passed"):
-            calls = {call for call in before.calls if any(call.arguments) and not call.has_a_temporary_path}
-            self.keeps_every_call = bool(calls) and calls <= set(after.calls)
-        elif ids <= (await new.run("running the edited tests", self.new_tests, seconds)).ids("passed"):
-            after = before  # the probes broke a test, so its trace is cut short
-        else:
-            return  # every mutant would seem caught
-        used = "\n".join(map(self.old.tree.text, [*plan.old_files, *(edit.path for edit in plan.affected)]))
-        mutants = await in_thread(lambda: choose_mutants(self.files, before, after, list(plan.affected), used))
-        timeout = SLOWDOWN * max(before.results.seconds, after.results.seconds) + MIN_TIMEOUT
-        for mutant in mutants:
-            if not self.old_tests or time.monotonic() > deadline:
-                break
-            with suppress(NoResult):  # the mutant hangs, or does not compile
-                await self._try(mutant, new, timeout)
-
-    async def _try(self, mutant: Mutant, new: Experiment, timeout: float) -> None:
-        async def failing(experiment: Experiment, tests: Sequence[TestResult]) -> set[str]:
-            text = self.plan.edits.with_old_tests(mutant.path, mutant.text) if experiment is self.old else mutant.text
-            step = f"trying mutant {self.strength.mutants + 1}"
-            results = await experiment.run_with({mutant.path: text}, step, tests, timeout)
-            return _failing(results, tests, self.changed)
-
-        failed = await failing(new, self.new_tests)
-        self.strength.mutants += 1
-        if failed & self.changed:
-            self.strength.caught += 1
-            return
-        lost = await failing(self.old, self.old_tests) - failed
-        if lost:  # a flaky test must not be the witness
-            lost &= (await self.old.run("checking a finding", self.old_tests, timeout)).ids("passed")
-            lost &= await failing(self.old, self.old_tests)
-        if lost and not await failing(new, self.new_tests) & (self.changed | lost):
-            self._report(mutant, [test for test in self.old_tests if test.id in lost])
-        elif failed:
-            self.strength.caught += 1
-
-    def _report(self, mutant: Mutant, lost: list[TestResult]) -> None:
-        plan = self.plan
-        behind = plan.edits_behind(lost[:1])
-        who = "the base's tests" if lost[0].id == ALL_TESTS else f"the base's {some([test.id for test in lost], 2)}"
-        reason = f"the edit to {some([edit.path for edit in behind], 2)} makes the tests weaker"
-        witness = f"This bug fails {who}, but not the edited tests:\n{mutant.diff}"
-        self.strength.findings.append(
-            plan.edits.finding("weaker", behind, reason, witness, {each.name for each in lost})
-        )
-        self.weaker.update(behind)
-        self.old_tests = [test for test in self.old_tests if plan.edits_behind([test])[0] not in self.weaker]
-
-
-def traced_files(plan: SuitePlan, tests: Collection[str], most: int, first: Sequence[str] = ()) -> list[ProbedFile]:
-    """The source files that these tests seem to use, and then the others that there is room for."""
-    source = plan.new_reach.source_in(plan.languages)
-    nearest = (path for path in plan.new_reach.used_by(tests, source | plan.new_reach.support) if path in source)
-    folder = plan.side.backstop.dir
-    others = sorted(path for path in source if folder == "." or path.startswith(f"{folder}/"))
-    paths = list(dict.fromkeys([*first, *islice(nearest, most), *others]))
-    return probed_files(plan.side.snapshot.tree, paths[: len(first) + most])
-
-
-def _failing(results: Results, tests: Sequence[TestResult], changed: set[str]) -> set[str]:
-    """Raises NoResult if some of the tests did not get to run."""
-    ids = {test.id for test in tests}
-    failed = results.ids("failed") & ids
-    if any(map(is_not_loaded, results.tests.values())) or not (failed & changed or ids <= results.tests.keys()):
-        raise NoResult("the mutant kept tests from running")
-    return failed
 
 
 def _is_kept(plan: SuitePlan, test: TestResult) -> bool:

@@ -1,14 +1,16 @@
 """Runs tests on source files with probes, and reads what the probes noted."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
 from mergejudge.backstop.proof.experiment import Experiment, Results
-from mergejudge.backstop.proof.probes import Probe, ProbedFile
+from mergejudge.backstop.proof.plan import SuitePlan
+from mergejudge.backstop.proof.probes import Probe, ProbedFile, probed_files
 from mergejudge.results.test_result import TestResult
 from mergejudge.sandbox.base import SETUP_TIMEOUT, TMP
 
@@ -40,6 +42,16 @@ class Trace:
     ran: set[Probe]
     calls: list[Call]  # each one once, in the order in which they ended
     results: Results
+
+
+def traced_files(plan: SuitePlan, tests: Collection[str], most: int, first: Sequence[str] = ()) -> list[ProbedFile]:
+    """The source files that these tests seem to use, and then the others that there is room for."""
+    source = plan.new_reach.source_in(plan.languages)
+    nearest = (path for path in plan.new_reach.used_by(tests, source | plan.new_reach.support) if path in source)
+    folder = plan.side.backstop.dir
+    others = sorted(path for path in source if folder == "." or path.startswith(f"{folder}/"))
+    paths = list(dict.fromkeys([*first, *islice(nearest, most), *others]))
+    return probed_files(plan.side.snapshot.tree, paths[: len(first) + most])
 
 
 async def trace(
