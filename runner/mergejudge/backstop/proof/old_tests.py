@@ -48,6 +48,8 @@ async def run_old_tests(plan: SuitePlan, old: Experiment, new: Callable[[], Awai
         failed = (await control.run_files("running the edited tests", plan.expected(plan.new_files))).ids("failed")
         if failed - plan.at_head.ids("failed") and await old.widen():
             run = await _run_until_sure(plan, old)
+    if not run.results.tests and any(edit.old.tests for edit in plan.affected):
+        raise NoResult("the test runner reported no test")
     gave_results = {test.file for test in run.results.tests.values()}
     declare_tests = (edit.path for edit in plan.affected if edit.is_new or not edit.old.tests)
     missing = sorted(plan.expected(plan.old_files).difference(gave_results, declare_tests))

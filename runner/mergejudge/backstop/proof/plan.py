@@ -52,13 +52,13 @@ class SuitePlan:
 
     def changed(self, tests: Mapping[str, TestResult], others: Results | None, *, are_old: bool) -> set[str]:
         """The ids of the tests that are gone, new or edited. `others` has the results of the other version."""
-        names = {test.name for test in tests.values()}
+        names = {test.name for each in (tests, self.at_head.tests) for test in each.values()}
         found = set()
         for id_, test in tests.items():
             edits = self._edits_of(test)
             edited = {each.name for edit in edits for each in edit.changed_tests[not are_old]}
             declared = {each.name for edit in edits for each in (edit.old if are_old else edit.new).tests}
-            may_be_edited = test.name not in declared and edited - names  # its name is made at run time
+            may_be_edited = _file_of(test) and test.name not in declared and edited - names  # named at run time
             if id_ == ALL_TESTS or test.name in edited or may_be_edited or (others and id_ not in others.tests):
                 found.add(id_)
         return found

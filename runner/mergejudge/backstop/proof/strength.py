@@ -22,10 +22,11 @@ async def compare_strength(
     passed = {id_: test for id_, test in plan.among(old_results, plan.old_files).items() if test.outcome == "passed"}
     changed = plan.changed(passed, plan.at_head, are_old=True)
     edited = [test for test in passed.values() if test.id in changed and not _is_kept(plan, test)]
-    tests = [*edited, *(test for test in passed.values() if test not in edited and plan.has_other_support(test))]
+    tests = list({test.id: test for test in (*edited, *filter(plan.has_other_support, passed.values()))}.values())
     now = {id_: test for id_, test in plan.among(plan.at_head, plan.new_files).items() if test.outcome == "passed"}
     changed_now = plan.changed(now, old_results, are_old=False)
-    new_tests = [test for test in now.values() if test.id in changed_now or plan.has_other_support(test)]
+    compared = changed_now | {test.id for test in tests}
+    new_tests = [test for test in now.values() if test.id in compared or plan.has_other_support(test)]
     if not (tests and new_tests):  # tests that are simply gone are reported as such
         return None
 
