@@ -149,6 +149,7 @@ def test_a_pull_request_gets_its_check_status_and_comment(repo, models, github, 
     assert (again.json("outputs.json")["verdict"], models.calls) == (verdict, []), "the cache is saved, RED or not"
 
 
+@pytest.mark.slow
 def test_a_later_job_gets_the_set_up_and_does_not_upload_it_again(repo, github, propose, act, tmp_path):
     repo.backstop("cat ~/stamp", f"setup = 'date +%s%N > ~/stamp'\n[sandbox]\nimage = '{IMAGE}'")
     propose()
@@ -157,6 +158,7 @@ def test_a_later_job_gets_the_set_up_and_does_not_upload_it_again(repo, github, 
     assert (stamps[1], len(list(tmp_path.glob("cache.setups-*")))) == (stamps[0], 1)
 
 
+@pytest.mark.slow
 def test_the_sharded_workflow_posts_one_verdict(repo, models, github, propose, act):
     shipped = (PROJECT / "examples/workflows/sharded.yml").read_text().replace("1/4, 2/4, 3/4, 4/4", "1/2, 2/2")
     repo.write(".github/workflows/mergejudge.yml", re.sub("mergejudge/mergejudge@.*", "acme/mergejudge@main", shipped))
@@ -195,6 +197,7 @@ def test_a_weakened_gate_is_accepted_by_comment_then_queued_and_pushed(repo, git
     assert (len(github.ours), github.refusals) == (1, [])
 
 
+@pytest.mark.slow
 def test_a_fork_is_yellow_until_a_maintainer_has_it_judged(repo, models, github, propose, act):
     repo.skill(case("Says hello", "Says world"), body="hello, fork world")
     head, github.read_only = propose(fork=True), True
@@ -213,6 +216,7 @@ def test_a_fork_is_yellow_until_a_maintainer_has_it_judged(repo, models, github,
     assert (again.code, again.json("outputs.json")["verdict"]) == (0, "GREEN")
 
 
+@pytest.mark.slow
 def test_matrix_jobs_are_named_after_their_values(repo, github, propose, act):
     repo.write("docs/note.md", "A change to the docs only.")
     propose()

@@ -118,6 +118,7 @@ def test_the_workflows_that_we_ship_pass_the_linters(repo, cli, home):
 @pytest.mark.act
 @pytest.mark.engine
 @pytest.mark.xdist_group("act")
+@pytest.mark.slow
 def test_a_released_image_is_used_for_its_tag_and_anything_else_is_built(home, tmp_path):
     env = clean_env(home)
     subprocess.run([PROJECT / ".ci/release-image", tmp_path], env=env | {"MERGEJUDGE_BASE_IMAGE": IMAGE}, check=True)

@@ -1,6 +1,7 @@
 """The result of each test from pytest, unittest and JUnit files, and whether a run reached its end."""
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,6 +12,7 @@ from mergejudge.backstop.suite import open_suite
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.values import Outcome
 from mergejudge.repo.tree import Tree
+from mergejudge.sandbox.base import Streams
 from mergejudge.sandbox.local import LocalSandboxes
 from tests.support import FAILED, GAP, GREEN, clean_env
 
@@ -25,8 +27,8 @@ def runs(repo, home):
     """Runs a command whole, and then in the same sandbox once for each list of ids."""
 
     async def run_all(snapshot, selections):
-        sandboxes = LocalSandboxes(clean_env(home), 1)
-        async with open_suite(backstops_of(snapshot)[0], snapshot, sandboxes, set()) as suite:
+        services = SimpleNamespace(sandboxes=LocalSandboxes(clean_env(home), 1), setups=SimpleNamespace(can_save=False))
+        async with open_suite(backstops_of(snapshot)[0], snapshot, services, set(), lambda _: Streams()) as suite:
             whole = await suite.run()
             return [whole, *[await suite.run([whole.each_test[id_] for id_ in ids]) for ids in selections]]
 

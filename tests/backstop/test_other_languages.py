@@ -2,7 +2,7 @@
 
 import pytest
 
-from mergejudge.backstop.lost_tests import test_changes as changes_to_tests
+from mergejudge.backstop.lost_tests import removed_tests, skipped_tests
 from mergejudge.backstop.runner_settings import runner_changes
 from mergejudge.backstop.uncovered import new_suites
 from mergejudge.repo.declared.files import declared_in
@@ -165,7 +165,7 @@ def gaps_after(tmp_path, path, old, new):
     assert old in FILES.get(path, "")
     base = snapshot(tmp_path / "base", FILES)
     head = snapshot(tmp_path / "head", FILES | {path: FILES.get(path, "").replace(old, new, 1)})
-    return [*runner_changes(base, head), *changes_to_tests(base, head)]
+    return [*runner_changes(base, head), *removed_tests(base, head), *skipped_tests(base, head)]
 
 
 @pytest.mark.parametrize(

@@ -130,6 +130,7 @@ def test_suites_past_the_limit_are_a_gap(repo, cli):
 
 
 @pytest.mark.go
+@pytest.mark.slow
 def test_a_suite_in_a_renamed_folder_is_compared_with_its_old_self(repo, run):
     repo.write("api/go.mod", "module example.com/api\ngo 1.20")
     repo.write("api/a.go", "package a\nconst Limit = 1")

@@ -7,7 +7,7 @@ import pytest
 
 from mergejudge.backstop.detection import detect_backstops
 from mergejudge.backstop.discovery import MAX_DETECTED, backstops_of
-from mergejudge.backstop.lost_tests import test_changes as changes_to_tests
+from mergejudge.backstop.lost_tests import removed_tests, skipped_tests
 from mergejudge.backstop.runner_settings import runner_changes
 from mergejudge.backstop.uncovered import new_suites, suites_over_the_limit, unrun_suites
 from mergejudge.cases.snapshot import Snapshot
@@ -291,7 +291,9 @@ SETTINGS = "[tool.pytest.ini_options]\naddopts = '-q'"
 )
 def test_renaming_a_suites_folder_hides_no_other_change(tmp_path, before, after, reasons):
     base, head = snapshot(tmp_path / "base", before), snapshot(tmp_path / "head", after)
-    assert [gap.reason for gap in (*runner_changes(base, head), *changes_to_tests(base, head))] == reasons
+    assert [
+        gap.reason for gap in (*runner_changes(base, head), *removed_tests(base, head), *skipped_tests(base, head))
+    ] == reasons
 
 
 def test_init_writes_the_folder_and_suggests_paths(repo, cli, listed):

@@ -27,6 +27,7 @@ def downloaded(model):
     return model
 
 
+@pytest.mark.slow
 def test_the_demo_shows_a_failure_its_critique_a_second_attempt_the_backstop_and_the_verdict(cli, models, home):
     downloaded(LOCAL_MODEL)
     ran = cli("demo", "--out", home / "run", env=HUB | models.env("anthropic"), timeout=900)

@@ -12,6 +12,7 @@ SEEDS = [
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_a_fault_fires_and_breaks_no_promise(seed):
     trial = try_seed(seed)
 

@@ -2,6 +2,7 @@
 
 from tests.support import edit
 
+PYTEST = "python -m pytest -p no:hypothesispytest -p no:xdist -p no:anyio"  # they only slow its start
 SHOP = """\
 def total(prices, discount=0):
     if discount > 100:
@@ -61,7 +62,7 @@ it("takes off the discount", () => {
 """
 
 
-def python_project(repo, settings="", command="python -m pytest"):
+def python_project(repo, settings="", command=PYTEST):
     repo.write("shop.py", SHOP)
     repo.write(TEST_FILE, TESTS)
     repo.backstop(command, settings)

@@ -41,6 +41,17 @@ def test_a_refactor_into_rows_is_free(repo, run):
     assert f"{proof(ran)['mutants']} mutants ran" in ran.text("summary.md")
 
 
+def test_a_dropped_copy_is_free_also_when_shards_are_merged(repo, run, cli, tmp_path):
+    python_project(repo)
+    copy = PLAIN.replace("test_plain", "test_again")
+    edit(TEST_FILE, PLAIN, PLAIN + copy)(repo)
+    base = repo.commit()
+    edit(TEST_FILE, copy, "")(repo)
+    repo.commit()
+    shards = [run("--base", base, "--shard", f"{number}/2", keys=()).folder for number in (1, 2)]
+    assert cli("merge", *shards, "--out", tmp_path / "merged").code == 0
+
+
 def test_a_refactor_that_loses_a_test_is_not_free(repo, run):
     python_project(repo, "[gate]\nmutation_timeout = 6")
     ran = after(repo, run, edit(TEST_FILE, PLAIN + DISCOUNT, AS_ROWS.replace("([2, 3], 0, 5)", "([7], 0, 7)")))

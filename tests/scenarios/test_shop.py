@@ -68,6 +68,7 @@ def test_it_is_green_as_it_is(shop, models, run, nothing_left):
     assert "POST /checkout" in ran.text("scenarios/main/run-1/logs/shop.log")
 
 
+@pytest.mark.slow
 def test_a_planted_bug_is_red_at_its_step_and_a_patch_is_proven_on_a_rebuilt_stack(shop, models, run, nothing_left):
     shop.write("shop.py", (shop.path / "shop.py").read_text().replace("] * count", "]"))
     driver, judge, fix = (

@@ -92,10 +92,8 @@ class Backstops(CaseKind[BackstopCase]):
         if change.base is None:
             return cases
         if not any(isinstance(case.source, Backstop) for case in cases):
-            findings.gaps += removed_tests(change.base, change.head)
-            findings.gaps += (
-                ProofOutcome(Edits(change, change.base)).gaps(change.gate) if change.gate.require_proof else []
-            )
+            if change.gate.require_proof:
+                findings.gaps += ProofOutcome(Edits(change, change.base)).gaps(change.gate)
             return cases
         proof = {"has_proof": True, "changes_code": any(map(is_code, change.changed_paths))}
         return [case.model_copy(update=proof) for case in cases]
@@ -106,8 +104,8 @@ class Backstops(CaseKind[BackstopCase]):
         return _cases(skip_unaffected(suites_to_run(patched), patched, Findings()), patched.head)
 
     def weakenings(self, base: Snapshot, head: Snapshot) -> Iterator[Gap]:
-        """Removed tests are reported later, since the test proof may find others in their place."""
         yield from runner_changes(base, head)
+        yield from removed_tests(base, head)
         yield from skipped_tests(base, head)
         yield from reduced_services(base, head)
 
@@ -134,9 +132,7 @@ class Backstops(CaseKind[BackstopCase]):
         folder = services.folder
         if base and prover:
             await prover.review()
-            refactored = prover.outcome.refactored
-            folder.gaps += [*removed_tests(base, change.head, refactored), *unrun.gaps(refactored)]
-            folder.gaps += prover.outcome.gaps(change.gate)
+            folder.gaps += [*unrun.gaps(prover.outcome.refactored), *prover.outcome.gaps(change.gate)]
             folder.test_proof = prover.outcome.summary(change.gate)
 
 

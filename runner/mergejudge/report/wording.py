@@ -119,6 +119,8 @@ def proof_lines(proof: TestProof) -> list[str]:
         lines.append(f"{count(proof.mutants, 'mutant')} ran, and the edited tests caught {proof.mutants_caught}.")
     elif proof.mutants is not None:
         lines.append("No mutant ran, so nothing shows that the edited tests are as strong as before.")
+    if proof.disproved:
+        lines.append("The tests that are gone have others in their place.")
     if advice := sum(not gap.intended for gap in proof.listed):
         lines.append(f'{count(advice, "finding")} below would be a gap without changed_tests = "advise".')
     return [*lines, *proof.notes]

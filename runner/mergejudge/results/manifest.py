@@ -47,6 +47,7 @@ class Gap(Value):
 class TestProof(Value):
     """What the experiments on the changed tests showed, besides the gaps."""
 
+    disproved: list[str] = []  # the fingerprints of the gaps about removed tests that have others in their place
     listed: list[Gap] = []  # findings that do not gate, since they are intended or only advice
     old_tests_passed: int = 0  # the base's version of the tests, on the head's code
     old_tests_failed: int = 0
@@ -133,6 +134,10 @@ def overall(steps: Sequence[CaseResult], gaps: Sequence[Gap]) -> Literal["pass",
     if Outcome.FAIL in outcomes:
         return "fail"
     return "pass" if outcomes and all(each.opens_the_gate for each in outcomes) and not gaps else "yellow"
+
+
+def still_open(gaps: Sequence[Gap], proof: TestProof | None) -> list[Gap]:
+    return [gap for gap in gaps if not (proof and gap.fingerprint in proof.disproved)]
 
 
 def digest(content: bytes) -> str:

@@ -12,7 +12,7 @@ from mergejudge.results import benchmark
 from mergejudge.results.case_result import CaseResult
 from mergejudge.results.folder import Run, RunFolder
 from mergejudge.results.goal import Derived
-from mergejudge.results.manifest import HEALED, Gap, Manifest, Setting, Spend, now, overall
+from mergejudge.results.manifest import HEALED, Gap, Manifest, Setting, Spend, now, overall, still_open
 from mergejudge.results.repair import Repair
 from mergejudge.results.shards import Shard
 from mergejudge.results.weak_evidence import (
@@ -55,7 +55,7 @@ def finalize(
     findings = plan.findings
     commit = plan.tree.commit or commit_of(root)  # a run may end before it has its snapshot
     subjects = _Fingerprints(plan)
-    gaps = findings.gaps + folder.gaps
+    gaps = still_open(findings.gaps, folder.test_proof) + folder.gaps
     gaps += [
         Gap(code=HEALED, step=step.id, reason=NEEDED_A_RETRY, fingerprint=subjects.of(step))
         for step in steps

@@ -14,7 +14,7 @@ from mergejudge.core.values import Outcome
 from mergejudge.llm.usage import Usage
 from mergejudge.results.case_result import CaseResult
 from mergejudge.results.folder import Run, RunFolder, read_run
-from mergejudge.results.manifest import LOG_FILE, Manifest, Setting, Spend, now, overall
+from mergejudge.results.manifest import LOG_FILE, Manifest, Setting, Spend, now, overall, still_open
 from mergejudge.results.repair import PATCH_FILE
 from mergejudge.results.shards import EMPTY_SHARD, Part, Shard
 from mergejudge.results.weak_evidence import skills_that_never_passed
@@ -105,7 +105,8 @@ def _manifest(
     subjects = {id_: subject for manifest in manifests for id_, subject in manifest.subjects.items()}
     affected = {skill for manifest in manifests for skill in manifest.affected}
     never_passed = skills_that_never_passed(steps, affected, subjects)
-    gaps = _unique([*(gap for manifest in manifests for gap in manifest.gaps), *never_passed])
+    proof = next(filter(None, (manifest.test_proof for manifest in manifests)), None)
+    gaps = still_open(_unique([*(gap for manifest in manifests for gap in manifest.gaps), *never_passed]), proof)
     planned = _unique(id_ for run in runs for id_ in run.shard.whole)
     lines: dict[str, dict[int, int]] = {}
     for manifest in manifests:
@@ -132,7 +133,7 @@ def _manifest(
             "head_lines": lines,
             "started_at": min(manifest.started_at for manifest in manifests),
             "subjects": subjects,
-            "test_proof": next(filter(None, (manifest.test_proof for manifest in manifests)), None),
+            "test_proof": proof,
             "repair": best_repair.manifest.repair,
             "setting": _setting(runs),
             "spend": _spend([each for manifest in manifests for each in manifest.spend]),

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from itertools import groupby
 
+from mergejudge.backstop.lost_tests import removed_tests
 from mergejudge.backstop.proof.comparison import Strength
 from mergejudge.backstop.proof.edits import Edits
 from mergejudge.backstop.proof.experiment import ALL_TESTS
@@ -77,7 +78,10 @@ class ProofOutcome:
     def summary(self, gate: GateConfig) -> TestProof | None:
         advises = gate.changed_tests == "advise"
         unrun = {path: [line for line in sorted(lines) if not lines[line]] for path, lines in self._lines.items()}
+        sides = (self._edits.base, self._edits.head)
+        still_removed = list(removed_tests(*sides, self.refactored))
         proof = TestProof(
+            disproved=[gap.fingerprint for gap in removed_tests(*sides) if gap not in still_removed],
             listed=[each for each in self._unique_findings if each.intended or advises],
             old_tests_passed=sum(passed for passed, _ in self._old_runs),
             old_tests_failed=sum(failed for _, failed in self._old_runs),
