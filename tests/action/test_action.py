@@ -142,7 +142,7 @@ def test_a_pull_request_gets_its_check_status_and_comment(repo, models, github, 
     outputs = ran.json("outputs.json")
     assert (outputs["verdict"], outputs["reason"]) == (verdict, ran.json("uploaded/verdict.json")["reason"])
     assert "mergejudge-" in outputs["run-dir"]
-    assert (models.refusals, github.refusals, len(github.requests)) == ([], [], 6)
+    assert (models.refusals, github.refusals, len(github.requests)) == ([], [], 7)
 
     models.calls.clear()
     again = on_pull_request(act, github)

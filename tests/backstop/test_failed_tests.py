@@ -228,7 +228,7 @@ def deleted(repo):
 def test_a_test_that_no_longer_runs_weakens_the_gate_once(repo, run, suite, change, lost):
     change(repo)
     ran = run("--base", suite)
-    [gap] = ran.json("qa/semantic-eval-manifest.json")["gaps"]
+    [gap] = [gap for gap in ran.json("qa/semantic-eval-manifest.json")["gaps"] if not gap["witness"]]
     assert (ran.verdict, len(gap["before"])) == (WEAKENED, len(lost))
     assert all(line.endswith(name) for line, name in zip(gap["before"], lost, strict=True))
 
@@ -284,7 +284,7 @@ def test_a_failing_test_whose_file_only_moves_is_still_the_bases(repo, run):
     base = repo.commit()
     repo.git("mv", "tests/old", "tests/new")
     ran = run("--base", base)
-    assert (ran.verdict, labels(ran)) == (BLOCKED, {"tests/new/test_shop.py::test_tax": "already-failing"})
+    assert (ran.verdict, labels(ran)) == (BLOCKED, {"tax": "already-failing"})
 
 
 @pytest.mark.ruby

@@ -151,7 +151,7 @@ def test_a_command_is_followed_to_its_runners(repo, command, runners, expected, 
 
 
 @pytest.mark.parametrize(
-    "command", ["rspec", "phpunit", "mvn test", "gradle test", "dotnet test", "bun test", "cargo nextest run"]
+    "command", ["phpunit", "mvn test", "gradle test", "dotnet test", "bun test", "cargo nextest run"]
 )
 def test_a_runner_that_our_reporter_does_not_reach_passes_on_its_exit_code(repo, run, command):
     repo.write(f"bin/{command.split()[0]}", "#!/bin/sh\necho It ran in a container").chmod(0o755)

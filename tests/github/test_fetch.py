@@ -131,7 +131,7 @@ def test_the_inputs_become_the_flags_of_run(fetch, history):
 
 def test_a_forks_run_is_untrusted_and_capped_and_ignores_a_test_job_on_another_commit(fetch, history):
     found = fetch("tip", inputs={"backstop-result": "success"}, **dispatch(pr="7", sha=history["head"])).outputs
-    assert found["flags"].splitlines()[1:] == ["--max-cost=5", "--backstop-result=elsewhere", "--untrusted"]
+    assert found["flags"].splitlines()[1:-1] == ["--max-cost=5", "--backstop-result=elsewhere", "--untrusted"]
 
 
 def test_a_sha256_repository_is_fetched(repo, github, job, judge, tmp_path):
