@@ -32,6 +32,7 @@ class SourceRenames:
         after = {path: _defined(path, head.text(path)) for path in paths}
         old = set[str]().union(*before.values())
         new = set[str]().union(*after.values())
+        self._gone = old - new
         old_modules, new_modules = (_module_names(tree) for tree in (base, head))
         self._names = _pairs(
             edits, (old - new) | (old_modules - new_modules), (new - old) | (new_modules - old_modules)
@@ -48,7 +49,7 @@ class SourceRenames:
         """The base's version of a file of the tests, with the names and imports that the source has now."""
         root = syntax_of(path, before) if self._names else None
         if root:
-            nodes = (node for node in descendants(root) if "identifier" in node.type or _is_a_path(node))
+            nodes = (node for node in descendants(root) if self._may_name(node, path))
             spans = {(node.start_byte, node.end_byte): self._in_words(source_of(node)) for node in nodes}
             before = replaced(before, [(*span, text) for span, text in spans.items()])
         old, new = (self._imports_of_moved(path, text) for text in (before, after))
@@ -58,6 +59,12 @@ class SourceRenames:
         texts = ["\n".join(map(source_of, new)), *[""] * len(old)]
         return replaced(
             before, [(node.start_byte, node.end_byte, text) for node, text in zip(old, texts, strict=False)]
+        )
+
+    def _may_name(self, node: "Node", path: str) -> bool:
+        """Only Python refers to a module by an identifier. Elsewhere, such a word is a variable of the test's own."""
+        return _is_a_path(node) or (
+            "identifier" in node.type and (path.endswith(".py") or source_of(node) in self._gone)
         )
 
     def _in_words(self, text: str) -> str:
