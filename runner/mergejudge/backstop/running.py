@@ -63,13 +63,10 @@ async def run_backstop(head: Side, unrun: UnrunTests, prover: Prover | None) -> 
 def _stale_setup(head: Side, execution: Execution, found: Investigation) -> SavedSetup | None:
     """An old set-up that only the head got may hold a broken release of a package, which is not the change's doing."""
     saved = execution.setup
+    if saved is None or found.base is None or found.base.setup == saved:
+        return None
     is_blamed = any(test.label is FailureLabel.BROKEN for test in found.failed)
-    is_only_the_heads = saved and found.base and found.base.setup != saved
-    return (
-        saved
-        if saved and is_blamed and is_only_the_heads and head.services.setups.is_from_an_earlier_run(saved)
-        else None
-    )
+    return saved if is_blamed and head.services.setups.is_from_an_earlier_run(saved) else None
 
 
 def _judged_by_labels(execution: Execution, found: Investigation, backstop: Backstop) -> Execution:

@@ -117,9 +117,7 @@ class Comparison:
     ) -> bool:
         """Whether the old tests only passed through that code, and the other tests of their files check it."""
         edits = self.plan.edits_behind(lost)
-        if mutant.is_for_a_call or any(
-            each.changes_the_support or each.assertions[1] < each.assertions[0] for each in edits
-        ):
+        if mutant.is_for_a_call or any(each.changes_the_support or each.has_fewer_assertions for each in edits):
             return False
         timeout += self.plan.side.change.gate.mutation_timeout
         failed = (await new.run_with({mutant.path: mutant.text}, "checking a finding", (), timeout)).ids("failed")

@@ -70,10 +70,10 @@ class FileEdit:
         old, new = ("\n".join(test.text for test in tests if test.name in names) for tests in self.changed_tests)
         return (old, new) if old and new else (self.before, self.after)
 
-    @property
-    def assertions(self) -> tuple[int, int]:
+    @cached_property
+    def has_fewer_assertions(self) -> bool:
         old, new = ([word for test in tests for word in test.code] for tests in self.changed_tests)
-        return len(_ASSERTION.findall(" ".join(old))), len(_ASSERTION.findall(" ".join(new)))
+        return len(_ASSERTION.findall(" ".join(new))) < len(_ASSERTION.findall(" ".join(old)))
 
 
 class Edits:
@@ -84,7 +84,8 @@ class Edits:
         changed = sorted(change.changed_paths & (own_files(base) | own_files(self.head)))
         of_tests = self._of_tests(changed)
         others = [path for path in changed if path not in of_tests]
-        self._inline = [path for path in others if self._tests_inside(path)[0] != self._tests_inside(path)[1]]
+        inside = {path: self._tests_inside(path) for path in others}
+        self._inline = {path: (before, after) for path, (before, after) in inside.items() if before != after}
         self.source = [path for path in others if path not in self._inline or self._changes_the_code(path)]
         self._whole = sorted(of_tests)
         self._names = SourceRenames(base.tree, self.head.tree, self.source, map(self._texts, self._whole))
@@ -98,8 +99,7 @@ class Edits:
             path = self._new_path(old_path)
             before = self._names.in_test(path, self.base.tree.text(old_path), head.text(path))
             found[path] = FileEdit(path, before, head.text(path), is_new=False)
-        for path in self._inline:
-            before, after = self._tests_inside(path)
+        for path, (before, after) in self._inline.items():
             found[path] = FileEdit(path, self._names.in_test(path, before, after), after, is_new=not before)
         # Files that are not UTF-8 may differ, though their texts do not.
         return {
@@ -131,7 +131,7 @@ class Edits:
         overlay: Overlay = dict.fromkeys(self._whole)
         overlay |= {self._folders.old_path(path): head.root / path for path in self._whole if path in head}
         for path in (path for path in self._inline if path in self.base.tree):
-            overlay[path] = (split(path, self.base.tree.text(path)).code + self._tests_inside(path)[1]).encode()
+            overlay[path] = (split(path, self.base.tree.text(path)).code + self._inline[path][1]).encode()
         return overlay
 
     def with_old_tests(self, path: str, text: str) -> str:

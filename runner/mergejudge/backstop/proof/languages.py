@@ -20,6 +20,7 @@ FUNCTIONS = frozenset(
     }
 )
 NOT_DECODED = "\ufffd"  # what a byte that is not UTF-8 is read as
+NUMBER = re.compile(r"(integer|float|int)(_literal)?|number")  # the types of its node
 _IMPORT = re.compile(r"import_\w*(statement|declaration)|future_import_statement|use_declaration")
 _REQUIRE = re.compile(r"(const|let|var)\b[^=]*=\s*require\([^()]*\)[\w.]*;?")
 _OTHER_CODE = re.compile(r"\.(java|kt|cs|php|rb|c|cc|cpp|h|swift|sh|vue|svelte)$")

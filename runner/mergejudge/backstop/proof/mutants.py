@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from mergejudge.backstop.proof.languages import (
     FUNCTIONS,
+    NUMBER,
     PYTHON,
     ancestors,
     function_around,
@@ -111,7 +112,7 @@ def _replacements(node: "Node", probe: Probe) -> Iterator[str]:
         return
     if node.type in _SKIPPABLE and _has_only_an_effect(node) and not _steps_a_loop(node):
         yield language.skipped.format(source_of(node))
-    elif re.fullmatch(r"(integer|float|int)(_literal)?|number", node.type):
+    elif NUMBER.fullmatch(node.type):
         text = source_of(node)
         if re.fullmatch(r"\d{1,15}(\.\d{1,15})?", text) and not _steps_a_loop(parent):
             yield str(int(text) + 1) if text.isdigit() else repr(round(float(text) * 1.05 or 0.5, 12))

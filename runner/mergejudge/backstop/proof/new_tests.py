@@ -24,7 +24,7 @@ class OnOldCode:
 
 def new_tests_of(plan: SuitePlan, old_results: Results | None) -> list[TestResult]:
     """The new and edited tests that pass, and those that pass only with the head's fixtures and expected files."""
-    now = {id_: test for id_, test in plan.among(plan.at_head, plan.new_files).items() if test.outcome == "passed"}
+    now = plan.passed_in(plan.at_head, plan.new_files)
     ids = plan.changed(now, old_results, are_old=False) | (old_results.ids("failed") if old_results else set())
     return [test for test in now.values() if test.id in ids]
 

@@ -33,7 +33,7 @@ class ProofOutcome:
         self._lines: dict[str, dict[int, bool]] = defaultdict(dict)
 
     def add_old_run(self, plan: SuitePlan, run: OldRun) -> None:
-        passed = run.results.ids("passed").intersection(plan.among(run.results, plan.old_files))
+        passed = plan.passed_in(run.results, plan.old_files)
         self.refactored.update(edit.path for edit in plan.affected if only_drops_copies(edit))
         if ALL_TESTS not in run.results.tests:
             self._old_runs.append((len(passed), len(run.failing)))

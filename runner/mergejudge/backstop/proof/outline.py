@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
-from mergejudge.backstop.proof.languages import is_comment, is_import, syntax_of
+from mergejudge.backstop.proof.languages import NUMBER, is_comment, is_import, syntax_of
 from mergejudge.repo.declared.base import FOCUS
 from mergejudge.repo.declared.files import declared_in_text
 from mergejudge.repo.declared.syntax import STRINGS, descendants, line_of, source_of, words
@@ -158,7 +158,7 @@ def _values(root: "Node", hidden: frozenset[int] = frozenset()) -> frozenset[str
     waiting = [root]
     while waiting:
         node = waiting.pop()
-        if node.type in STRINGS or re.fullmatch(r"(integer|float|int)(_literal)?|number", node.type):
+        if node.type in STRINGS or NUMBER.fullmatch(node.type):
             found.add(next(words(node)))
         elif not (node.id in hidden or is_comment(node) or is_import(node)):
             waiting += _without_labels(node)

@@ -45,9 +45,9 @@ class SuitePlan:
         """Those that must give a result, as they did in the whole suite."""
         return {path for path in self._files_that_ran.intersection(files) if language_of(path) is not RUST}
 
-    def among(self, results: Results, files: Collection[str]) -> dict[str, TestResult]:
-        """Other files may have run too."""
-        tests = results.tests.items()
+    def passed_in(self, results: Results, files: Collection[str]) -> dict[str, TestResult]:
+        """The tests of these files that passed. Other files may have run too."""
+        tests = ((id_, test) for id_, test in results.tests.items() if test.outcome == "passed")
         return {id_: test for id_, test in tests if (file := _file_of(test)) is None or file in files}
 
     def changed(self, tests: Mapping[str, TestResult], others: Results | None, *, are_old: bool) -> set[str]:

@@ -137,7 +137,7 @@ class _SuiteProof:
         """An edited test that also passes on the base's code is weaker, or was failing for another reason."""
         if not (silenced.is_about_behaviour and on_old_code):
             return False
-        if any(edit.assertions[1] < edit.assertions[0] for edit in silenced.edits):
+        if any(edit.has_fewer_assertions for edit in silenced.edits):
             return False
         tried = [*on_old_code.fail, *on_old_code.passing, *on_old_code.cannot_run]
         for old in silenced.tests:

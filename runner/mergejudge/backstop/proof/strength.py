@@ -19,11 +19,11 @@ async def compare_strength(
 ) -> Strength | None:
     """None if no old test that passes was changed."""
     old_results = old_run.results
-    passed = {id_: test for id_, test in plan.among(old_results, plan.old_files).items() if test.outcome == "passed"}
+    passed = plan.passed_in(old_results, plan.old_files)
     changed = plan.changed(passed, plan.at_head, are_old=True)
     edited = [test for test in passed.values() if test.id in changed and not _is_kept(plan, test)]
     tests = list({test.id: test for test in (*edited, *filter(plan.has_other_support, passed.values()))}.values())
-    now = {id_: test for id_, test in plan.among(plan.at_head, plan.new_files).items() if test.outcome == "passed"}
+    now = plan.passed_in(plan.at_head, plan.new_files)
     changed_now = plan.changed(now, old_results, are_old=False)
     compared = changed_now | {test.id for test in tests}
     new_tests = [test for test in now.values() if test.id in compared or plan.has_other_support(test)]
@@ -59,7 +59,7 @@ def _unproven_edits(plan: SuitePlan, edited: Sequence[TestResult], *, wants_muta
     unproven = "and no mutant could show that its tests are as strong as before"
     gaps = []
     for edit in edits:
-        if edit.assertions[1] < edit.assertions[0]:
+        if edit.has_fewer_assertions:
             gaps.append(plan.edits.finding("weaker", [edit], f"{edit.path} has fewer assertions, {unproven}", ""))
         elif wants_mutants and edit.rewrites_a_test:
             gaps.append(plan.edits.finding("weaker", [edit], f"{edit.path} is rewritten in part, {unproven}", ""))
