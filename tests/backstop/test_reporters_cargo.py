@@ -103,6 +103,14 @@ def test_a_failed_test_is_compared_with_the_base(repo, run, library, options, ve
     assert (ran.verdict, words in reason(ran)) == (verdict, True)
 
 
+def test_an_old_failure_is_the_same_whichever_test_panics_first(repo, run):
+    crate(repo, ".", LIBRARY)
+    repo.backstop("cargo test --lib --no-fail-fast -- --test-threads 1", "mode = 'regression'")
+    base = repo.commit()
+    repo.write("src/lib.rs", LIBRARY + "\n#[test] #[should_panic] fn first() { panic!() }")
+    assert run("--base", base).verdict == GREEN
+
+
 def test_a_compile_error_is_the_bases_only_while_it_is_the_same(repo, run):
     crate(repo, ".", "fn f() { absent() }")
     repo.backstop("cargo test --lib")

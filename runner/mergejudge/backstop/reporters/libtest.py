@@ -23,6 +23,8 @@ _TEST = re.compile(r"^test (.+?)(?: - should panic| - compile fail| - compile)? 
 _DETAILS = re.compile(r"^(?:failures|successes):$", re.M)
 _CAPTURED = re.compile(r"^---- (.+?) (?:stdout )?----$", re.M)
 _SUMMARY = re.compile(r"^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored", re.M)
+# Only the first panic of a process gets this hint, and tests race to be the first.
+_BACKTRACE_HINT = re.compile(r"^note: run with `RUST_BACKTRACE=1`.*", re.M)
 _DOC_TEST = re.compile(r"(.+?) - (.*?) ?\(line (\d+)\)")
 _DOC = " > doc"
 
@@ -84,7 +86,7 @@ def _tests_of(run: FinishedRun, target: str, batch: str) -> Iterator[tuple[tuple
     text = batch[: summaries[-1].start()]
     details, _, failures = text.rpartition("\nfailures:\n")
     failed = {line.strip() for line in failures.split("\n")} if details else set()
-    _, *captured = _CAPTURED.split(details)
+    _, *captured = _CAPTURED.split(_BACKTRACE_HINT.sub("", details))
     messages = dict(zip(captured[::2], captured[1::2], strict=True))
     outcomes: dict[str, Literal["passed", "failed", "skipped"]] = {}
     for name, ignored in _TEST.findall(_DETAILS.split(text)[0]):
