@@ -270,7 +270,7 @@ def test_a_backstop_with_no_image_gets_that_of_its_own_folder(tmp_path):
     assert images == ["python:3.13", "golang:1.21"]
 
 
-SETTINGS = "[tool.pytest.ini_options]\naddopts = '-q'"
+SETTINGS = "[tool.pytest.ini_options]\naddopts = '-x'"
 
 
 @pytest.mark.parametrize(

@@ -133,6 +133,7 @@ def both(*steps):
         edit("index.js", "1", "2"),
         edit("Cargo.toml", "'b']", "'b', 'c']\n[[test]]\nname = 'new'"),
         edit("pyproject.toml", "addopts", "markers = ['new']\naddopts"),
+        edit("pyproject.toml", "addopts = '-q", "filterwarnings = ['error']\naddopts = '-ra --strict-markers"),
         write("skills/greet/evals/fixture/pytest.ini", "[pytest]\naddopts = -x"),
     ],
 )
@@ -162,7 +163,8 @@ def test_adding_reformatting_and_moving_are_free(repo, base, change):
         (edit(".github/workflows/gate.yml", "@v1", "@v1\n        with: {fail-on: never}"), "with: {fail-on: never}"),
         (remove(".github/workflows/gate.yml"), "gate.yml was removed"),
         (edit(".github/workflows/own.yml", "push", "release"), "own.yml changed -on: push +on: release"),
-        (edit("pyproject.toml", "-q", "-k nothing"), '+tool.pytest.ini_options.addopts = "-k nothing'),
+        (edit("pyproject.toml", "-q", "-k nothing"), '+tool.pytest.ini_options.addopts = ["-k", "nothing"'),
+        (write("tox.ini", "[pytest]\nmarkers = new"), "tox.ini changed"),
         (write("pytest.ini", ""), "pytest.ini changed"),
         (write("setup.cfg", "[tool:pytest]\ntestpaths = none"), "setup.cfg changed"),
         (write("pytest.py", "print('1 passed in 0.1s')"), "pytest.py was added"),
@@ -293,6 +295,29 @@ def test_the_settings_of_tox_count_only_where_it_starts_the_tests(repo, command,
     repo.write("tox.ini", "[tox]\n")
     base = repo.commit()
     repo.write("tox.ini", f"[tox]\n{added}")
+    assert bool(moves(repo, base)) == is_a_gap
+
+
+@pytest.mark.parametrize(
+    ("file", "before", "after", "is_a_gap"),
+    [
+        ("pytest.ini", "[pytest]\nxfail_strict = false", "[pytest]\nxfail_strict = true\naddopts = -v", False),
+        ("pytest.ini", "[pytest]\nxfail_strict = true", "[pytest]\nxfail_strict = false", True),
+        ("pytest.ini", "[pytest]\naddopts = --strict-markers", "[pytest]\naddopts = -q", True),
+        ("pytest.ini", "[pytest]\nfilterwarnings = error", "[pytest]", True),
+        ("pytest.ini", "[pytest]\nstrict = true", "[pytest]\nstrict = true\nstrict_xfail = false", True),
+        ("pyproject.toml", "", "[tool.pytest.ini_options]\nmarkers = ['slow']", False),
+        (".mocharc.json", '{"spec": "t"}', '{"spec": "t", "forbid-only": true, "timeout": 5000}', False),
+        (".mocharc.yml", "forbid-only: true", "color: true", True),
+        (".mocharc.yml", "spec: t", "spec: t\nretries: 3\n1: 2", True),
+        ("package.json", '{"mocha": {}}', '{"mocha": {"timeout": 5000}}', True),
+    ],
+)
+def test_settings_for_output_and_stricter_ones_are_free(repo, file, before, after, is_a_gap):
+    repo.backstop("true")
+    repo.write(file, before)
+    base = repo.commit()
+    repo.write(file, after)
     assert bool(moves(repo, base)) == is_a_gap
 
 

@@ -41,6 +41,13 @@ def test_a_refactor_into_rows_is_free(repo, run):
     assert f"{proof(ran)['mutants']} mutants ran" in ran.text("summary.md")
 
 
+def test_a_parameter_with_the_name_of_a_function_is_no_test_of_it(repo, run):
+    python_project(repo)
+    edit(TEST_FILE, PLAIN + DISCOUNT, AS_ROWS.replace("expected", "label"))(repo)
+    rows = "def test_sums():\n    assert [total([2, 3], 0), total([40], 25)] == [5, 30]\n"
+    assert after(repo, run, edit(TEST_FILE, AS_ROWS.replace("expected", "label"), rows)).verdict == GREEN
+
+
 def test_a_dropped_copy_is_free_also_when_shards_are_merged(repo, run, cli, tmp_path):
     python_project(repo)
     copy = PLAIN.replace("test_plain", "test_again")

@@ -9,6 +9,7 @@ from typing import Any
 from mergejudge.backstop.build_settings import reader_for
 from mergejudge.backstop.commands import Commands, make_rules
 from mergejudge.backstop.detection.layout import resolve, strings
+from mergejudge.backstop.harmless_settings import without_harmless
 from mergejudge.backstop.renamed import Renames
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.cases.weakening import as_lines, file_change, parse, weakening
@@ -34,6 +35,7 @@ _KEYS = {
     "setup.cfg": ("tool:pytest",),
     "tox.ini": ("pytest",),
     **dict.fromkeys(("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"), ("pytest",)),
+    **dict.fromkeys((".mocharc.json", ".mocharc.yml", ".mocharc.yaml"), ()),  # all of it
     "package.json": ("jest", "mocha", "ava"),
     "bunfig.toml": ("test", "preload", "run"),
     "turbo.json": ("tasks/test", "pipeline/test"),
@@ -68,6 +70,9 @@ _SETTINGS_FOLDER = re.compile(r"(^|/)(\.cargo|\.config|pytest|unittest|resources
 _MIXED_FILE = re.compile(
     "|".join([*map(re.escape, [*_KEYS, *_MEMBERS, *_LINES]), r"conftest\.py", r"vite\.config\.\w+"])
 )
+_RUNNER_KEY = re.compile(r"(tool[/:])?pytest|jest|mocha")
+_ONLY_FOR_THE_RUNNER = re.compile(r"(pytest|mocharc)\.\w+$")
+_PYTEST_SECTION = re.compile(r"^\[(tool[.:])?pytest\b", re.MULTILINE)
 _HOOK = re.compile(r"\b(pytest_(?!asyncio\b)\w+|collect_ignore\w*)")
 
 
@@ -91,6 +96,9 @@ def runner_changes(base: Snapshot, head: Snapshot) -> Iterator[Gap]:
             base_text = base.tree.text(old_path)
             before = _test_settings(old_path, base, base_text, commands, uses_tox)
             after = _test_settings(path, head, base_text, commands, uses_tox)
+            was, now = _presence(old_path, base), _presence(path, head)
+            if was != now and _may_outrank_others(old_path, base):
+                before, after = before + was, after + now
             removed, added = _changed_members(old_path, path, base, head)
             if before != after or removed:
                 yield weakening(path, f"the test settings in {path} changed", before + removed, after + added, line=1)
@@ -134,17 +142,37 @@ def _test_settings(path: str, side: Snapshot, base_text: str, commands: list[Com
     keys = list(_KEYS.get(name, ()))
     if uses_tox:
         keys += _TOX_KEYS.get(name, ())
-    found = {key.replace("/", "."): at(data, *key.split("/")) for key in keys}
-    if "pytest." in name and path in side.tree:
-        found["present"] = True
+    base_data = _data(path, base_text)
+    found = {key.replace("/", "."): _value_of(key, data, base_data) for key in keys}
+    if name.startswith(".mocharc") and isinstance(data, dict):
+        # The test proof runs the base's version of this file, so it finds a failure that a longer timeout hides.
+        found["mocha"] = without_harmless(data | {"timeout": None}, base_data)
     found["excluded"] = sorted(each for each in _listed_members(name, data) if each.startswith("!")) or None
     if name == "Cargo.toml":
         found["test"] = _cargo_targets_with_settings(data) or None
-    found["scripts"] = _test_scripts(data, _data(path, base_text), commands)
+    found["scripts"] = _test_scripts(data, base_data, commands)
     try:
-        return re.sub(r"(?m)^\S*\.markers = .*\n", "", as_lines(found))
+        return as_lines(found)
     except RecursionError:
         return text
+
+
+def _value_of(key: str, data: Any, base_data: Any) -> Any:
+    value, on_base = (at(each, *key.split("/")) for each in (data, base_data))
+    return without_harmless(value, on_base) if _RUNNER_KEY.fullmatch(key) else value
+
+
+def _may_outrank_others(path: str, base: Snapshot) -> bool:
+    """A runner reads only the first settings that it finds, however harmless they are."""
+    others = (base.tree.text(each) for each in base.tree.files if each != path and posixpath.basename(each) in _KEYS)
+    return bool(_ONLY_FOR_THE_RUNNER.search(path)) or any(map(_PYTEST_SECTION.search, others))
+
+
+def _presence(path: str, side: Snapshot) -> str:
+    is_present = path in side.tree and (
+        _ONLY_FOR_THE_RUNNER.search(path) or _PYTEST_SECTION.search(side.tree.text(path))
+    )
+    return "present = true\n" if is_present else ""
 
 
 def _cargo_targets_with_settings(data: Any) -> list[Any]:

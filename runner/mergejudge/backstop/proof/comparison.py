@@ -10,7 +10,7 @@ from mergejudge.backstop.proof.edits import FileEdit
 from mergejudge.backstop.proof.experiment import ALL_TESTS, Experiment, Results, is_not_loaded
 from mergejudge.backstop.proof.mutants import Mutant
 from mergejudge.backstop.proof.plan import SuitePlan
-from mergejudge.backstop.proof.probes import ProbedFile
+from mergejudge.backstop.proof.probes import Probe
 from mergejudge.backstop.proof.tracing import trace, traced_files
 from mergejudge.core.errors import NoResult
 from mergejudge.core.text import some
@@ -39,7 +39,7 @@ class Comparison:
     new_tests: list[TestResult]
     changed: set[str]  # the ids of the new and edited tests, any of which may have taken over a check
     strength: Strength
-    files: list[ProbedFile] = field(default_factory=list)
+    ran_before: set[Probe] = field(default_factory=set)  # in the old tests
     weaker: set[FileEdit] = field(default_factory=set)
     keeps_every_call: bool = False
     catchers: set[str] = field(default_factory=set)  # the ids of the new tests that have caught a mutant
@@ -50,11 +50,13 @@ class Comparison:
         plan = self.plan
         deadline = time.monotonic() + seconds
         await new.narrow_to(plan.new_files)
-        self.files = await in_thread(lambda: traced_files(plan, plan.new_files, MAX_TRACED_FILES))
-        if not self.files:
+        files = await in_thread(lambda: traced_files(plan, plan.new_files, MAX_TRACED_FILES))
+        if not files:
             return
-        before = await trace(self.old, self.files, seconds, self.old_tests, plan.edits.with_old_tests)
-        after = await trace(new, self.files, seconds, self.new_tests)
+        before = await trace(self.old, files, seconds, self.old_tests, plan.edits.with_old_tests)
+        after = await trace(new, files, seconds, self.new_tests)
+        is_cut_short = bool(before.results.ids("failed"))
+        self.ran_before = {probe for file in files for probe in file.probes} if is_cut_short else before.ran
         usual = after.results
         if not self._has_failed(usual):
             calls = {call for call in before.calls if any(call.arguments) and not call.has_a_temporary_path}
@@ -68,7 +70,7 @@ class Comparison:
         self.new_tests = [test for test in self.new_tests if test.id in usual.tests]
         self.old_tests = [test for test in self.old_tests if test.id in before.results.tests] or self.old_tests
         used = "\n".join(map(self.old.tree.text, [*plan.old_files, *(edit.path for edit in plan.affected)]))
-        mutants = await in_thread(lambda: choose_mutants(self.files, before, after, list(plan.affected), used))
+        mutants = await in_thread(lambda: choose_mutants(files, before, after, list(plan.affected), used))
         timeout = SLOWDOWN * max(before.results.seconds, after.results.seconds) + MIN_TIMEOUT
         for mutant in mutants:
             if not self.old_tests or time.monotonic() > deadline:

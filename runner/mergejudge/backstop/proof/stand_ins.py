@@ -1,17 +1,18 @@
 """Tells tests that were merged or rewritten from tests that are simply gone, by what the new tests mention."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from mergejudge.backstop.proof.edits import FileEdit
 from mergejudge.backstop.proof.languages import function_around, name_of
 from mergejudge.backstop.proof.plan import SuitePlan
-from mergejudge.backstop.proof.probes import ProbedFile
+from mergejudge.backstop.proof.probes import Probe
 
 
-def with_stand_ins(plan: SuitePlan, source: Sequence[ProbedFile], *, keeps_every_call: bool) -> set[FileEdit]:
+def with_stand_ins(plan: SuitePlan, ran: Collection[Probe], *, keeps_every_call: bool) -> set[FileEdit]:
     """The edits whose changed tests use no function and no literal that the new tests do not.
 
-    If the new tests make every call that the old ones made, the literals do not matter: a range may have become rows.
+    `ran` is what the old tests ran. If the new tests make every call that the old ones made, the literals do not
+    matter: a range may have become rows.
     """
     results = plan.at_head.tests.values()
     skipped = {test.name for test in results} - {test.name for test in results if test.outcome == "passed"}
@@ -19,7 +20,7 @@ def with_stand_ins(plan: SuitePlan, source: Sequence[ProbedFile], *, keeps_every
     around = [edit.new for edit in plan.edits.files.values()]
     values = set[str]().union(*(test.values for test in new_tests), *(each.values for each in around))
     code = [*(test.code for test in new_tests), *(part for each in around for part in (*each.statements, *each.groups))]
-    functions = {name_of(found) for file in source for each in file.probes if (found := function_around(each.node))}
+    functions = {name_of(found) for each in ran if (found := function_around(each.node))}
     unused = functions.difference(*code)
 
     def are_kept(literals: Collection[str]) -> bool:

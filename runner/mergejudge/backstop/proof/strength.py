@@ -38,7 +38,7 @@ async def compare_strength(
     if not (strength.caught or strength.findings):
         strength.findings += _unproven_edits(plan, edited, wants_mutants=bool(seconds))
     elif not old_run.failing:
-        replaced = with_stand_ins(plan, comparison.files, keeps_every_call=comparison.keeps_every_call)
+        replaced = with_stand_ins(plan, comparison.ran_before, keeps_every_call=comparison.keeps_every_call)
         strength.refactored = {edit.path for edit in replaced - comparison.weaker}
     return strength
 
