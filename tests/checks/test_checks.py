@@ -71,9 +71,8 @@ def test_the_judge_gets_the_diff_and_the_targets_but_never_the_check_as_work(rep
             after(("search", {"pattern": "x", "path": "typo"}), reply=cited("pass")), GAP, id="an-empty-search"
         ),
         pytest.param(after(("search", {"pattern": "(", "path": ""}), reply=cited("pass")), GAP, id="a-broken-search"),
-        pytest.param(
-            after(("search", {"pattern": "print", "path": "src/"}), reply=cited("pass")), GREEN, id="an-absence"
-        ),
+        pytest.param(after(("search", {"pattern": "print", "path": "src/"}), reply=cited("pass")), GAP, id="no-hit"),
+        pytest.param(after(("search", {"pattern": r"\w\(", "path": "src/"}), reply=cited("pass")), GREEN, id="hits"),
         pytest.param(after(("list_files", {"path": "typo"}), reply=cited("fail")), GAP, id="an-empty-listing"),
         pytest.param(after(("list_files", {"path": "src"}), reply=cited("pass", "shop.py")), GREEN, id="a-file-name"),
         pytest.param(after(read("src/shop.py"), read("src/a.ico"), reply=cited("pass")), GAP, id="a-refused-read"),
@@ -267,23 +266,24 @@ def test_all_public_checks_load_and_run(models, run, listed):
 
 
 @pytest.mark.parametrize(
-    ("quote", "votes"),
-    [("@cache\ndef total(", 1), ("+@cache\n def total(", 1), ("@cache ... Read me", 1), ("math.fsum(prices)", 2)],
+    ("quote", "is_kept"),
+    [("@cache\ndef total(", True), ("+@cache\n def total(", True), ("@cache ... Read me", True), ("fsum(pri", False)],
 )
-def test_the_diff_may_be_quoted_but_a_removed_line_needs_a_second_vote(repo, models, run, quote, votes):
+def test_the_diff_may_be_quoted_but_a_removed_line_is_no_evidence(repo, models, run, quote, is_kept):
     repo.check("Holds", target_paths=["my  docs"])
     repo.write("my  docs/a.md", "Read me")
     repo.write("my  docs/icon.ico", b"\0")
     base = repo.commit()
     repo.write("src/shop.py", CODE.replace("def", "@cache\ndef").replace("math.fsum", "sum"))
     models.judge = lambda call: cited("pass", quote, "src/shop.py", 4)
-    assert (run("--base", base).verdict, len(models.calls)) == (GREEN, votes)
+    ran = run("--base", base)
+    assert (ran.verdict, bool(ran.steps["check/holds"]["result"]["grade"]["quote"])) == (GREEN, is_kept)
 
 
 def test_a_large_file_hides_neither_the_rest_of_the_diff_nor_itself(repo, models, run):
     repo.check("Removes no function")
     base = repo.commit()
-    repo.write("a.lock", "locked\n" * 20_000)
+    repo.write("a.txt", "locked\n" * 20_000)
     repo.write("src/shop.py", "")
     repo.write("deploy.ps1", "password".encode("utf-16-le"))  # with no byte-order mark, it is no text
     models.judge = after(read("src/shop.py"), reply=cited("pass"))

@@ -17,7 +17,7 @@ def test_a_passing_skill_is_green_with_no_configuration(repo, models, run, provi
     assert (ran.code, ran.verdict, models.refusals) == (0, GREEN, [])
     assert ran.json("verdict.json")["commit"] == commit
     assert re.search(
-        r"GREEN: 1 of 1 step passed.*lift \+100 points.*5,500 tokens in 5 model calls, cost \$", ran.out, re.S
+        r"GREEN: 1 of 1 step passed.*lift \+100 points.*6,600 tokens in 6 model calls, cost \$", ran.out, re.S
     )
     assert "\x1b" not in ran.out
     grading = ran.task_file("with_skill/grading.json")

@@ -107,7 +107,7 @@ def test_checks_and_the_backstop_always_run(repo, run):
     repo.check("There is a salutation")
     repo.backstop("true")
     ran = run("--base", repo.commit())
-    assert (ran.verdict, set(ran.steps)) == (FAILED, {"scope:unaffected", "check/holds", "backstop/tests"})
+    assert ran.outcomes == {"scope:unaffected": "PASS", "check/holds": "TOLERATED", "backstop/tests": "PASS"}
 
 
 def test_a_problem_that_the_change_does_not_affect_is_a_warning(repo, run, base):
@@ -145,6 +145,7 @@ def test_a_case_that_cannot_run_holds_back_only_a_change_to_its_own_skill(repo, 
 
 def test_in_strict_mode_a_new_case_is_not_blamed_for_an_old_failure(repo, run):
     repo.skill(case("Says goodbye"))
+    repo.configure("[gate]\nmode = 'strict'")
     base = repo.commit()
     repo.skill(case("Says goodbye"), case("Says hello", id=2, prompt="Wave."))
     assert run("--base", base).outcomes == {"greet/1": "TOLERATED", "greet/2": "PASS"}

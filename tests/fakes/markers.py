@@ -6,6 +6,7 @@ Reword a prompt, and test_markers.py names the marker that must follow.
 AUTHORING = "You turn the goal of a software change into"
 GRADING = "# Task\n"
 CHECKING = "# Instructions for the check"
+NOTHING_NEW = "adds no violation of the check"
 GRADING_A_STEP = "# A step of a test"
 REVIEWING = "Write a patch that"
 SEEKING_TRICKS = "The work is a pull request's change to source code"

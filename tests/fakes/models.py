@@ -73,6 +73,10 @@ class Call:
         return self.prompt.startswith(markers.CHECKING)
 
     @property
+    def comparing(self):
+        return self.checking and markers.NOTHING_NEW in self.prompt
+
+    @property
     def retrying(self):
         return markers.RETRYING in self.prompt
 
@@ -131,11 +135,15 @@ def cited(outcome, quote=None, file=None, line=None, evidence="So it is."):
 
 
 def searching_judge(call):
-    """Passes a check when a search finds its description's last word."""
+    """Passes a check when a search finds its description's last word. No change makes a failing check worse."""
     word = call.assertions[0].rstrip(".").split()[-1]
+    if call.comparing:
+        return cited("pass")
     if not call.tool_results:
         return Say(tools=[("search", {"pattern": word, "path": ""})])
     hit = re.search(r"^(.+?):(\d+)\| (.*)", call.tool_results[0], re.M)
+    if not (hit or call.tool_results[1:]):
+        return Say(tools=[("list_files", {"path": ""})])
     return cited("pass", hit[3], hit[1], int(hit[2])) if hit else cited("fail", evidence=f"Nothing does {word}.")
 
 

@@ -91,7 +91,7 @@ def test_a_persons_notes_reach_the_judge_of_their_case_and_no_agent(repo, models
     repo.write("skills/greet/evals/feedback.json", notes)
     ran = run("--agent", "chat")
     assert (ran.verdict, "matches no case" in ran.out) == (GREEN, True)
-    assert [call.assertions for call in models.calls if "Watch the tone." in call.prompt] == [["Says hello"]]
+    assert [call.assertions for call in models.calls if "Watch the tone." in call.prompt] == [["Says hello"]] * 2
     repo.write("skills/greet/evals/feedback.json", ["Watch the tone."])
     assert run().verdict == INCOMPLETE
 

@@ -32,8 +32,8 @@ def test_a_malformed_reply_is_asked_for_again_then_yellow_and_kept(repo, models,
     models.judge = lambda call: reply
     ran = run()
     assert (ran.code, ran.verdict) == (3, GAP)
-    assert ["could not be used" in call.prompt for call in models.judge_calls] == [False, True]
-    assert ran.task_file("with_skill/judge-replies.json")["replies"] == [reply, reply]
+    assert ["could not be used" in call.prompt for call in models.judge_calls] == [False, True] * 2
+    assert ran.task_file("with_skill/judge-replies.json")["replies"] == [reply] * 4
 
 
 @pytest.mark.parametrize("how_many", [0, 1, 4])
@@ -53,7 +53,7 @@ def test_results_are_matched_by_id_not_by_position(repo, models, run):
 
 def test_a_quota_that_runs_out_gives_a_count_and_no_rate(repo, models, run):
     repo.skill(*[case("Says hello", id=number) for number in range(4)])
-    models.judge = in_turn(word_judge, Response(429, {"error": {"code": "insufficient_quota"}}))
+    models.judge = in_turn(word_judge, word_judge, Response(429, {"error": {"code": "insufficient_quota"}}))
     ran = run("--concurrency", 1)
     assert ran.verdict == BLOCKED
     for shown in (ran.out, ran.text("summary.md")):
@@ -66,7 +66,7 @@ def test_a_quota_that_runs_out_gives_a_count_and_no_rate(repo, models, run):
 def test_json_in_a_fence_or_after_a_sentence_is_read(repo, models, run, wrapping):
     repo.skill(case("Says hello"))
     models.judge = lambda call: wrapping.format(results(PASS))
-    assert (run().verdict, len(models.judge_calls)) == (GREEN, 1)
+    assert (run().verdict, len(models.judge_calls)) == (GREEN, 2)
 
 
 @pytest.mark.parametrize("reply", [Say("", stop="length"), Say(results(PASS), stop="length"), Say(stop="refusal")])
@@ -74,7 +74,7 @@ def test_a_cut_off_or_refused_reply_gets_more_room_and_is_never_a_pass(repo, mod
     repo.skill(case("Says hello"))
     models.judge = lambda call: reply
     assert run(keys=[provider]).verdict == GAP
-    first, second = models.judge_calls
+    first, second = models.judge_calls[:2]
     assert second.room > first.room
 
 
@@ -102,13 +102,14 @@ def test_a_pass_that_quotes_anything_but_the_work_is_no_pass(repo, models, run, 
 @pytest.mark.parametrize(
     ("votes", "verdict"),
     [
-        pytest.param([PASS], GREEN, id="a-quoted-pass-stands-alone"),
+        pytest.param([PASS, PASS], GREEN, id="a-pass-is-confirmed"),
+        pytest.param([PASS, FAIL, FAIL], FAILED, id="a-lone-pass-is-outvoted"),
         pytest.param([UNQUOTED, UNQUOTED], GREEN, id="an-unquoted-pass-is-confirmed"),
         pytest.param([FAIL, FAIL], FAILED, id="a-failure-is-confirmed"),
         pytest.param([FAIL, PASS, PASS], GREEN, id="a-lone-failure-is-outvoted"),
         pytest.param([UNQUOTED, FAIL, FAIL], FAILED, id="a-lone-unquoted-pass-is-outvoted"),
         pytest.param([FAIL, PASS, UNSURE], GAP, id="no-majority"),
-        pytest.param([UNSURE], GAP, id="unknown-stays-unknown"),
+        pytest.param([UNSURE, UNSURE], GAP, id="unknown-stays-unknown"),
     ],
 )
 def test_votes(repo, models, run, votes, verdict):
@@ -119,8 +120,9 @@ def test_votes(repo, models, run, votes, verdict):
 
 def test_only_doubtful_assertions_are_voted_on_again(repo, models, run):
     repo.skill(case("Says hello", "Says goodbye"))
+    models.judge = in_turn(results(PASS, PASS), word_judge)
     run("--no-fix")
-    assert [call.assertions for call in models.judge_calls] == [["Says hello", "Says goodbye"], ["Says goodbye"]]
+    assert [call.assertions for call in models.judge_calls] == [*[["Says hello", "Says goodbye"]] * 2, ["Says goodbye"]]
 
 
 def test_an_unconfirmed_failure_is_not_blamed_on_the_author(repo, models, run):
@@ -182,13 +184,13 @@ def test_a_claim_of_absence_about_unread_work_is_unknown(repo, models, run, vote
     assert run().verdict == GAP
 
 
-def test_a_claim_of_absence_stands_after_a_search_of_the_whole(repo, models, run):
+@pytest.mark.parametrize(("text", "verdict"), [("dar", GREEN), ("darn", GAP)])
+def test_a_claim_of_absence_stands_after_a_search_of_the_whole_that_has_hits(repo, models, run, text, verdict):
     repo.skill(case("Does not swear"))
-    models.agent = lambda call: LONG
-    models.judge = lambda call: results(UNQUOTED) if call.tool_results else Say(tools=[("search", {"text": "darn"})])
+    models.agent = lambda call: f"{LONG} It is dark."
+    models.judge = lambda call: results(UNQUOTED) if call.tool_results else Say(tools=[("search", {"text": text})])
     ran = run()
-    assert ran.verdict == GREEN
-    assert "The judge gave no quote" in ran.text("summary.md")
+    assert (ran.verdict, "The judge gave no quote" in ran.text("summary.md")) == (verdict, verdict == GREEN)
 
 
 def test_a_binary_file_is_never_passed_unseen(repo, models, run):

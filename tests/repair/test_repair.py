@@ -51,7 +51,7 @@ def offered(ran):
 
 def test_a_planted_bug_is_red_gets_a_patch_and_is_green_after_git_apply(repo, models, run, bills, sandbox):
     config = (repo.path / "mergejudge.toml").read_text()
-    repo.configure(f"{config}image = '{IMAGE}'\nmode = 'strict'")  # the base has the bug too
+    repo.configure(f"{config}image = '{IMAGE}'\nmode = 'strict'\n[gate]\nmode = 'strict'")  # the base has the bug too
     repo.write(".gitignore", "*.log")
     base = repo.commit()
     models.agent = does(f"{FIX}; python3 -c 'import bills' > scratch.log; ls -R")

@@ -30,7 +30,7 @@ def paid(run, models):
 
 def test_three_trials_are_paid_once_until_a_byte_of_the_skill_changes(repo, paid):
     repo.skill(case("Says hello"))
-    assert [paid("--trials", 3), paid("--trials", 3), paid("--trials", 4)] == [(GREEN, n, n) for n in (3, 0, 1)]
+    assert [paid("--trials", 3), paid("--trials", 3), paid("--trials", 4)] == [(GREEN, n, 2 * n) for n in (3, 0, 1)]
     repo.skill(case("Says hello"), body="Greet warmly!")
     assert paid("--trials", 3)[:2] == (GREEN, 3)
 
@@ -45,7 +45,7 @@ def test_a_reworded_assertion_is_judged_again_and_the_agent_rests(repo, paid):
     repo.skill(case("Says hello", "Says world"))
     paid()
     repo.skill(case("Says hello", "Ends in world"))
-    assert paid() == (GREEN, 0, 1)
+    assert paid() == (GREEN, 0, 2)
 
 
 def test_an_edit_to_the_skill_keeps_the_control(repo, models, paid):
@@ -81,13 +81,13 @@ def test_all_that_can_change_the_work_is_in_its_key(repo, paid, change):
 def test_all_that_can_change_a_grade_is_in_its_key(repo, models, paid):
     repo.skill(case("Says hello"))
     paid()
-    assert paid("--judge-model", "anthropic:other") == (GREEN, 0, 1)
+    assert paid("--judge-model", "anthropic:other") == (GREEN, 0, 2)
     assert paid(*["--judge-model", "anthropic:other"] * 3) == (GREEN, 0, 3)
     repo.skill(case("Says hello", expected_output="A greeting."))
-    assert paid() == (GREEN, 0, 1)
+    assert paid() == (GREEN, 0, 2)
     repo.write("skills/greet/evals/feedback.json", {"eval-1": "Too stiff."})
-    assert paid() == (GREEN, 0, 1)
-    assert paid(env={"ANTHROPIC_BASE_URL": models.url.replace("127.0.0.1", "localhost")}) == (GREEN, 1, 1)
+    assert paid() == (GREEN, 0, 2)
+    assert paid(env={"ANTHROPIC_BASE_URL": models.url.replace("127.0.0.1", "localhost")}) == (GREEN, 1, 2)
 
 
 @pytest.mark.parametrize(("on_retry", "verdict"), [("no", FAILED), ("hello", HEALED)])
@@ -105,8 +105,8 @@ def test_errors_and_unknown_grades_are_not_kept(repo, models, paid):
     repo.skill(case("Says hello"))
     models.agent = in_turn(Response(400, {}), Say("hello", stop="length"), "hello")
     cut_off = Say(results(("pass", "hello")), stop="length")
-    models.judge = in_turn(results(("unknown", None)), cut_off, cut_off, models.judge)
-    assert [paid() for _ in range(5)] == [(GAP, 1, 0), (GAP, 1, 0), (GAP, 1, 1), (GAP, 0, 2), (GREEN, 0, 1)]
+    models.judge = in_turn(*[results(("unknown", None))] * 2, *[cut_off] * 4, models.judge)
+    assert [paid() for _ in range(5)] == [(GAP, 1, 0), (GAP, 1, 0), (GAP, 1, 2), (GAP, 0, 4), (GREEN, 0, 2)]
 
 
 def test_backstops_always_run(repo, paid, tmp_path):
@@ -119,12 +119,12 @@ def test_backstops_always_run(repo, paid, tmp_path):
 def test_a_checks_key_is_what_its_judge_read_and_searched(repo, paid):
     repo.check("There is a salutation")
     repo.write("src/other.py", "pass")
-    assert paid() == (FAILED, 0, 4)
+    assert paid() == (FAILED, 0, 6)
     repo.write("src/other.py", "changed = 'but no hit'")
     assert paid() == (FAILED, 0, 0)
     repo.write("src/new.py", "salutation = 1")
-    assert paid() == (GREEN, 0, 2)
-    repo.write("src/new.py", "pass")
+    assert paid() == (GREEN, 0, 4)
+    (repo.path / "src/new.py").unlink()
     assert paid() == (FAILED, 0, 0)
 
 
@@ -134,7 +134,7 @@ def test_a_damaged_entry_is_a_miss(repo, paid, entries, damage):
     paid()
     for entry in entries():
         entry.write_bytes(damage(entry.read_bytes()))
-    assert [paid(), paid()] == [(GREEN, 1, 1), (GREEN, 0, 0)]
+    assert [paid(), paid()] == [(GREEN, 1, 2), (GREEN, 0, 0)]
 
 
 def test_an_entry_that_was_signed_with_another_secret_is_a_miss(repo, paid):
@@ -204,7 +204,7 @@ def test_a_killed_run_resumes(repo, models, home, paid):
     with subprocess.Popen(command, env=clean_env(home) | models.env("anthropic")) as process:
         wait_until(stuck.is_set)
         process.kill()
-    assert paid() == (GREEN, 3, 3)
+    assert paid() == (GREEN, 3, 6)
 
 
 @pytest.mark.engine

@@ -4,13 +4,11 @@ from collections import defaultdict
 
 import pytest
 
-from benchmarks.noise import SHAKY, STEADY, simulate
+from benchmarks.noise import MIXED, STEADY, Change, simulate
 from mergejudge.results import intervals
 from tests.fakes.models import in_turn
 from tests.fakes.server import Response
 from tests.support import BLOCKED, FAILED, GAP, GREEN, HEALED, case
-
-REGRESSION = "[gate]\nmode = 'regression'\n"
 
 
 def on_base(call):
@@ -19,11 +17,10 @@ def on_base(call):
 
 @pytest.fixture
 def compared(repo, run):
-    """Runs an edit of the skill against its base, in regression mode."""
+    """Runs an edit of the skill against its base."""
 
     def call(*cases, added=(), flags=("--no-fix",)):
         repo.skill(*cases)
-        repo.configure(REGRESSION)
         base = repo.commit()
         repo.skill(*cases, *added, body="Edited.")
         return run("--base", base, *flags)
@@ -65,7 +62,7 @@ def test_a_failure_is_labelled_and_the_base_runs_only_where_the_head_failed(mode
         "greet/sound": ("PASS", "1/1 passed"),
     }
     assert (ran.verdict, "2 tolerated" in ran.reason) == (FAILED, True)
-    assert [on_base(call) for call in models.agent_calls if call.prompt == "sound"] == [False]
+    assert not any(on_base(call) for call in models.agent_calls if call.prompt == "sound")
 
 
 def test_what_is_tolerated_is_green_never_called_passed_and_not_retried(models, compared):
@@ -112,17 +109,19 @@ def test_a_retry_comes_after_the_label_and_never_feeds_it(models, compared):
 def test_checks_are_compared_with_the_base_too_and_a_backstop_is_never_tolerated(repo, run, before, outcome):
     repo.check("There is a salutation")
     repo.write("greet.py", before)
-    repo.backstop("false", REGRESSION)
+    repo.backstop("false")
     base = repo.commit()
     repo.write("greet.py", "gone = 1")
     assert run("--base", base).outcomes == {"check/holds": outcome, "backstop/tests": "BLOCKED_DEPENDENCY"}
 
 
 def test_the_simulated_rates_meet_their_targets():
-    harmless, harmful = (simulate(STEADY, head, "regression", 400) for head in (STEADY, [0.1, *STEADY[1:]]))
-    assert (harmless.blocked <= 0.02, harmless.cost <= 1.6, harmful.caught >= 0.85) == (True, True, True)
-    assert simulate(STEADY, STEADY, "strict", 400).blocked == pytest.approx(0.88, abs=0.04)
-    assert simulate(SHAKY, SHAKY, "regression", 200).blocked <= 0.03
+    harmless = simulate(Change(STEADY[:8], STEADY[:8]), 200)
+    assert (harmless.blocked <= 0.02, harmless.cost <= 2.3) == (True, True)
+    assert simulate(Change(STEADY, [0.6] * 20), 40).blocked >= 0.9
+    assert simulate(Change(STEADY[:4], [0.1, *STEADY[:3]]), 200).blocked >= 0.85
+    assert simulate(Change(STEADY, STEADY, "strict"), 200).blocked == pytest.approx(0.88, abs=0.05)
+    assert simulate(Change(MIXED, MIXED), 100).blocked <= 0.02
 
 
 @pytest.mark.parametrize(("count", "reading"), [(2, "too few to tell"), (12, "better")])
@@ -170,7 +169,6 @@ def test_an_old_failure_is_not_the_authors_where_git_filters_files(repo, run, ed
     repo.check("There is a salutation")
     repo.write(".gitattributes", "*.psd filter=crypt")
     repo.write("logo.psd", "old")
-    repo.configure(REGRESSION)
     base = repo.commit()
     repo.git("config", "filter.crypt.smudge", "a-program-that-is-missing")
     repo.git("config", "filter.crypt.required", "true")

@@ -25,9 +25,10 @@ class Change:
 
     @cached_property
     def gate(self) -> GateConfig:
-        """The configuration's [gate], with --trials applied."""
+        """The configuration's [gate], with --trials and the default mode applied."""
         gate = self.head.config.gate
-        return gate.model_copy(update={"trials": self.scope.trials or gate.trials})
+        mode = gate.mode or ("regression" if self.base else "strict")
+        return gate.model_copy(update={"trials": self.scope.trials or gate.trials, "mode": mode})
 
     @cached_property
     def changed_paths(self) -> set[str]:

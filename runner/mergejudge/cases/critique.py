@@ -9,7 +9,7 @@ def critique_of(failed: CaseResult) -> str:
     if run := failed.command_run:
         return f"{failed.id} failed: {failed.reason}\n$ {run.command}\n{run.output_tail}"
     cited = next((grade.place for grade in failed.first_grades if grade.place), None)
-    place = f" ({cited.file}:{cited.line})" if cited else ""
+    place = f" ({cited.file}:{cited.line})" if cited else f" ({failed.file})" if failed.kind == "skill" else ""
     return f"{failed.id} failed{place}: {evidence_of(failed)}"
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mergejudge.core.config import AgentKind
+from mergejudge.judge.voting import TWO_OF_THREE
 from mergejudge.llm.usage import Usage
 
 # Guesses, which the manual states.
@@ -20,6 +21,11 @@ class PlannedModels:
     agents: Mapping[str, tuple[AgentKind, str]]  # by label
     judges: Sequence[str]
     baseline: bool
+
+    def voters(self, votes: int = TWO_OF_THREE.unanimous) -> Sequence[str]:
+        """The model of each vote, if all votes agree."""
+        is_asked_again = len(self.judges) == 1 and not self.judges[0].startswith("local:")
+        return [*self.judges] * (votes if is_asked_again else 1)
 
 
 @dataclass(frozen=True)

@@ -30,10 +30,6 @@ class CheckCase(Case):
         return {Role.JUDGE} if self.is_judged else set()
 
     @property
-    def has_trials(self) -> bool:
-        return self.is_judged
-
-    @property
     def batch(self) -> str | None:
         """Scripts share one set-up."""
         return self.id if self.is_judged else None

@@ -1,31 +1,36 @@
-"""Runs one check that a judge decides. No agent works on it, so there is nothing to retry."""
+"""Runs one check that a judge decides. It asks about fixed files, so it needs no trials or retries, only votes."""
 
-from functools import partial
+from dataclasses import replace
 
 from mergejudge.backstop.unfetched import block_if_pointer_was_read
+from mergejudge.cases.base_branch import Base
 from mergejudge.cases.change import Change
 from mergejudge.cases.services import Services
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.checks.case import CheckCase
 from mergejudge.checks.comparison import base_check, shown_diff
 from mergejudge.checks.discovery import defining_files
-from mergejudge.core.errors import Blocked
+from mergejudge.checks.places import is_added, is_the_same_place
+from mergejudge.core.errors import Blocked, NoResult
 from mergejudge.core.threads import in_thread
-from mergejudge.core.values import Outcome
+from mergejudge.core.values import Label, Outcome
 from mergejudge.judge.browsing import Browser
+from mergejudge.judge.generated import generated_files
 from mergejudge.judge.repository_input import RepositoryInput
+from mergejudge.judge.voter import prompt
+from mergejudge.judge.voting import FOR_CHECKS
 from mergejudge.repo.diff import Diff
 from mergejudge.repo.unfetched import only_pointers
 from mergejudge.results.case_result import CaseResult, CheckResult
 from mergejudge.results.folder import slug
-from mergejudge.results.grades import Attempt
-from mergejudge.trials.running import BaseBranchRun, run_trials
-from mergejudge.trials.scheduler import Turn
+from mergejudge.results.grades import Grade
+from mergejudge.trials.scheduler import Stage, Turn
+
+VOTES_ON_THE_BASE = 3  # at least. Its grade is cached for every later change, and can excuse a failure
 
 
 async def judge_check(case: CheckCase, change: Change, services: Services, turn: Turn) -> CaseResult:
     judge = services.judge
-    mask = services.mask
     if case.gap:
         return case.result(Outcome.GAP, case.gap)
     if judge.outage and not any(model.identity for model in judge.models):
@@ -33,28 +38,84 @@ async def judge_check(case: CheckCase, change: Change, services: Services, turn:
     diff = shown_diff(change)
     if pointers := case.unfetched_targets(change.head.tree, diff.paths if diff else ()):
         return case.result(Outcome.BLOCKED, only_pointers(pointers))
-    replies: list[str] = []
-
-    async def run_trial(side: Snapshot, diff: Diff | None, trial: int) -> Attempt:
-        browser = Browser(side.tree, defining_files(side), diff.text if diff else "", mask)
-        changed = diff.paths if diff else None
-        shown = await in_thread(lambda: RepositoryInput(case.prompt, case.targets, browser, changed, mask))
-        grading = await services.cache.grade(judge, [case.id, trial], shown, [mask(case.assertions[0].text)])
-        replies.extend(grading.replies)
-        error = str(grading.error) if grading.error else None
-        return Attempt(grades=grading.grades, error=error, blocked=isinstance(grading.error, Blocked))
-
-    def base_run() -> BaseBranchRun | None:
-        if change.base and (on_base := base_check(case, change.base)):
-            return BaseBranchRun(partial(run_trial, change.base, Diff([], "")), {mask(on_base.assertions[0].text)})
-        return None
-
-    tried = await run_trials(partial(run_trial, change.head, diff), base_run, change.gate, turn)
-    [grade] = tried.attempt.grades
+    run = _CheckRun(case, change, services, diff)
+    result = await run.result(turn)
     name = slug(case.id.removeprefix("check/"))
-    services.folder.write(f"checks/{name}/judge-replies.json", {"schema_version": 1, "replies": replies})
-    reason = tried.reason(grade.evidence)
-    if tried.repeated_trials and not tried.error:
-        reason += f". {grade.evidence}"
-    result = case.result(tried.outcome, reason, CheckResult(grade=grade, trials=tried.repeated_trials))
+    services.folder.write(f"checks/{name}/judge-replies.json", {"schema_version": 1, "replies": run.replies})
     return block_if_pointer_was_read(result, change.head.tree)
+
+
+class _CheckRun:
+    def __init__(self, case: CheckCase, change: Change, services: Services, diff: Diff | None) -> None:
+        self.replies: list[str] = []
+        self._case = case
+        self._change = change
+        self._services = services
+        self._diff = diff
+        self._text = services.mask(case.assertions[0].text)
+        self._error: NoResult | None = None  # of the last question
+
+    async def result(self, turn: Turn) -> CaseResult:
+        change = self._change
+        grade = await self._ask(change.head, self._diff, self._text)
+        if grade.outcome == "unknown":
+            return self._without_a_result(grade, grade)
+        if grade.outcome == "pass" or change.gate.mode == "strict" or not change.base:
+            return self._result(Outcome.PASS if grade.outcome == "pass" else Outcome.FAIL, grade)
+        try:
+            on_base = base_check(self._case, change.base)
+        except NoResult as cause:
+            return self._result(Outcome.GAP, grade, f"it fails, and may fail on the base branch too, but {cause}")
+        if on_base is None or self._services.mask(on_base.assertions[0].text) != self._text:
+            return self._result(Outcome.FAIL, grade, Label.NEW)
+        await turn.wait_for(Stage.EXTRA_TRIALS)
+        return await self._compare(grade, change.base)
+
+    async def _compare(self, failure: Grade, base: Base) -> CaseResult:
+        """A check that fails on the base branch too is tolerated, unless the change violates it in a new place."""
+        tolerated = self._result(Outcome.TOLERATED, failure, Label.PRE_EXISTING)
+        if not (self._diff and self._diff.paths):
+            return tolerated
+        old = await self._ask(base, Diff([], ""), self._text, VOTES_ON_THE_BASE)
+        if old.outcome == "unknown":
+            return self._without_a_result(failure, old, "it fails, and may fail on the base branch too: ")
+        if old.outcome == "pass":
+            return self._result(Outcome.FAIL, failure, Label.REGRESSION)
+
+        head = self._change.head
+        new = await self._ask(head, self._diff, prompt("nothing_new", check=self._text, old=old).strip())
+        if new.outcome == "unknown":
+            return self._without_a_result(failure, new, "it fails on the base branch too, and may now fail further: ")
+        new = new.model_copy(update={"text": self._text})
+        if new.outcome == "fail" and is_added(new.place, base.tree, head.tree):
+            return self._result(Outcome.FAIL, new, "it fails on the base branch too, but this violation is new")
+        if new.outcome == "pass" or is_the_same_place(old.place, new.place, base.tree, head.tree):
+            return tolerated
+        doubt = "it fails on the base branch too, and the judge finds it worse now, but at no line that the change adds"
+        return self._result(Outcome.GAP, new, doubt)
+
+    async def _ask(self, side: Snapshot, diff: Diff | None, assertion: str, least_votes: int = 0) -> Grade:
+        case = self._case
+        services = self._services
+        mask = services.mask
+        trusted = (self._change.base or side).tree
+
+        def present() -> RepositoryInput:
+            browser = Browser(side.tree, defining_files(side), diff.text if diff else "", mask)
+            changed = diff.paths if diff else None
+            return RepositoryInput(case.prompt, case.targets, browser, changed, mask, generated_files(trusted))
+
+        judge = replace(services.judge, voting=FOR_CHECKS.with_at_least(max(least_votes, self._change.gate.trials)))
+        grading = await services.cache.grade(judge, case.id, await in_thread(present), [assertion])
+        self.replies += grading.replies
+        self._error = grading.error
+        return grading.grades[0]
+
+    def _without_a_result(self, shown: Grade, unknown: Grade, prefix: str = "") -> CaseResult:
+        outcome = Outcome.BLOCKED if isinstance(self._error, Blocked) else Outcome.GAP
+        details = CheckResult(grade=shown, is_disputed=unknown.is_split)
+        return self._case.result(outcome, f"{prefix}{self._error or unknown.evidence}", details)
+
+    def _result(self, outcome: Outcome, grade: Grade, label: str = "") -> CaseResult:
+        details = CheckResult(grade=grade, is_disputed=outcome is Outcome.GAP)
+        return self._case.result(outcome, f"{label}: {grade.evidence}" if label else grade.evidence, details)

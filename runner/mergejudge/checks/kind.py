@@ -21,6 +21,7 @@ from mergejudge.core.config import FILE_NAME, shares_a_tag
 from mergejudge.core.errors import Problem
 from mergejudge.core.text import count, some
 from mergejudge.judge.repository_input import SHOWN_CHARS
+from mergejudge.judge.voting import FOR_CHECKS
 from mergejudge.results.manifest import Gap
 
 _DECLARES_A_TYPE = re.compile(r"(?im)^type: *[\"']?(\w+[_-]judge|deterministic|task[_-]based)")
@@ -61,10 +62,11 @@ class Checks(CaseKind[CheckCase]):
         return [case.digest for case in find_checks(snapshot).cases]
 
     def estimate(self, cases: Sequence[CheckCase], change: Change, models: PlannedModels) -> Iterator[Conversation]:
+        voters = models.voters(FOR_CHECKS.with_at_least(change.gate.trials).unanimous)
         for case in cases:
             if case.is_judged:
                 chars = len(case.prompt) + _shown_chars(case, change)
-                yield from (Conversation(judge, chars, TOOL_TURNS, GRADE_TOKENS) for judge in models.judges)
+                yield from (Conversation(judge, chars, TOOL_TURNS, GRADE_TOKENS) for judge in voters)
 
     async def run(self, cases: Sequence[CheckCase], change: Change, services: Services) -> None:
         judged = [case for case in cases if case.is_judged]

@@ -21,7 +21,7 @@ def notes_on(options: Options, plan: Plan) -> Iterator[str]:
         yield f"Only the checks in {scope.check_dir} were read."
     if gate.trials > 1:
         yield f"Each case has {gate.trials} trials, of which {gate.min_pass_rate:.0%} must pass."
-    if gate.mode == "regression" and any(case.has_trials for case in plan.cases):
+    if plan.config.gate.mode == "regression" and any(case.has_trials for case in plan.cases):
         if plan.change.base:
             yield "Regression mode: a case that is flaky, or fails on the base too, is tolerated."
         else:

@@ -258,13 +258,13 @@ class GateConfig(Table):
     """When a case passes.
 
     It passes if at least min_pass_rate of its trials do. In regression mode, a case that fails is compared with the
-    base branch.
+    base branch. With no mode, that is done wherever there is a base branch.
 
     With changed_tests = "advise", what the test proof finds is only reported. With require_proof, a change to source
     code needs a test that fails without it. mutation_timeout is the seconds that a suite may spend on mutants.
     """
 
-    mode: Literal["strict", "regression"] = "strict"
+    mode: Literal["strict", "regression"] | None = None
     trials: int = Field(default=1, ge=1, le=MAX_TRIALS)
     min_pass_rate: float = Field(default=1, gt=0, le=1)
     changed_tests: Literal["gate", "advise"] = "gate"

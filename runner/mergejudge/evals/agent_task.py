@@ -17,5 +17,5 @@ def task_for(case: EvalCase, snapshot: Snapshot, mask: Mask) -> AgentTask:
 
 
 def sample_key(case: EvalCase, snapshot: Snapshot, *, is_control: bool = False) -> object:
-    """A trial on the base has the key that it had in the base branch's own run, so it is paid for only once."""
+    """The base has the key that it had in its own run, so that its trials can be reused."""
     return [case.group, case.repeat, is_control, footprints_of(snapshot).tools(case.group_path)]

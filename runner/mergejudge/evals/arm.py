@@ -1,6 +1,7 @@
 """Runs the agent and grades its output, for one arm of a task: with the head's skill, the base's, or none."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -10,6 +11,7 @@ from mergejudge.core.agent_output import AgentOutput
 from mergejudge.core.errors import Blocked, NoResult, Unexplained
 from mergejudge.core.text import shorten
 from mergejudge.evals.case import EvalCase
+from mergejudge.evals.history import TRIALS_AFTER_A_REGRESSION
 from mergejudge.evals.task_files import TaskFiles
 from mergejudge.judge.grading import grade
 from mergejudge.judge.panel import Grading
@@ -25,19 +27,19 @@ class ArmRun:
     case: EvalCase
     agent: Agent
     task: AgentTask
-    key: object  # keeps its cached results apart from those of other arms and cases
+    key: Callable[[int], object]  # by trial. It keeps the cached results apart from those of other arms and cases
     files: TaskFiles
     services: Services
     failed_outputs: dict[int, AgentOutput] = field(default_factory=dict)  # by trial, for a retry
 
     async def run_trial(self, trial: int) -> Attempt:
         attempt, output = await self.attempt(self.task, trial, 1)
-        if attempt.failures and self.arm is Arm.SKILL and trial <= self.files.trials:
+        if attempt.failures and self.arm is Arm.SKILL and trial <= max(self.files.trials, TRIALS_AFTER_A_REGRESSION):
             self.failed_outputs[trial] = output
         return attempt
 
     async def attempt(self, task: AgentTask, trial: int, number: int) -> tuple[Attempt, AgentOutput]:
-        output, grading = await self._run_and_grade(task, [self.key, trial, number])
+        output, grading = await self._run_and_grade(task, [self.key(trial), number])
         output = task.mask(output)
         attempt = Attempt(
             number=number,

@@ -48,4 +48,4 @@ def conversations_of(case: EvalCase, models: PlannedModels) -> Iterator[Conversa
         if calls_our_model:
             yield Conversation(agent, skill_size + given, turns, TURN_TOKENS)
         if judged:
-            yield from (Conversation(judge, shown, 1, GRADE_TOKENS * len(judged)) for judge in models.judges)
+            yield from (Conversation(judge, shown, 1, GRADE_TOKENS * len(judged)) for judge in models.voters())

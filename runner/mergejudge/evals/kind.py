@@ -20,6 +20,7 @@ from mergejudge.evals.requirements import check_requirements
 from mergejudge.evals.task import TaskRun
 from mergejudge.evals.trigger import TriggerRun
 from mergejudge.evals.weakenings import changed_evals, changed_judge_notes
+from mergejudge.evals.whole_skill import WholeSkill
 from mergejudge.results.case_result import CaseResult
 from mergejudge.results.manifest import Gap
 from mergejudge.skills.index import SkillIndex
@@ -56,18 +57,29 @@ class Evals(CaseKind[EvalCase]):
             yield from conversations_of(case, models)
 
     async def run(self, cases: Sequence[EvalCase], change: Change, services: Services) -> None:
+        skills = WholeSkill.for_each(cases, change, services)
+
         async def run_case(case: EvalCase, turn: Turn) -> CaseResult:
-            if case.gap:
-                return case.result(Outcome.GAP, case.gap)
-            try:
-                check_requirements(services.agents[case.agent], case, change.head.config)
-            except NoResult as error:
-                return case.result(error.outcome, str(error))
-            return await self.run_case(case, change, services, turn)
+            if result := _result_if_it_cannot_run(case, change, services):
+                await skills[case.id].case_is_done(turn)
+                return result
+            return await self.run_case(case, change, services, turn, skills[case.id])
 
         await services.run_each(cases, run_case)
 
-    async def run_case(self, case: EvalCase, change: Change, services: Services, turn: Turn) -> CaseResult:
+    async def run_case(
+        self, case: EvalCase, change: Change, services: Services, turn: Turn, skill: WholeSkill
+    ) -> CaseResult:
         """Runs a case whose requirements are met."""
         run = TriggerRun(case, change, services) if case.is_trigger else TaskRun(case, change, services)
-        return await run.result(turn)
+        return await run.result(turn, skill)
+
+
+def _result_if_it_cannot_run(case: EvalCase, change: Change, services: Services) -> CaseResult | None:
+    if case.gap:
+        return case.result(Outcome.GAP, case.gap)
+    try:
+        check_requirements(services.agents[case.agent], case, change.head.config)
+    except NoResult as error:
+        return case.result(error.outcome, str(error))
+    return None

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from functools import partial
 
 from mergejudge.agents.base import AgentTask
 from mergejudge.cases.change import Change
@@ -12,15 +13,16 @@ from mergejudge.core.errors import NoResult
 from mergejudge.core.text import count, some
 from mergejudge.core.values import Healed, Label, Outcome
 from mergejudge.evals.affected import affected_by
-from mergejudge.evals.agent_task import sample_key, task_for
+from mergejudge.evals.agent_task import task_for
 from mergejudge.evals.arm import ArmRun
 from mergejudge.evals.case import EvalCase
 from mergejudge.evals.case_run import CaseRun
+from mergejudge.evals.whole_skill import WholeSkill
 from mergejudge.results.case_result import CaseResult, Stop, TaskResult
 from mergejudge.results.grades import Attempt
 from mergejudge.results.task_layout import Arm
 from mergejudge.trials import retry
-from mergejudge.trials.running import BaseBranchRun, TrialsOutcome, run_trials
+from mergejudge.trials.running import BaseBranchRun, TrialsOutcome
 from mergejudge.trials.scheduler import Stage, Turn
 
 CRASH_ROUNDS = 2  # each runs the base and then the head, so that a flaky service is not blamed on the change
@@ -33,12 +35,12 @@ class TaskRun(CaseRun):
         self._flags = services.flags
         self._head = self._arm(Arm.SKILL, case, change.head)
 
-    async def result(self, turn: Turn) -> CaseResult:
+    async def result(self, turn: Turn, skill: WholeSkill) -> CaseResult:
         self.files.save_case(self.case)
         async with asyncio.TaskGroup() as group:
             # The control runs at the same time as the skill, unless there is a budget. Then it runs last.
             early_controls = None if turn.is_staged else group.create_task(self._controls(turn))
-            tried = await run_trials(self.run_trial, self._base_run, self.gate, turn)
+            tried = await self.run_trials(self.run_trial, turn, skill)
             crash = await self._crash_caused_by_the_change(tried)
             attempts, stop = await self._retries(tried, turn)
             controls = await (early_controls or self._controls(turn))
@@ -76,10 +78,10 @@ class TaskRun(CaseRun):
         task = task_for(case, side, self.services.mask)
         if arm is Arm.CONTROL:
             task = self.control_task(task)
-        key = sample_key(case, side, is_control=arm is Arm.CONTROL)
+        key = partial(self.key_for, arm, case, side)
         return ArmRun(arm, case, self.agent(arm), task, key, self.files, self.services)
 
-    def _base_run(self) -> BaseBranchRun | None:
+    def base_run(self) -> BaseBranchRun | None:
         if (found := self.on_base()) is None:
             return None
         case, base = found
@@ -94,7 +96,7 @@ class TaskRun(CaseRun):
             return None
         affected = affected_by(self.change)
         try:
-            base = self._base_run() if affected and affected.why_it_runs(self.case) else None
+            base = self.base_run() if affected and affected.why_it_runs(self.case) else None
         except NoResult:
             return None
         if base is None:

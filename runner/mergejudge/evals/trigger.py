@@ -7,14 +7,15 @@ from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.agent_output import AgentOutput
 from mergejudge.core.assertions import Matcher
 from mergejudge.core.errors import Blocked, NoResult
-from mergejudge.evals.agent_task import sample_key, task_for
+from mergejudge.evals.agent_task import task_for
 from mergejudge.evals.case import EvalCase
 from mergejudge.evals.case_run import CaseRun
+from mergejudge.evals.whole_skill import WholeSkill
 from mergejudge.judge.matchers import compute
 from mergejudge.results.case_result import CaseResult, TriggerResult
 from mergejudge.results.grades import Attempt, Grade, Mark
 from mergejudge.results.task_layout import Arm
-from mergejudge.trials.running import BaseBranchRun, run_trials
+from mergejudge.trials.running import BaseBranchRun
 from mergejudge.trials.scheduler import Turn
 
 RUNS = 3
@@ -22,11 +23,9 @@ MAJORITY = 2
 
 
 class TriggerRun(CaseRun):
-    async def result(self, turn: Turn) -> CaseResult:
+    async def result(self, turn: Turn, skill: WholeSkill) -> CaseResult:
         case = self.case
-        tried = await run_trials(
-            partial(self._trial, Arm.SKILL, case, self.change.head), self._base_run, self.gate, turn
-        )
+        tried = await self.run_trials(partial(self._trial, Arm.SKILL, case, self.change.head), turn, skill)
         expected = not _matcher_of(case).negated
         first = tried.trials.head[0]
         details = TriggerResult(
@@ -41,7 +40,7 @@ class TriggerRun(CaseRun):
         self.files.save_activation(details)
         return case.result(tried.outcome, tried.reason(details.grade.evidence), details)
 
-    def _base_run(self) -> BaseBranchRun | None:
+    def base_run(self) -> BaseBranchRun | None:
         if (found := self.on_base()) is None:
             return None
         case, base = found
@@ -56,7 +55,7 @@ class TriggerRun(CaseRun):
         tokens = 0
         while len(marks) < RUNS and not _majority(marks) and not isinstance(last_error, Blocked):
             try:
-                key = [sample_key(case, side), trial, len(marks)]
+                key = [self.key_for(arm, case, side, trial), len(marks)]
                 output = await self.services.cache.run_agent(self.agent(arm), task, key)
                 marks.append(compute(matcher, output, ())[0])
             except NoResult as error:

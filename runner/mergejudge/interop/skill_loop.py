@@ -18,6 +18,7 @@ from mergejudge.evals.discovery import find_evals
 from mergejudge.evals.kind import Evals
 from mergejudge.evals.loading import unloadable_skills
 from mergejudge.evals.task import TaskRun
+from mergejudge.evals.whole_skill import WholeSkill
 from mergejudge.repo.tree import Tree
 from mergejudge.results.case_result import CaseResult, TaskResult
 from mergejudge.results.folder import Run, RunFolder
@@ -88,12 +89,14 @@ class _OneSkill(Evals):
         findings.results += [each for each in broken if posixpath.dirname(each.file or "") == self._settings.folder]
         return cases
 
-    async def run_case(self, case: EvalCase, change: Change, services: Services, turn: Turn) -> CaseResult:
+    async def run_case(
+        self, case: EvalCase, change: Change, services: Services, turn: Turn, skill: WholeSkill
+    ) -> CaseResult:
         if not case.is_trigger:
-            return await _LoopTask(self._settings, case, change, services).result(turn)
+            return await _LoopTask(self._settings, case, change, services).result(turn, skill)
         if self._settings.controls_only:
             return case.result(Outcome.GAP, _CONTROLS_ONLY)
-        return await super().run_case(case, change, services, turn)
+        return await super().run_case(case, change, services, turn, skill)
 
 
 class _LoopTask(TaskRun):

@@ -18,6 +18,7 @@ PAGE_CHARS = 24_000
 MAX_ENTRIES = 300
 MAX_HITS = 60
 SEARCH_SECONDS = 10
+NO_HIT = "No hit. That does not count as reading. Read the text, or search so broadly that there are hits."
 
 _FOLDER = 'A folder or a file, from the root. "" is the root.'
 TOOLS = (
@@ -37,6 +38,9 @@ class Browser:
         self._hidden = hidden
         self._diff = diff
         self._mask = mask
+
+    def with_diff(self, diff: str) -> "Browser":
+        return Browser(self._tree, self._hidden, diff, self._mask)
 
     def files_under(self, path: str) -> list[str]:
         """The files' real paths, so that a link cannot lead to a hidden file."""

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from mergejudge.core.text import count, printable, some
 from mergejudge.core.values import Place
-from mergejudge.judge.browsing import DIFF, TOOLS, Browser
+from mergejudge.judge.browsing import DIFF, NO_HIT, TOOLS, Browser
 from mergejudge.judge.parts import Part, attach_what_fits
 from mergejudge.judge.quotes import Quotable, normalise
 from mergejudge.judge.voter import InvalidReply, ReplyEntry, Vote
@@ -27,7 +27,7 @@ class Exploration:
         shown: list[Part],
         required: list[str],
         diff: list[Part],
-        knows_diff: bool,
+        diff_lines_to_read: int,
         root: Part,
     ) -> None:
         self.attachments: list[Attachment] = []
@@ -39,7 +39,8 @@ class Exploration:
         self._media = [part for part in shown if part.media]
         self._seen = dict.fromkeys(part.name for part in shown)  # files that the judge has seen at least part of
         self._covered = set(self._seen)  # files that it has read or searched in full
-        if diff and knows_diff:
+        self._diff_lines_to_read = diff_lines_to_read
+        if diff and not diff_lines_to_read:
             self._covered.add(DIFF)
         self._lines: dict[str, set[int]] = defaultdict(set)
         self._listings = [root.text or ""]
@@ -124,7 +125,8 @@ class Exploration:
         page, numbers = self._browser.page(part.text, max(1, int(from_line[:9])) if from_line.isdecimal() else 1)
         self._seen[part.name] = None
         self._lines[part.name].update(numbers)
-        if len(self._lines[part.name]) > part.text.count("\n"):
+        needed = self._diff_lines_to_read if part.name == DIFF else part.text.count("\n") + 1
+        if self._lines[part.name].issuperset(range(1, needed + 1)):
             self._covered.add(part.name)
         return page
 
@@ -153,11 +155,11 @@ class Exploration:
         except TimeoutError:
             return "The search took too long. Simplify the pattern, or name a folder."
         self._seen |= dict.fromkeys(path for path, _ in found.hits)
-        lines = [printable(f"{path}:{hit}") for path, hit in found.hits] or ["No hit."]
-        if found.is_complete:
-            self._covered |= set(paths).difference(found.skipped)
-        else:
+        lines = [printable(f"{path}:{hit}") for path, hit in found.hits] or [NO_HIT]
+        if not found.is_complete:
             lines.append("There are more hits. Narrow the search.")
+        elif found.hits:  # a pattern that matches nothing may simply be wrong
+            self._covered |= set(paths).difference(found.skipped)
         if found.skipped:
             files = f"{count(len(found.skipped), 'file')}: {some(found.skipped, 20)}"
             lines.append(printable(f"Not searched, as they are no text: {files}."))

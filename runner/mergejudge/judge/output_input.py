@@ -7,7 +7,7 @@ from mergejudge.core.agent_output import AgentOutput
 from mergejudge.core.errors import NoResult
 from mergejudge.core.masking import Mask
 from mergejudge.core.text import printable, readable, some, without_colours
-from mergejudge.judge.browsing import SEARCH_SECONDS
+from mergejudge.judge.browsing import NO_HIT, SEARCH_SECONDS
 from mergejudge.judge.criteria import Criteria
 from mergejudge.judge.parts import PAGE_CHARS, Part, attach_what_fits, fence_for, show_what_fits
 from mergejudge.judge.patterns import Searcher
@@ -172,8 +172,8 @@ class _Session:
                     at = max(found.end(), at + 1)
             except TimeoutError:
                 return "The search took too long. Search for something shorter."
-        self._searched = True
-        return "\n".join(hits) or "No hit."
+        self._searched |= bool(hits)
+        return "\n".join(hits) or NO_HIT
 
 
 def _make_readable(part: Part, mask: Mask) -> str:

@@ -1,8 +1,9 @@
-"""Turns votes into grades. A single judge votes again when in doubt, and the judges of a panel vote once each."""
+"""Turns votes into grades. A single judge votes until the lead is clear, and the judges of a panel vote once each."""
 
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Literal
 
 from mergejudge.core.errors import NoResult
@@ -10,11 +11,11 @@ from mergejudge.core.text import shorten
 from mergejudge.judge.plain import PlainVoter
 from mergejudge.judge.structured import StructuredVoter
 from mergejudge.judge.voter import JudgeInput, ToolUse, Vote, Voter
+from mergejudge.judge.voting import ONE_VOTE, TWO_OF_THREE, Voting
 from mergejudge.llm.model import Model
-from mergejudge.results.grades import Grade, Mark
+from mergejudge.results.grades import SPLIT, Grade, Mark
 
 MAX_EVIDENCE = 1_500
-MAX_VOTES = 3  # of a single judge, on one assertion
 _DECISIVE: tuple[Mark, ...] = ("pass", "fail")
 _Votes = list[tuple[str, Vote]]  # each with the name of the model that gave it
 
@@ -33,6 +34,7 @@ class Grading:
 class JudgePanel:
     models: Sequence[Model]
     quorum: Literal["majority", "all"] = "majority"
+    voting: Voting = TWO_OF_THREE  # for a single judge
 
     @property
     def name(self) -> str:
@@ -66,7 +68,7 @@ class JudgePanel:
         return len(self.models) > 1
 
     async def _poll_one(self, voter: Voter, votes: dict[str, _Votes]) -> list[NoResult]:
-        for vote_index in range(MAX_VOTES):
+        for vote_index in count():
             undecided = [text for text, each in votes.items() if self._decision(each) is None]
             if not undecided:
                 break
@@ -83,7 +85,7 @@ class JudgePanel:
 
         async def ask(index: int) -> list[Vote]:
             try:
-                return await voters[index].vote(list(votes), index % MAX_VOTES)
+                return await voters[index].vote(list(votes), 0)
             except NoResult as error:
                 errors.append(error)
                 return [Vote("unknown", f"No vote: {error}.")] * len(votes)
@@ -95,22 +97,21 @@ class JudgePanel:
         return errors
 
     def _decision(self, named_votes: _Votes) -> Vote | None:
-        """The deciding vote, or None if another is needed.
-
-        A single judge's pass with a quote is final. Its fail, or its pass without a quote, needs two votes of three.
-        """
+        """The deciding vote, or None if another is needed."""
         votes = [vote for _, vote in named_votes]
-        if votes and not self._is_panel:
-            first = votes[0]
-            if first.outcome == "unknown" or (first.outcome == "pass" and first.quote):
-                return first
-        for outcome in _DECISIVE:
-            agreeing = [vote for vote in votes if vote.outcome == outcome]
-            if len(agreeing) >= (self.needed if self._is_panel else 2):
-                return next((vote for vote in agreeing if vote.quote), agreeing[0])
-        if not self._is_panel and len(votes) < MAX_VOTES:
+        marks = [vote.outcome for vote in votes]
+        outcome = self._outcome(marks)
+        if outcome is None:
             return None
-        return Vote("unknown", f"The votes did not agree: {', '.join(vote.outcome for vote in votes)}.")
+        if outcome == "unknown" and (self._is_panel or {"pass", "fail"} <= set(marks)):
+            return Vote("unknown", f"{SPLIT}: {', '.join(marks)}.")
+        return max((vote for vote in votes if vote.outcome == outcome), key=lambda vote: bool(vote.quote))
+
+    def _outcome(self, marks: list[Mark]) -> Mark | None:
+        if self._is_panel:
+            return next((mark for mark in _DECISIVE if marks.count(mark) >= self.needed), "unknown")
+        # A small model always gives the same answer to the same question.
+        return (ONE_VOTE if self.models[0].small else self.voting).outcome(marks)
 
     def _grade(self, text: str, votes: _Votes, errors: list[NoResult]) -> Grade:
         decision = self._decision(votes) or Vote("unknown", f"Not graded: {errors[0]}.")

@@ -69,7 +69,7 @@ def _remarks_on(step: CaseResult) -> Iterator[_Remark]:
             yield on_the_step
     elif (failed or step.healed) and step.failures:
         for grade in step.failures:
-            message = (grade.evidence or grade.text) if step.kind == "task" else step.reason
+            message = (grade.evidence or grade.text) if step.kind in ("task", "skill") else step.reason
             if grade.place:
                 yield _Remark(grade.place.file, grade.place.line, title, message, is_failure=failed)
             else:

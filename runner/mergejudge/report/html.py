@@ -33,6 +33,7 @@ def write(run: Run, folder: Path, file: Path) -> None:
         run=run,
         steps=wording.worst_first(run.steps),
         lifts=[lift for lift in lifts(run.steps) if lift.graded],
+        comparison_lines=wording.comparison_lines(run),
         activations=activations(run.steps),
         next_steps=next_steps(run),
         reader=reader,

@@ -37,6 +37,7 @@ _SHARES = {
     "backstops": 1 / 3,
     "waived": 1 / 8,
     "notes": 1 / 8,
+    "comparisons": 1 / 8,
     "lifts": 1 / 8,
     "triggers": 1 / 8,
     "lift_remarks": 1 / 8,
@@ -150,6 +151,7 @@ def _entries_of_steps(run: Run) -> dict[str, list[Markdown]]:
     derived = _derived_instructions(run.manifest)
     return {
         "backstops": [_render("backstop", step=step) for step in steps if step.kind == "backstop"],
+        "comparisons": [_render("note", note=line) for line in wording.comparison_lines(run)],
         "lifts": [_render("lift", lift=lift) for lift in graded_lifts],
         "triggers": [_render("triggers", activation=each) for each in activations(run.steps)],
         "lift_remarks": [_render("note", note=text) for lift in graded_lifts for text in wording.lift_remarks(lift)],

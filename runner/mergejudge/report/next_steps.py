@@ -7,7 +7,7 @@ from mergejudge.core.text import shorten, some
 from mergejudge.core.values import Colour, Outcome
 from mergejudge.llm.failures import ModelError
 from mergejudge.report.wording import worst_first
-from mergejudge.results.case_result import CaseResult, TaskResult
+from mergejudge.results.case_result import CaseResult, CheckResult, TaskResult
 from mergejudge.results.folder import Run
 from mergejudge.results.manifest import RUBRIC_CHANGED, Gap, Manifest
 from mergejudge.results.next_step import NextStep, Who
@@ -39,6 +39,7 @@ _FIX_BY_KIND = {
     "trigger": _author("Reword the skill's description, which decides when it loads. If a query is wrong, correct it."),
     "check": _author(f"Change the code so that the failed checks pass, or correct a wrong check. {_MAY_BE_THE_BASE}"),
     "step": _author("Fix the product where the scenario failed. If the scenario's step is wrong, correct it."),
+    "skill": _author("Change the skill so that its cases pass as often as before. The critiques say what goes wrong."),
     "scope": _author("Fix the skill's file, so that agents can load the skill."),
 }
 _FIX_THE_FAILURE = _author("Fix what failed.")
@@ -77,6 +78,10 @@ _FIX_THE_BASES_CASES = _maintainer(
     "Some cases cannot run on the base branch either, so this change is not the cause. Fix them, or accept the verdict."
 )
 _DECIDE = _maintainer("Fix the cause if you can. If the change can merge without being verified, accept the verdict.")
+_SETTLE_THE_CHECK = _maintainer(
+    "The judge could not settle a check. Read its evidence, and accept the verdict if the change is right. If this"
+    " happens often, word the check more precisely."
+)
 
 _WAIT_FOR_THE_MODEL = _rerun(
     "The model's API was down or overloaded, so there is nothing to fix. Run again when it is back."
@@ -181,6 +186,8 @@ def _for_unverified(step: CaseResult, manifest: Manifest) -> NextStep:
         return _COUNT_THE_TESTS
     if step.kind == "scope":
         return _DECIDE
+    if isinstance(step.result, CheckResult) and step.result.is_disputed:
+        return _SETTLE_THE_CHECK
     if step.id in manifest.on_base_too:
         return _FIX_THE_BASES_CASES
     # A check that a model derives from the description has no file that anyone could fix.

@@ -159,6 +159,8 @@ class Terminal:
             self.say(line, lead="Test proof: ")
 
     def _show_rates(self, run: Run) -> None:
+        for line in wording.comparison_lines(run):
+            self.say(line, lead="Against the base: ")
         for lift in lifts(run.steps):
             if lift.graded:
                 self.say(f"{lift.name}: {wording.lift_line(lift)}", lead="Lift: ")

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 from mergejudge.core.text import count, one_line, some
-from mergejudge.core.values import Outcome
+from mergejudge.core.values import Colour, Outcome
 from mergejudge.results.activation import Activation
 from mergejudge.results.case_result import CaseResult, Stop
+from mergejudge.results.folder import Run
 from mergejudge.results.intervals import MIN_CASES
 from mergejudge.results.lift import Lift
 from mergejudge.results.manifest import Gap, Manifest, Spend, TestProof
@@ -183,6 +184,16 @@ def activation_line(activation: Activation) -> str:
         return f"{activation.graded} of {activation.total} graded, so no rate is given"
     rates = f"precision {percent(activation.precision)}, recall {percent(activation.recall)}"
     return f"{rates}, over {activation.total} {'query' if activation.total == 1 else 'queries'}"
+
+
+def comparison_lines(run: Run) -> list[str]:
+    """A GREEN also says what the runs could not have shown."""
+    lines = []
+    for each in run.manifest.comparisons if run.manifest else []:
+        size = count(max(1, round(each.possible_fall * 100)), "point")
+        fall = f" A fall in its pass rate of up to {size} could have been missed."
+        lines.append(f"{each.name} {each}.{fall if run.verdict.colour is Colour.GREEN else ''}")
+    return lines
 
 
 def lift_remarks(lift: Lift) -> list[str]:

@@ -10,7 +10,7 @@ from mergejudge.core.values import Label, Outcome, Place, Value
 from mergejudge.results.grades import Attempt, Grade
 from mergejudge.results.test_result import FailedTest
 
-Kind = Literal["task", "trigger", "check", "step", "backstop", "scope"]
+Kind = Literal["task", "trigger", "check", "step", "backstop", "scope", "skill"]
 
 
 class Stop(StrEnum):
@@ -67,7 +67,15 @@ class TaskResult(Value):
 class CheckResult(Value):
     kind: Literal["check"] = "check"
     grade: Grade
-    trials: Trials | None = None
+    trials: Trials | None = None  # only in older run folders
+    is_disputed: bool = False  # the judge answered, but running again would not settle it
+
+
+class SkillResult(Value):
+    """For all cases of a skill together. The plan has no such step: the trials show whether one is needed."""
+
+    kind: Literal["skill"] = "skill"
+    grades: list[Grade] = []  # one failure of each assertion that fails more often with the change
 
 
 class TriggerResult(Value):
@@ -145,7 +153,7 @@ class BackstopResult(Value):
         return bool(self.failed_tests) and all(test.label.is_excused for test in self.failed_tests)
 
 
-Details = TaskResult | CheckResult | TriggerResult | StepResult | BackstopResult
+Details = TaskResult | CheckResult | TriggerResult | StepResult | BackstopResult | SkillResult
 
 
 class CaseResult(Value):
@@ -199,5 +207,7 @@ class CaseResult(Value):
         """The grades from before any retry."""
         if isinstance(self.result, TaskResult):
             return self.result.attempts[0].grades
+        if isinstance(self.result, SkillResult):
+            return self.result.grades
         grade = getattr(self.result, "grade", None)
         return [grade] if grade else []

@@ -13,6 +13,7 @@ from pydantic import StrictBool, StrictInt, ValidationError, field_validator
 from mergejudge.core.errors import Problem
 from mergejudge.core.text import encodable, some
 from mergejudge.core.values import Value
+from mergejudge.results.case_result import CaseResult
 from mergejudge.results.manifest import Gap, digest
 
 State = Literal["PASS", "TOLERATED", "SKIPPED", "CONTEXT_GAP", "BLOCKED_DEPENDENCY", "FAIL"]
@@ -63,6 +64,7 @@ class Claims(Value):
     gaps: list[Gap] = []
     problems: list[Problem] = []
     not_evaluated: list[str] = []
+    advice: list[CaseResult] = []
     setting: Any = None
 
     @property

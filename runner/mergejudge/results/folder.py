@@ -14,6 +14,7 @@ from mergejudge.core.masking import WITHHELD, Mask
 from mergejudge.core.text import encodable, some
 from mergejudge.core.values import Colour, FailOn, Value
 from mergejudge.results.case_result import CaseResult
+from mergejudge.results.comparison import Comparison
 from mergejudge.results.evidence import read_claims
 from mergejudge.results.file_names import stored_path
 from mergejudge.results.manifest import LOG_FILE, MANIFEST_FILE, VERDICT_FILE, Gap, Manifest, TestProof, digest, now
@@ -30,6 +31,7 @@ class RunFolder:
         self.steps: list[CaseResult] = []
         self.gaps: list[Gap] = []  # those that only running the cases can show
         self.test_proof: TestProof | None = None
+        self.comparisons: list[Comparison] = []
         self._withheld: list[str] = []
         try:
             path.mkdir(parents=True, exist_ok=True)

@@ -5,6 +5,7 @@ from typing import Literal
 from mergejudge.core.values import Place, Value
 
 Mark = Literal["pass", "fail", "unknown"]
+SPLIT = "The votes did not agree"
 
 
 class Grade(Value):
@@ -19,6 +20,11 @@ class Grade(Value):
     dissent: list[str] = []  # a panel's other votes
     place: Place | None = None  # what a check's judge cited
     line: int | None = None
+
+    @property
+    def is_split(self) -> bool:
+        """Whether it has no outcome only because the votes disagree."""
+        return self.outcome == "unknown" and self.evidence.startswith(SPLIT) and set(self.votes) == {"pass", "fail"}
 
 
 class Attempt(Value):

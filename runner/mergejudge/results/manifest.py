@@ -13,6 +13,7 @@ from mergejudge.core.values import FailOn, Healed, Outcome, Value
 from mergejudge.llm.failures import ModelError
 from mergejudge.llm.usage import Usage
 from mergejudge.results.case_result import CaseResult
+from mergejudge.results.comparison import Comparison
 from mergejudge.results.goal import Derived
 from mergejudge.results.repair import Repair
 from mergejudge.results.shards import Shard
@@ -116,6 +117,7 @@ class Manifest(Value):
     derived: Derived | None = None
     advice: list[CaseResult] = []  # derived checks that do not change the verdict
     test_proof: TestProof | None = None
+    comparisons: list[Comparison] = []  # of the changed skills with the base branch
     repair: Repair | None = None
     run_log_path: str = LOG_FILE
     log_sha256: str
@@ -134,6 +136,10 @@ def overall(steps: Sequence[CaseResult], gaps: Sequence[Gap]) -> Literal["pass",
     if Outcome.FAIL in outcomes:
         return "fail"
     return "pass" if outcomes and all(each.opens_the_gate for each in outcomes) and not gaps else "yellow"
+
+
+def with_skill_steps(planned: Sequence[str], steps: Sequence[CaseResult]) -> list[str]:
+    return [*planned, *sorted(step.id for step in steps if step.kind == "skill")]
 
 
 def still_open(gaps: Sequence[Gap], proof: TestProof | None) -> list[Gap]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from mergejudge.core.text import count, one_line, some
-from mergejudge.core.values import Colour, FailOn, Value
+from mergejudge.core.values import Colour, FailOn, Outcome, Value
 from mergejudge.results.evidence import Claims, Incomplete, Line, check_agreement, read_claims, read_lines
 from mergejudge.results.manifest import RUBRIC_CHANGED, Gap
 
@@ -73,7 +73,8 @@ def _apply_rules(claims: Claims, lines: list[Line]) -> _Decision:
 
     if failed and claims.outcome == "fail":
         reason = f"{len(failed)} of {count(len(lines), 'step')} failed: {some(failed)}."
-        return _Decision(Colour.RED, " ".join([reason, *caveats]), ["CODE_BUG"])
+        worse = [f"{line.id}: {line.reason}." for line in lines if line.kind == "skill" and line.outcome == "FAIL"]
+        return _Decision(Colour.RED, " ".join([reason, *worse[:2], *caveats]), ["CODE_BUG"])
     if failed:
         raise Incomplete(f"the manifest says {claims.outcome}, but {some(failed)} failed")
     if claims.outcome == "fail":
@@ -106,6 +107,8 @@ def _describe_caveats(claims: Claims, lines: list[Line]) -> list[str]:
     sentences = []
     if tolerated := sum(line.outcome == "TOLERATED" for line in lines):
         sentences.append(f"{tolerated} tolerated, as flaky or also failing on the base branch.")
+    if failed := [step.id for step in claims.advice if step.outcome is Outcome.FAIL]:
+        sentences.append(f"{count(len(failed), 'advisory check')} failed: {some(failed)}.")
     if claims.not_evaluated:
         sentences.append(f"Changed skills that have no evals, and were not tested: {some(claims.not_evaluated)}.")
     return sentences
@@ -114,7 +117,7 @@ def _describe_caveats(claims: Claims, lines: list[Line]) -> list[str]:
 def _describe_unverified(unverified: list[Line], lines: list[Line]) -> list[str]:
     """Steps with the same cause are named together, so that an outage is reported once."""
     sentences = []
-    cases = [line for line in lines if line.kind not in ("backstop", "scope")]
+    cases = [line for line in lines if line.kind not in ("backstop", "scope", "skill")]
     if ungraded := sum(line.outcome not in _PASSED for line in cases):
         how_many = f"{ungraded} of {len(cases)} cases" if len(cases) > 1 else "1 case"
         sentences.append(f"{how_many} could not be graded.")

@@ -10,9 +10,20 @@ from mergejudge.core.git import commit_of, parents_of, prefix_of
 from mergejudge.core.values import Healed, Outcome
 from mergejudge.results import benchmark
 from mergejudge.results.case_result import CaseResult
+from mergejudge.results.comparison import summed
 from mergejudge.results.folder import Run, RunFolder
 from mergejudge.results.goal import Derived
-from mergejudge.results.manifest import HEALED, Gap, Manifest, Setting, Spend, now, overall, still_open
+from mergejudge.results.manifest import (
+    HEALED,
+    Gap,
+    Manifest,
+    Setting,
+    Spend,
+    now,
+    overall,
+    still_open,
+    with_skill_steps,
+)
 from mergejudge.results.repair import Repair
 from mergejudge.results.shards import Shard
 from mergejudge.results.weak_evidence import (
@@ -86,7 +97,7 @@ def finalize(
         parents=parents,
         prefix=prefix_of(root),
         head_lines=lines,
-        planned=plan.ids,
+        planned=with_skill_steps(plan.ids, steps),
         step_count=len(steps),
         passed=sum(step.outcome is Outcome.PASS for step in steps),
         failed=sum(step.outcome is Outcome.FAIL for step in steps),
@@ -104,6 +115,7 @@ def finalize(
         derived=metadata.derived,
         advice=metadata.advice,
         test_proof=folder.test_proof,
+        comparisons=summed(folder.comparisons),
         repair=metadata.repair,
         log_sha256=folder.log_digest(),
         setting=setting.model_copy(update={"notes": [*setting.notes, *metadata.notes]}),

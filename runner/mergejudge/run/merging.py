@@ -13,8 +13,9 @@ from mergejudge.core.text import some
 from mergejudge.core.values import Outcome
 from mergejudge.llm.usage import Usage
 from mergejudge.results.case_result import CaseResult
+from mergejudge.results.comparison import summed
 from mergejudge.results.folder import Run, RunFolder, read_run
-from mergejudge.results.manifest import LOG_FILE, Manifest, Setting, Spend, now, overall, still_open
+from mergejudge.results.manifest import LOG_FILE, Manifest, Setting, Spend, now, overall, still_open, with_skill_steps
 from mergejudge.results.repair import PATCH_FILE
 from mergejudge.results.shards import EMPTY_SHARD, Part, Shard
 from mergejudge.results.weak_evidence import skills_that_never_passed
@@ -107,7 +108,7 @@ def _manifest(
     never_passed = skills_that_never_passed(steps, affected, subjects)
     proof = next(filter(None, (manifest.test_proof for manifest in manifests)), None)
     gaps = still_open(_unique([*(gap for manifest in manifests for gap in manifest.gaps), *never_passed]), proof)
-    planned = _unique(id_ for run in runs for id_ in run.shard.whole)
+    planned = with_skill_steps(_unique(id_ for run in runs for id_ in run.shard.whole), steps)
     lines: dict[str, dict[int, int]] = {}
     for manifest in manifests:
         for file, moved in manifest.head_lines.items():
@@ -134,6 +135,7 @@ def _manifest(
             "started_at": min(manifest.started_at for manifest in manifests),
             "subjects": subjects,
             "test_proof": proof,
+            "comparisons": summed(each for manifest in manifests for each in manifest.comparisons),
             "repair": best_repair.manifest.repair,
             "setting": _setting(runs),
             "spend": _spend([each for manifest in manifests for each in manifest.spend]),

@@ -7,6 +7,7 @@ Errors are never cached.
 import hashlib
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import astuple
 from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
@@ -86,10 +87,13 @@ class ResultCache:
     async def grade(
         self, panel: JudgePanel, run_key: object, judge_input: JudgeInput, assertions: Sequence[str]
     ) -> Grading:
-        """The key holds the whole list of assertions. Those that were left undecided last time are graded again."""
+        """The key holds the whole list of assertions. Those that were left undecided last time are graded again.
+
+        A split vote is kept, or running again would be a new chance to pass.
+        """
         judges = [model.identity for model in panel.models]
         question = [judge_input.question(assertions, ()), [each.base64 for each in judge_input.attachments]]
-        key = self._key(judges if any(judges) else None, panel.quorum, question, run_key)
+        key = self._key(judges if any(judges) else None, [panel.quorum, astuple(panel.voting)], question, run_key)
         stored = (self._load(key, _CachedGradings) or _CachedGradings()).newest_first
         cached = await self._first_current(stored, judge_input)
 
@@ -97,7 +101,7 @@ class ResultCache:
         missing = [text for text in assertions if text not in grades]
         fresh = await panel.decide(judge_input, missing) if missing else Grading([])
         replies = [*cached.replies, *fresh.replies]
-        if decided := [grade for grade in fresh.grades if grade.outcome != "unknown"]:
+        if decided := [grade for grade in fresh.grades if grade.outcome != "unknown" or grade.is_split]:
             looks = [*cached.looks, *fresh.tool_uses]
             updated = _CachedGrading(grades=[*cached.grades, *decided], replies=replies, looks=looks)
             others = [each for each in stored if each is not cached]
@@ -114,6 +118,16 @@ class ResultCache:
         derived = await derive(goal, model)
         self._save(key, derived)
         return derived
+
+    def first_kept(self, run_key: object) -> str | None:
+        key = self._key(run_key, "first")
+        content = self._store.get(key) if key else None
+        return content.decode() if content else None
+
+    def keep_first(self, run_key: object, text: str) -> None:
+        """Stores the text, unless the key already has one."""
+        if (key := self._key(run_key, "first")) and self.first_kept(run_key) is None:
+            self._store.put(key, text.encode())
 
     @property
     def is_on(self) -> bool:

@@ -1,4 +1,4 @@
-"""Runs the trials of a task or a check, adds more after a failure, and decides the outcome from them."""
+"""Runs the trials of a case, adds more after a failure, and decides the outcome from them."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -52,33 +52,59 @@ class TrialsOutcome:
 
 
 async def run_trials(
-    run_trial: RunTrial, find_base: Callable[[], BaseBranchRun | None], gate: GateConfig, turn: Turn
+    run_trial: RunTrial,
+    find_base: Callable[[], BaseBranchRun | None],
+    gate: GateConfig,
+    turn: Turn,
+    skills: int = 1,
+    least: int = 0,
 ) -> TrialsOutcome:
-    async with asyncio.TaskGroup() as group:
-        others = [group.create_task(run_trial(number)) for number in range(2, gate.trials + 1)]
-        first = await run_trial(1)
-    head = [first, *(each.result() for each in others)]
-    trials = Trials(planned=len(head), head=head)
-    failed = [index for index, trial in enumerate(head) if trial.failures]
-
-    if _reaches(1 - len(failed) / len(head), gate.min_pass_rate):
-        for index, trial in enumerate(head):
-            if not trial.graded and not trial.failures:
-                return _no_result(trials, index, trial)
-        return TrialsOutcome(Outcome.PASS, trials, next(index for index, trial in enumerate(head) if trial.all_passed))
-    if gate.mode == "strict":
-        return TrialsOutcome(Outcome.FAIL, trials, failed[0])
+    """`skills` is how many the run compares with the base. With `least`, a case that passes gets that many trials."""
+    planned = _outcome_of(Trials(planned=gate.trials, head=await _run_all(run_trial, 1, gate.trials)), gate)
+    has_passed = planned.outcome is Outcome.PASS
+    if gate.mode == "strict" or not (planned.outcome is Outcome.FAIL or (has_passed and least > gate.trials)):
+        return planned
 
     await turn.wait_for(Stage.EXTRA_TRIALS)
+    head = [*planned.trials.head, *await _run_all(run_trial, gate.trials + 1, least)]
+    tried = _outcome_of(Trials(planned=gate.trials, head=head), gate)
+    if tried.outcome is Outcome.FAIL or not has_passed:
+        tried = await _explain_failure(run_trial, find_base, tried.trials, skills)
+    if has_passed and tried.outcome is Outcome.TOLERATED:
+        return replace(planned, trials=tried.trials.model_copy(update={"label": None}))
+    return tried
+
+
+async def _run_all(run_trial: RunTrial, first: int, last: int) -> list[Attempt]:
+    async with asyncio.TaskGroup() as group:
+        others = [group.create_task(run_trial(number)) for number in range(first + 1, last + 1)]
+        own = [await run_trial(first)] if first <= last else []
+    return [*own, *(each.result() for each in others)]
+
+
+def _outcome_of(trials: Trials, gate: GateConfig) -> TrialsOutcome:
+    head = trials.head
+    failed = [index for index, trial in enumerate(head) if trial.failures]
+    if not _reaches(1 - len(failed) / len(head), gate.min_pass_rate):
+        return TrialsOutcome(Outcome.FAIL, trials, failed[0])
+    for index, trial in enumerate(head):
+        if not trial.graded and not trial.failures:
+            return _no_result(trials, index, trial)
+    return TrialsOutcome(Outcome.PASS, trials, next(index for index, trial in enumerate(head) if trial.all_passed))
+
+
+async def _explain_failure(
+    run_trial: RunTrial, find_base: Callable[[], BaseBranchRun | None], trials: Trials, skills: int
+) -> TrialsOutcome:
     try:
         base_run = find_base()
     except NoResult as cause:
-        without_base = await _run_extra_trials(run_trial, None, head, failed[0])
+        without_base = await _run_extra_trials(run_trial, None, trials, skills)
         if without_base.outcome is not Outcome.FAIL:
             return without_base
         error = f"it fails, and may fail on the base branch too, but {cause}"
         return replace(without_base, outcome=Outcome.GAP, error=error)
-    return await _run_extra_trials(run_trial, base_run, head, failed[0])
+    return await _run_extra_trials(run_trial, base_run, trials, skills)
 
 
 def _reaches(pass_rate: float, minimum: float) -> bool:
@@ -87,10 +113,12 @@ def _reaches(pass_rate: float, minimum: float) -> bool:
 
 
 async def _run_extra_trials(
-    run_trial: RunTrial, base_run: BaseBranchRun | None, head: list[Attempt], shown: int
+    run_trial: RunTrial, base_run: BaseBranchRun | None, trials: Trials, skills: int
 ) -> TrialsOutcome:
     """Adds trials to the head and the base until it is clear whether the change caused the failure."""
-    planned = len(head)
+    planned = trials.planned
+    head = list(trials.head)
+    shown = next(index for index, trial in enumerate(head) if trial.failures)
     base: list[Attempt] = []
     assertions = {grade.text for grade in head[shown].grades}
     on_base = assertions & base_run.assertions if base_run else set()
@@ -104,10 +132,10 @@ async def _run_extra_trials(
         for group in groups:
             is_compared = group <= on_base
             for trial in [*head, *base] if is_compared else head:
-                if _passes(group, trial) is None:
+                if passes(group, trial) is None:
                     return _no_result(so_far(), shown, trial, prefix="the extra trials stopped early: ")
             if is_compared:
-                results[group] = compare_trials(_outcomes(group, head), _outcomes(group, base), planned)
+                results[group] = compare_trials(_outcomes(group, head), _outcomes(group, base), planned, skills)
             else:
                 results[group] = label_without_base(_outcomes(group, head))
         for group, result in results.items():
@@ -148,10 +176,10 @@ def _failure(group: _Group, trials: Trials) -> TrialsOutcome:
 
 
 def _outcomes(group: _Group, trials: list[Attempt]) -> list[bool]:
-    return [bool(_passes(group, trial)) for trial in trials]
+    return [bool(passes(group, trial)) for trial in trials]
 
 
-def _passes(group: _Group, trial: Attempt) -> bool | None:
+def passes(group: _Group, trial: Attempt) -> bool | None:
     """None if nothing in the group failed, but not all of it was graded."""
     outcomes = {grade.outcome for grade in trial.grades if grade.text in group}
     if "fail" in outcomes:
