@@ -306,6 +306,10 @@ def test_the_settings_of_tox_count_only_where_it_starts_the_tests(repo, command,
         ("pytest.ini", "[pytest]\naddopts = --strict-markers", "[pytest]\naddopts = -q", True),
         ("pytest.ini", "[pytest]\nfilterwarnings = error", "[pytest]", True),
         ("pytest.ini", "[pytest]\nstrict = true", "[pytest]\nstrict = true\nstrict_xfail = false", True),
+        ("pytest.ini", "[pytest]\nstrict = true", "[pytest]\nstrict = true\nstrict_xfail = no", True),
+        ("pytest.ini", "[pytest]", "[pytest]\nlog_cli_level = DEBUG", True),
+        ("pytest.ini", "[pytest]", "[pytest]\naddopts = --tb short -r a -W error", False),
+        ("jest.config.json", "{}", '{"verbose": true}', False),
         ("pyproject.toml", "", "[tool.pytest.ini_options]\nmarkers = ['slow']", False),
         (".mocharc.json", '{"spec": "t"}', '{"spec": "t", "forbid-only": true, "timeout": 5000}', False),
         (".mocharc.yml", "forbid-only: true", "color: true", True),
@@ -319,6 +323,14 @@ def test_settings_for_output_and_stricter_ones_are_free(repo, file, before, afte
     base = repo.commit()
     repo.write(file, after)
     assert bool(moves(repo, base)) == is_a_gap
+
+
+def test_harmless_settings_count_where_they_outrank_others(repo):
+    repo.write("setup.cfg", "[tool:pytest]\nfilterwarnings = error")
+    repo.write("pyproject.toml", "[tool]")
+    base = repo.commit()
+    repo.write("pyproject.toml", "[tool]\npytest.ini_options.addopts = '-q'")
+    assert moves(repo, base) == ["the test settings in pyproject.toml changed - +present = true"]
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,13 @@ from mergejudge.core.nested import at
 
 # These change only what the runner prints.
 _FOR_OUTPUT = re.compile(
-    r"minversion|markers|console_output_style|log_cli\w*|verbosity_\w+|colou?rs?|slow|diff|full-trace|verbose"
+    r"minversion|markers|console_output_style|log_cli|verbosity_\w+|colou?rs?|slow|diff|full-trace|verbose"
 )
-_OPTION_FOR_OUTPUT = re.compile(r"-(r[a-zA-Z]+|[qvl]+)|--(verbose|quiet|showlocals|(tb|color|durations)=\w+)")
+_OPTION_FOR_OUTPUT = re.compile(r"-(r=?[a-zA-Z]+|[qvl]+)|--(verbose|quiet|showlocals|(tb|color|durations)=\w+)")
 # These can only make more tests fail, so adding them is free, and removing them is not.
 _STRICT = re.compile(r"strict(_\w+)?|xfail_strict|forbid-?(only|pending)|check-?leaks|fail-?zero", re.IGNORECASE)
-_STRICT_OPTION = re.compile(r"--strict(-markers|-config)?|-Werror")
+_STRICT_OPTION = re.compile(r"--strict(-markers|-config)?|-W=?error")
+_OPTION_WITH_A_VALUE = re.compile(r"(?<!\S)(--tb|--color|--durations|-r|-W) (?=\w)")
 
 
 def without_harmless(settings: Any, on_base: Any) -> Any:
@@ -25,7 +26,7 @@ def without_harmless(settings: Any, on_base: Any) -> Any:
         if key == "ini_options":
             kept[key] = without_harmless(value, was)
         elif key == "addopts":
-            kept[key] = [each for each in _words(value) if not _is_harmless_option(each, was)] or None
+            kept[key] = [each for each in _options(value) if not _is_harmless_option(each, was)] or None
         elif not (_FOR_OUTPUT.fullmatch(str(key)) or _is_newly_strict(str(key), value, was)):
             kept[key] = value
     return kept
@@ -38,12 +39,16 @@ def _is_newly_strict(key: str, value: Any, was: Any) -> bool:
 
 
 def _is_on(value: Any) -> bool:
-    return _words(value) not in ([], ["False"], ["false"])
+    return " ".join(_words(value)).lower() in ("true", "t", "yes", "y", "on", "1")
 
 
 def _is_harmless_option(option: str, on_base: Any) -> bool:
-    is_new_and_strict = _STRICT_OPTION.fullmatch(option) and option not in _words(on_base)
+    is_new_and_strict = _STRICT_OPTION.fullmatch(option) and option not in _options(on_base)
     return bool(is_new_and_strict or _OPTION_FOR_OUTPUT.fullmatch(option))
+
+
+def _options(value: Any) -> list[str]:
+    return _OPTION_WITH_A_VALUE.sub(r"\1=", " ".join(_words(value))).split()
 
 
 def _words(value: Any) -> list[str]:

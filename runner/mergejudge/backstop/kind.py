@@ -10,8 +10,9 @@ from mergejudge.backstop.affected import skip_unaffected
 from mergejudge.backstop.discovery import MAX_DETECTED, backstops_we_run, detected_in
 from mergejudge.backstop.lost_tests import removed_tests, skipped_tests
 from mergejudge.backstop.proof.edits import Edits
-from mergejudge.backstop.proof.languages import is_code
+from mergejudge.backstop.proof.languages import is_a_program
 from mergejudge.backstop.proof.outcome import ProofOutcome
+from mergejudge.backstop.proof.ownership import is_named_for_tests
 from mergejudge.backstop.proof.proving import Prover
 from mergejudge.backstop.runner_settings import runner_changes
 from mergejudge.backstop.running import result_of_job, run_backstop
@@ -44,11 +45,11 @@ class BackstopCase(Case):
     source: Backstop | TeamJob
     configured_in: str | None
     has_proof: bool = False  # whether the test proof follows
-    changes_code: bool = False
+    needs_review: bool = False  # whether the change touches code or tests
 
     @property
     def roles(self) -> set[Role]:
-        return {Role.REVIEWER} if self.changes_code else set()
+        return {Role.REVIEWER} if self.needs_review else set()
 
     @property
     def summary(self) -> str:
@@ -95,7 +96,11 @@ class Backstops(CaseKind[BackstopCase]):
             if change.gate.require_proof:
                 findings.gaps += ProofOutcome(Edits(change, change.base)).gaps(change.gate)
             return cases
-        proof = {"has_proof": True, "changes_code": any(map(is_code, change.changed_paths))}
+        head = change.head
+        needs_review = any(
+            is_a_program(each, head.tree) or is_named_for_tests(head, each) for each in change.changed_paths
+        )
+        proof = {"has_proof": True, "needs_review": needs_review}
         return [case.model_copy(update=proof) for case in cases]
 
     def select_for_patch(

@@ -35,7 +35,6 @@ _KEYS = {
     "setup.cfg": ("tool:pytest",),
     "tox.ini": ("pytest",),
     **dict.fromkeys(("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"), ("pytest",)),
-    **dict.fromkeys((".mocharc.json", ".mocharc.yml", ".mocharc.yaml"), ()),  # all of it
     "package.json": ("jest", "mocha", "ava"),
     "bunfig.toml": ("test", "preload", "run"),
     "turbo.json": ("tasks/test", "pipeline/test"),
@@ -50,6 +49,7 @@ _KEYS = {
         "workspace/default-members",
     ),
 }
+_WHOLE_FILES = (".mocharc.json", ".mocharc.yml", ".mocharc.yaml", "jest.config.json")
 # These matter only where tox or nox starts the tests.
 _TOX_FILE = re.compile(r"(^|/)(tox\.(ini|toml)|noxfile\.py)$")
 _TOX_KEYS = {"pyproject.toml": ("tool/tox",), "setup.cfg": ("tox:tox", "testenv")}
@@ -68,11 +68,10 @@ _LINES = {
 _SETTINGS_FOLDER = re.compile(r"(^|/)(\.cargo|\.config|pytest|unittest|resources|gradle/wrapper|\.(mvn|yarn)(/.*)?)$")
 # Files of which only a part affects the tests.
 _MIXED_FILE = re.compile(
-    "|".join([*map(re.escape, [*_KEYS, *_MEMBERS, *_LINES]), r"conftest\.py", r"vite\.config\.\w+"])
+    "|".join([*map(re.escape, [*_KEYS, *_WHOLE_FILES, *_MEMBERS, *_LINES]), r"conftest\.py", r"vite\.config\.\w+"])
 )
 _RUNNER_KEY = re.compile(r"(tool[/:])?pytest|jest|mocha")
-_ONLY_FOR_THE_RUNNER = re.compile(r"(pytest|mocharc)\.\w+$")
-_PYTEST_SECTION = re.compile(r"^\[(tool[.:])?pytest\b", re.MULTILINE)
+_ONLY_FOR_THE_RUNNER = re.compile(r"(pytest|mocharc|jest\.config)\.\w+$")
 _HOOK = re.compile(r"\b(pytest_(?!asyncio\b)\w+|collect_ignore\w*)")
 
 
@@ -144,9 +143,9 @@ def _test_settings(path: str, side: Snapshot, base_text: str, commands: list[Com
         keys += _TOX_KEYS.get(name, ())
     base_data = _data(path, base_text)
     found = {key.replace("/", "."): _value_of(key, data, base_data) for key in keys}
-    if name.startswith(".mocharc") and isinstance(data, dict):
+    if name in _WHOLE_FILES and isinstance(data, dict):
         # The test proof runs the base's version of this file, so it finds a failure that a longer timeout hides.
-        found["mocha"] = without_harmless(data | {"timeout": None}, base_data)
+        found["settings"] = without_harmless(data | {"timeout": None}, base_data)
     found["excluded"] = sorted(each for each in _listed_members(name, data) if each.startswith("!")) or None
     if name == "Cargo.toml":
         found["test"] = _cargo_targets_with_settings(data) or None
@@ -164,15 +163,18 @@ def _value_of(key: str, data: Any, base_data: Any) -> Any:
 
 def _may_outrank_others(path: str, base: Snapshot) -> bool:
     """A runner reads only the first settings that it finds, however harmless they are."""
-    others = (base.tree.text(each) for each in base.tree.files if each != path and posixpath.basename(each) in _KEYS)
-    return bool(_ONLY_FOR_THE_RUNNER.search(path)) or any(map(_PYTEST_SECTION.search, others))
+    others = (each for each in base.tree.files if each != path)
+    return bool(_ONLY_FOR_THE_RUNNER.search(path)) or any(_configures_pytest(each, base) for each in others)
 
 
 def _presence(path: str, side: Snapshot) -> str:
-    is_present = path in side.tree and (
-        _ONLY_FOR_THE_RUNNER.search(path) or _PYTEST_SECTION.search(side.tree.text(path))
-    )
-    return "present = true\n" if is_present else ""
+    is_present = path in side.tree and _ONLY_FOR_THE_RUNNER.search(path)
+    return "present = true\n" if is_present or _configures_pytest(path, side) else ""
+
+
+def _configures_pytest(path: str, side: Snapshot) -> bool:
+    keys = [key for key in _KEYS.get(posixpath.basename(path), ()) if key.endswith("pytest")]
+    return any(at(_data(path, side.tree.text(path)), *key.split("/")) is not None for key in keys)
 
 
 def _cargo_targets_with_settings(data: Any) -> list[Any]:

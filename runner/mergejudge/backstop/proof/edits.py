@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from mergejudge.backstop.proof.inline_tests import split
-from mergejudge.backstop.proof.languages import NOT_DECODED, RUST, is_code, language_of
+from mergejudge.backstop.proof.languages import NOT_DECODED, RUST, is_a_program, is_code, language_of
 from mergejudge.backstop.proof.outline import Outline, OutlinedTest, code_words
 from mergejudge.backstop.proof.ownership import files_of_tests, is_loose_data, own_files
 from mergejudge.backstop.proof.renames import SourceRenames
@@ -20,6 +20,10 @@ from mergejudge.core.text import encodable
 from mergejudge.results.manifest import Gap
 
 Overlay = dict[str, Path | bytes | None]  # files to put over a commit's. None deletes one
+_LOOSE = re.compile(
+    r"[<>]=?|!==?|or|\|\||approx|ANY|any(thing)?|isinstance|startswith|notEqual|NotNil|NotEmpty"
+    r"|(toBe|assert)(Greater|Less|Truthy|Defined|Close|Almost|NotEqual|IsNotNone|InstanceOf|IsInstance)\w*"
+)
 _ASSERTION = re.compile(r"\b(assert\w*|expect|should|raises|t\.(Error|Fatal)f?)\b(?!['\"])", re.IGNORECASE)
 
 
@@ -75,6 +79,15 @@ class FileEdit:
         old, new = ([word for test in tests for word in test.code] for tests in self.changed_tests)
         return len(_ASSERTION.findall(" ".join(new))) < len(_ASSERTION.findall(" ".join(old)))
 
+    @property
+    def has_looser_comparisons(self) -> bool:
+        old, new = (sum(map(_is_loose, (word for test in tests for word in test.code))) for tests in self.changed_tests)
+        return new > old
+
+
+def _is_loose(word: str) -> bool:
+    return bool(_LOOSE.fullmatch(word))
+
 
 class Edits:
     def __init__(self, change: Change, base: Base) -> None:
@@ -111,7 +124,7 @@ class Edits:
     @cached_property
     def code(self) -> list[str]:
         """The source files that change in more than comments and layout."""
-        return [path for path in self.source if is_code(path) and self._changes_the_code(path)]
+        return [path for path in self.source if is_a_program(path, self.head.tree) and self._changes_the_code(path)]
 
     def old_tests(self) -> Overlay:
         """What turns the head into its code with the base's tests."""

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from mergejudge.repo.declared.syntax import TooComplex, descendants, parse, parse_script, source_of
+from mergejudge.repo.tree import Tree
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -23,7 +24,10 @@ NOT_DECODED = "\ufffd"  # what a byte that is not UTF-8 is read as
 NUMBER = re.compile(r"(integer|float|int)(_literal)?|number")  # the types of its node
 _IMPORT = re.compile(r"import_\w*(statement|declaration)|future_import_statement|use_declaration")
 _REQUIRE = re.compile(r"(const|let|var)\b[^=]*=\s*require\([^()]*\)[\w.]*;?")
-_OTHER_CODE = re.compile(r"\.(java|kt|cs|php|rb|c|cc|cpp|h|swift|sh|vue|svelte)$")
+_OTHER_CODE = re.compile(
+    r"\.(java|kt|scala|groovy|clj|cs|fs|vb|php|rb|pl|lua|R|jl|exs?|erl|hs|ml|dart|swift|zig|c|cc|cpp|cxx|h|hpp|m|pyx"
+    r"|sh|bash|ps1|vue|svelte)$"
+)
 
 
 @dataclass(frozen=True)
@@ -114,6 +118,11 @@ def language_of(path: str) -> Language | None:
 
 def is_code(path: str) -> bool:
     return bool(language_of(path) or _OTHER_CODE.search(path))
+
+
+def is_a_program(path: str, tree: Tree) -> bool:
+    """Code, or a script whose name has no extension."""
+    return is_code(path) or ("." not in path.rpartition("/")[2] and tree.text(path).startswith("#!"))
 
 
 @lru_cache(maxsize=500)

@@ -11,7 +11,7 @@ from mergejudge.backstop.proof.experiment import ALL_TESTS
 from mergejudge.backstop.proof.new_tests import OnOldCode
 from mergejudge.backstop.proof.old_tests import OldRun
 from mergejudge.backstop.proof.plan import SuitePlan
-from mergejudge.backstop.proof.stand_ins import only_drops_copies
+from mergejudge.backstop.proof.stand_ins import only_drops_copies, only_replaces
 from mergejudge.core.config import GateConfig
 from mergejudge.core.errors import NoResult
 from mergejudge.core.text import fingerprint, one_line, some
@@ -35,6 +35,8 @@ class ProofOutcome:
     def add_old_run(self, plan: SuitePlan, run: OldRun) -> None:
         passed = plan.passed_in(run.results, plan.old_files)
         self.refactored.update(edit.path for edit in plan.affected if only_drops_copies(edit))
+        if plan.side.change.gate.changed_tests == "gate":
+            self.refactored.update(edit.path for edit in plan.affected if only_replaces(edit, run.failing))
         if ALL_TESTS not in run.results.tests:
             self._old_runs.append((len(passed), len(run.failing)))
 
@@ -43,6 +45,13 @@ class ProofOutcome:
         bound_to = plan.edits.finding("not run", list(plan.affected), "", "").fingerprint
         step = f"backstop/{plan.side.backstop.name}"
         self._faults.append(Gap(code=RUBRIC_CHANGED, step=step, reason=reason, fingerprint=bound_to))
+
+    def add_unread_description(self, plan: SuitePlan, finding: Gap, error: NoResult) -> None:
+        """The description may call for the edit, so nobody is blamed for it."""
+        cause = one_line(str(error), 300)
+        reason = f"{finding.reason}, and the judge could not read the description ({cause})"
+        step = f"backstop/{plan.side.backstop.name}"
+        self._faults.append(Gap(code=RUBRIC_CHANGED, step=step, reason=reason, fingerprint=finding.fingerprint))
 
     def add_failed_review(self, error: NoResult) -> None:
         reason = f"The judge could not read the code for special cases of the tests: {one_line(str(error), 300)}"

@@ -90,10 +90,14 @@ class _SuiteProof:
             self.outcome.add_failed_run(self.plan, error)
         on_old_code = await self._try_new_tests(old_results) if self.plan.edits.source else None
         for silenced in self.silenced:
-            quote = None
-            if services.reviewer and services.settings.description and self._may_be_intended(silenced, on_old_code):
-                quote = await quote_that_calls_for(silenced, services.reviewer, services)
-            self.outcome.findings.append(silenced.gap.model_copy(update={"intended": quote}))
+            judge = services.reviewer if services.settings.description else None
+            try:
+                quote = None
+                if judge and self._may_be_intended(silenced, on_old_code):
+                    quote = await quote_that_calls_for(silenced, self.plan.edits, judge, services)
+                self.outcome.findings.append(silenced.gap.model_copy(update={"intended": quote}))
+            except NoResult as error:
+                self.outcome.add_unread_description(self.plan, silenced.gap, error)
 
     async def _compare_with_old_tests(self) -> Results:
         """Raises NoResult."""
@@ -137,7 +141,7 @@ class _SuiteProof:
         """An edited test that also passes on the base's code is weaker, or was failing for another reason."""
         if not (silenced.is_about_behaviour and on_old_code):
             return False
-        if any(edit.has_fewer_assertions for edit in silenced.edits):
+        if any(edit.has_fewer_assertions or edit.has_looser_comparisons for edit in silenced.edits):
             return False
         tried = [*on_old_code.fail, *on_old_code.passing, *on_old_code.cannot_run]
         for old in silenced.tests:

@@ -6,6 +6,7 @@ from mergejudge.backstop.proof.edits import FileEdit
 from mergejudge.backstop.proof.languages import function_around, name_of
 from mergejudge.backstop.proof.plan import SuitePlan
 from mergejudge.backstop.proof.probes import Probe
+from mergejudge.results.test_result import TestResult
 
 
 def with_stand_ins(plan: SuitePlan, ran: Collection[Probe], *, keeps_every_call: bool) -> set[FileEdit]:
@@ -33,6 +34,13 @@ def with_stand_ins(plan: SuitePlan, ran: Collection[Probe], *, keeps_every_call:
         )
 
     return set(filter(has_stand_ins, plan.affected)) if new_tests else set()
+
+
+def only_replaces(edit: FileEdit, failing: Collection[TestResult]) -> bool:
+    """Whether each test that is gone fails on the new code, and has another in its place. That is a finding already."""
+    gone, added = edit.changed_tests
+    names = {test.name for test in failing if test.file == edit.path}
+    return 0 < len(gone) <= len(added) and all(test.name in names for test in gone)
 
 
 def only_drops_copies(edit: FileEdit) -> bool:
