@@ -1,4 +1,4 @@
-"""The workload in pydantic-evals: an LLMJudge for each assertion, or one StructuredJudge for all."""
+"""The workload in pydantic-evals: an LLMJudge for each assertion, or one StructuredJudge for all, for each vote."""
 
 import sys
 
@@ -11,10 +11,10 @@ import workload
 
 model = OpenAIChatModel(workload.MODEL)
 agent = Agent(model, instructions=workload.SKILL)
-rubrics = {f"assertion_{number}": text for number, text in enumerate(workload.ASSERTIONS)}
-judges = [StructuredJudge(rubrics, model=model)]
+votes = [{f"vote_{vote}_on_{n}": text for n, text in enumerate(workload.ASSERTIONS)} for vote in range(workload.VOTES)]
+judges = [StructuredJudge(rubrics, model=model) for rubrics in votes]
 if "structured" not in sys.argv:
-    judges = [LLMJudge(rubric=text, model=model) for text in rubrics.values()]
+    judges = [LLMJudge(rubric=text, model=model) for rubrics in votes for text in rubrics.values()]
 
 
 async def attempt(prompt: str) -> str:
@@ -25,4 +25,4 @@ cases = [Case(inputs=prompt) for prompt in workload.prompts(int(sys.argv[1]))]
 dataset = Dataset(name="reports", cases=cases, evaluators=judges)
 report = dataset.evaluate_sync(attempt, max_concurrency=workload.CONCURRENCY, progress=False)
 passes = sum(each.value for case in report.cases for each in case.assertions.values())
-sys.exit(passes != len(cases) * len(rubrics))
+sys.exit(passes != len(cases) * sum(map(len, votes)))

@@ -78,6 +78,7 @@ class Bench:
 def side_by_side(bench: Bench, python: Path, cases: int, repeats: int) -> Iterator[tuple[str, float, float]]:
     commands = {"mergejudge": bench.ours(workload.prompts(cases))}
     commands |= {name: [python, HERE / script, cases, *args] for name, (script, *args) in RIVALS.items()}
+    calls = cases * (1 + workload.VOTES)
     runs = 2 if cases == FEW else 1
     rounds = [
         {name: list(islice(bench.twice(command, NO_ENGINE), runs)) for name, command in commands.items()}
@@ -89,11 +90,11 @@ def side_by_side(bench: Bench, python: Path, cases: int, repeats: int) -> Iterat
     (ours, *again), rivals = medians.pop("mergejudge"), [figures[0] for figures in medians.values()]
     yield f"{cases} cases: time, over the fastest rival", ours.seconds / min(each.seconds for each in rivals), 1
     yield f"{cases} cases: memory, over the smallest rival", ours.megabytes / min(each.megabytes for each in rivals), 1
-    yield f"{cases} cases: calls", ours.calls, 2 * cases
+    yield f"{cases} cases: calls", ours.calls, calls
     if again:
         yield f"{cases} cases: calls of the second run", again[0].calls, 0
     if cases == MANY:
-        floor = 2 * cases * workload.CALL_SECONDS / workload.CONCURRENCY
+        floor = calls * workload.CALL_SECONDS / workload.CONCURRENCY
         yield f"{cases} cases: time, over the floor", ours.seconds / floor, 1.1
 
 

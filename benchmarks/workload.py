@@ -2,6 +2,7 @@
 
 MODEL = "gpt-4.1"  # a name for which every tool uses chat completions
 CONCURRENCY = 16
+VOTES = 2  # on each assertion, as mergejudge takes them when they agree
 CALL_SECONDS = 0.5
 EVENT_CHARS = 16  # of a reply, for a tool that asks for a stream
 STREAM_PARTS = 5

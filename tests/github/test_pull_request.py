@@ -58,7 +58,8 @@ def test_derived_checks_come_from_the_description_alone_and_stay_until_it_change
 @pytest.mark.parametrize(("reply", "gated"), [(authored("farewell"), FAILED), (Response(400, {}), GAP)])
 def test_advice_never_colours_the_verdict(models, head, gate, github, reply, gated):
     writes(models, reply)
-    assert gate("advise").verdict == GREEN
+    advised = gate("advise")
+    assert (advised.verdict, "1 advisory check failed" in advised.reason) == (GREEN, gated == FAILED)
     assert "These checks are advisory" in github.ours[0]
     assert gate("gate").verdict == gated
 
