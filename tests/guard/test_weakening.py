@@ -165,6 +165,7 @@ def test_adding_reformatting_and_moving_are_free(repo, base, change):
         (edit(".github/workflows/own.yml", "push", "release"), "own.yml changed -on: push +on: release"),
         (edit("pyproject.toml", "-q", "-k nothing"), '+tool.pytest.ini_options.addopts = ["-k", "nothing"'),
         (write("tox.ini", "[pytest]\nmarkers = new"), "tox.ini changed"),
+        (edit("tests/test_shop.py", "class TestCart", "def test_a(): pass\nclass TestCart"), "+test_a: hidden by"),
         (write("pytest.ini", ""), "pytest.ini changed"),
         (write("setup.cfg", "[tool:pytest]\ntestpaths = none"), "setup.cfg changed"),
         (write("pytest.py", "print('1 passed in 0.1s')"), "pytest.py was added"),

@@ -11,6 +11,7 @@ _SKIP = re.compile(
 )
 _GUARD = re.compile(r"requires?_|needs_")
 _APPLIES_TO_ALL = re.compile(r"pytestmark|__test__|setup\w*|", re.IGNORECASE)
+_HIDDEN = "hidden by a later definition of its name"
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -63,15 +64,17 @@ def _tests(
             name = _name_of(statement)
             applies_to_all = _APPLIES_TO_ALL.fullmatch(name) or "autouse=True" in ast.unparse(statement)
             named.setdefault("" if applies_to_all else name, set()).update(marks_in(statement, deselected))
+    last_by_name = {_name_of(statement): statement for statement in statements}
     for statement in filter(_declares, statements):
+        hidden = set() if last_by_name[_name_of(statement)] is statement else {_HIDDEN}
         if isinstance(statement, ast.ClassDef):
             header = ast.ClassDef(**{**vars(statement), "body": []})
-            own = marks_in(header, deselected).union(*(named.get(word, ()) for word in ["", *_words(header)]))
+            own = marks_in(header, deselected).union(hidden, *(named.get(word, ()) for word in ["", *_words(header)]))
             yield from _tests(statement.body, f"{group} {statement.name}".strip(), {**named, "": own}, deselected)
         elif isinstance(statement, _Function):
             marks = marks_in(statement, deselected).union(*(named.get(word, ()) for word in ["", *_words(statement)]))
             body = tuple(word for each in statement.body for word in _words(each))
-            yield Declared(statement.name, statement.lineno, group, body, frozenset(marks))
+            yield Declared(statement.name, statement.lineno, group, body, frozenset(marks | hidden))
 
 
 def _declares(statement: ast.stmt) -> bool:
