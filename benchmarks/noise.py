@@ -31,7 +31,7 @@ class Change:
     base: Sequence[float]
     head: Sequence[float]
     mode: Literal["strict", "regression"] = "regression"
-    skills: int = 1  # how many such skills it touches
+    skills: int = 1  # how many such skills it touches, or shards it runs on
     cached: Sequence[bool] = ()  # the first results of the base's first case that all changes share
     is_pushed_again: bool = False  # after a regression
 
@@ -131,6 +131,7 @@ CHANGES = {
     "5 cases fall from 90% to 60%": (Change(STEADY[:5], [0.6] * 5), None, None, None),
     "8 cases fall from 90% to 60%": (Change(STEADY[:8], [0.6] * 8), 0.8, None, None),
     "20 cases fall from 90% to 60%": (Change(STEADY, [0.6] * 20), 0.9, None, None),
+    "8 cases on 4 shards fall from 90% to 60%": (Change(STEADY[:2], [0.6] * 2, skills=4), None, None, None),
     "20 cases fall from 90% to 75%": (Change(STEADY, [0.75] * 20), None, None, None),
     "1 of 20 falls from 90% to 10%": (_one_falls(0.9, 0.1), 0.85, None, None),
     "1 of 20 falls from 100% to 50%": (_one_falls(1, 0.5), 0.4, None, None),

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.noise import exact_votes
 from mergejudge.judge.voting import FOR_CHECKS
-from tests.fakes.models import Say, cited, in_turn
+from tests.fakes.models import Say, any_judge, cited, in_turn
 from tests.support import FAILED, GAP, GREEN
 
 PASS, FAIL = cited("pass", "total"), cited("fail", "total")
@@ -61,6 +61,7 @@ def citing_the_last_print(call):
         ({"src/shop.py": None, "src/cart/shop.py": OLD}, "TOLERATED"),
         ({"src/shop.py": f"{OLD}    print(prices)\n"}, "FAIL"),
         ({"src/tax.py": "print(19)"}, "FAIL"),
+        ({"src/shop.py": "pass", "src/sums.py": f"import math\n{OLD}"}, "CONTEXT_GAP"),
     ],
 )
 def test_a_check_that_fails_on_the_base_fails_only_for_a_new_place(repo, base, models, run, files, outcome):
@@ -70,9 +71,49 @@ def test_a_check_that_fails_on_the_base_fails_only_for_a_new_place(repo, base, m
     assert run("--base", base).outcomes == {"check/holds": outcome}
 
 
-def test_a_check_that_got_worse_at_no_line_is_a_gap(repo, base, models, run):
+@pytest.mark.parametrize("file", [None, "src/shop.py"])
+def test_a_check_that_got_worse_at_no_line_is_a_gap(repo, base, models, run, file):
     repo.write("src/other.py", "pass")
-    models.judge = lambda call: cited("fail")
+    models.judge = lambda call: cited("fail", file=file)
+    assert run("--base", base).verdict == GAP
+
+
+def test_another_line_with_the_same_text_is_another_place(repo, base, models, run):
+    repo.write("src/shop.py", f"{OLD}\ndef show(prices):\n  if DEBUG:\n    print(prices)\n")
+    base = repo.commit()
+    repo.write("src/shop.py", f"{OLD}\ndef show(prices):\n    print(prices)\n")
+    models.judge = lambda call: cited("fail", "print(prices)", "src/shop.py", 5 if call.comparing else 2)
+    assert run("--base", base).verdict == GAP
+
+
+def test_a_failure_at_an_added_line_is_never_called_old(repo, base, models, run):
+    repo.write("src/tax.py", "print(19)")
+    models.judge = lambda call: cited("pass") if call.comparing else citing_the_last_print(call)
+    assert run("--base", base).verdict == GAP
+
+
+def test_a_reworded_check_is_still_compared_with_the_base(repo, base, models, run):
+    repo.check("No code calls print", target_paths=["src"])
+    repo.write("README.md", "A shop.")
+    models.judge = citing_the_last_print
+    assert run("--base", base).outcomes == {"check/holds": "TOLERATED"}
+
+
+def test_a_patch_need_only_remove_the_new_violation(repo, base, models, run):
+    repo.write("src/tax.py", "RATE = 19\nprint(RATE)\n")
+    fix = Say(tools=[("bash", {"command": "echo 'RATE = 19' > src/tax.py"})])
+    models.agent = lambda call: "Done." if call.tool_results else fix
+    models.judge = lambda call: citing_the_last_print(call) if call.checking else any_judge(call)
+    assert (run("--base", base, "--repair").folder / "fix.patch").exists()
+
+
+def test_a_small_diff_does_not_make_up_for_a_search_with_no_hits(repo, models, run):
+    repo.check("Nothing calls eval")
+    repo.write("src/shop.py", "eval (text)")
+    base = repo.commit()
+    repo.write("README.md", "A shop.")
+    search = Say(tools=[("search", {"pattern": r"eval\(", "path": ""})])
+    models.judge = lambda call: cited("pass") if call.tool_results else search
     assert run("--base", base).verdict == GAP
 
 

@@ -5,8 +5,9 @@ from collections import defaultdict
 
 import pytest
 
+from tests.fakes.models import Say
 from tests.fakes.server import Response
-from tests.support import BLOCKED, FAILED, GREEN, case
+from tests.support import BLOCKED, FAILED, GAP, GREEN, case
 
 CASES = [case("Says hello", id=number, prompt=f"Greet {number}.") for number in range(6)]
 STEP = "greet as a whole"
@@ -30,10 +31,10 @@ def pushed(repo, run):
     repo.skill(*CASES)
     base = repo.commit()
 
-    def push(*flags, body="Edited.", cases=CASES):
-        repo.skill(*cases, body=body)
+    def push(*flags, body="Edited.", retries=("--no-fix",)):
+        repo.skill(*CASES, body=body)
         repo.commit()
-        return run("--base", base, "--no-fix", *flags)
+        return run("--base", base, *retries, *flags)
 
     return push
 
@@ -93,6 +94,26 @@ def test_running_again_costs_nothing_and_pushing_again_is_no_new_roll(models, pu
     models.agent = lambda call: "hello"
     fixed = pushed("--cache", body="Edited and fixed.")
     assert (fixed.verdict, fixed.outcomes[STEP]) == (GREEN, "PASS")
+
+
+def test_a_shard_with_one_case_weighs_it_further(models, pushed):
+    models.agent = answering(("no", "hello", "hello", "hello", "no", "no", "no", "no"))
+    assert pushed("--shard", "1/6").verdict != GREEN
+
+
+def test_an_inconclusive_result_goes_to_a_maintainer_and_is_remembered(models, pushed):
+    models.agent = answering(("no", "hello", "hello", "hello", "hello"))
+    ran = pushed("--cache", "--only", "greet/[01]")
+    assert (ran.verdict, "do not prove it" in ran.out) == (GAP, True)
+    models.agent = answering(("hello", "no"))
+    assert pushed("--cache", "--only", "greet/[01]", body="Edited again.").verdict != GREEN
+
+
+def test_a_skill_that_got_worse_can_be_repaired_with_no_cache(models, pushed):
+    usual = answering(SOMEWHAT_WORSE)
+    fix = Say(tools=[("bash", {"command": "sed -i s/Edited/Fixed/ skills/greet/SKILL.md"})])
+    models.agent = lambda call: ("Done." if call.tool_results else fix) if call.repairing else usual(call)
+    assert f"it fixes {STEP}" in pushed("--repair", retries=()).out
 
 
 def test_each_change_reuses_half_of_the_bases_trials(models, pushed):

@@ -10,7 +10,7 @@ from mergejudge.cases.snapshot import Snapshot
 from mergejudge.checks.case import CheckCase
 from mergejudge.checks.comparison import base_check, shown_diff
 from mergejudge.checks.discovery import defining_files
-from mergejudge.checks.places import is_added, is_the_same_place
+from mergejudge.checks.places import Places
 from mergejudge.core.errors import Blocked, NoResult
 from mergejudge.core.threads import in_thread
 from mergejudge.core.values import Label, Outcome
@@ -27,6 +27,7 @@ from mergejudge.results.grades import Grade
 from mergejudge.trials.scheduler import Stage, Turn
 
 VOTES_ON_THE_BASE = 3  # at least. Its grade is cached for every later change, and can excuse a failure
+_MAY_BE_NEW = "it fails on the base branch too, and it is not clear whether this violation is new"
 
 
 async def judge_check(case: CheckCase, change: Change, services: Services, turn: Turn) -> CaseResult:
@@ -65,8 +66,8 @@ class _CheckRun:
         try:
             on_base = base_check(self._case, change.base)
         except NoResult as cause:
-            return self._result(Outcome.GAP, grade, f"it fails, and may fail on the base branch too, but {cause}")
-        if on_base is None or self._services.mask(on_base.assertions[0].text) != self._text:
+            return self._result(Outcome.GAP, grade, words=f"it fails, and may fail on the base branch too, but {cause}")
+        if on_base is None:
             return self._result(Outcome.FAIL, grade, Label.NEW)
         await turn.wait_for(Stage.EXTRA_TRIALS)
         return await self._compare(grade, change.base)
@@ -87,12 +88,16 @@ class _CheckRun:
         if new.outcome == "unknown":
             return self._without_a_result(failure, new, "it fails on the base branch too, and may now fail further: ")
         new = new.model_copy(update={"text": self._text})
-        if new.outcome == "fail" and is_added(new.place, base.tree, head.tree):
-            return self._result(Outcome.FAIL, new, "it fails on the base branch too, but this violation is new")
-        if new.outcome == "pass" or is_the_same_place(old.place, new.place, base.tree, head.tree):
-            return tolerated
-        doubt = "it fails on the base branch too, and the judge finds it worse now, but at no line that the change adds"
-        return self._result(Outcome.GAP, new, doubt)
+        places = Places(base.tree, head.tree, self._diff.paths)
+        if new.outcome == "fail" and places.is_written(new.place):
+            return self._result(
+                Outcome.FAIL, new, Label.REGRESSION, "a new violation, besides those on the base branch"
+            )
+        if new.outcome == "fail" and not places.are_the_same(old, new):
+            return self._result(Outcome.GAP, new, words=_MAY_BE_NEW)
+        if places.is_inserted(failure.place):  # the judge contradicts itself
+            return self._result(Outcome.GAP, failure, words=_MAY_BE_NEW)
+        return tolerated
 
     async def _ask(self, side: Snapshot, diff: Diff | None, assertion: str, least_votes: int = 0) -> Grade:
         case = self._case
@@ -116,6 +121,6 @@ class _CheckRun:
         details = CheckResult(grade=shown, is_disputed=unknown.is_split)
         return self._case.result(outcome, f"{prefix}{self._error or unknown.evidence}", details)
 
-    def _result(self, outcome: Outcome, grade: Grade, label: str = "") -> CaseResult:
-        details = CheckResult(grade=grade, is_disputed=outcome is Outcome.GAP)
-        return self._case.result(outcome, f"{label}: {grade.evidence}" if label else grade.evidence, details)
+    def _result(self, outcome: Outcome, grade: Grade, label: Label | None = None, words: str = "") -> CaseResult:
+        details = CheckResult(grade=grade, label=label, is_disputed=outcome is Outcome.GAP)
+        return self._case.result(outcome, ": ".join(filter(None, [words or label, grade.evidence])), details)

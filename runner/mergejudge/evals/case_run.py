@@ -12,7 +12,7 @@ from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.config import GateConfig
 from mergejudge.core.errors import NoResult
 from mergejudge.core.text import fingerprint
-from mergejudge.core.values import Label, Outcome
+from mergejudge.core.values import Outcome
 from mergejudge.evals.agent_task import sample_key
 from mergejudge.evals.base_case import base_case_of
 from mergejudge.evals.case import EvalCase
@@ -53,7 +53,7 @@ class CaseRun(ABC):
         least = history.least_trials if history else 0
         tried = await run_trials(run_trial, self.base_run, self.gate, turn, skills_under_test(self.change), least)
         if history and (base_run := self.base_run()):
-            if tried.trials.label is Label.REGRESSION:
+            if tried.trials.base and not tried.outcome.opens_the_gate:
                 history.note_worse_case()
             if tried.outcome.opens_the_gate or tried.outcome is Outcome.FAIL:
                 skill.add(self.case, PooledCase(tried, run_trial, base_run), history)

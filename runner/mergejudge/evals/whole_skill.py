@@ -60,7 +60,7 @@ class WholeSkill:
         histories = [history for _, _, history in self._cases]
         if found.outcome is not Outcome.PASS or any(history.skill_was_worse for history in histories):
             services.record(self._result(found, comparison))
-        if found.outcome is Outcome.FAIL:
+        if found.outcome is not Outcome.PASS:
             for history in histories:
                 history.note_worse_skill()
 

@@ -43,6 +43,7 @@ class Exploration:
         if diff and not diff_lines_to_read:
             self._covered.add(DIFF)
         self._lines: dict[str, set[int]] = defaultdict(set)
+        self._has_searched_in_vain = False
         self._listings = [root.text or ""]
         self._unreadable: list[str] = []  # files that it asked for and could not be shown
 
@@ -78,7 +79,9 @@ class Exploration:
                     unread.append(DIFF)
             if unread:
                 raise InvalidReply(f"assertion {result.id} was decided without reading {some(unread)}")
-            if not (source or self._covered or self._listings[1:] or (quote and is_real)):
+            # The diff says nothing about the files that it searched in vain.
+            covered = self._covered - {DIFF} if self._has_searched_in_vain else self._covered
+            if not (source or covered or self._listings[1:] or (quote and is_real)):
                 raise InvalidReply(f"assertion {result.id} was decided without reading a whole file or a whole search")
         return Vote(result.outcome, result.evidence, quote if source else None, self._place(result, source, quote))
 
@@ -156,6 +159,7 @@ class Exploration:
             return "The search took too long. Simplify the pattern, or name a folder."
         self._seen |= dict.fromkeys(path for path, _ in found.hits)
         lines = [printable(f"{path}:{hit}") for path, hit in found.hits] or [NO_HIT]
+        self._has_searched_in_vain |= not found.hits and paths != [DIFF]
         if not found.is_complete:
             lines.append("There are more hits. Narrow the search.")
         elif found.hits:  # a pattern that matches nothing may simply be wrong

@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-from pathspec import GitIgnoreSpec
-
+from mergejudge.repo.files import ignore_rules
 from mergejudge.repo.tree import Tree
 
 IsGenerated = Callable[[str], bool]
@@ -17,7 +16,7 @@ _BY_NAME = re.compile(
 )
 _ATTRIBUTE = re.compile(r"^([^#!\s]\S*)[ \t](?:.*[ \t])?(-?)linguist-generated(=false)?\b", re.MULTILINE)
 _HEADER = re.compile(
-    r"^\W*(@generated\b|.*\bgenerated\b.*\bdo not edit\b|this file (is|was) auto-?generated)", re.I | re.M
+    r"^\W*(@generated\b|(code |auto-?)?generated\b.*\bdo not edit\b|this file (is|was) auto-?generated)", re.I | re.M
 )
 _HEADER_CHARS = 300
 
@@ -26,9 +25,7 @@ _HEADER_CHARS = 300
 def generated_files(trusted: Tree) -> IsGenerated:
     """Only a header or an attribute in the `trusted` tree counts, so that a change cannot mark its own code."""
     attributes = _ATTRIBUTE.findall(trusted.text(".gitattributes"))
-    marked = GitIgnoreSpec.from_lines(
-        f"{'!' if unset or false else ''}{pattern}" for pattern, unset, false in attributes if "\\" not in pattern
-    )
+    marked = ignore_rules(f"{'!' if unset or false else ''}{pattern}" for pattern, unset, false in attributes)
 
     @cache
     def is_generated(path: str) -> bool:

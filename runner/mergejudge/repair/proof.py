@@ -7,7 +7,7 @@ from mergejudge.cases.findings import Findings
 from mergejudge.cases.services import Services
 from mergejudge.cases.snapshot import Snapshot
 from mergejudge.core.text import some
-from mergejudge.core.values import Outcome
+from mergejudge.core.values import Label, Outcome
 from mergejudge.repair.rejection import Cause, Rejection
 from mergejudge.results.case_result import CaseResult, TestCounts
 from mergejudge.results.folder import RunFolder
@@ -97,7 +97,11 @@ async def prove(plan: Plan, services: Services, patched: Snapshot, folder: RunFo
 
 
 def _is_as_good_as_needed(result: CaseResult) -> bool:
-    """A patch need not fix the tests that are flaky, or that fail on the base branch too."""
+    """A patch need not fix what is flaky, or fails on the base branch too."""
+    if result.outcome is Outcome.TOLERATED and not result.command_run:
+        trials = result.trials
+        is_as_before = trials is None or trials.label is Label.PRE_EXISTING
+        return is_as_before or bool(trials and all(each.all_passed for each in trials.head[: trials.planned]))
     run = result.command_run
     return result.outcome is Outcome.PASS or (
         result.outcome is not Outcome.FAIL and bool(run and run.is_no_worse_than_base)

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -73,7 +74,7 @@ def ignore_rules(lines: Iterable[str]) -> GitIgnoreSpec:
     """Skips invalid patterns, as git does."""
     patterns: list[GitIgnoreSpecPattern] = []
     for line in lines:
-        with suppress(ValueError):
+        with suppress(ValueError, re.error):
             patterns += GitIgnoreSpec.from_lines([line]).patterns
     return GitIgnoreSpec(patterns)
 

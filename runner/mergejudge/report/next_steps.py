@@ -7,7 +7,7 @@ from mergejudge.core.text import shorten, some
 from mergejudge.core.values import Colour, Outcome
 from mergejudge.llm.failures import ModelError
 from mergejudge.report.wording import worst_first
-from mergejudge.results.case_result import CaseResult, CheckResult, TaskResult
+from mergejudge.results.case_result import INCONCLUSIVE, CaseResult, CheckResult, TaskResult
 from mergejudge.results.folder import Run
 from mergejudge.results.manifest import RUBRIC_CHANGED, Gap, Manifest
 from mergejudge.results.next_step import NextStep, Who
@@ -33,11 +33,12 @@ def _rerun(text: str) -> NextStep:
 
 
 _MAY_BE_THE_BASE = "If they fail on the base branch too, this change is not the cause: fix the base branch first."
+_FIX_THE_CHECK = _author("Change the code so that the failed checks pass, or correct a wrong check.")
 _FIX_BY_KIND = {
     "backstop": _author(f"Fix what makes the tests fail. {_MAY_BE_THE_BASE}"),
     "task": _author("Change the skill so that the failed assertions pass. If an assertion is wrong, correct it."),
     "trigger": _author("Reword the skill's description, which decides when it loads. If a query is wrong, correct it."),
-    "check": _author(f"Change the code so that the failed checks pass, or correct a wrong check. {_MAY_BE_THE_BASE}"),
+    "check": _author(f"{_FIX_THE_CHECK.text} {_MAY_BE_THE_BASE}"),
     "step": _author("Fix the product where the scenario failed. If the scenario's step is wrong, correct it."),
     "skill": _author("Change the skill so that its cases pass as often as before. The critiques say what goes wrong."),
     "scope": _author("Fix the skill's file, so that agents can load the skill."),
@@ -81,6 +82,10 @@ _DECIDE = _maintainer("Fix the cause if you can. If the change can merge without
 _SETTLE_THE_CHECK = _maintainer(
     "The judge could not settle a check. Read its evidence, and accept the verdict if the change is right. If this"
     " happens often, word the check more precisely."
+)
+_WEIGH_THE_TRIALS = _maintainer(
+    "The trials suggest that the skill got worse, but do not prove it. Read the failures, and accept the verdict or ask"
+    " for a fix."
 )
 
 _WAIT_FOR_THE_MODEL = _rerun(
@@ -145,6 +150,8 @@ def _for_results(run: Run, manifest: Manifest, is_outside: bool) -> Iterator[Nex
             yield _FIX_THE_SKILL
         elif not step.outcome.opens_the_gate and (advice := _for_tests(step)):
             yield advice
+        elif step.outcome is Outcome.FAIL and isinstance(step.result, CheckResult) and step.result.label:
+            yield _FIX_THE_CHECK
         elif step.outcome is Outcome.FAIL:
             yield _FIX_BY_KIND.get(step.kind, _FIX_THE_FAILURE)
         elif step.outcome is Outcome.BLOCKED:
@@ -188,6 +195,8 @@ def _for_unverified(step: CaseResult, manifest: Manifest) -> NextStep:
         return _DECIDE
     if isinstance(step.result, CheckResult) and step.result.is_disputed:
         return _SETTLE_THE_CHECK
+    if step.reason.startswith(INCONCLUSIVE):
+        return _WEIGH_THE_TRIALS
     if step.id in manifest.on_base_too:
         return _FIX_THE_BASES_CASES
     # A check that a model derives from the description has no file that anyone could fix.

@@ -11,6 +11,7 @@ from mergejudge.results.grades import Attempt, Grade
 from mergejudge.results.test_result import FailedTest
 
 Kind = Literal["task", "trigger", "check", "step", "backstop", "scope", "skill"]
+INCONCLUSIVE = "it may have got worse, but the trials are inconclusive"
 
 
 class Stop(StrEnum):
@@ -68,6 +69,7 @@ class CheckResult(Value):
     kind: Literal["check"] = "check"
     grade: Grade
     trials: Trials | None = None  # only in older run folders
+    label: Label | None = None  # of a failure that was compared with the base branch
     is_disputed: bool = False  # the judge answered, but running again would not settle it
 
 

@@ -63,6 +63,7 @@ class ResultCache:
         self._mask = mask
         # No secret may be stored, yet matchers must read an output as it was. So secrets are swapped out and back in.
         self._placeholders = Placeholders(passed.values())
+        self._firsts: dict[str, str] = {}
         self._exact_state = cache(exact_state)
 
     async def run_agent(
@@ -122,12 +123,14 @@ class ResultCache:
     def first_kept(self, run_key: object) -> str | None:
         key = self._key(run_key, "first")
         content = self._store.get(key) if key else None
-        return content.decode() if content else None
+        return content.decode() if content else self._firsts.get(fingerprint(run_key))
 
     def keep_first(self, run_key: object, text: str) -> None:
-        """Stores the text, unless the key already has one."""
-        if (key := self._key(run_key, "first")) and self.first_kept(run_key) is None:
-            self._store.put(key, text.encode())
+        """Stores the text, unless the key already has one. With the cache off, it lasts until the run ends."""
+        if self.first_kept(run_key) is None:
+            self._firsts[fingerprint(run_key)] = text
+            if key := self._key(run_key, "first"):
+                self._store.put(key, text.encode())
 
     @property
     def is_on(self) -> bool:

@@ -15,7 +15,6 @@ from mergejudge.trials.sampling import INCONCLUSIVE_SHARE, USUAL_RATES, Need, li
 FALL = 0.3  # the fall in the pass rate that the test looks for
 LOST_SHARE = 0.85  # of the pairs that differ, the share that favours the base after such a fall from 90%
 REGRESSION_RATIO = 200  # for each such test in the run
-MIN_CASES = 2  # a single case has had its own test
 MAX_PAIRS = 120
 MIN_ROUNDS, MAX_ROUNDS = 3, 20  # the limit on pairs applies between these
 
@@ -38,8 +37,6 @@ def compare_cases(cases: Sequence[CaseTrials], tests: int, least_odds: float) ->
 
     `tests` is the number of such tests in the run. It gives up once the odds of a fall are down to `least_odds`.
     """
-    if len(cases) < MIN_CASES:
-        return Answer.NOT_WORSE
     head_rounds, base_rounds = whole_rounds(cases)
     rounds = min(head_rounds, base_rounds)
     pairs = [pair for case in cases for pair in zip(case.head[:rounds], case.base[:rounds], strict=True)]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mergejudge.core.values import Label, Outcome
+from mergejudge.results.case_result import INCONCLUSIVE
 from mergejudge.results.comparison import Runs
 from mergejudge.results.grades import Attempt, Grade
 from mergejudge.trials.paired_test import Answer, CaseTrials, compare_cases, whole_rounds
@@ -75,7 +76,7 @@ async def run_pooled_test(cases: Sequence[PooledCase], tests: int, concurrency: 
         if isinstance(answer, Answer):
             return ended(Outcome.FAIL if answer is Answer.WORSE else Outcome.PASS)
         if answer is Need.MORE_THAN_ALLOWED:
-            return ended(Outcome.GAP, "it may have got worse, but the trials are inconclusive")
+            return ended(Outcome.GAP, INCONCLUSIVE)
         sides = [(c.head, c.run_trial) if answer is Need.HEAD else (c.base, c.base_run.run_trial) for c in tested]
         fewest = min(len(trials) for trials, _ in sides)
         async with asyncio.TaskGroup() as group:

@@ -8,7 +8,7 @@ from mergejudge.core.config import GateConfig
 from mergejudge.core.errors import NoResult
 from mergejudge.core.text import one_line, some
 from mergejudge.core.values import Label, Outcome
-from mergejudge.results.case_result import Trials
+from mergejudge.results.case_result import INCONCLUSIVE, Trials
 from mergejudge.results.grades import Attempt
 from mergejudge.trials.sampling import Need, compare_trials, label_without_base
 from mergejudge.trials.scheduler import Stage, Turn
@@ -69,9 +69,7 @@ async def run_trials(
     head = [*planned.trials.head, *await _run_all(run_trial, gate.trials + 1, least)]
     tried = _outcome_of(Trials(planned=gate.trials, head=head), gate)
     if tried.outcome is Outcome.FAIL or not has_passed:
-        tried = await _explain_failure(run_trial, find_base, tried.trials, skills)
-    if has_passed and tried.outcome is Outcome.TOLERATED:
-        return replace(planned, trials=tried.trials.model_copy(update={"label": None}))
+        return await _explain_failure(run_trial, find_base, tried.trials, skills)
     return tried
 
 
@@ -142,7 +140,7 @@ async def _run_extra_trials(
             if result in (Label.REGRESSION, Label.NEW):
                 return _failure(group, so_far(Label(result)))
         if Need.MORE_THAN_ALLOWED in results.values():
-            return TrialsOutcome(Outcome.GAP, so_far(), shown, "it may have got worse, but the trials are inconclusive")
+            return TrialsOutcome(Outcome.GAP, so_far(), shown, INCONCLUSIVE)
         groups = [group for group, result in results.items() if isinstance(result, Need)]
         if groups and base_run and results[groups[0]] is Need.BASE:
             base.append(await base_run.run_trial(len(base) + 1))
