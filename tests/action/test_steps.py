@@ -169,7 +169,7 @@ def test_the_queue_takes_the_results_of_the_pull_requests_own_run(
             zlib.decompress(entry.read_bytes()[start:])
 
     models.calls.clear()
-    models.agent = lambda call: "go away"
+    models.agent = lambda call: "go away" if "very" in call.system else "hello world"
     ref = f"refs/heads/gh-readonly-queue/main/pr-7-{base}"
     queued = repo.merge(base, github.pulls[7]["head"]["sha"], ref, "Queued")
     event = {"merge_group": {"head_sha": queued, "head_ref": ref, "base_sha": base, "base_ref": "refs/heads/main"}}

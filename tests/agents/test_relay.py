@@ -45,7 +45,7 @@ def test_it_reaches_the_model_with_no_network_and_no_key_and_is_counted(ask, mod
         ran.text("skills/greet/iteration-1/eval-1/with_skill/outputs/env")[::-1]
     )
     assert ran.task_file("with_skill/timing.json")["total_tokens"] == 2200
-    assert "3,300 tokens in 3 model calls" in ran.out
+    assert "4,400 tokens in 4 model calls" in ran.out
 
 
 def test_it_is_no_way_to_another_model_or_out_of_the_sandbox(ask, models):

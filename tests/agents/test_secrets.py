@@ -163,7 +163,7 @@ def test_files_with_a_secret_reach_no_run_folder_cache_or_judge(repo, run, model
     for report in (ran.out, ran.text("summary.md"), ran.text("report.html")):
         assert "Left out of the run folder" in report
         assert "out.zip" in report
-    (judged,) = models.judge_calls
+    judged, _ = models.judge_calls
     assert ("It is *** in Word" in judged.work, judged.attached) == (True, [])
     assert len(list((home / ".cache/mergejudge").glob(f"*/{'?' * 32}"))) == 1, "the judge's grade, and no work"
 

@@ -11,7 +11,7 @@ from tests.support import case
 @pytest.fixture
 def base(repo, github):
     repo.skill(case("Says hello", "Says world"))
-    repo.backstop("true")
+    repo.backstop("true", "[gate]\nmode = 'strict'")  # the scripted agents fail on the base too
     github.origin = repo
     return repo.commit()
 

@@ -18,8 +18,8 @@ def cases(count, *assertions):
 def test_what_the_budget_leaves_unrun_is_a_gap(repo, models, run):
     repo.skill(*cases(10))
     assert run("--max-cost", 1).verdict == GREEN
-    ran = run("--max-cost", 0.027, "--concurrency", 1)
-    assert (ran.verdict, "7 of 10 cases" in ran.reason, "the budget of $0.027 ran out" in ran.reason) == (
+    ran = run("--max-cost", 0.036, "--concurrency", 1)
+    assert (ran.verdict, "7 of 10 cases" in ran.reason, "the budget of $0.036 ran out" in ran.reason) == (
         GAP,
         True,
         True,
@@ -53,7 +53,7 @@ def test_first_attempts_are_paid_before_fixes_and_controls(repo, models, run):
 
 def test_a_control_that_was_not_paid_for_colours_nothing(repo, run):
     repo.skill(*cases(3))
-    ran = run("--baseline", "--max-cost", 0.03)
+    ran = run("--baseline", "--max-cost", 0.039)
     assert (ran.verdict, "The control was not graded" in ran.out) == (GREEN, True)
 
 
@@ -65,7 +65,7 @@ def test_an_unknown_price_is_never_zero_and_can_be_given(repo, models, run):
     assert "the budget of $1 counts as 200,000 tokens" in ran.out
     assert "cost unknown" in run("--max-tokens", 100_000, *flags).out
     ran = run("--max-cost", 10, "--price", "anthropic:unheard-of = $10/100", *flags)
-    assert (ran.verdict, "cost $0.0400" in ran.out) == (GREEN, True)
+    assert (ran.verdict, "cost $0.0600" in ran.out) == (GREEN, True)
 
 
 def test_a_cap_on_money_is_a_cap_on_tokens_where_the_price_is_unknown(repo, models, run):
@@ -104,9 +104,9 @@ def test_list_estimates_calls_and_cost_and_spends_nothing(repo, models, cli, run
     repo.skill(*cases(5), case("file_exists: a", id="computed"))
     flags = ["--agent", "chat", "--trials", 2, "--only", "greet/?"]
     listed = cli("list", repo.path, *flags, env=models.env("anthropic"))
-    assert (models.calls, "40 model calls" in listed.out, "about $0." in listed.out) == ([], True, True)
+    assert (models.calls, "60 model calls" in listed.out, "about $0." in listed.out) == ([], True, True)
     models.agent = lambda call: "hello"
-    assert (run("--baseline", *flags).verdict, len(models.calls)) == (GREEN, 40)
+    assert (run("--baseline", *flags).verdict, len(models.calls)) == (GREEN, 60)
     assert "unknown cost" in cli("list", repo.path, "--agent-model", "openai:unheard-of").out
 
 

@@ -56,7 +56,7 @@ def test_it_runs_tools_and_judges_at_a_known_price(repo, models, through, login)
     manifest = ran.json("qa/semantic-eval-manifest.json")
     [spend] = manifest["spend"]
     assert (ran.verdict, models.refusals, manifest["setting"]["keyless"]) == (GREEN, [], False)
-    assert (spend["model"], spend["calls"], spend["cost_usd"] > 0) == (logins.MODELS[login], 3, True)
+    assert (spend["model"], spend["calls"], spend["cost_usd"] > 0) == (logins.MODELS[login], 4, True)
     assert {call.body["model"] for call in models.calls} == {logins.MODELS[login].partition(":")[2]}
 
 
@@ -144,7 +144,7 @@ def test_with_no_login_as_on_a_fork_the_tests_run_and_the_advice_fits(repo, thro
 def test_the_workspace_is_named_in_every_request(repo, models, through, key):
     repo.skill(case("Says hello"))
     assert through("anthropic by the job", ANTHROPIC_WORKSPACE_ID="wrkspc_1", **key).verdict == GREEN
-    assert [each["anthropic-workspace-id"] for each in models.headers] == ["wrkspc_1"] * 2
+    assert [each["anthropic-workspace-id"] for each in models.headers] == ["wrkspc_1"] * 3
 
 
 @pytest.mark.parametrize(

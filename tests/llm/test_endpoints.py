@@ -67,7 +67,7 @@ def test_three_minutes_of_rate_limits_are_ridden_out_at_no_cost(repo, models, ru
     repo.skill(*MANY[:5])
     models.agent = in_turn(*["hello"] * answered_before, *[busy] * 14, "hello")
     ran = run("--concurrency", 1, "--max-cost", 1)
-    assert (ran.verdict, sum(waits(ran)) > 180, "in 10 model calls" in ran.out) == (GREEN, True, True)
+    assert (ran.verdict, sum(waits(ran)) > 180, "in 15 model calls" in ran.out) == (GREEN, True, True)
 
 
 @pytest.mark.parametrize(
@@ -206,15 +206,15 @@ def test_with_no_key_the_backstop_runs_and_the_verdict_is_yellow(repo, models, r
 def test_with_two_keys_the_judge_is_of_another_family_and_with_one_the_report_says_so(repo, models, run):
     repo.skill(case("Says hello"))
     assert "own family" not in run(keys=["anthropic", "openai"]).text("summary.md")
-    assert [call.provider for call in models.calls] == ["anthropic", "openai"]
+    assert [call.provider for call in models.calls] == ["anthropic", "openai", "openai"]
     assert "own family" in run().text("summary.md")
 
 
 def test_cost_counts_cached_tokens_and_an_unknown_price_is_not_zero(repo, run, provider):
     repo.skill(case("Says hello"))
     [spend] = run(keys=[provider]).json("qa/semantic-eval-manifest.json")["spend"]
-    assert (spend["calls"], spend["usage"]["input_tokens"], spend["usage"]["cache_read_tokens"]) == (2, 2000, 200)
-    assert spend["cost_usd"] == pytest.approx(2 * (900 * 2 + 100 * 0.2 + 100 * 10) / 1e6, rel=0.02)
+    assert (spend["calls"], spend["usage"]["input_tokens"], spend["usage"]["cache_read_tokens"]) == (3, 3000, 300)
+    assert spend["cost_usd"] == pytest.approx(3 * (900 * 2 + 100 * 0.2 + 100 * 10) / 1e6, rel=0.02)
     assert "cost unknown" in run("--agent-model", f"{provider}:house-model", keys=[provider]).out
 
 

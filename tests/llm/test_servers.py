@@ -188,7 +188,7 @@ def test_a_refused_schema_goes_into_the_prompt_for_the_rest_of_the_run(repo, mod
     models.judge = lambda call: refusal("This type is unavailable now") if is_formatted(call) else word_judge(call)
 
     assert run("--concurrency", 1, keys=[provider]).verdict == GREEN
-    assert [is_formatted(call) for call in models.judge_calls] == [True, False, False, False]
+    assert [is_formatted(call) for call in models.judge_calls] == [True, *[False] * 6]
     assert '"enum": ["pass", "fail", "unknown"]' in models.judge_calls[-1].system
 
 

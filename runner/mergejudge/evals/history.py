@@ -1,4 +1,4 @@
-"""Remembers that a version of a change made a case worse, or may have, so that the next cannot pass by one lucky trial."""
+"""Remembers that a version of a change may have made a case worse, so that the next cannot pass by one lucky trial."""
 
 from functools import cached_property
 
