@@ -63,7 +63,7 @@ def test_it_is_green_as_it_is(shop, models, run, nothing_left):
 
     assert (ran.verdict, len(ran.steps), nothing_left()) == (GREEN, 7, []), ran.out
     assert (ran.steps["pay"]["surface"], ran.steps["pay"]["result"]["values"]) == ("web", {"order": "1001"})
-    assert [kind for call in models.judge_calls for kind, _ in call.attached] == ["image/png"]
+    assert [kind for call in models.judge_calls for kind, _ in call.attached] == ["image/png"] * 2
     assert not [call for call in models.judge_calls if "ACCOUNT" in call.sent]
     assert "POST /checkout" in ran.text("scenarios/main/run-1/logs/shop.log")
 
