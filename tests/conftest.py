@@ -44,7 +44,7 @@ def _lacking(need):
     if need == "shared" and not SHARED.is_dir():
         return "the public test files are not in ../shared"
     if need == "model" and not os.environ.get("MERGEJUDGE_TEST_MODEL"):
-        return "the local model is a 3.4 GB download: set MERGEJUDGE_TEST_MODEL=1"
+        return "the local models are a download of up to 6.4 GB: set MERGEJUDGE_TEST_MODEL=1"
     if need == "act" and not (shutil.which("act") and shutil.which("actionlint")):
         return "nektos/act or actionlint is not on the PATH"
     if need == "browser" and not CHROMIUM:

@@ -15,7 +15,7 @@ from mergejudge.report.markdown import render
 from mergejudge.report.terminal import Terminal
 from mergejudge.results.case_result import TaskResult
 
-LOCAL_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
+LOCAL_MODEL = "local:HuggingFaceTB/SmolLM3-3B"
 
 
 def demo(
@@ -28,7 +28,7 @@ def demo(
     terminal = Terminal()
     terminal.say("The example's skill lacks a rule that its eval checks. Watch the judge notice.")
     if model == LOCAL_MODEL:
-        terminal.say("The first run downloads the model (3.4 GB), and loading it takes about a minute.", "dim")
+        terminal.say("The first run downloads the model (6.2 GB), and loading it takes up to two minutes.", "dim")
     terminal.say()
     options = Options(
         path=_example(),

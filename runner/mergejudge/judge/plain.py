@@ -1,4 +1,4 @@
-"""Gets votes from a small model that cannot write the JSON reply. It is asked true or false, then for evidence."""
+"""Gets votes from a small model that cannot write the JSON reply. It is asked yes or no, then for evidence."""
 
 import re
 from collections.abc import Sequence
@@ -8,11 +8,23 @@ from mergejudge.core.text import one_line
 from mergejudge.judge.quotes import Quotable
 from mergejudge.judge.voter import JudgeInput, ToolUse, Vote, prompt
 from mergejudge.llm.model import Model, Reply, Request
+from mergejudge.results.grades import Mark
 
 MAX_CHARS = 12_000
 REASON_TOKENS = 48
 QUOTE_CHARS = 120
+# Chosen together with the question. After changing either, measure again with benchmarks/judge.py.
+PASS_FROM = 0.8
+FAIL_UP_TO = 0.2
+# Without the flag, SmolLM3's chat template adds today's date, and a grade could change overnight.
+_SYSTEM = "You check texts. /system_override"
 _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s+|\n")
+
+
+def outcome_for(chance_of_yes: float) -> Mark:
+    if chance_of_yes >= PASS_FROM:
+        return "pass"
+    return "fail" if chance_of_yes <= FAIL_UP_TO else "unknown"
 
 
 class PlainVoter:
@@ -21,42 +33,51 @@ class PlainVoter:
         self.tool_uses: list[list[ToolUse]] = []
         self._model = model
         self._input = judge_input
-        self._text = ""
-        self._reasons: dict[str, str] = {}
 
     async def vote(self, assertions: Sequence[str], vote_index: int) -> list[Vote]:
-        self._text = self._input.plain_text()
-        if len(self._text) > MAX_CHARS:
-            raise NoResult(f"the work is longer than the {MAX_CHARS:,} characters that a small judge can read")
-        return [await self._vote(assertion, vote_index) for assertion in assertions]
+        """Nothing is sampled, so a second vote would repeat the first."""
+        return [await self._vote(assertion) for assertion in assertions]
 
-    async def _vote(self, assertion: str, vote_index: int) -> Vote:
-        # Decoding is greedy, so each vote words the question differently.
-        answer = await self._ask("decide", assertion, vote_index=vote_index, choices=("True", "False"))
-        if answer.text.strip() == "False":
-            return Vote("fail", await self._reason(assertion))
-        if answer.text.strip() != "True":
-            return Vote("unknown", "The judge answered neither true nor false.")
-        sentences = [each.strip()[:QUOTE_CHARS] for each in _SENTENCE_END.split(self._text) if re.search(r"\w", each)]
+    async def chance_of_yes(self, assertion: str) -> float:
+        reply = await self._ask("decide", assertion, max_tokens=1, choices=("Yes", "No"))
+        yes, no = reply.first_tokens.get("Yes", 0), reply.first_tokens.get("No", 0)
+        return yes / (yes + no) if yes + no else 0.5
+
+    async def _vote(self, assertion: str) -> Vote:
+        chance = await self.chance_of_yes(assertion)
+        match outcome_for(chance):
+            case "pass":
+                return Vote("pass", "The judge found this true of the work.", await self._quote(assertion))
+            case "fail":
+                return Vote("fail", await self._reason(assertion))
+            case _:
+                return Vote("unknown", f"The judge was not sure: {chance:.0%} for yes, and {1 - chance:.0%} for no.")
+
+    async def _quote(self, assertion: str) -> str | None:
+        work = self._work()
+        sentences = [each.strip()[:QUOTE_CHARS] for each in _SENTENCE_END.split(work) if re.search(r"\w", each)]
         # The model tends to pick the first sentence, so offer only those that share most words with the assertion.
         words = set(re.findall(r"\w{4,}", assertion.lower()))
         overlaps = {each: len(words.intersection(re.findall(r"\w+", each.lower()))) for each in sentences}
         most = max(overlaps.values(), default=0)
         candidates = [each for each, overlap in overlaps.items() if overlap == most]
-        picked = (await self._ask("point", assertion, choices=candidates)).text.strip()
-        quote = picked if picked and Quotable([self._text]).holds(picked) else None
-        return Vote("pass", "The judge found this true of the work.", quote)
+        if len(candidates) < 2:
+            return next(iter(candidates), None)
+        picked = (await self._ask("point", assertion, max_tokens=QUOTE_CHARS, choices=candidates)).text.strip()
+        return picked if picked and Quotable([work]).holds(picked) else None
 
     async def _reason(self, assertion: str) -> str:
-        if assertion not in self._reasons:
-            reply = await self._ask("explain", assertion)
-            self._reasons[assertion] = one_line(_SENTENCE_END.split(reply.text.strip())[0])
-        return self._reasons[assertion]
+        reply = await self._ask("explain", assertion, max_tokens=REASON_TOKENS)
+        return one_line(_SENTENCE_END.split(reply.text.strip())[0])
 
-    async def _ask(self, question: str, assertion: str, vote_index: int = 0, choices: Sequence[str] = ()) -> Reply:
-        text = prompt("plain", question=question, work=self._text, assertion=assertion, vote_index=vote_index)
-        max_tokens = QUOTE_CHARS if choices else REASON_TOKENS
-        request = Request([text], system="You check texts.", choices=choices, max_tokens=max_tokens)
-        reply = await self._model.complete(request)
+    async def _ask(self, question: str, assertion: str, max_tokens: int, choices: Sequence[str] = ()) -> Reply:
+        text = prompt("plain", question=question, work=self._work(), assertion=assertion)
+        reply = await self._model.complete(Request([text], system=_SYSTEM, choices=choices, max_tokens=max_tokens))
         self.replies.append(reply.text)
         return reply
+
+    def _work(self) -> str:
+        work = self._input.plain_text()
+        if len(work) > MAX_CHARS:
+            raise NoResult(f"the work is longer than the {MAX_CHARS:,} characters that a small judge can read")
+        return work

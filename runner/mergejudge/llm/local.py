@@ -1,6 +1,7 @@
 """The provider for `local:` models, which run in this process through mistral.rs."""
 
 import json
+import math
 import threading
 import time
 from pathlib import Path
@@ -14,6 +15,10 @@ from mergejudge.llm.usage import Usage
 # On AVX2 CPUs Q6K reads a prompt seven times as fast as Q8_0.
 QUANTISATION = "Q6K"
 MAX_TOKENS = 768
+LIKELIEST_TOKENS = 20
+# On a CPU the engine never empties its cache of prompts. Only loading the model again frees it.
+MAX_CACHED_TOKENS = 50_000
+CACHE_BLOCK = 512  # tokens
 
 
 class LocalProvider:
@@ -24,6 +29,7 @@ class LocalProvider:
         files = sorted(Path(model).iterdir()) if Path(model).is_dir() else []
         self.origin = str([(file.name, file.stat().st_size, file.stat().st_mtime) for file in files if file.is_file()])
         self._runner: Any = None
+        self._cached_tokens = 0
         self._load_error: str | None = None
         self._one_at_a_time = threading.Lock()
 
@@ -56,16 +62,24 @@ class LocalProvider:
                         temperature=0.0,
                         grammar=f"start: {choices}" if choices else None,
                         grammar_type="lark" if choices else None,
+                        logprobs=bool(choices),
+                        top_logprobs=LIKELIEST_TOKENS if choices else None,
+                        enable_thinking=False,  # on a CPU it takes minutes
                     )
                 )
             except (ValueError, RuntimeError) as error:
                 raise CallFailed(str(error), Cause.REQUEST) from None
+            self._cached_tokens += math.ceil(answer.usage.total_tokens / CACHE_BLOCK) * CACHE_BLOCK
+            if self._cached_tokens >= MAX_CACHED_TOKENS:
+                self._runner, self._cached_tokens = None, 0
         choice = answer.choices[0]
+        likeliest = choice.logprobs.content[0].top_logprobs if choice.logprobs and choice.logprobs.content else []
         return Reply(
             text=choice.message.content or "",
             stop="done" if choice.finish_reason == "stop" else "cut off",
             usage=Usage(input_tokens=answer.usage.prompt_tokens, output_tokens=answer.usage.completion_tokens),
             seconds=time.monotonic() - started,
+            first_tokens={token.bytes: math.exp(token.logprob) for token in likeliest},
         )
 
     def _loaded(self) -> Any:

@@ -1,7 +1,7 @@
 """The `Model` and `Provider` interfaces, and the requests and replies that pass through them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from typing import Any, Literal, Protocol
@@ -65,6 +65,7 @@ class Reply:
     seconds: float = 0  # the model's own time, without queueing or retries
     reasoning: Sequence[str] = ()  # what the model wrote that is not its answer, commentary included
     wire: Any = None  # the provider's form of this turn, which must be echoed unchanged
+    first_tokens: Mapping[str, float] = field(default_factory=dict)  # given choices: the likeliest, and how likely
 
 
 @dataclass(frozen=True)

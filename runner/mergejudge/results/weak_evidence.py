@@ -10,7 +10,7 @@ from mergejudge.results.case_result import CaseResult, TaskResult, TriggerResult
 from mergejudge.results.manifest import Gap
 
 NEEDED_A_RETRY = "failed at first, and passed only when it was retried with the judge's critique"
-SMALL_JUDGE = "graded only by a small judge model, and small models pass most wrong answers"
+SMALL_JUDGE = "graded only by a small judge model, and small models pass many wrong answers"
 
 
 def rests_on_a_small_judge(step: CaseResult) -> bool:
