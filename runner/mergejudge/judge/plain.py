@@ -16,8 +16,7 @@ QUOTE_CHARS = 120
 # Chosen together with the question. After changing either, measure again with benchmarks/judge.py.
 PASS_FROM = 0.8
 FAIL_UP_TO = 0.2
-# Without the flag, SmolLM3's chat template adds today's date, and a grade could change overnight.
-_SYSTEM = "You check texts. /system_override"
+_SYSTEM = "You check texts."
 _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s+|\n")
 
 

@@ -47,7 +47,9 @@ class LocalProvider:
             runner = self._loaded()
             from mistralrs import ChatCompletionRequest
 
-            messages = [{"role": "system", "content": request.system}] if request.system else []
+            # Without this flag, SmolLM3's chat template adds today's date, and answers could change overnight.
+            system = f"{request.system} /system_override" if "smollm3" in self._model.lower() else request.system
+            messages = [{"role": "system", "content": system}] if system else []
             for message in request.messages:
                 role, text = ("assistant", message.text) if isinstance(message, Reply) else ("user", str(message))
                 messages.append({"role": role, "content": text})
