@@ -53,6 +53,8 @@ inputs:
     description: The agent's model, as PROVIDER:NAME. PROVIDER is anthropic, openai, bedrock, vertex, foundry, azure or local. If there are several models, each must pass. Write one per line. The default is chosen by the API keys that are set.
   judge-model:
     description: The judge's model, as PROVIDER:NAME. Several models make a judge panel. Write one per line. The default is chosen by the API keys that are set.
+  app-model:
+    description: A model that your own application may call, as PROVIDER:NAME. Write one per line. The default is the agent's model.
   sandbox:
     description: Where agents and tests run. The local sandbox does not isolate them from the API keys. Can be docker or local. The default is docker.
   baseline:
@@ -158,6 +160,7 @@ runs:
         MERGEJUDGE_INPUT_AGENT: ${{ inputs.agent }}
         MERGEJUDGE_INPUT_AGENT_MODEL: ${{ inputs.agent-model }}
         MERGEJUDGE_INPUT_JUDGE_MODEL: ${{ inputs.judge-model }}
+        MERGEJUDGE_INPUT_APP_MODEL: ${{ inputs.app-model }}
         MERGEJUDGE_INPUT_SANDBOX: ${{ inputs.sandbox }}
         MERGEJUDGE_INPUT_BASELINE: ${{ inputs.baseline }}
         MERGEJUDGE_INPUT_TRIALS: ${{ inputs.trials }}

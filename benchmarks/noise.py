@@ -15,6 +15,7 @@ from mergejudge.core.config import GateConfig
 from mergejudge.evals.history import TRIALS_AFTER_A_REGRESSION
 from mergejudge.judge.voting import FOR_CHECKS, TWO_OF_THREE, Voting
 from mergejudge.results.grades import Attempt, Grade, Mark
+from mergejudge.trials import row_test
 from mergejudge.trials.pooling import PooledCase, run_pooled_test
 from mergejudge.trials.running import BaseBranchRun, RunTrial, run_trials
 from mergejudge.trials.sampling import is_shared_by_all_changes
@@ -166,10 +167,46 @@ def measure_votes() -> Iterator[bool]:
             yield met
 
 
+def simulate_rows(base: Sequence[float], head: Sequence[float], pulls: int) -> float:
+    """The share of pull requests that a suite blocks. The rates are those of its rows."""
+    dice = random.Random(0)
+
+    def difference(row: int) -> int:
+        return (dice.random() < head[row]) - (dice.random() < base[row])
+
+    def is_blocked() -> bool:
+        firsts = list(map(difference, range(len(base))))
+        if not row_test.needs_more_trials(firsts.count(-1), firsts.count(1)):
+            return False
+        later = range(row_test.TRIALS - 1)
+        differences = [first + sum(difference(row) for _ in later) for row, first in enumerate(firsts) if first]
+        return not row_test.compare_rows(differences).opens_the_gate
+
+    return sum(is_blocked() for _ in range(pulls)) / pulls
+
+
+def measure_rows(pulls: int) -> Iterator[bool]:
+    def rows(steady: float, hard: float, changing: int) -> list[float]:
+        """20 rows pass half the time, 10 are hard, and of the rest some change."""
+        return [*[0.5] * 20, *[hard] * 10, *[steady] * changing, *[1] * (170 - changing)]
+
+    for name, head, least, most in (
+        ("harmless", rows(1, 0, 0), 0, 0.02),
+        ("fixes 10 and breaks 7", rows(0, 1, 7), 0, 0.01),
+        ("breaks 16, or 8 points", rows(0, 0, 16), 0.9, 1),
+        ("makes 32 unstable, or 8 points", rows(0.5, 0, 32), 0, 1),
+        ("breaks 8, or 4 points", rows(0, 0, 8), 0, 1),
+    ):
+        blocked = simulate_rows(rows(1, 0, 0), head, pulls)
+        print(f"{'' if least <= blocked <= most else 'MISSED':7}200 rows, {name:32} blocked {blocked:6.1%}", flush=True)
+        yield least <= blocked <= most
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pulls", type=int, default=3_000, help="how many pull requests are simulated for each row")
-    sys.exit(not all([*measure_votes(), *measure_trials(parser.parse_args().pulls)]))
+    pulls = parser.parse_args().pulls
+    sys.exit(not all([*measure_votes(), *measure_rows(pulls), *measure_trials(pulls)]))
 
 
 if __name__ == "__main__":

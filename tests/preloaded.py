@@ -67,7 +67,7 @@ for model in _subclasses(Value):
     model.model_rebuild()
 
 _compile(markdown._templates(), "mergejudge.report", "templates")
-_compile(html._template().environment, "mergejudge.report", "page")
+_compile(html.templates(), "mergejudge.report", "page")
 _compile(agents_prompt._templates, "mergejudge.agents", "prompts", ".j2")
 _compile(judges_prompt._templates, "mergejudge.judge", "prompts", ".j2")
 

@@ -199,6 +199,11 @@ class FakeModels(Server):
         is_probe = method == "GET" and path.rstrip("/") in ("", "/v1")  # on a busy machine, any run may send one
         if is_probe or (method == "POST" and not body):  # no body: the client hung up
             return Response(404, {"error": {"message": "Not found"}})
+        if path == "/v1/embeddings":
+            require(headers.get("authorization") == f"Bearer {KEY}", "Invalid key", 401)
+            require(body.keys() <= {"model", "input", "encoding_format", "dimensions"}, "Unknown parameter")
+            data = [{"object": "embedding", "index": n, "embedding": [0.5]} for n, _ in enumerate(body["input"])]
+            return Response(200, {"object": "list", "data": data, "usage": {"prompt_tokens": 9, "total_tokens": 9}})
         require(method == "POST" and path in WIRES, f"Not found: {method} {path}", 404)
         if "chat" in path and body.get("tools") and body["model"].startswith("gpt-6"):
             return Response(400, {"error": {"message": "To use function tools, use /v1/responses."}})

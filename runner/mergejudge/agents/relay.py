@@ -1,29 +1,25 @@
 """Lets a program in a sandbox call its model, without a network or a key.
 
-tunnel.py takes HTTP requests inside the sandbox and prints them. The relay checks each one, and makes the call.
+The relay checks each request that comes through the tunnel, and makes the call.
 """
 
-import asyncio
-import json
 import secrets
 import shlex
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
-from pathlib import Path
 
 from mergejudge.agents.base import AgentTask
 from mergejudge.agents.relay_rules import Forbidden, HttpRequest, admit
+from mergejudge.agents.tunnelling import Tunnel
 from mergejudge.core.config import api_of
 from mergejudge.core.errors import Blocked, NoResult
 from mergejudge.core.text import one_line
 from mergejudge.llm.endpoint import Rejected
 from mergejudge.llm.model import Model, Reply
-from mergejudge.sandbox.base import Pipe, Sandbox
+from mergejudge.sandbox.base import Sandbox
 
-MAX_REQUEST_BYTES = 50_000_000
 MAX_AT_ONCE = 8
-START_TIMEOUT = 60
 MIN_REASONING_CHARS = 12  # shorter reasoning could occur in other text by chance
 
 
@@ -31,7 +27,6 @@ class Relay:
     def __init__(
         self, model: Model, task: AgentTask, may_continue: Callable[[], Awaitable[bool]] | None = None
     ) -> None:
-        self.url = ""
         self.token = f"relay-{secrets.token_hex(16)}"
         self.calls = 0
         self.tokens = 0
@@ -45,7 +40,11 @@ class Relay:
         self._may_continue = may_continue
         self._error: NoResult | None = None  # it ends the attempt
         self._rejection: NoResult | None = None  # set if the endpoint rejected the last request
-        self._in_flight: set[asyncio.Task[None]] = set()
+        self._tunnel = Tunnel(self._answer, MAX_AT_ONCE)
+
+    @property
+    def url(self) -> str:
+        return self._tunnel.url
 
     @property
     def exports(self) -> str:
@@ -67,50 +66,15 @@ class Relay:
 
     def check(self, output: str) -> None:
         """Raises NoResult if a model call failed, because output that was cut short by that must not be graded."""
-        if error := self._error or self._rejection:
+        if error := self._error or self._tunnel.error or self._rejection:
             raise (Blocked if isinstance(error, Blocked) else NoResult)(str(error), output)
 
-    @asynccontextmanager
-    async def serving(self, sandbox: Sandbox) -> AsyncIterator[None]:
-        tunnel = Path(__file__).with_name("tunnel.py").read_text(encoding="utf-8")
-        pipe = await sandbox.connect(f"exec python3 -I -c {shlex.quote(tunnel)}")
-        await pipe.send(b"\n")
-        lines = pipe.lines(MAX_REQUEST_BYTES)
-        try:
-            first_line = await asyncio.wait_for(anext(lines), START_TIMEOUT)
-            self.url = f"http://127.0.0.1:{json.loads(first_line)['port']:d}"
-        except (StopAsyncIteration, TimeoutError, ValueError, LookupError, TypeError):
-            raise Blocked("the relay to the model did not start: the sandbox's image needs python3") from None
-        server = asyncio.ensure_future(self._serve(pipe, lines))
-        try:
-            yield
-            server.cancel()
-            await asyncio.gather(*self._in_flight)  # they are paid for, so they must be counted
-        finally:
-            for each in (server, *self._in_flight):
-                each.cancel()
+    def serving(self, sandbox: Sandbox) -> AbstractAsyncContextManager[None]:
+        return self._tunnel.serving(sandbox)
 
-    async def _serve(self, pipe: Pipe, lines: AsyncIterator[bytes]) -> None:
-        async for line in lines:
-            while len(self._in_flight) >= MAX_AT_ONCE:
-                await asyncio.wait(self._in_flight, return_when=asyncio.FIRST_COMPLETED)
-            with suppress(ValueError):
-                call = asyncio.ensure_future(self._pass_on(HttpRequest.model_validate_json(line), pipe))
-                self._in_flight.add(call)
-                call.add_done_callback(self._in_flight.discard)
-        self._error = self._error or NoResult("the relay to the model was stopped, or got a request that is too large")
-
-    async def _pass_on(self, incoming: HttpRequest, pipe: Pipe) -> None:
-        try:
-            status = 200
-            content_type, body = (await self._ask(incoming)).wire
-        except (Forbidden, NoResult) as error:
-            status = 400
-            content_type = "application/json"
-            detail = {"type": "invalid_request_error", "message": f"mergejudge: {error}"}
-            body = json.dumps({"type": "error", "error": detail})
-        response = {"id": incoming.id, "status": status, "type": content_type, "body": body}
-        await pipe.send(json.dumps(response).encode() + b"\n")
+    async def _answer(self, incoming: HttpRequest) -> tuple[str, str]:
+        content_type, body = (await self._ask(incoming)).wire
+        return content_type, body
 
     async def _ask(self, incoming: HttpRequest) -> Reply:
         try:

@@ -15,7 +15,7 @@ from mergejudge.llm.forwarding import LIMITS
 from mergejudge.llm.model import Relayed, Request
 
 DEFAULT_MAX_TOKENS = 32_000
-_PATHS = {"anthropic": r"/v1/messages(\?beta=true)?", "openai": r"/v1/(responses|chat/completions)"}
+_PATHS = {"anthropic": r"/v1/messages(\?beta=true)?", "openai": r"/v1/(responses|chat/completions|embeddings)"}
 _HEADERS = re.compile(r"anthropic-(beta|version)|openai-beta|x-(codex|openai-internal)-[\w-]+")
 _CLIENT_TOOL = re.compile(
     r"function|custom|namespace|tool_search|local_shell|apply_patch|(bash|text_editor|tool_search_tool)_\w+"
@@ -74,6 +74,7 @@ def admit(incoming: HttpRequest, model: str, *, network: bool, is_follow_up: boo
             raise Forbidden("content that the provider would fetch is not relayed")
     limits = (body[key] for key in LIMITS if isinstance(body.get(key), int) and body[key] > 0)
     max_tokens = min(next(limits, DEFAULT_MAX_TOKENS), 10 * DEFAULT_MAX_TOKENS)
+    max_tokens = 1 if incoming.path.endswith("/embeddings") else max_tokens  # they have no reply to pay for
     headers = {key: value for key, value in incoming.headers.items() if _HEADERS.fullmatch(key) and _is_plain(value)}
     kept = {key: value for key, value in body.items() if key not in _DROPPED}
     return Request([], max_tokens=max_tokens, relayed=Relayed(incoming.path, headers, kept, is_follow_up))

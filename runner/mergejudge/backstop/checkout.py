@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,6 +37,7 @@ from mergejudge.sandbox.base import (
 from mergejudge.sandbox.stack import Files
 from mergejudge.trials.setup_cache import SavedSetup
 
+ACTIVATE = 'for env in .venv ~/venv; do if [ -f "$env/bin/activate" ]; then . "$env/bin/activate"; break; fi; done'
 _RESTORE = "restore_checkout.py"
 # The copied index has outdated file times. If the runner could not make a repository, the image's git makes one.
 _PREPARE_GIT = """
@@ -62,6 +63,14 @@ class Setup:
     @classmethod
     def of(cls, backstop: Backstop) -> "Setup":
         return cls(backstop.image or "", backstop.setup, backstop.dir)
+
+
+def borrowed_setup(snapshot: Snapshot, backstops: Iterable[Backstop], folder: str, *, in_python: bool) -> Setup:
+    """For other programs than tests: that of a backstop in the folder, or else that of [sandbox]."""
+    for each in backstops:
+        if each.dir == folder and (not in_python or "python" in f"{each.image} {each.run}" or "pytest" in each.run):
+            return Setup.of(each)
+    return Setup(snapshot.config.sandbox.image, snapshot.config.sandbox.setup)
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,8 @@ class BackstopCase(Case):
 
     @property
     def roles(self) -> set[Role]:
-        return {Role.REVIEWER} if self.needs_review else set()
+        calls_models = isinstance(self.source, Backstop) and self.source.relay
+        return ({Role.REVIEWER} if self.needs_review else set()) | ({Role.APPLICATION} if calls_models else set())
 
     @property
     def summary(self) -> str:

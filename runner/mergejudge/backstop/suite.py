@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
+from mergejudge.agents.app_relay import AppRelay, Calls
 from mergejudge.backstop.blame import KILLED, NOT_FOUND, Execution, StoppedAt
 from mergejudge.backstop.checkout import Begin, Checkout, Setup, open_checkout
 from mergejudge.backstop.last_command import ends_with_tests
@@ -51,7 +52,10 @@ async def open_suite(
         if servers:
             begin("starting the services")
             await servers.start_for(checkout.sandbox)
-        yield Suite(backstop, snapshot, checkout, servers, reporting, case_inputs, begin)
+        relay = AppRelay(services.app_models, services.mask) if backstop.relay else None
+        if relay:
+            await exits.enter_async_context(relay.serving(checkout.sandbox))
+        yield Suite(backstop, snapshot, checkout, servers, relay, reporting, case_inputs, begin)
 
 
 class Suite:
@@ -63,6 +67,7 @@ class Suite:
         snapshot: Snapshot,
         checkout: Checkout,
         servers: Servers | None,
+        relay: AppRelay | None,
         reporting: Reporting,
         case_inputs: set[str],
         begin: Begin,
@@ -72,6 +77,7 @@ class Suite:
         self._snapshot = snapshot
         self.sandbox = checkout.sandbox
         self._servers = servers
+        self._relay = relay
         self._reporting = reporting
         self._begin = begin
         self._runners = runners_of(backstop, snapshot)
@@ -94,10 +100,16 @@ class Suite:
             reports = await self._reader.watch_reports()
             prepared = await self._reporting.prepare(self.sandbox, wanted)
             variables = self._servers.variables if self._servers else ""
+            calls = Calls()
+            if self._relay:
+                self._relay.record(key := self._relay.new_key(), calls)
+                variables += f"\n{self._relay.exports(key)}"
             script = "\n".join([self._options, variables, prepared, in_folder(self._backstop.dir, self._backstop.run)])
             done = await self.sandbox.run(strict(script), timeout, streams=self._begin(step))
             if self._servers and done.exit_code != 0:
                 await self._servers.require_no_outage()
+            if self._relay:  # a test may skip itself, or fail, for want of an answer
+                self._relay.check(calls, done.output)
             if done.exit_code is None:
                 reason = f"the tests did not finish within their timeout of {timeout:g} s"
                 return Execution(StoppedAt.UNKNOWN, Outcome.FAIL, reason, done.output, timed_out=True)

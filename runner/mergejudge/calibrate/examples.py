@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mergejudge.cases.typed_checks import from_sentence
 from mergejudge.core.agent_output import AgentOutput
 from mergejudge.core.assertions import Assertion
 from mergejudge.core.documents import Table, is_blank, line_of, load, loss_in
 from mergejudge.core.errors import NoResult, UserError
 from mergejudge.core.text import plain_key
-from mergejudge.evals.typed_checks import from_sentence
 from mergejudge.judge.criteria import Criteria
 
 MAX_EXAMPLES = 5_000

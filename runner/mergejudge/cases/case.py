@@ -21,6 +21,7 @@ class Role(Enum):
     AGENT = auto()
     JUDGE = auto()
     DRIVER = auto()
+    APPLICATION = auto()  # the repository's own code may call models
     REVIEWER = auto()  # the judge, where the case can also do without one
 
 

@@ -21,6 +21,7 @@ class PlannedModels:
     agents: Mapping[str, tuple[AgentKind, str]]  # by label
     judges: Sequence[str]
     baseline: bool
+    application: str
 
     def voters(self, votes: int = TWO_OF_THREE.unanimous) -> Sequence[str]:
         """The model of each vote, if all votes agree."""

@@ -21,6 +21,7 @@ class TeamJob:
 class Scope:
     only: Sequence[str] = ()
     tags: Sequence[str] = ()
+    rows: Sequence[str] = ()  # of suites
     check_dir: str | None = None
     team_job: TeamJob | None = None
     base: str | None = None
@@ -35,7 +36,7 @@ class Scope:
     @property
     def filters(self) -> list[str]:
         """What makes the run a partial one."""
-        return [*self.only, *(f"tag {tag}" for tag in self.tags)]
+        return [*self.only, *(f"tag {tag}" for tag in self.tags), *(f"row {row}" for row in self.rows)]
 
     @property
     def skips_unaffected(self) -> bool:

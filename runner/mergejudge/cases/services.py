@@ -11,6 +11,7 @@ from mergejudge.cases.case import C
 from mergejudge.core.masking import Mask
 from mergejudge.judge.panel import JudgePanel
 from mergejudge.llm.model import Model
+from mergejudge.llm.prices import Prices
 from mergejudge.options.run_flags import RunFlags
 from mergejudge.results.case_result import CaseResult
 from mergejudge.results.folder import RunFolder
@@ -51,6 +52,8 @@ class Services:
     agent_judge: JudgePanel  # for an agent's output. It may have to be of another family than the agent
     reviewer: JudgePanel | None  # the judge, if there is a key and its models are large enough to excuse or accuse
     driver: Model
+    app_models: Mapping[str, Model]  # by name: those that the repository's own code may call
+    prices: Prices
     sandboxes: Sandboxes
     cache: ResultCache
     setups: SetupCache

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Collection, Sequence
 from dataclasses import dataclass
 
 from mergejudge.backstop.blame import KILLED, NOT_EXECUTABLE, NOT_FOUND, Execution, StoppedAt, check_against_base
-from mergejudge.backstop.checkout import Setup, open_checkout
+from mergejudge.backstop.checkout import ACTIVATE, borrowed_setup, open_checkout
 from mergejudge.backstop.discovery import backstops_we_run
 from mergejudge.backstop.running import TAIL_CHARS
 from mergejudge.backstop.uncovered import suites_to_run
@@ -30,7 +30,6 @@ from mergejudge.results.case_result import BackstopResult, CaseResult
 from mergejudge.sandbox.base import TMP, WORKSPACE, Sandbox
 
 TIMEOUT = 300
-_ACTIVATE = 'for env in .venv ~/venv; do if [ -f "$env/bin/activate" ]; then . "$env/bin/activate"; break; fi; done'
 _NEEDS_HISTORY = re.compile(r"^fatal: (ambiguous argument|bad revision|[Nn]ot a valid|No names found)", re.MULTILINE)
 _NO_PROGRAM = re.compile(r"in _execute_child\n(  .*\n)*FileNotFoundError: .*\s*$")
 _NO_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)'\s*$")
@@ -90,10 +89,7 @@ class _Scripts:
         if not waiting:
             return
         tree = self.snapshot.tree
-        default = self.snapshot.config.sandbox
-        in_python = (each for each in self.backstops if "python" in f"{each.image} {each.run}" or "pytest" in each.run)
-        at_root = next((each for each in in_python if each.dir == "."), None)
-        setup = Setup.of(at_root) if at_root else Setup(default.image, default.setup)
+        setup = borrowed_setup(self.snapshot, self.backstops, ".", in_python=True)
         scripts = {
             _path_in_sandbox(case, number): case.script
             for number, case in enumerate(self.cases)
@@ -124,7 +120,7 @@ async def _run(sandbox: Sandbox, number: int, case: CheckCase, tree: Tree, mask:
     }
     script = shlex.quote(f"./{case.script_path}") if case.script_path else f'"$TMPDIR/check-{number}.py"'
     python = f'out=$(mktemp -d) && python3 -c {shlex.quote(_WRITE_CONTEXT)} "$out" && python3 {script} "$out.json"'
-    done = await sandbox.run(f"{_ACTIVATE}\n{case.command or python}", TIMEOUT, json.dumps(context).encode())
+    done = await sandbox.run(f"{ACTIVATE}\n{case.command or python}", TIMEOUT, json.dumps(context).encode())
     duration_ms = round((time.monotonic() - started) * 1000)
     stopped_at, outcome, reason = _read_exit(done.exit_code, mask(done.output), tree)
     return Execution(stopped_at, outcome, reason, done.output, done.exit_code, duration_ms=duration_ms)

@@ -32,7 +32,7 @@ from mergejudge.run.unread import LFS, SUBMODULES
 
 @with_flags(
     *("base", "everything", "only", "check_dir", "tags", "shard"),
-    *("agent", "agent_models", "judge_models", "baseline", "trials", "prices"),
+    *("agent", "agent_models", "judge_models", "app_models", "baseline", "trials", "prices"),
 )
 def list_cases(
     options: Options,
@@ -46,7 +46,7 @@ def list_cases(
         plan = make_plan(Tree(path), scope, scratch) if path.is_dir() else plan_for_file(path, scope, scratch)
         models = Models(os.environ, 1, Mask())
         selection = ModelSelection.choose(plan.config, models, options.agents, options.judge_models)
-        expected = _estimate(plan, selection, Prices(options.prices), baseline=options.baseline)
+        expected = _estimate(plan, selection, options)
     if as_json:
         print_json(_document(plan) | {"estimate": expected.model_dump()})
     else:
@@ -54,7 +54,7 @@ def list_cases(
     raise typer.Exit(1 if plan.findings.problems or _failed(plan) else 0)
 
 
-def _estimate(plan: Plan, selection: ModelSelection, prices: Prices, *, baseline: bool) -> Estimate:
+def _estimate(plan: Plan, selection: ModelSelection, options: Options) -> Estimate:
     """With no API key, it assumes Anthropic's default model."""
     named = {label: (kind, model or DEFAULT_MODELS["anthropic"]) for label, (kind, model) in selection.agents.items()}
     agents = {
@@ -62,7 +62,8 @@ def _estimate(plan: Plan, selection: ModelSelection, prices: Prices, *, baseline
         for label, (kind, model) in named.items()
     }
     judges = [judge or next(iter(agents.values()))[1] for judge in selection.judges]
-    return estimate(plan, PlannedModels(agents, judges, baseline), prices)
+    application = next(iter(options.app_models), next(iter(agents.values()))[1])
+    return estimate(plan, PlannedModels(agents, judges, options.baseline, application), Prices(options.prices))
 
 
 def _failed(plan: Plan) -> list[CaseResult]:

@@ -28,6 +28,7 @@ class Options(RunFlags):
         return Scope(
             only=self.only,
             tags=self.tags,
+            rows=self.rows,
             check_dir=self.check_dir,
             team_job=TeamJob(self.backstop_result, self.backstop_junit) if self.backstop_result else None,
             base=self.base,

@@ -107,7 +107,7 @@ class _Session:
     @property
     def _is_keyless(self) -> bool:
         selection = self._selection()
-        names = [self._models.default(), *selection.agent_models, *selection.judges]
+        names = [self._models.default(), *selection.agent_models, *selection.judges, *self._options.app_models]
         return not any(self._models.can_call(name) for name in names if name)
 
     def run(self, planner: Planner) -> Run:

@@ -11,7 +11,7 @@ from mergejudge.cli.clients import make_agent
 from mergejudge.cli.model_selection import ModelSelection, with_action_inputs
 from mergejudge.cli.models import Models
 from mergejudge.cli.options import Options
-from mergejudge.core.config import AgentKind, Config, provider_of
+from mergejudge.core.config import AgentKind, Config, api_of, provider_of
 from mergejudge.core.errors import Blocked, UserError
 from mergejudge.judge.panel import JudgePanel
 from mergejudge.llm.model import Unavailable
@@ -56,6 +56,8 @@ class Wiring:
         return Services(
             agents=agents,
             driver=models.open(driver),
+            app_models={name: models.open(name) for name in self._app_models()},
+            prices=models.budget.prices,
             judge=judge,
             reviewer=judge if can_review and not any(model.small for model in judge.models) else None,
             agent_judge=self._selection.task_panel(models) if self._needs(Role.AGENT, Role.JUDGE) else judge,
@@ -97,6 +99,10 @@ class Wiring:
             if model.outage or model.small:
                 raise Blocked(model.outage or "a local model cannot edit files")
         return replace(services, judge=judge), self._agent(kind, name, config)
+
+    def _app_models(self) -> list[str]:
+        names = [*self._options.app_models] or [self._selection.agent_models[0] or self._models.default() or ""]
+        return [name for name in names if api_of(name)] if self._needs(Role.APPLICATION) else []
 
     def _is_hosted(self, model: str | None) -> bool:
         return model is not None and provider_of(model) != "local" and self._models.can_call(model)

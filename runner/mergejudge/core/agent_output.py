@@ -24,6 +24,7 @@ class AgentOutput(Value):
     executable: frozenset[str] = frozenset()  # which of the files are executable
     links: list[str] = []  # symbolic links that were made or changed
     tool_calls: str = ""
+    context: str = ""  # what an application retrieved. The judge may read it, but it is not the work
     tools: frozenset[str] = frozenset()
     loaded: frozenset[str] = frozenset()  # the skills that the agent chose to load
     tokens: int = 0

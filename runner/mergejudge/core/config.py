@@ -17,6 +17,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    JsonValue,
     ValidationError,
     field_validator,
     model_validator,
@@ -38,6 +39,7 @@ FILE_NAME = "mergejudge.toml"
 MAX_JUDGES = 9
 MAX_TRIALS = 50
 MAX_BYTES = 1_000_000
+PYTHON_FUNCTION = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 # The two forms of an entry in a backstop's services.
 SERVER_IMAGE = re.compile(r"(?:\S+/)?(?P<server>postgres|mariadb|redis)(?:[:@][^\s/]+)?")
 COMPOSE_ENTRY = re.compile(r"(?P<file>.+\.ya?ml)(?::(?P<service>[\w.-]+))?")
@@ -71,7 +73,7 @@ def providers_of(api: str) -> str:
     return " or ".join(f"{provider}:" for provider in APIS if APIS[provider] == api)
 
 
-def _hosted_model(spec: str) -> str:
+def check_hosted_model(spec: str) -> str:
     if check_model(spec).startswith("local:"):
         raise ValueError("a local: model can be named only by --agent-model or --judge-model")
     return spec
@@ -102,11 +104,17 @@ def _service(entry: str) -> str:
     return entry
 
 
+def _function(name: str) -> str:
+    if not PYTHON_FUNCTION.fullmatch(name):
+        raise ValueError(f"'{name}' is not MODULE:FUNCTION, as in support.classify:answer")
+    return name
+
+
 def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
-HostedModel = Annotated[str, AfterValidator(_hosted_model)]
+HostedModel = Annotated[str, AfterValidator(check_hosted_model)]
 Text = Annotated[str, AfterValidator(_not_blank)]
 Glob = Annotated[Text, AfterValidator(_glob)]
 Seconds = Annotated[float, Field(gt=0, le=6 * 3600)]
@@ -228,7 +236,7 @@ class Backstop(Table):
     of PostgreSQL, MariaDB or Redis, as in postgres:17, or a Compose file, or one service in it, as in compose.yaml:db.
 
     By default a flaky test passes, and one that fails on the base branch too is YELLOW. In regression mode that one
-    passes too. In strict mode every failure is RED.
+    passes too. In strict mode every failure is RED. With relay, the tests can call the models that the run allows.
     """
 
     name: Text = "tests"
@@ -241,10 +249,47 @@ class Backstop(Table):
     junit: Annotated[Text, AfterValidator(_inside)] | None = None
     timeout: Seconds = 900
     mode: Literal["default", "regression", "strict"] = "default"
+    relay: bool = False
 
     def path_of(self, name: str) -> str:
         """The path from the repository's root of a name that is relative to dir."""
         return posixpath.normpath(posixpath.join(self.dir, name))
+
+
+class SuiteConfig(Table):
+    """Your own application, scored on a dataset.
+
+    data is a CSV, TSV, JSON, JSON Lines or YAML file, and input names the columns that the application gets. The
+    application is one of python (as in package.module:function), command, or prompt (a file). An assertion is a
+    sentence for the judge, or a table with a type and a value. Both may have {{ column }}. timeout is for one row.
+    Without image and setup, those of the backstop in dir are used. With advise, the suite does not gate.
+    """
+
+    data: Annotated[Text, AfterValidator(_inside)]
+    input: Annotated[list[Text], BeforeValidator(_as_list)] = []
+    python: Annotated[str, AfterValidator(_function)] | None = None
+    command: Text | None = None
+    prompt: Annotated[Text, AfterValidator(_inside)] | None = None
+    assertions: Annotated[list[Text | dict[str, JsonValue]], BeforeValidator(_as_list), Field(min_length=1)]
+    min_score: float | None = Field(default=None, gt=0, le=1)
+    max_p95_seconds: Seconds | None = None
+    max_cost_per_row: float | None = Field(default=None, ge=0)
+    advise: bool = False
+    dir: Annotated[Text, AfterValidator(_inside)] = "."
+    image: Text | None = None
+    setup: Text | None = None
+    timeout: Seconds = 120
+    workers: int | None = Field(default=None, ge=1, le=256)
+
+    @model_validator(mode="after")
+    def _has_one_target(self) -> Self:
+        if sum(each is not None for each in (self.python, self.command, self.prompt)) != 1:
+            raise ValueError("a suite needs exactly one of python, command and prompt")
+        return self
+
+    @property
+    def target(self) -> str:
+        return self.python or self.command or self.prompt or ""
 
 
 class Waiver(Table):
@@ -281,6 +326,7 @@ class Config(Table):
     sandbox: SandboxConfig = SandboxConfig()
     skills: dict[str, SkillConfig] = {}
     stack: StackConfig = StackConfig()
+    suites: dict[str, SuiteConfig] = {}
     backstop: list[Backstop] = []
     waive: list[Waiver] = []
     gate: GateConfig = GateConfig()

@@ -4,12 +4,12 @@ import json
 import re
 from typing import Any
 
+from mergejudge.cases import typed_checks
 from mergejudge.core.assertions import Assertion, Matcher
 from mergejudge.core.documents import Table, is_blank, line_of, written
 from mergejudge.core.errors import NoResult
 from mergejudge.core.nested import items as members
 from mergejudge.core.text import shorten
-from mergejudge.evals import typed_checks
 from mergejudge.skills import eval_dialects as dialects
 from mergejudge.skills.eval_dialects import ASSERTION_LISTS, REFERENCES, ItemType, spell
 

@@ -11,11 +11,11 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from mergejudge.cases.typed_checks import workspace_path
 from mergejudge.core.documents import Table, is_blank, truth
 from mergejudge.core.errors import NoResult
 from mergejudge.core.inputs import Input
 from mergejudge.core.scratch import scratch_folder
-from mergejudge.evals.typed_checks import workspace_path
 from mergejudge.repo.tree import Tree, join
 from mergejudge.repo.unfetched import refuse_submodules
 from mergejudge.skills.eval_dialects import INPUTS

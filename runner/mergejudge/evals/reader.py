@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from mergejudge.cases.typed_checks import time_limit
 from mergejudge.core.assertions import Assertion, Matcher
 from mergejudge.core.documents import Table, is_blank, line_of, loss_in, truth
 from mergejudge.core.errors import NoResult, UserError
@@ -13,7 +14,6 @@ from mergejudge.evals import unread_keys as unread
 from mergejudge.evals.assertions import AssertionReader
 from mergejudge.evals.case import EvalCase
 from mergejudge.evals.inputs import InputSpec, input_specs
-from mergejudge.evals.typed_checks import time_limit
 from mergejudge.skills import eval_dialects as dialects
 from mergejudge.skills.eval_dialects import spell
 from mergejudge.skills.eval_sections import Section, sections, why_unsupported

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
+from mergejudge.cases.typed_checks import is_a_type
 from mergejudge.core.documents import Table, is_blank, written
 from mergejudge.core.nested import items
-from mergejudge.evals.typed_checks import is_a_type
 from mergejudge.skills import eval_dialects as dialects
 from mergejudge.skills.eval_dialects import spell
 

@@ -167,7 +167,7 @@ class _Check:
     def _has(self, version: Version) -> bool:
         matcher = self._matcher
         if matcher.test == "json":
-            return _is_json(version.body.raw if matcher.path else _unwrapped(version.body.raw))
+            return _is_json(version.body.raw if matcher.path else unwrapped(version.body.raw))
         quantifier = any if matcher.any_will_do or matcher.negated else all
         return quantifier(self._matches(pattern, version) for pattern in matcher.operands)
 
@@ -233,7 +233,7 @@ def _joined(versions: Iterable[Version]) -> str:
     return "\n".join(text.raw for version in versions for text in version if text.raw)
 
 
-def _unwrapped(reply: str) -> str:
+def unwrapped(reply: str) -> str:
     text = without_colours(reply).removeprefix("\ufeff").strip()
     fenced = _FENCED.fullmatch(text)
     return fenced[2] if fenced else text

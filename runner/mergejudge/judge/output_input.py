@@ -84,6 +84,7 @@ class OutputInput(Parts):
         )
         parts += [Part(name, text) for name, text in extra if text]
         inputs = [Part.of(f"inputs/{_label(each.path)}", each.source.read_bytes(), mask) for each in criteria.inputs]
+        inputs += [Part("context that was retrieved", output.context)] if output.context else []
         super().__init__(parts, inputs)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from mergejudge.core.nested import at
-from mergejudge.llm import chat_wire, messages_wire, responses_wire
+from mergejudge.llm import chat_wire, embeddings_wire, messages_wire, responses_wire
 from mergejudge.llm.connection import Connection, Wire
 from mergejudge.llm.model import Relayed, Reply
 
@@ -23,6 +23,8 @@ async def forward(
     token_field: str = "max_tokens",
 ) -> Reply:
     body = dict(relayed.body)
+    if path.endswith("/embeddings"):
+        return await connection.post(path, body, _Recording(embeddings_wire), headers)
     is_chat = "/chat/" in path
     is_response = "/responses" in path
     given_limits = [key for key in LIMITS if body.pop(key, None) is not None]

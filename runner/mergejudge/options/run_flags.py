@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from mergejudge.core.config import APIS, MAX_TRIALS, AgentKind, check_model
+from mergejudge.core.config import APIS, MAX_TRIALS, AgentKind, check_hosted_model, check_model
 from mergejudge.core.values import FailOn, FromPull, Healed, JobResult, SandboxKind
 from mergejudge.llm.prices import Price
 from mergejudge.options import parsing, weakening
@@ -81,6 +81,10 @@ class RunFlags:
             weakened_by=weakening.SELECTING_LESS,
         ),
     ] = ()
+    rows: Annotated[
+        Sequence[str],
+        Flag("Run only this row of a suite.", name="row", metavar="ID", docs="suites.md#what-you-see", is_input=False),
+    ] = ()
     shard: Annotated[
         Part | None,
         Flag(
@@ -139,6 +143,18 @@ class RunFlags:
             parse=check_model,
             if_unset="chosen by the API keys that are set",
             docs="models.md",
+        ),
+    ] = ()
+    app_models: Annotated[
+        Sequence[str],
+        Flag(
+            "A model that your own application may call, as PROVIDER:NAME.",
+            name="app-model",
+            metavar="M",
+            parse=check_hosted_model,
+            if_unset="the agent's model",
+            docs="suites.md#models",
+            weakened_by=None,
         ),
     ] = ()
     sandbox: Annotated[

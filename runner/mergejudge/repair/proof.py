@@ -13,6 +13,7 @@ from mergejudge.results.case_result import CaseResult, TestCounts
 from mergejudge.results.folder import RunFolder
 from mergejudge.results.grades import Attempt
 from mergejudge.results.repair import Effect, Patch
+from mergejudge.results.suite import SuiteResult
 from mergejudge.results.task_layout import Arm
 from mergejudge.run.execute import execute
 from mergejudge.run.plan import Plan
@@ -45,7 +46,7 @@ class Proof:
     @property
     def fixed(self) -> list[str]:
         failed = {id_ for id_, result in self.before.items() if failures_of(result)}
-        return [id_ for id_, result in self.after.items() if _is_as_good_as_needed(result) and id_ in failed]
+        return [id_ for id_, result in self.after.items() if id_ in failed and _is_fixed(self.before[id_], result)]
 
     @property
     def broken(self) -> list[str]:
@@ -94,6 +95,12 @@ async def prove(plan: Plan, services: Services, patched: Snapshot, folder: RunFo
     before = {result.id: result for result in services.folder.steps}
     after = {result.id: result for result in folder.steps}
     return Proof(before, after, rerun.cases)
+
+
+def _is_fixed(before: CaseResult, after: CaseResult) -> bool:
+    if isinstance(before.result, SuiteResult) and isinstance(after.result, SuiteResult):
+        return after.outcome is Outcome.PASS and after.result.held_out_passed >= before.result.held_out_needed
+    return _is_as_good_as_needed(after)
 
 
 def _is_as_good_as_needed(result: CaseResult) -> bool:

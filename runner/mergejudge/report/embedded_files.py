@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -65,6 +66,12 @@ class FileReader:
     def text_file(self, path: str, name: str = "") -> EmbeddedFile | None:
         """For a reply or a log, which is shown as text whatever characters it has."""
         return self._read(path, name or path, is_text=True)
+
+    def lines_of(self, path: str) -> Iterator[bytes]:
+        file = self._real_path(path)
+        if file and file.is_file():
+            with file.open("rb") as stream:
+                yield from stream
 
     def _read(self, path: str, name: str, *, is_text: bool = False) -> EmbeddedFile | None:
         name = encodable(name)

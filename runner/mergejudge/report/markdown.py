@@ -13,7 +13,7 @@ import jinja2
 
 from mergejudge.core.text import code_fence, one_line, printable
 from mergejudge.core.values import Colour
-from mergejudge.report import wording
+from mergejudge.report import suites, wording
 from mergejudge.report.graph import mermaid
 from mergejudge.report.next_steps import next_steps
 from mergejudge.report.wording import Status
@@ -34,6 +34,7 @@ _AUTOLINK = re.compile(r"@(?=\w)|#(?=\d)|GH-(?=\d)|:(?=//)|www(?=\.)", re.IGNORE
 # The sections in the order in which they get space, each with the share that it may take of the space still left.
 _SHARES = {
     "problems": 1 / 8,
+    "suite_results": 1 / 3,
     "backstops": 1 / 3,
     "waived": 1 / 8,
     "notes": 1 / 8,
@@ -150,6 +151,7 @@ def _entries_of_steps(run: Run) -> dict[str, list[Markdown]]:
     graded_lifts = [lift for lift in lifts(run.steps) if lift.graded]
     derived = _derived_instructions(run.manifest)
     return {
+        "suite_results": [_render("suite", step=step) for step, _ in suites.suites_in(steps)],
         "backstops": [_render("backstop", step=step) for step in steps if step.kind == "backstop"],
         "comparisons": [_render("note", note=line) for line in wording.comparison_lines(run)],
         "lifts": [_render("lift", lift=lift) for lift in graded_lifts],
@@ -227,5 +229,10 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.filters |= {"block": block, "short": one_line}
-    templates.globals |= {"wording": wording, "icons": _ICONS, "marks": {"fail": "❌", "unknown": "❔", "pass": "✅"}}
+    templates.globals |= {
+        "wording": wording,
+        "suites": suites,
+        "icons": _ICONS,
+        "marks": {"fail": "❌", "unknown": "❔", "pass": "✅"},
+    }
     return templates

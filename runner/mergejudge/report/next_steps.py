@@ -41,6 +41,7 @@ _FIX_BY_KIND = {
     "check": _author(f"{_FIX_THE_CHECK.text} {_MAY_BE_THE_BASE}"),
     "step": _author("Fix the product where the scenario failed. If the scenario's step is wrong, correct it."),
     "skill": _author("Change the skill so that its cases pass as often as before. The critiques say what goes wrong."),
+    "suite": _author("Fix the application, so that the rows which fail pass again. If a row is wrong, correct it."),
     "scope": _author("Fix the skill's file, so that agents can load the skill."),
 }
 _FIX_THE_FAILURE = _author("Fix what failed.")
@@ -191,7 +192,7 @@ def _for_blocked(step: CaseResult, manifest: Manifest, is_outside: bool) -> Next
 def _for_unverified(step: CaseResult, manifest: Manifest) -> NextStep:
     if step.kind == "backstop":
         return _COUNT_THE_TESTS
-    if step.kind == "scope":
+    if step.kind == "scope" or (step.kind == "suite" and not manifest.model_errors):
         return _DECIDE
     if isinstance(step.result, CheckResult) and step.result.is_disputed:
         return _SETTLE_THE_CHECK

@@ -23,6 +23,7 @@ from mergejudge.results.grades import Attempt
 from mergejudge.results.lift import lifts
 from mergejudge.results.manifest import Manifest, TestProof
 from mergejudge.results.repair import Patch
+from mergejudge.results.suite import SuiteResult
 from mergejudge.results.task_layout import Arm
 
 _COLOURS = {Colour.GREEN: "bold green", Colour.YELLOW: "bold yellow", Colour.RED: "bold red"}
@@ -103,6 +104,10 @@ class Terminal:
         if isinstance(step.result, BackstopResult) and step.outcome is not Outcome.PASS:
             for line in step.result.output_tail.splitlines()[-8:]:
                 self.say(line, "dim", lead=f"{'|':>13} ")
+        if isinstance(step.result, SuiteResult) and step.outcome is not Outcome.PASS:
+            for row in step.result.examples:
+                texts = [one_line(text, 200) for text in (row.input, row.head.output, row.head.reason[-300:])]
+                self.say(f"row {row.id}: {texts[0]} -> {texts[1]} ({texts[2]})", "dim", lead=f"{'x':>13} ")
         if isinstance(step.result, StepResult):
             for service, log in step.result.logs.items():
                 for line in log.splitlines()[-4:]:

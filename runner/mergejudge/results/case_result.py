@@ -8,9 +8,10 @@ from pydantic import Field
 
 from mergejudge.core.values import Label, Outcome, Place, Value
 from mergejudge.results.grades import Attempt, Grade
+from mergejudge.results.suite import SuiteResult
 from mergejudge.results.test_result import FailedTest
 
-Kind = Literal["task", "trigger", "check", "step", "backstop", "scope", "skill"]
+Kind = Literal["task", "trigger", "check", "step", "backstop", "scope", "skill", "suite"]
 INCONCLUSIVE = "it may have got worse, but the trials are inconclusive"
 
 
@@ -155,7 +156,7 @@ class BackstopResult(Value):
         return bool(self.failed_tests) and all(test.label.is_excused for test in self.failed_tests)
 
 
-Details = TaskResult | CheckResult | TriggerResult | StepResult | BackstopResult | SkillResult
+Details = TaskResult | CheckResult | TriggerResult | StepResult | BackstopResult | SkillResult | SuiteResult
 
 
 class CaseResult(Value):

@@ -23,6 +23,10 @@ class Runs(Value):
         return self.passed / self.total
 
     @property
+    def percent(self) -> str:
+        return f"{self.rate:.1%}".replace(".0%", "%") if self.total else "n/a"
+
+    @property
     def interval(self) -> intervals.Interval:
         return intervals.of_rate([self.rate] * self.total)
 

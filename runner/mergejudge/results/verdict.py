@@ -105,7 +105,12 @@ def _describe_passes(lines: list[Line]) -> str:
 
 def _describe_caveats(claims: Claims, lines: list[Line]) -> list[str]:
     sentences = []
-    if tolerated := sum(line.outcome == "TOLERATED" for line in lines):
+    suites = [line for line in lines if line.kind == "suite" and line.outcome in (*_PASSED, "FAIL")]
+    suites.sort(key=lambda line: line.outcome == "PASS")
+    sentences += [f"{line.id}: {line.reason}." for line in suites[:2]]
+    if advice := [line.id for line in suites[2:] if line.outcome == "TOLERATED"]:
+        sentences.append(f"Only advice, and not passed: {some(advice)}.")
+    if tolerated := sum(line.outcome == "TOLERATED" and line.kind != "suite" for line in lines):
         sentences.append(f"{tolerated} tolerated, as flaky or also failing on the base branch.")
     if failed := [step.id for step in claims.advice if step.outcome is Outcome.FAIL]:
         sentences.append(f"{count(len(failed), 'advisory check')} failed: {some(failed)}.")
@@ -117,7 +122,7 @@ def _describe_caveats(claims: Claims, lines: list[Line]) -> list[str]:
 def _describe_unverified(unverified: list[Line], lines: list[Line]) -> list[str]:
     """Steps with the same cause are named together, so that an outage is reported once."""
     sentences = []
-    cases = [line for line in lines if line.kind not in ("backstop", "scope", "skill")]
+    cases = [line for line in lines if line.kind not in ("backstop", "scope", "skill", "suite")]
     if ungraded := sum(line.outcome not in _PASSED for line in cases):
         how_many = f"{ungraded} of {len(cases)} cases" if len(cases) > 1 else "1 case"
         sentences.append(f"{how_many} could not be graded.")

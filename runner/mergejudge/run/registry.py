@@ -6,11 +6,13 @@ from mergejudge.cases.snapshot import Snapshot
 from mergejudge.checks.kind import Checks
 from mergejudge.evals.kind import Evals
 from mergejudge.scenarios.kind import Scenarios
+from mergejudge.suites.kind import Suites
 
 KINDS: Kinds = [
     Evals(),
     Checks(),
     Scenarios(),
+    Suites(),
     Backstops(),
 ]
 

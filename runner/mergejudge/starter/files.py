@@ -15,6 +15,7 @@ from mergejudge.core.text import encodable, some
 from mergejudge.evals.discovery import find_evals
 from mergejudge.repo.tree import Tree, join
 from mergejudge.run.registry import KINDS
+from mergejudge.starter.datasets import likely_datasets
 
 WORKFLOW = ".github/workflows/mergejudge.yml"
 
@@ -26,6 +27,7 @@ class Starter:
         found = [kind.discover(snapshot) for kind in KINDS]
         self._skills = snapshot.skills
         self._action = action
+        self._datasets = likely_datasets(snapshot)
         with_evals = set(find_evals(snapshot).group_paths.values())
         self._without_evals = [folder for folder in self._skills.folders if folder not in with_evals]
         # The skill that gets starter evals: the innermost one around `path`, if it has none.
@@ -48,7 +50,13 @@ class Starter:
         )
         files = {
             existing or WORKFLOW: None if existing else workflow,
-            FILE_NAME: _render(FILE_NAME, repository=repository, ref=ref, backstops=detect_backstops(self._skills)),
+            FILE_NAME: _render(
+                FILE_NAME,
+                repository=repository,
+                ref=ref,
+                backstops=detect_backstops(self._skills),
+                datasets=self._datasets,
+            ),
         }
         if self._skill is not None:
             files[join(self._skill, "evals/evals.json")] = self._evals(self._skill)
@@ -63,6 +71,9 @@ class Starter:
         if self._unrunnable:
             names = some(self._unrunnable)
             steps.append(f"Fix or waive {names}: a change to a skill is YELLOW if one of its cases cannot run.")
+        if self._datasets:
+            files = some([each.file for each in self._datasets])
+            steps.append(f"To score your application on {files}, complete the suite in {FILE_NAME}.")
         if not self._has_evals:
             steps.append("There are no evals yet. To have checks written from a goal: mergejudge author --goal TEXT")
         return [

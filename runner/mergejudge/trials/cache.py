@@ -12,6 +12,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
+from mergejudge.agents.app_relay import Response, send_uncached
 from mergejudge.agents.base import Agent, AgentTask
 from mergejudge.core.agent_output import AgentOutput
 from mergejudge.core.errors import Blocked
@@ -22,7 +23,7 @@ from mergejudge.core.values import Value
 from mergejudge.judge.author import derive
 from mergejudge.judge.panel import Grading, JudgePanel
 from mergejudge.judge.voter import JudgeInput, ToolUse
-from mergejudge.llm.model import Model
+from mergejudge.llm.model import Model, Request
 from mergejudge.results.goal import Derived
 from mergejudge.results.grades import Grade
 from mergejudge.sandbox.archive import mode_of
@@ -109,6 +110,18 @@ class ResultCache:
             self._save(key, _CachedGradings(newest_first=[updated, *others][:MAX_CACHED_GRADINGS]))
         grades |= {grade.text: grade for grade in fresh.grades}
         return Grading([grades[text] for text in assertions], fresh.error, replies)
+
+    async def send(self, model: Model, request: Request, run_key: object) -> Response:
+        """For a request that an application wrote. Raises NoResult."""
+        assert request.relayed
+        key = self._key(model.identity, request.relayed.path, request.relayed.headers, request.relayed.body, run_key)
+        if cached := self._load(key, Response):
+            self.hits += 1
+            return cached
+        response = await send_uncached(model, request)
+        if self._mask(response) == response:
+            self._save(key, response)
+        return response
 
     async def derive_checks(self, goal: str, model: Model) -> Derived:
         """The checks that a model writes for a change's goal. Raises NoResult."""

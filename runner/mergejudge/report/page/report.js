@@ -50,3 +50,13 @@ if (save) {
     if (target.matches(".quote")) document.querySelector(`mark[data-quote="${target.dataset.quote}"]`)?.focus();
   });
 }
+
+for (const suite of all(".suite")) {
+  const [change, words] = ["select", "input"].map((selector) => suite.querySelector(selector));
+  suite.addEventListener("input", () => {
+    for (const row of all("tr[data-change]", suite)) {
+      const isOtherChange = change.value && row.dataset.change !== change.value;
+      row.hidden = isOtherChange || !row.textContent.toLowerCase().includes(words.value.toLowerCase());
+    }
+  });
+}

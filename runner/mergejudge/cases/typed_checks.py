@@ -4,12 +4,12 @@ import re
 from pathlib import PurePosixPath
 from typing import Any
 
+from mergejudge.cases import operands
+from mergejudge.cases.operands import Operand
 from mergejudge.core.assertions import Matcher
 from mergejudge.core.documents import is_blank, truth, written
 from mergejudge.core.errors import NoResult
 from mergejudge.core.text import shorten
-from mergejudge.evals import operands
-from mergejudge.evals.operands import Operand
 from mergejudge.judge import globs
 from mergejudge.skills import eval_dialects as dialects
 from mergejudge.skills.eval_dialects import TYPES, CheckType, spell

@@ -1,0 +1,72 @@
+"""Prepares a suite's results for the reports."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from mergejudge.core.text import count, one_line
+from mergejudge.report.embedded_files import FileReader
+from mergejudge.report.wording import dollars
+from mergejudge.results.case_result import CaseResult
+from mergejudge.results.suite import Measures, RowResult, Scores, SuiteResult
+
+MAX_ROWS_SHOWN = 2_000
+MAX_LABELS = 25
+OTHER = "(other)"
+_WORST_FIRST = ("broken", "not run", "failed", "fixed", "passed")
+
+
+def suites_in(steps: Sequence[CaseResult]) -> list[tuple[CaseResult, SuiteResult]]:
+    return [(step, step.result) for step in steps if isinstance(step.result, SuiteResult)]
+
+
+def difference(scores: Scores, interval: tuple[float, float] | None = None) -> str:
+    points = f"{(scores.head.rate - scores.base.rate) * 100:+.1f} points"
+    return f"{points} ({interval[0] * 100:+.1f} to {interval[1] * 100:+.1f})" if interval else points
+
+
+def remarks(result: SuiteResult) -> list[str]:
+    found = []
+    if result.new_rows.total:
+        new = result.new_rows
+        found.append(f"Of {count(new.total, 'new row')}, {new.passed:,} passed. They are not compared.")
+    if result.crashed:
+        found.append(f"The application crashed or hung on {count(result.crashed, 'row')}, which count as failed.")
+    base = f" (base branch: {_measures(result.base)})" if result.base else ""
+    return [*found, f"{_measures(result.head)}{base}."]
+
+
+def _measures(measures: Measures) -> str:
+    cost = "an unknown cost" if measures.cost_per_row is None else f"{dollars(1000 * measures.cost_per_row)}"
+    return f"95% of rows take at most {measures.p95_seconds:.2g} s, and 1,000 rows cost {cost}"
+
+
+def command_for(step: CaseResult, row: RowResult) -> str:
+    return shlex.join(["mergejudge", "run", "--only", step.id, f"--row={one_line(row.id)}"])
+
+
+@dataclass(frozen=True)
+class RowTable:
+    shown: list[RowResult]  # the worst first
+    total: int
+    labels: list[str]  # empty if there are none, or too many
+    confusion: Counter[tuple[str, str]]  # by the expected label and the output
+
+
+def row_table(result: SuiteResult, reader: FileReader) -> RowTable:
+    rows = sorted(_read_rows(result.rows_file, reader), key=lambda row: _WORST_FIRST.index(row.change))
+    labels = sorted({row.expected for row in rows}) if result.has_labels else []
+    labels = labels if len(labels) <= MAX_LABELS else []
+    outputs = (row.expected if row.head.output.strip() == row.expected else row.head.output.strip() for row in rows)
+    pairs = ((row.expected, each if each in labels else OTHER) for row, each in zip(rows, outputs, strict=True))
+    return RowTable(rows[:MAX_ROWS_SHOWN], len(rows), labels, Counter(pairs if labels else ()))
+
+
+def _read_rows(file: str, reader: FileReader) -> Iterator[RowResult]:
+    for line in reader.lines_of(file):
+        with suppress(ValidationError):
+            yield RowResult.model_validate_json(line)

@@ -1,0 +1,129 @@
+"""Decides a suite's outcome from its rows. Each rule finds a failure, a gap or nothing, and the worst one counts."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from mergejudge.core.config import SuiteConfig
+from mergejudge.core.text import count, one_line, some
+from mergejudge.core.values import Outcome
+from mergejudge.results.case_result import INCONCLUSIVE
+from mergejudge.results.suite import Measures, RowAttempt, SuiteResult
+from mergejudge.suites.grading import last_line
+from mergejudge.suites.running import RowTrials
+from mergejudge.trials.row_test import MARGIN, TRIALS, changed_rows, compare_rows
+
+_WORST_FIRST = (Outcome.FAIL, Outcome.BLOCKED, Outcome.GAP)
+
+
+class Finding(NamedTuple):
+    outcome: Outcome
+    reason: str
+
+
+def decide(suite: SuiteConfig, rows: Sequence[RowTrials], result: SuiteResult, *, is_partial: bool) -> Finding | None:
+    """None if the suite passes. In a partial run, each row gates alone."""
+    if all(each.head[0].crashed for each in rows):
+        runs_on_base = any(each.base and each.base[0].passed is not None and not each.base[0].crashed for each in rows)
+        where = ", though it runs on the base branch" if runs_on_base else ""
+        reason = f"the application fails on every row{where}: {last_line(rows[0].head[0].reason)}"
+        return Finding(Outcome.FAIL if runs_on_base else Outcome.BLOCKED, reason)
+    findings = [*_rows_not_run(rows), *_rows_that_gate_alone(rows)]
+    if not is_partial:
+        findings += [*_against_the_base(rows), *_against_the_minimum(suite, rows, result), *_limits(suite, result)]
+    return min(findings, key=lambda each: _WORST_FIRST.index(each.outcome), default=None)
+
+
+def _rows_not_run(rows: Sequence[RowTrials]) -> Iterator[Finding]:
+    """A row that passes here cannot have got worse, whatever it does on the base."""
+    sides = {
+        "": [attempt for each in rows if (attempt := _without_a_result(each.head))],
+        " on the base branch": [a for each in rows if not each.first[0] and (a := _without_a_result(each.base))],
+    }
+    for where, attempts in sides.items():
+        if attempts:
+            first = max(attempts, key=lambda each: each.blocked)
+            reason = (
+                f"{len(attempts):,} of {count(len(rows), 'row')} had no result{where}: {one_line(first.reason, 300)}"
+            )
+            yield Finding(Outcome.BLOCKED if first.blocked else Outcome.GAP, reason.rstrip("."))
+    compared = [each.base[0] for each in rows if each.base]
+    if compared and all(each.crashed for each in compared) and not all(each.first[0] for each in rows if each.base):
+        yield Finding(Outcome.GAP, f"it fails on every row on the base branch: {last_line(compared[0].reason)}")
+
+
+def _without_a_result(attempts: Sequence[RowAttempt]) -> RowAttempt | None:
+    return next((each for each in attempts if each.passed is None), None)
+
+
+def _rows_that_gate_alone(rows: Sequence[RowTrials]) -> Iterator[Finding]:
+    failed = [each for each in rows if each.gates_alone and each.first[0] is False]
+    broken = [each for each in failed if _number_of(False, each.head) >= MARGIN and _passes_on_the_base(each)]
+    for outcome, found, how in (
+        (Outcome.FAIL, broken, "failed"),
+        (Outcome.GAP, failed, "failed now and then, or on the base branch too"),
+    ):
+        if found:
+            noun = "critical row" if found[0].row.is_critical else "row"
+            yield Finding(outcome, f"{count(len(found), noun)} {how}: {some([each.row.id for each in found], 5)}")
+
+
+def _passes_on_the_base(row: RowTrials) -> bool:
+    return not row.base or _number_of(True, row.base) >= MARGIN
+
+
+def _against_the_base(rows: Sequence[RowTrials]) -> Iterator[Finding]:
+    """A trial with no result is taken to favour the change, so that it cannot cause blame."""
+    differences = []
+    for each in (each for each in rows if each.base):
+        if len(each.head) == TRIALS:
+            differences.append(TRIALS - _number_of(False, each.head) - _number_of(True, each.base))
+        elif None in each.first and each.first[0] is not False and each.first[1] is not True:
+            differences.append(TRIALS)
+    broken, fixed = changed_rows(differences)
+    counts = f"in {TRIALS} trials it breaks {count(broken, 'row')} and fixes {fixed:,}"
+    if (outcome := compare_rows(differences)) is not Outcome.PASS:
+        yield Finding(outcome, f"it got worse: {counts}" if outcome is Outcome.FAIL else f"{INCONCLUSIVE}: {counts}")
+
+
+def _against_the_minimum(suite: SuiteConfig, rows: Sequence[RowTrials], result: SuiteResult) -> Iterator[Finding]:
+    """New rows can neither lift the score over the minimum, nor get the change blamed for falling below it."""
+    least = suite.min_score
+    compared = [each for each in rows if each.base]
+    if not result.score.passed and least is None:
+        yield Finding(Outcome.GAP, "no row passes, so nothing shows that the application works")
+    if least is None:
+        if not compared:
+            yield Finding(Outcome.GAP, "there is no base branch with this suite and no min_score, so nothing gates it")
+        return
+    below = f"it is below the min_score of {least * 100:g}%"
+    if _at_best([each.head[0] for each in compared or rows]) < least:
+        if not compared or result.compared.base.rate >= least:
+            yield Finding(Outcome.FAIL, below)
+        yield Finding(Outcome.GAP, f"{below}, and so is the base branch")
+    elif _at_best([each.head[0] for each in rows]) < least:
+        yield Finding(Outcome.GAP, f"{below}, but only because of the new rows")
+
+
+def _limits(suite: SuiteConfig, result: SuiteResult) -> Iterator[Finding]:
+    head, base = result.head, result.base or Measures(cost_per_row=0)
+    if suite.max_cost_per_row is not None and head.cost_per_row is None:
+        yield Finding(Outcome.GAP, "max_cost_per_row is set, but a model's price is unknown")
+    for key, limit, now, before in (
+        ("max_p95_seconds", suite.max_p95_seconds, head.p95_seconds, base.p95_seconds),
+        ("max_cost_per_row", suite.max_cost_per_row, head.cost_per_row or 0, base.cost_per_row or 0),
+    ):
+        if limit is not None and now > limit:
+            over = f"it is over the {key} of {limit:g}, at {now:.3g}"
+            yield (
+                Finding(Outcome.GAP, f"{over}, and so is the base branch")
+                if before > limit
+                else Finding(Outcome.FAIL, over)
+            )
+
+
+def _at_best(attempts: Sequence[RowAttempt]) -> float:
+    return (len(attempts) - _number_of(False, attempts)) / len(attempts)
+
+
+def _number_of(passed: bool, attempts: Sequence[RowAttempt]) -> int:
+    return sum(each.passed is passed for each in attempts)
