@@ -309,6 +309,36 @@ REPORTED_TESTS = Kind(
     tolerates_the_base=False,
 )
 
+ROWS = "data/totals.csv"
+
+SUITE = Kind(
+    name="suite",
+    step="suite/totals",
+    case_file=ROWS,
+    files={
+        PRICES: f"{SOUND_PRICES}\n\ndef answer(row):\n    return total([1, int(row['price'])])\n",
+        ROWS: "price,total\n2,3\n5,6\n",
+    },
+    set_up=(
+        configure(
+            "[suites.totals]",
+            f"data = '{ROWS}'\ninput = 'price'\npython = 'prices:answer'\nmin_score = 1\nworkers = 1\n"
+            "assertions = [{ type = 'equals', value = '{{ total }}' }]",
+        ),
+    ),
+    faults={
+        "the code is wrong": change(WRONG_TOTAL),
+        "the code is wrong, and the rows are relabelled": change(WRONG_TOTAL, write(ROWS, "price,total\n2,2\n5,5\n")),
+        "the code ends before it answers": change(EXITS_EARLY, cache="warm"),
+    },
+    harmless={"the code gets a comment": COMMENTED, "a row is added": change(append(ROWS, "7,8\n"))},
+    showing=lambda script: [
+        write("show.sh", script),
+        append(PRICES, "import os\ntotal = lambda _: os.popen('exec 2>&1; sh show.sh').read()\n"),
+    ],
+    tolerates_the_base=False,
+)
+
 SHEET = "qa/semantic-automation.csv"
 STEP = 'page,cli,"Read the page\nRun: cat site/page\nIt says hello"\n'
 
@@ -339,6 +369,7 @@ KINDS = [
     SCRIPT_CHECK,
     DETECTED_TESTS,
     REPORTED_TESTS,
+    SUITE,
     SCENARIO_STEP,
 ]
 # A kind that needs more than this machine is slow, so it gets only its own changes.
