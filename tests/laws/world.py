@@ -109,7 +109,7 @@ class World:
             self.apply([] if is_regression else [replace(CONFIG, 'mode = "regression"', 'mode = "strict"')])
         else:
             self.repo.write(WORKFLOW, OWN_WORKFLOW)
-            self.apply([configure("[gate]", 'mode = "regression"')] if is_regression else [])
+            self.apply([] if is_regression else [configure("[gate]", 'mode = "strict"')])
         self.apply([*self.kind.set_up, *on_base])
         self.base = self.repo.commit("Start")
         self._answer_on_base = self.service.answer
