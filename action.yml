@@ -68,7 +68,7 @@ inputs:
   repair:
     description: Offer a tested patch for what fails. Can be true or false. The default is true.
   pass-env:
-    description: Pass this environment variable to the agents. If it is not set, a failing case counts as blocked. Write one per line. Spaces and commas also separate names.
+    description: Pass this environment variable to the agents and your application. If it is not set, a failing case counts as blocked. Write one per line. Spaces and commas also separate names.
   concurrency:
     description: The most model calls at once, and the most containers at once. The default is 8.
   cache-size:

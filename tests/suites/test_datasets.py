@@ -39,6 +39,8 @@ def test_every_form_gives_the_same_rows(repo, run, name, content):
         ("text,label\n,\n", {}, "The dataset has no rows"),
         ("text,label\nHello, you,billing", {}, "tickets.csv:2: This row has more cells"),
         ('text,label\n"Hello,billing\nBye,billing', {}, "tickets.csv:2: Not valid CSV"),
+        ("text,label\nHello,a\nTotal: 1", {}, "tickets.csv:3: This row has fewer cells"),
+        ('text\tlabel\n"Hello\ta\nA screen of 15"\tb', {}, "tickets.csv:2: A cell starts with a quote"),
         ("text,label,critical\nHello,a,maybe", {}, "'critical' is neither true nor false"),
         ("text,label\nA,a\nB,", {"assertions": '{type="contains", value="{{label}}"}'}, "tickets.csv:3: The value for"),
         (table(), {"assertions": '{ type = "similar", value = "a" }'}, "is not understood"),

@@ -30,7 +30,7 @@ def test_a_change_that_fixes_more_than_it_breaks_is_green(changed):
     assert "| 21, broken | billing 20 | billing | other |" in comment
 
 
-@pytest.mark.parametrize(("broken", "verdict"), [(3, GREEN), (4, GAP), (6, FAILED)])
+@pytest.mark.parametrize(("broken", "verdict"), [(2, GREEN), (3, GAP), (6, FAILED)])
 def test_a_fall_is_red_once_it_cannot_be_chance(changed, broken, verdict):
     assert changed((), range(broken)).verdict == verdict
 
@@ -55,6 +55,38 @@ def test_with_no_base_only_a_minimum_can_gate(repo, run, more, verdict):
     project(repo, more)
     breaks(repo, 0)
     assert run(keys=()).verdict == verdict
+
+
+def test_one_unlucky_answer_does_not_take_a_suite_below_its_minimum(changed):
+    once = "    if number == '7' and not os.path.exists('seen'): return open('seen', 'w').name\n    return"
+    slips = [edit("app.py", "BROKEN =", "import os\nBROKEN ="), edit("app.py", "    return", once)]
+    ran = changed(range(4), range(4), "min_score = 0.9", *slips)
+    assert (ran.verdict, "only with further trials" in ran.reason) == (GREEN, True)
+
+
+def test_a_repeated_input_counts_once(repo, run):
+    project(repo)
+    repo.write("tickets.csv", table() + "billing 0,billing,\n" * 6)
+    base = repo.commit()
+    breaks(repo, 0)
+    assert run("--base", base, keys=()).verdict == GREEN
+
+
+def test_a_new_critical_row_that_fails_blames_nobody(changed):
+    rows = table().replace("tags", "critical").replace("urgent", "") + "billing 99,legal,yes"
+    assert changed((), (), "", lambda repo: repo.write("tickets.csv", rows)).verdict == GAP
+
+
+def test_an_application_that_reads_the_dataset_is_told_why_it_cannot(changed):
+    ran = changed((), (), "", edit("app.py", "BROKEN =", "open('tickets.csv')\nBROKEN ="))
+    assert (ran.verdict, "is kept from the application" in ran.reason) == (BLOCKED, True)
+
+
+def test_a_row_that_hangs_counts_as_slow(repo, run):
+    project(repo, "min_score = 0.5\nmax_p95_seconds = 2\ntimeout = 3")
+    repo.write("tickets.csv", table(3))
+    edit("app.py", "    return", "    __import__('time').sleep(99 * (number == '1'))\n    return")(repo)
+    assert "over the max_p95_seconds" in run(keys=()).reason
 
 
 def test_a_new_hard_row_is_reported_and_is_no_regression(changed):

@@ -75,6 +75,35 @@ def test_a_row_with_no_answer_is_a_gap_even_if_the_application_hides_that(repo, 
     assert (ran.verdict, step(ran)["result"]["score"]) == (GAP, {"passed": 7, "total": 8})
 
 
+def test_a_call_with_another_key_is_no_result(repo, asking):
+    ask = ASKING.replace('os.environ["OPENAI_API_KEY"]', '"unset"').replace("def answer", "def ask")
+    repo.write("app.py", f"{ask}\ndef answer(row):\n    try: return ask(row)\n    except OSError: return 'billing'")
+    assert asking().verdict == BLOCKED
+
+
+def test_a_base_that_could_not_run_gets_no_score(repo, asking):
+    repo.write("app.py", ASKING.replace("gpt-4.1", "gpt-4o"))
+    base = repo.commit()
+    repo.write("app.py", ASKING)
+    comment = asking("--base", base).text("summary.md")
+    assert ("8 rows had no result on the base branch" in comment, "points" in comment) == (True, False)
+
+
+@pytest.mark.parametrize("start", ["def", "async def"])
+def test_a_streamed_answer_is_joined_and_passed_variables_arrive(repo, run, start):
+    project(repo, ALL, f"import os\n{start} answer(row):\n    yield 'bill'\n    yield os.environ['END'][:3]")
+    repo.write("tickets.csv", table(1))
+    assert run("--pass-env", "END", env={"END": "ing-and-more"}, keys=()).verdict == GREEN
+
+
+def test_a_scorer_gets_the_rows_types_and_the_answers_context(repo, run):
+    app = "def answer(row):\n    return {'output': 'a', 'context': 'found'}\ndef score(output, row):\n"
+    app += "    return [row[key] for key in ('refuse', 'text', 'context', '_context')] == [False, '3', 3, 'found']"
+    project(repo, ALL, app, assertions='{ python = "app:score" }', data="rows.yaml")
+    repo.write("rows.yaml", "- {text: '3', refuse: false, context: 3}")
+    assert run(keys=()).verdict == GREEN
+
+
 def test_the_budget_holds(models, asking):
     ran = asking("--max-tokens", 5_000)
     assert (ran.verdict, 0 < len(models.calls) < 5, "Raise the budget" in ran.out) == (GAP, True, True)
@@ -157,6 +186,9 @@ def test_tool_calls_are_recorded_at_the_relay(repo, models, asking):
         (EQUALS, "abc", "a.c", False),
         (EQUALS, "{{ text }}", "{{ text }}", True),
         (EQUALS, "", "", True),
+        ('{ type = "not-contains-any", value = "{{ label }}" }', "a refund", ["refund", "promise"], False),
+        ('{ type = "not-contains-any", value = "{{ label }}" }', "a refund", [], True),
+        ('{ type = "contains-all", value = "{{ label }}" }', "b and a", "a, b", True),
         ('{ type = "regex", value = "^{{ label }}$" }', "abc", "a.c", False),
         ('{ type = "icontains", value = "{{ label }}" }', "It is C++.", "c++", True),
         ('{ type = "not-contains", value = "{{ label }}" }', "a secret", "secret", False),

@@ -103,6 +103,7 @@ class AppRelay:
         self._mask = mask
         self._send = send
         self._tunnel = Tunnel(self._answer, MAX_AT_ONCE)
+        self._error: NoResult | None = None
         self._by_key: dict[str, Calls] = {}
 
     @asynccontextmanager
@@ -122,7 +123,7 @@ class AppRelay:
 
     def check(self, calls: Calls, output: str = "") -> None:
         """Raises NoResult if a call got no answer."""
-        if error := calls.error or self._tunnel.error:
+        if error := calls.error or self._error or self._tunnel.error:
             raise (Blocked if isinstance(error, Blocked) else NoResult)(str(error), output)
 
     def exports(self, key: str) -> str:
@@ -156,12 +157,17 @@ class AppRelay:
     async def _answer(self, incoming: HttpRequest) -> tuple[str, str]:
         keys = (incoming.headers.get("x-api-key", ""), incoming.headers.get("authorization", "")[len("Bearer ") :])
         calls = next(filter(None, map(self._by_key.get, keys)), None)
-        if calls is None or incoming.method != "POST":
-            raise Forbidden("only a POST with the key in the environment is relayed")
+        if calls is None:
+            refusal = "the key must be the one in OPENAI_API_KEY or ANTHROPIC_API_KEY"
+            if incoming.method == "POST":  # nothing shows whose call it is, so it spoils all
+                self._error = Blocked(f"a request was not relayed: {refusal}")
+            raise Forbidden(refusal)
         response = await self.call(incoming, calls)
         return response.content_type, response.body
 
     def _model_for(self, incoming: HttpRequest) -> Model:
+        if incoming.method != "POST":
+            raise Forbidden(f"{incoming.method} {incoming.path} is not relayed")
         wanted = None
         with suppress(ValueError, TypeError, LookupError, RecursionError):
             wanted = json.loads(incoming.body)["model"]

@@ -54,6 +54,7 @@ class Services:
     driver: Model
     app_models: Mapping[str, Model]  # by name: those that the repository's own code may call
     prices: Prices
+    passed: Mapping[str, str]  # the variables of --pass-env
     sandboxes: Sandboxes
     cache: ResultCache
     setups: SetupCache

@@ -57,6 +57,7 @@ class Wiring:
             agents=agents,
             driver=models.open(driver),
             app_models={name: models.open(name) for name in self._app_models()},
+            passed=self._passed,
             prices=models.budget.prices,
             judge=judge,
             reviewer=judge if can_review and not any(model.small for model in judge.models) else None,

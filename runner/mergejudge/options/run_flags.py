@@ -211,7 +211,8 @@ class RunFlags:
     pass_env: Annotated[
         Sequence[str],
         Flag(
-            "Pass this environment variable to the agents. If it is not set, a failing case counts as blocked.",
+            "Pass this environment variable to the agents and your application. "
+            "If it is not set, a failing case counts as blocked.",
             metavar="NAME",
             parse=parsing.variable_name,
             input_note="Spaces and commas also separate names.",

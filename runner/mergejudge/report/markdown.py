@@ -151,7 +151,9 @@ def _entries_of_steps(run: Run) -> dict[str, list[Markdown]]:
     graded_lifts = [lift for lift in lifts(run.steps) if lift.graded]
     derived = _derived_instructions(run.manifest)
     return {
-        "suite_results": [_render("suite", step=step) for step, _ in suites.suites_in(steps)],
+        "suite_results": [
+            _render("suite", step=step) for step, result in suites.suites_in(steps) if result.has_a_score
+        ],
         "backstops": [_render("backstop", step=step) for step in steps if step.kind == "backstop"],
         "comparisons": [_render("note", note=line) for line in wording.comparison_lines(run)],
         "lifts": [_render("lift", lift=lift) for lift in graded_lifts],

@@ -12,6 +12,7 @@ from mergejudge.results.folder import Run
 from mergejudge.results.manifest import RUBRIC_CHANGED, Gap, Manifest
 from mergejudge.results.next_step import NextStep, Who
 from mergejudge.results.repair import PATCH_FILE
+from mergejudge.results.suite import SuiteResult
 from mergejudge.results.test_result import FailureLabel
 from mergejudge.results.weak_evidence import rests_on_a_small_judge
 
@@ -60,6 +61,9 @@ _SET_UP_THE_TESTS = _workflow_owner(
 )
 _FIX_THE_AGENT = _workflow_owner(
     "Read the agent's error, and run again when its cause is gone. Nothing shows that this change made it crash."
+)
+_START_THE_APPLICATION = _workflow_owner(
+    "Read the application's error, and fix its suite or set-up. Nothing shows that this change made it fail."
 )
 _COUNT_THE_TESTS = _workflow_owner(
     "Make sure that the tests run and report a count. You can name their JUnit file under [[backstop]] in"
@@ -175,6 +179,8 @@ def _for_tests(step: CaseResult) -> NextStep | None:
 def _for_blocked(step: CaseResult, manifest: Manifest, is_outside: bool) -> NextStep:
     if step.kind == "backstop":
         return _SET_UP_THE_TESTS
+    if isinstance(step.result, SuiteResult) and step.result.crashed == step.result.score.total:
+        return _START_THE_APPLICATION
     if isinstance(step.result, TaskResult) and step.result.attempts[0].crashed:
         return _FIX_THE_AGENT
     never_started = step.kind == "scope" or (step.kind in ("task", "trigger") and step.result is None)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pydantic import ValidationError
 
 from mergejudge.core.text import count, one_line
+from mergejudge.core.values import Outcome
 from mergejudge.report.embedded_files import FileReader
 from mergejudge.report.wording import dollars
 from mergejudge.results.case_result import CaseResult
@@ -29,8 +30,17 @@ def difference(scores: Scores, interval: tuple[float, float] | None = None) -> s
     return f"{points} ({interval[0] * 100:+.1f} to {interval[1] * 100:+.1f})" if interval else points
 
 
-def remarks(result: SuiteResult) -> list[str]:
+def remarks(step: CaseResult, result: SuiteResult) -> list[str]:
     found = []
+    compared = result.compared
+    if step.outcome is Outcome.PASS and compared.broken > compared.fixed:
+        found.append(f"A fall of this size can be chance on {count(compared.head.total, 'row')}, so it does not gate.")
+    if result.min_score:
+        found.append(f"The min_score is {result.min_score * 100:g}%.")
+    if result.not_run:
+        found.append(f"{count(result.not_run, 'row')} had no result, and count as not passed.")
+    if result.not_run_on_base:
+        found.append(f"{count(result.not_run_on_base, 'row')} had no result on the base branch, and are not compared.")
     if result.new_rows.total:
         new = result.new_rows
         found.append(f"Of {count(new.total, 'new row')}, {new.passed:,} passed. They are not compared.")
@@ -45,8 +55,9 @@ def _measures(measures: Measures) -> str:
     return f"95% of rows take at most {measures.p95_seconds:.2g} s, and 1,000 rows cost {cost}"
 
 
-def command_for(step: CaseResult, row: RowResult) -> str:
-    return shlex.join(["mergejudge", "run", "--only", step.id, f"--row={one_line(row.id)}"])
+def command_for(step: CaseResult, result: SuiteResult) -> str:
+    models = (f"--app-model={model}" for model in result.models)
+    return shlex.join(["mergejudge", "run", "--only", step.id, f"--row={one_line(result.examples[0].id)}", *models])
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,10 @@ class SuiteResult(Value):
     by_tag: dict[str, Scores] = {}
     new_rows: Runs = Runs()
     crashed: int = 0
+    not_run: int = 0
+    not_run_on_base: int = 0
+    min_score: float | None = None
+    models: list[str] = []  # as --app-model named them
     head: Measures = Measures()
     base: Measures | None = None
     examples: list[RowResult] = []  # a few that failed, the broken ones first
@@ -71,3 +75,7 @@ class SuiteResult(Value):
     for_repair: list[RowResult] = []
     held_out_passed: int = 0
     held_out_needed: int = 0
+
+    @property
+    def has_a_score(self) -> bool:
+        return self.crashed + self.not_run < self.score.total

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shlex
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,10 +21,10 @@ from mergejudge.core.nested import at
 from mergejudge.core.text import encodable
 from mergejudge.llm.model import ToolCall
 from mergejudge.repo.tree import Tree
-from mergejudge.sandbox.base import Sandbox
+from mergejudge.sandbox.base import TMP, Sandbox
 from mergejudge.suites.dataset import MESSAGES, Row
 from mergejudge.suites.placeholders import columns_in, filled
-from mergejudge.suites.workers import Crash, Program, Workers
+from mergejudge.suites.workers import VARIABLES, Crash, Program, Workers
 
 PROMPT_REPLY_TOKENS = 8_000
 
@@ -78,6 +79,9 @@ class Checkout:
         files = Tree(tree.root, set(tree.files) - datasets, tree.source, commit=tree.commit)
         opening = open_checkout(replace(snapshot, tree=files), self._services, setup, Program.files())
         sandbox = (await self._exits.enter_async_context(opening)).sandbox
+        # Only now, so that they are no part of a saved set-up.
+        exports = (f"export {name}={shlex.quote(value)}\n" for name, value in self._services.passed.items())
+        await sandbox.put({f"{TMP}/{VARIABLES}": "".join(exports).encode()})
         await self._exits.enter_async_context(self.relay.serving(sandbox))
         return sandbox
 

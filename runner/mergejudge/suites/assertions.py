@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mergejudge.cases import typed_checks
-from mergejudge.core.assertions import Assertion
+from mergejudge.core.assertions import Assertion, Matcher
 from mergejudge.core.config import PYTHON_FUNCTION, SuiteConfig
 from mergejudge.core.documents import written
 from mergejudge.core.errors import NoResult
@@ -15,6 +15,7 @@ from mergejudge.skills import eval_dialects as dialects
 from mergejudge.suites.dataset import Row
 from mergejudge.suites.placeholders import PLACEHOLDER, filled
 from mergejudge.suites.structured import FitsSchema, ToolArguments, check_schema
+from mergejudge.suites.tables import plain
 
 _SCHEMA_TYPES = ("json_schema", "is_json")
 _TOOL_ARGUMENT_TYPES = ("tool_args", "trajectory:tool_args_match")
@@ -92,10 +93,16 @@ def _computed(kind: str, fields: dict[str, Any], row: Row) -> Assertion | None:
         return None
     template = fields.get("value")
     shown = filled(template, row.text)
-    if shown != template and "" in (shown if isinstance(shown, list) else [shown]):
-        if kind != "equals":
+    column = PLACEHOLDER.fullmatch(template.strip()) if isinstance(template, str) else None
+    takes_a_list = check_type.any_will_do or check_type.requires_all
+    is_a_list = column and "contain" in kind and isinstance(row.values.get(plain(column[1])), list)
+    if column and (takes_a_list or is_a_list):
+        shown = row.items(column[1])
+    if shown != template and (not shown or (isinstance(shown, list) and "" in shown)):
+        if kind != "equals" and not (kind.startswith("not_") and not shown):
             raise NoResult(f"the value for {one_line(written(template), 100)} is empty")
-        return _computed("regex", {"value": r"\A\s*\Z"}, row)
+        pattern = r"\A\s*\Z" if kind == "equals" else r"\S"
+        return Assertion(text=f"{kind.replace('_', '-')} nothing", matcher=Matcher(test="text", operands=[pattern]))
     operand = {"literal" if check_type.test == "text" else "value": shown}
     if check_type.is_regex:
         operand = {"pattern": filled(template, lambda column: re.escape(row.text(column)))}

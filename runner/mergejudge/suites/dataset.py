@@ -4,12 +4,13 @@ import json
 import re
 import zlib
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from mergejudge.core.config import SuiteConfig
 from mergejudge.core.documents import is_blank, truth, written
-from mergejudge.core.documents.values import Null
+from mergejudge.core.documents.values import Null, Text
 from mergejudge.core.errors import UserError
 from mergejudge.core.text import fingerprint
 from mergejudge.repo.tree import Tree
@@ -18,6 +19,7 @@ from mergejudge.suites.tables import Record, plain, read_records
 
 MAX_ROWS = 50_000
 MESSAGES = "messages"
+_YAML_VALUE = re.compile(r"true|false|-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?", re.IGNORECASE)
 _ROLES = ("system", "developer", "user", "assistant")
 
 
@@ -31,7 +33,22 @@ class Row:
 
     def text(self, column: str) -> str:
         value = self.values.get(plain(column))
+        if isinstance(value, dict | list):
+            return json.dumps(_plain_data(value), ensure_ascii=False)
         return "" if value is None or isinstance(value, Null) else written(value)
+
+    def items(self, column: str) -> list[str]:
+        """A list, also as JSON in a cell, or else the texts between commas."""
+        value = self.values.get(plain(column))
+        if isinstance(value, str) and value.startswith("["):
+            with suppress(ValueError, RecursionError):
+                value = json.loads(value)
+        items = map(written, value) if isinstance(value, list) else self.text(column).split(",")
+        return list(filter(None, map(str.strip, items)))
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return {name: _plain_data(value) for name, value in self.values.items()}
 
     def given(self, suite: SuiteConfig) -> dict[str, Any]:
         """What the application gets, under the names that the suite gives the columns."""
@@ -94,4 +111,6 @@ def _plain_data(value: Any) -> Any:
         return {str(key): _plain_data(each) for key, each in value.items()}
     if isinstance(value, list):
         return list(map(_plain_data, value))
+    if isinstance(value, Text) and value.is_plain and _YAML_VALUE.fullmatch(value):
+        return json.loads(value.lower())
     return None if isinstance(value, Null) else value

@@ -1,5 +1,6 @@
 """Decides a suite's outcome from its rows. Each rule finds a failure, a gap or nothing, and the worst one counts."""
 
+import posixpath
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from mergejudge.suites.grading import last_line
 from mergejudge.suites.running import RowTrials
 from mergejudge.trials.row_test import MARGIN, TRIALS, changed_rows, compare_rows
 
-_WORST_FIRST = (Outcome.FAIL, Outcome.BLOCKED, Outcome.GAP)
+_WORST_FIRST = (Outcome.FAIL, Outcome.BLOCKED, Outcome.GAP, Outcome.PASS)
 
 
 class Finding(NamedTuple):
@@ -21,8 +22,13 @@ class Finding(NamedTuple):
 
 
 def decide(suite: SuiteConfig, rows: Sequence[RowTrials], result: SuiteResult, *, is_partial: bool) -> Finding | None:
-    """None if the suite passes. In a partial run, each row gates alone."""
+    """None if the suite passes, and there is nothing to explain. In a partial run, each row gates alone."""
     if all(each.head[0].crashed for each in rows):
+        if posixpath.basename(suite.data) in last_line(rows[0].head[0].reason):
+            why = (
+                "is kept from the application, since it has the labels. Move what the application needs to another file"
+            )
+            return Finding(Outcome.BLOCKED, f"the dataset {suite.data} {why}")
         runs_on_base = any(each.base and each.base[0].passed is not None and not each.base[0].crashed for each in rows)
         where = ", though it runs on the base branch" if runs_on_base else ""
         reason = f"the application fails on every row{where}: {last_line(rows[0].head[0].reason)}"
@@ -60,7 +66,7 @@ def _rows_that_gate_alone(rows: Sequence[RowTrials]) -> Iterator[Finding]:
     broken = [each for each in failed if _number_of(False, each.head) >= MARGIN and _passes_on_the_base(each)]
     for outcome, found, how in (
         (Outcome.FAIL, broken, "failed"),
-        (Outcome.GAP, failed, "failed now and then, or on the base branch too"),
+        (Outcome.GAP, failed, "failed, and may be new, unsteady or failing on the base branch too"),
     ):
         if found:
             noun = "critical row" if found[0].row.is_critical else "row"
@@ -68,13 +74,13 @@ def _rows_that_gate_alone(rows: Sequence[RowTrials]) -> Iterator[Finding]:
 
 
 def _passes_on_the_base(row: RowTrials) -> bool:
-    return not row.base or _number_of(True, row.base) >= MARGIN
+    return _number_of(True, row.base) >= MARGIN if row.base else not row.is_new
 
 
 def _against_the_base(rows: Sequence[RowTrials]) -> Iterator[Finding]:
     """A trial with no result is taken to favour the change, so that it cannot cause blame."""
     differences = []
-    for each in (each for each in rows if each.base):
+    for each in {each.key: each for each in rows if each.base}.values():  # a repeated input is no further evidence
         if len(each.head) == TRIALS:
             differences.append(TRIALS - _number_of(False, each.head) - _number_of(True, each.base))
         elif None in each.first and each.first[0] is not False and each.first[1] is not True:
@@ -96,12 +102,14 @@ def _against_the_minimum(suite: SuiteConfig, rows: Sequence[RowTrials], result: 
             yield Finding(Outcome.GAP, "there is no base branch with this suite and no min_score, so nothing gates it")
         return
     below = f"it is below the min_score of {least * 100:g}%"
-    if _at_best([each.head[0] for each in compared or rows]) < least:
-        if not compared or result.compared.base.rate >= least:
+    if _at_best([each.head for each in compared or rows]) < least:
+        if not compared or _at_worst([each.base for each in compared]) >= least:
             yield Finding(Outcome.FAIL, below)
         yield Finding(Outcome.GAP, f"{below}, and so is the base branch")
-    elif _at_best([each.head[0] for each in rows]) < least:
+    elif _at_best([each.head for each in rows]) < least:
         yield Finding(Outcome.GAP, f"{below}, but only because of the new rows")
+    elif result.score.rate < least:
+        yield Finding(Outcome.PASS, f"it reaches the min_score of {least * 100:g}% only with further trials")
 
 
 def _limits(suite: SuiteConfig, result: SuiteResult) -> Iterator[Finding]:
@@ -121,8 +129,13 @@ def _limits(suite: SuiteConfig, result: SuiteResult) -> Iterator[Finding]:
             )
 
 
-def _at_best(attempts: Sequence[RowAttempt]) -> float:
-    return (len(attempts) - _number_of(False, attempts)) / len(attempts)
+def _at_best(rows: Sequence[Sequence[RowAttempt]]) -> float:
+    """The score by most of each row's trials, if those with no result had passed."""
+    return sum(2 * _number_of(False, trials) < len(trials) for trials in rows) / len(rows)
+
+
+def _at_worst(rows: Sequence[Sequence[RowAttempt]]) -> float:
+    return sum(2 * _number_of(True, trials) > len(trials) for trials in rows) / len(rows)
 
 
 def _number_of(passed: bool, attempts: Sequence[RowAttempt]) -> int:

@@ -42,24 +42,31 @@ class RowGrader:
             answer = await application.answer(row, calls)
             grades, error = await self._grades(row, answer, trial)
         except Crash as crash:
-            return RowAttempt(passed=False, crashed=True, reason=self._kept(str(crash).strip(), end=True))
+            reason = self._kept(str(crash).strip(), end=True)
+            return self._measured(RowAttempt(passed=False, crashed=True, reason=reason), crash.seconds, calls)
         except NoResult as cause:
             return RowAttempt(passed=None, reason=self._kept(str(cause)), blocked=isinstance(cause, Blocked))
         failed = next((each for each in grades if each.outcome == "fail"), None)
         unknown = next((each for each in grades if each.outcome == "unknown"), None)
-        reason = f"{one_line(failed.text, 200)}: {failed.evidence}" if failed else unknown.evidence if unknown else ""
+        reason = _why(failed) if failed else unknown.evidence if unknown else ""
         if not reason and any(each.judges and all(map(is_too_small_to_judge, each.judges)) for each in grades):
             reason = f"it was {SMALL_JUDGE}"
-        costs = [self.services.prices.cost(model, [usage]) for model, usage in calls.usage]
-        return RowAttempt(
+        attempt = RowAttempt(
             passed=False if failed else None if reason else True,
             output=self._kept(answer.output),
             reason=self._kept(reason),
             blocked=not failed and isinstance(error, Blocked),
-            seconds=round(answer.seconds + calls.model_seconds, 3),
-            tokens=sum(usage.total for _, usage in calls.usage),
-            cost_usd=None if None in costs else sum(cost or 0 for cost in costs),
         )
+        return self._measured(attempt, answer.seconds, calls)
+
+    def _measured(self, attempt: RowAttempt, own_seconds: float, calls: Calls) -> RowAttempt:
+        costs = [self.services.prices.cost(model, [usage]) for model, usage in calls.usage]
+        measures = {
+            "seconds": round(own_seconds + calls.model_seconds, 3),
+            "tokens": sum(usage.total for _, usage in calls.usage),
+            "cost_usd": None if None in costs else sum(cost or 0 for cost in costs),
+        }
+        return attempt.model_copy(update=measures)
 
     async def _grades(self, row: Row, answer: Answer, trial: int) -> tuple[list[Grade], NoResult | None]:
         """The judge is asked last, and only if the row can still pass."""
@@ -93,9 +100,9 @@ class RowGrader:
     async def _score(self, scorer: Scorer, row: Row, answer: Answer, trial: int) -> Grade:
         """Raises NoResult."""
         program = Program(self.suite.dir, self.suite.timeout, scorer.function)
-        details = {"context": answer.context, "tool_calls": [call.model_dump() for call in answer.tool_calls]}
+        details = {"_context": answer.context, "_tool_calls": [call.model_dump() for call in answer.tool_calls]}
         try:
-            result, _ = await self.scorers.ask(program, [answer.output, details | row.values], Calls(trial))
+            result, _ = await self.scorers.ask(program, [answer.output, row.data | details], Calls(trial))
         except Crash as crash:
             raise NoResult(f"the scorer {scorer.function} failed: {last_line(str(crash))}") from None
         evidence = at(result, "reason") or f"It returned {json.dumps(result)}."
@@ -105,6 +112,11 @@ class RowGrader:
     def _kept(self, text: str, *, end: bool = False) -> str:
         masked = self.services.mask(encodable(text))
         return masked[-KEPT_CHARS:] if end else shorten(masked, KEPT_CHARS)
+
+
+def _why(failed: Grade) -> str:
+    is_an_equals = failed.computed and failed.text.startswith("equals ")
+    return f"{one_line(failed.text, 200)}: {'The output is something else.' if is_an_equals else failed.evidence}"
 
 
 def last_line(text: str) -> str:

@@ -72,12 +72,12 @@ async def _run_suite(case: SuiteCase, change: Change, services: Services) -> Cas
     if case.gap:
         return case.result(Outcome.BLOCKED, case.gap)
     rows = await run_rows(case, change, services)
-    result = summarize(case, rows, services.folder)
+    result = summarize(case, rows, services)
     finding = decide(case.config, rows, result, is_partial=bool(change.scope.rows))
-    was_scored = any(each.head[0].passed is not None and not each.head[0].crashed for each in rows)
     reason = "; ".join(
-        filter(None, [finding and finding.reason, f"it scores {score_line(result)}" if was_scored else ""])
+        filter(None, [finding and finding.reason, f"it scores {score_line(result)}" if result.has_a_score else ""])
     )
+    outcome = finding.outcome if finding else Outcome.PASS
     if case.config.advise:
-        return case.result(Outcome.TOLERATED if finding else Outcome.PASS, f"only advice: {reason}", result)
-    return case.result(finding.outcome if finding else Outcome.PASS, reason, result)
+        return case.result(outcome if outcome is Outcome.PASS else Outcome.TOLERATED, f"only advice: {reason}", result)
+    return case.result(outcome, reason, result)

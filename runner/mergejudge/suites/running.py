@@ -1,6 +1,7 @@
 """Runs a suite's rows on the head and on the base branch, and again where that can change the outcome."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
@@ -23,6 +24,8 @@ class RowTrials:
     row: Row
     gates_alone: bool
     is_compared: bool  # the base branch has the row too
+    is_new: bool  # it has the suite, but not the row
+    key: str
     head: list[RowAttempt] = field(default_factory=list)
     base: list[RowAttempt] = field(default_factory=list)
 
@@ -56,7 +59,7 @@ async def run_rows(case: SuiteCase, change: Change, services: Services) -> list[
                 await _for_each(chosen, run, 2 * services.flags.concurrency)
 
         await one_round(rows, "the rows")
-        doubtful = _worth_more_trials(rows)
+        doubtful = _worth_more_trials(rows, suite.min_score)
         for _ in range(TRIALS - 1):
             await one_round(doubtful, "the rows that changed again")
     return rows
@@ -76,20 +79,28 @@ def _rows_to_run(case: SuiteCase, change: Change, on_base: SuiteConfig | None) -
     rows = [row for row in rows_of(change.head, case.name) if not asked_for or row.id in asked_for]
     if case.only_held_out:
         rows = [row for row in rows if row.is_critical or row.is_held_out(case.config)] or rows
-    known = set()
+    left = Counter[str]()
     if on_base and change.base:
         [name, *_] = (name for name, each in change.base.config.suites.items() if each is on_base)
-        known = {row.key(on_base) for row in rows_of(change.base, name)}
-    return [
-        RowTrials(row, row.is_critical or bool(asked_for), bool(on_base and row.key(on_base) in known)) for row in rows
-    ]
+        left.update(row.key(on_base) for row in rows_of(change.base, name))
+    found = []
+    for row in rows:
+        key = row.key(on_base or case.config)
+        left[key] -= 1
+        is_compared = left[key] >= 0
+        found.append(
+            RowTrials(row, row.is_critical or bool(asked_for), is_compared, bool(on_base) and not is_compared, key)
+        )
+    return found
 
 
-def _worth_more_trials(rows: Sequence[RowTrials]) -> list[RowTrials]:
+def _worth_more_trials(rows: Sequence[RowTrials], min_score: float | None) -> list[RowTrials]:
     firsts = [each.first for each in rows]
     if all(each.head[0].crashed for each in rows):
         return []
-    may_be_worse = needs_more_trials(firsts.count((False, True)), firsts.count((True, False)))
+    compared = [each.first[0] for each in rows if each.base]
+    is_below = compared.count(True) < (min_score or 0) * len(compared)
+    may_be_worse = is_below or needs_more_trials(firsts.count((False, True)), firsts.count((True, False)))
     differing = ((False, True), (True, False)) if may_be_worse else ()
     return [each for each in rows if each.first in differing or (each.gates_alone and each.first[0] is False)]
 

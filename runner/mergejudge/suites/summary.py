@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from math import ceil
 
+from mergejudge.cases.services import Services
 from mergejudge.core.config import SuiteConfig
 from mergejudge.core.text import shorten
 from mergejudge.results import intervals
@@ -22,15 +23,16 @@ EXAMPLES_FOR_REPAIR = 15
 MAX_TAGS = 6
 
 
-def summarize(case: SuiteCase, rows: Sequence[RowTrials], folder: RunFolder) -> SuiteResult:
+def summarize(case: SuiteCase, rows: Sequence[RowTrials], services: Services) -> SuiteResult:
     suite = case.config
+    folder = services.folder
     label = label_column(suite)
     columns = [label] if label else [name for name in columns_in(suite.assertions) if name not in suite.input]
     results = {each.row: _result_of(each, suite, columns, folder) for each in rows}
     file = f"suites/{slug(case.name)}/rows.jsonl"
     folder.write(file, "".join(f"{each.model_dump_json(exclude_defaults=True)}\n" for each in results.values()))
 
-    compared = [each for each in results.values() if each.base]
+    compared = [each for each in results.values() if each.base and each.base.passed is not None]
     failed = [row for row, each in results.items() if each.head.passed is False]
     failed.sort(key=lambda row: (not row.is_critical, results[row].change != "broken"))
     held_out = [each for row, each in results.items() if row.is_held_out(suite)]
@@ -40,9 +42,13 @@ def summarize(case: SuiteCase, rows: Sequence[RowTrials], folder: RunFolder) -> 
         score=_runs([each.head for each in results.values()]),
         compared=_scores(compared),
         interval=intervals.of_difference(differences),
-        by_tag=_by_tag(list(results.values())),
-        new_rows=_runs([each.head for each in results.values() if compared and not each.base]),
+        by_tag=_by_tag(compared or list(results.values())),
+        new_rows=_runs([each.head[0] for each in rows if each.is_new]),
         crashed=sum(each.head.crashed for each in results.values()),
+        not_run=sum(each.head.passed is None for each in results.values()),
+        not_run_on_base=sum(bool(each.base) for each in results.values()) - len(compared),
+        min_score=suite.min_score,
+        models=list(services.flags.app_models),
         head=_measures([each.head for each in results.values()]),
         base=_measures([each.base for each in compared if each.base]) if compared else None,
         examples=[results[row] for row in failed[:EXAMPLES]],
@@ -85,7 +91,7 @@ def _scores(rows: Sequence[RowResult]) -> Scores:
     changes = [each.change for each in rows]
     return Scores(
         head=_runs([each.head for each in rows]),
-        base=_runs([each.base for each in rows if each.base]),
+        base=_runs([each.base for each in rows if each.base and each.base.passed is not None]),
         fixed=changes.count("fixed"),
         broken=changes.count("broken"),
     )
@@ -94,7 +100,7 @@ def _scores(rows: Sequence[RowResult]) -> Scores:
 def _by_tag(rows: Sequence[RowResult]) -> dict[str, Scores]:
     """The tags that lost most come first."""
     tagged = defaultdict(list)
-    for row in [each for each in rows if each.base] or rows:
+    for row in rows:
         for tag in row.tags:
             tagged[tag].append(row)
     scores = {tag: _scores(own) for tag, own in tagged.items()}
@@ -103,7 +109,7 @@ def _by_tag(rows: Sequence[RowResult]) -> dict[str, Scores]:
 
 
 def _measures(attempts: Sequence[RowAttempt]) -> Measures:
-    answered = [each for each in attempts if each.passed is not None and not each.crashed]
+    answered = [each for each in attempts if each.passed is not None]
     if not answered:
         return Measures(cost_per_row=0)
     costs = [each.cost_usd for each in answered]

@@ -53,11 +53,17 @@ def _from_table(text: str, file: str, needed: Collection[str]) -> list[Record]:
     if twice := next((name for name in names if name and names.count(name) > 1), None):
         raise UserError(f"The column {twice} is given twice", "Rename one of them", file, header_line)
     width = max(number for number, name in enumerate(names, 1) if name)
+    last_needed = max(map(names.index, wanted))
     records = []
     for line, cells in _rows(text, delimiter, file):
         if line > header_line and any(cells[width:]):
             fix = f"Put quotes around a cell that contains {delimiter!r}"
             raise UserError("This row has more cells than the header", fix, file, line)
+        if line > header_line and len(cells) <= last_needed:
+            raise UserError("This row has fewer cells than the header", "Complete it, or remove it", file, line)
+        if delimiter == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
+            fix = 'Put the cell in quotes, and write each quote in it as ""'
+            raise UserError("A cell starts with a quote, which takes in the next rows", fix, file, line)
         if line > header_line:
             records.append(Record(line, dict(zip(names, cells + [""] * (width - len(cells)), strict=False))))
     return records

@@ -23,7 +23,17 @@ def _plain(value: Any) -> Any:
             return getattr(value, method)()
     if hasattr(value, "_value_"):
         return value.value
-    return vars(value) if hasattr(value, "__dataclass_fields__") else str(value)
+    if hasattr(value, "__dataclass_fields__"):
+        return vars(value)
+    if " at 0x" in str(value):
+        raise TypeError(f"The function returned a {type(value).__name__}, which is neither text nor data")
+    return str(value)
+
+
+async def _whole(result: Any) -> Any:
+    """Waits for a result, and joins one that is streamed."""
+    result = await result if inspect.isawaitable(result) else result
+    return "".join([str(piece) async for piece in result]) if inspect.isasyncgen(result) else result
 
 
 def main() -> None:
@@ -40,7 +50,8 @@ def main() -> None:
     for line in requests:
         try:
             result = function(*json.loads(line))
-            result = loop.run_until_complete(result) if inspect.isawaitable(result) else result
+            result = loop.run_until_complete(_whole(result))
+            result = "".join(map(str, result)) if inspect.isgenerator(result) else result
             answer = json.dumps({"result": result}, default=_plain)
         except Exception:
             answer = json.dumps({"error": traceback.format_exc(limit=-3)})

@@ -17,12 +17,15 @@ from mergejudge.sandbox.base import SETUP_TIMEOUT, TMP, Pipe, Sandbox, in_folder
 
 MAX_ANSWER_BYTES = 2_000_000
 DEATHS_THAT_SUFFICE = 8  # with no answer at all, the other requests are not tried
+VARIABLES = "mergejudge_variables.sh"
 _LOG_BYTES = 1_500
 _SCRIPT = "mergejudge_worker.py"
 
 
 class Crash(Exception):
     """The program raised an error, died or hung. That is its own failure."""
+
+    seconds: float = 0  # for which it hung
 
 
 @dataclass(frozen=True)
@@ -94,9 +97,8 @@ class Workers:
     async def _start(self) -> _Worker:
         key = self._relay.new_key()
         # It waits for a line, since what is printed before the runner listens can be lost.
-        script = (
-            f'read -r _; echo $$; exec 2>"$TMPDIR/worker-$$.log"\n{self._relay.exports(key)}\n{self._program.script}'
-        )
+        opening = f'read -r _; echo $$; exec 2>"$TMPDIR/worker-$$.log"; . "$TMPDIR/{VARIABLES}"'
+        script = "\n".join([opening, self._relay.exports(key), self._program.script])
         pipe = await self._sandbox.connect(script)
         await pipe.send(b"\n")
         lines = pipe.lines(MAX_ANSWER_BYTES)
@@ -127,10 +129,16 @@ class Workers:
         end = f'kill -9 -- -{process} || kill -9 {process}; tail -c {_LOG_BYTES} "$TMPDIR/worker-{process}.log"'
         log = (await self._sandbox.run(end, SETUP_TIMEOUT)).stdout.strip()
         self._relay.check(calls, log)
-        hint = "" if self._program.function else ". A command must read one line, and print one line of JSON"
+        hint = (
+            ""
+            if self._program.function
+            else ". A command must read one line, and print a JSON string, or an object with output"
+        )
         why = f"It gave no answer within {timeout:g} s{hint}." if has_hung else log or f"It ended with no answer{hint}."
         self._deaths.append(why)
-        raise (Crash if has_hung else _Died)(why)
+        crash = Crash(why) if has_hung else _Died(why)
+        crash.seconds = timeout if has_hung else 0
+        raise crash
 
     async def _exchange(self, worker: _Worker, line: bytes) -> Any:
         """None if it has ended. Other lines, such as a log, are skipped."""

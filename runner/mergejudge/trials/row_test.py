@@ -12,7 +12,7 @@ from mergejudge.core.values import Outcome
 TRIALS = 3  # on each side, of a row whose first trials differ
 MARGIN = 2  # passes. With this many more on one side, the row has changed
 LEVEL = 0.02
-INCONCLUSIVE_LEVEL = 0.07  # for the rows that differ in every trial
+INCONCLUSIVE_LEVEL = 0.13  # for the rows that differ in every trial
 
 
 def needs_more_trials(broken: int, fixed: int) -> bool:

@@ -17,6 +17,7 @@ class Text(str):
 
     line: int
     is_block: bool = False  # a YAML block, whose last newline the author did not type
+    is_plain: bool = False  # a YAML scalar without quotes, which may stand for a number or for true or false
     loss: str = ""  # explains how YAML may have cut the text short, as by reading "#42" as a comment
 
     @classmethod

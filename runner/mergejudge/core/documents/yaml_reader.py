@@ -92,6 +92,7 @@ class _Reader:
     def _scalar(self, event: Any, *, is_item: bool) -> Text | None:
         is_null = not event.style and event.value.lower() in ("", "~", "null")
         text = (Null if is_null else Text).on_line(event.value, event.start_mark.line + 1)
+        text.is_plain = not event.style
         text.is_block = event.style in ("|", ">")
         if loss := self._loss(event, is_item=is_item):
             text.loss = f"on line {text.line}, YAML reads {loss}, so the text is cut. Put it in quotes"
