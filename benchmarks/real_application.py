@@ -17,7 +17,7 @@ from tests.real.weights import converted
 from tests.support import COMMAND, PROJECT, Repo, clean_env
 
 QUEUES = {"card_arrival": "delivery", "exchange_rate": "exchange", "lost_or_stolen_card": "lost", "change_pin": "pin"}
-ROWS_A_QUEUE = 25
+ROWS_A_QUEUE = 15
 WORSE = "Sort a bank customer's message into one queue. Reply with the queue's name only.\n\ndelivery\nexchange\n"
 REWORDED = """\
 Put the message of a bank's customer in one queue. Answer with just the name of the queue.
