@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import count
 from typing import Literal
 
 from mergejudge.core.errors import NoResult
@@ -68,12 +67,9 @@ class JudgePanel:
         return len(self.models) > 1
 
     async def _poll_one(self, voter: Voter, votes: dict[str, _Votes]) -> list[NoResult]:
-        for vote_index in count():
-            undecided = [text for text, each in votes.items() if self._decision(each) is None]
-            if not undecided:
-                break
+        while undecided := [text for text, each in votes.items() if self._decision(each) is None]:
             try:
-                new_votes = await voter.vote(undecided, vote_index)
+                new_votes = await voter.vote(undecided)
             except NoResult as error:
                 return [error]
             for text, vote in zip(undecided, new_votes, strict=True):
@@ -83,14 +79,14 @@ class JudgePanel:
     async def _poll_panel(self, voters: Sequence[Voter], votes: dict[str, _Votes]) -> list[NoResult]:
         errors = []
 
-        async def ask(index: int) -> list[Vote]:
+        async def ask(voter: Voter) -> list[Vote]:
             try:
-                return await voters[index].vote(list(votes), 0)
+                return await voter.vote(list(votes))
             except NoResult as error:
                 errors.append(error)
                 return [Vote("unknown", f"No vote: {error}.")] * len(votes)
 
-        by_model = await asyncio.gather(*map(ask, range(len(voters))))
+        by_model = await asyncio.gather(*map(ask, voters))
         for model, new_votes in zip(self.models, by_model, strict=True):
             for text, vote in zip(votes, new_votes, strict=True):
                 votes[text].append((model.name, vote))

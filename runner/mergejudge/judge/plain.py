@@ -33,7 +33,7 @@ class PlainVoter:
         self._model = model
         self._input = judge_input
 
-    async def vote(self, assertions: Sequence[str], vote_index: int) -> list[Vote]:
+    async def vote(self, assertions: Sequence[str]) -> list[Vote]:
         """Nothing is sampled, so a second vote would repeat the first."""
         return [await self._vote(assertion) for assertion in assertions]
 

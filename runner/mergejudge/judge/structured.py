@@ -36,7 +36,7 @@ class StructuredVoter:
         self._model = model
         self._input = judge_input
 
-    async def vote(self, assertions: Sequence[str], vote_index: int) -> list[Vote]:
+    async def vote(self, assertions: Sequence[str]) -> list[Vote]:
         votes: dict[int, Vote] = {}
         errors: dict[int, str] = {}
         for max_tokens in (MAX_TOKENS, MAX_TOKENS_ON_RETRY):

@@ -101,5 +101,5 @@ class Voter(Protocol):
     replies: list[str]  # raw, for the run folder
     tool_uses: list[list[ToolUse]]  # for each session
 
-    async def vote(self, assertions: Sequence[str], vote_index: int) -> list[Vote]:
+    async def vote(self, assertions: Sequence[str]) -> list[Vote]:
         """One vote per assertion, made without seeing earlier votes. Raises NoResult."""
