@@ -13,7 +13,7 @@ from mergejudge.core.values import Outcome
 from mergejudge.report.embedded_files import FileReader
 from mergejudge.report.wording import dollars
 from mergejudge.results.case_result import CaseResult
-from mergejudge.results.suite import Measures, RowResult, Scores, SuiteResult
+from mergejudge.results.suite import RowResult, Scores, SuiteResult
 
 MAX_ROWS_SHOWN = 2_000
 MAX_LABELS = 25
@@ -46,13 +46,18 @@ def remarks(step: CaseResult, result: SuiteResult) -> list[str]:
         found.append(f"Of {count(new.total, 'new row')}, {new.passed:,} passed. They are not compared.")
     if result.crashed:
         found.append(f"The application crashed or hung on {count(result.crashed, 'row')}, which count as failed.")
-    base = f" (base branch: {_measures(result.base)})" if result.base else ""
-    return [*found, f"{_measures(result.head)}{base}."]
+    head, base = result.head, result.base
+    found.append(
+        _beside(f"95% of rows take at most {head.p95_seconds:.3g} s", f"{base.p95_seconds:.3g} s" if base else None)
+    )
+    if head.cost_per_row:
+        before = dollars(1000 * base.cost_per_row) if base and base.cost_per_row is not None else None
+        found.append(_beside(f"1,000 rows cost {dollars(1000 * head.cost_per_row)}", before))
+    return found
 
 
-def _measures(measures: Measures) -> str:
-    cost = "an unknown cost" if measures.cost_per_row is None else f"{dollars(1000 * measures.cost_per_row)}"
-    return f"95% of rows take at most {measures.p95_seconds:.2g} s, and 1,000 rows cost {cost}"
+def _beside(here: str, on_base: str | None) -> str:
+    return f"{here} ({on_base} on the base branch)." if on_base else f"{here}."
 
 
 def command_for(step: CaseResult, result: SuiteResult) -> str:
