@@ -112,6 +112,8 @@ def test_a_mistake_in_the_configuration_is_red_with_line_cause_and_fix(repo, run
 def test_the_manuals_configuration_loads(repo, cli):
     manual = (PROJECT / "docs/configuration.md").read_text()
     repo.configure(re.search(r"```toml\n(.*?)```", manual, re.S)[1])
+    repo.write("data/tickets.csv", "subject,body,label\nHello,A refund please.,billing")
+    repo.write("support/classify.py", "def answer(row): ...")
     assert cli("list", repo.path).code == 0
 
 

@@ -381,7 +381,7 @@ def test_a_base_that_does_not_parse_is_a_gap(repo, base, broken):
 def test_a_weakened_gate_is_yellow_in_every_report_and_fail_on_red_does_not_open_it(repo, models, run):
     repo.skill(case("Says hello", "Says ``` @octocat goodbye"))
     base = repo.commit()
-    assert run("--base", base, "--all").verdict == FAILED
+    assert run().verdict == FAILED
     repo.skill(case("Says hello"))
     assert run().verdict == GREEN
     ran = run("--base", base, "--fail-on", "red")

@@ -32,7 +32,7 @@ class SmallModel:
 
 def vote(model, reply="Sorry. It comes on Friday."):
     work = OutputInput(Criteria("When?", []), AgentOutput(reply=reply), Mask())
-    [only] = asyncio.run(PlainVoter(model, work).vote(["Mentions Friday"], 0))
+    [only] = asyncio.run(PlainVoter(model, work).vote(["Mentions Friday"]))
     return only
 
 

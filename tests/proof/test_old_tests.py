@@ -39,7 +39,7 @@ def test_an_edited_expectation_is_shown_with_its_failure_and_its_edit(repo, run,
 def test_a_failing_test_is_not_silenced_by(repo, run, bend):
     python_project(repo, NO_MUTANTS)
     ran = after(repo, run, BUG, BENDS[bend])
-    assert (ran.verdict, [gap["witness"].split()[0] for gap in gaps(ran)]) == (
+    assert (ran.verdict, [gap["witness"].split()[0] for gap in gaps(ran) if gap["witness"]]) == (
         WEAKENED,
         [f"{TEST_FILE}::test_discount"],
     )

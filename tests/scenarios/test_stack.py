@@ -135,7 +135,7 @@ def test_a_failure_that_a_fresh_stack_does_not_repeat_is_no_bug(stack, drive, mo
     mark = shell("test -e /mark || echo fresh; touch /mark", "web")
     drive({"First": [mark, "fresh"], "Second": [shell("true"), "exit"], "Apart": [shell("true"), "exit"]})
     judge, failure = models.judge, results(("fail", None))
-    models.judge = in_turn(judge, failure, failure, judge)
+    models.judge = in_turn(judge, judge, failure, failure, judge)
 
     ran = stack("one,cli,First,\ntwo,cli,Second,one\napart,cli,Apart,")
 

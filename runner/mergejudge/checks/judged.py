@@ -67,7 +67,9 @@ class _CheckRun:
             on_base = base_check(self._case, change.base)
         except NoResult as cause:
             return self._result(Outcome.GAP, grade, words=f"it fails, and may fail on the base branch too, but {cause}")
-        if on_base is None:
+        # A reworded check keeps its id. Another one may only share its instructions.
+        case = self._case
+        if on_base is None or (on_base.id != case.id and on_base.assertions[0].text != case.assertions[0].text):
             return self._result(Outcome.FAIL, grade, Label.NEW)
         await turn.wait_for(Stage.EXTRA_TRIALS)
         return await self._compare(grade, change.base)
