@@ -8,6 +8,7 @@ from junit2htmlreport.parser import Junit
 from playwright.sync_api import sync_playwright
 
 from tests.fakes.models import Say, results
+from tests.suites.tickets import breaks, project
 from tests.support import CHROMIUM, case
 
 PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
@@ -148,3 +149,17 @@ def test_junit_has_the_verdict_and_calls_nothing_unproven_skipped(repo, models, 
     assert found == {"greet/1": "passed", "greet/4": "skipped"} | dict.fromkeys(
         ("verdict", "greet/2", "greet/3"), "failed"
     )
+
+
+@pytest.mark.browser
+def test_a_suites_rows_can_be_filtered(repo, run, show):
+    project(repo)
+    base = repo.commit()
+    breaks(repo, *range(8))
+    page = show(run("--base", base, keys=()), viewport={"width": 1300, "height": 900})
+    shown = page.locator("tr[data-change]:visible")
+    counts = [shown.count()]
+    page.select_option(".suite select", "broken")
+    counts.append(shown.count())
+    page.fill(".suite input", "SHIPPING")
+    assert ([*counts, shown.count()], show.events) == ([40, 8, 4], [])

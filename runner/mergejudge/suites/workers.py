@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import shlex
 import time
 from collections.abc import AsyncIterator
@@ -61,6 +62,7 @@ class Workers:
         self._relay = relay
         self._slots = asyncio.Semaphore(most)
         self._starting = asyncio.Lock()
+        self._cores = asyncio.Semaphore(os.cpu_count() or 1)
         self._idle: list[_Worker] = []
         self._has_started = False
         self._has_answered = False
@@ -92,7 +94,8 @@ class Workers:
                 raise Crash(self._deaths[-1])
             if not self._has_started:
                 return await self._start()
-        return await self._start()
+        async with self._cores:  # those that start first can then work while the others load
+            return await self._start()
 
     async def _start(self) -> _Worker:
         key = self._relay.new_key()
