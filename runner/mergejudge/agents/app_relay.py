@@ -5,8 +5,8 @@ import secrets
 import shlex
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import AbstractAsyncContextManager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -106,10 +106,8 @@ class AppRelay:
         self._error: NoResult | None = None
         self._by_key: dict[str, Calls] = {}
 
-    @asynccontextmanager
-    async def serving(self, sandbox: Sandbox) -> AsyncIterator[None]:
-        async with self._tunnel.serving(sandbox):
-            yield
+    def serving(self, sandbox: Sandbox) -> AbstractAsyncContextManager[None]:
+        return self._tunnel.serving(sandbox)
 
     def new_key(self) -> str:
         """Each caller has its own, which shows whose call it is."""

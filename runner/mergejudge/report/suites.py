@@ -77,7 +77,7 @@ def row_table(result: SuiteResult, reader: FileReader) -> RowTable:
     rows = sorted(_read_rows(result.rows_file, reader), key=lambda row: _WORST_FIRST.index(row.change))
     labels = sorted({row.expected for row in rows}) if result.has_labels else []
     labels = labels if len(labels) <= MAX_LABELS else []
-    outputs = (row.expected if row.head.output.strip() == row.expected else row.head.output.strip() for row in rows)
+    outputs = (row.head.output.strip() for row in rows)
     pairs = ((row.expected, each if each in labels else OTHER) for row, each in zip(rows, outputs, strict=True))
     return RowTable(rows[:MAX_ROWS_SHOWN], len(rows), labels, Counter(pairs if labels else ()))
 

@@ -7,6 +7,7 @@ from mergejudge.core.text import fingerprint
 from mergejudge.core.values import Outcome
 from mergejudge.llm.family import is_too_small_to_judge
 from mergejudge.results.case_result import CaseResult, TaskResult, TriggerResult
+from mergejudge.results.grades import Grade
 from mergejudge.results.manifest import Gap
 
 NEEDED_A_RETRY = "failed at first, and passed only when it was retried with the judge's critique"
@@ -15,8 +16,11 @@ SMALL_JUDGE = "graded only by a small judge model, and small models pass many wr
 
 def rests_on_a_small_judge(step: CaseResult) -> bool:
     grades = step.result.attempts[step.result.best].grades if isinstance(step.result, TaskResult) else step.first_grades
-    judged = [grade for grade in grades if grade.judges]
-    return step.outcome.opens_the_gate and any(all(map(is_too_small_to_judge, grade.judges)) for grade in judged)
+    return step.outcome.opens_the_gate and any(map(has_only_small_judges, grades))
+
+
+def has_only_small_judges(grade: Grade) -> bool:
+    return bool(grade.judges) and all(map(is_too_small_to_judge, grade.judges))
 
 
 def skills_that_never_passed(

@@ -15,10 +15,9 @@ from mergejudge.core.nested import at
 from mergejudge.core.text import encodable, one_line, shorten
 from mergejudge.judge.criteria import Criteria
 from mergejudge.judge.grading import grade
-from mergejudge.llm.family import is_too_small_to_judge
 from mergejudge.results.grades import Grade, Mark
 from mergejudge.results.suite import RowAttempt
-from mergejudge.results.weak_evidence import SMALL_JUDGE
+from mergejudge.results.weak_evidence import SMALL_JUDGE, has_only_small_judges
 from mergejudge.suites.application import Answer, Application, Checkout, shown_input
 from mergejudge.suites.assertions import Scorer, assertions_for
 from mergejudge.suites.dataset import MESSAGES, Row
@@ -49,7 +48,7 @@ class RowGrader:
         failed = next((each for each in grades if each.outcome == "fail"), None)
         unknown = next((each for each in grades if each.outcome == "unknown"), None)
         reason = _why(failed) if failed else unknown.evidence if unknown else ""
-        if not reason and any(each.judges and all(map(is_too_small_to_judge, each.judges)) for each in grades):
+        if not reason and any(map(has_only_small_judges, grades)):
             reason = f"it was {SMALL_JUDGE}"
         attempt = RowAttempt(
             passed=False if failed else None if reason else True,

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from mergejudge.backstop.activity import Activity
 from mergejudge.cases.change import Change
 from mergejudge.cases.services import Services
-from mergejudge.core.config import SuiteConfig
 from mergejudge.results.suite import RowAttempt
 from mergejudge.suites.application import Application, Checkout
 from mergejudge.suites.case import SuiteCase, rows_of
@@ -43,7 +42,7 @@ async def run_rows(case: SuiteCase, change: Change, services: Services) -> list[
     async with AsyncExitStack() as exits, activity.shown(case.id, services.progress):
         grader = RowGrader(suite, services, Checkout(suite, change.head, services, exits))
         head = Application(suite, change.head, services, exits)
-        base = Application(on_base, change.base, services, exits) if on_base and change.base else None
+        base = Application(on_base.config, change.base, services, exits) if on_base and change.base else None
 
         async def on_the_head(each: RowTrials) -> None:
             each.head.append(await grader.attempt(head, each.row, len(each.head) + 1))
@@ -65,27 +64,26 @@ async def run_rows(case: SuiteCase, change: Change, services: Services) -> list[
     return rows
 
 
-def _suite_on_base(case: SuiteCase, change: Change) -> SuiteConfig | None:
+def _suite_on_base(case: SuiteCase, change: Change) -> SuiteCase | None:
     """A suite that was renamed is known by its dataset."""
     suites = find_suites(change.base).cases if change.base else []
     alike = (each for each in suites if not each.gap and (each.name == case.name or each.data_id == case.data_id))
     found = max(alike, key=lambda each: each.name == case.name, default=None)
     is_the_same = found and (found.name == case.name or found.name not in change.head.config.suites)
-    return found.config if found and is_the_same else None
+    return found if is_the_same else None
 
 
-def _rows_to_run(case: SuiteCase, change: Change, on_base: SuiteConfig | None) -> list[RowTrials]:
+def _rows_to_run(case: SuiteCase, change: Change, on_base: SuiteCase | None) -> list[RowTrials]:
     asked_for = change.scope.rows
     rows = [row for row in rows_of(change.head, case.name) if not asked_for or row.id in asked_for]
     if case.only_held_out:
         rows = [row for row in rows if row.is_critical or row.is_held_out(case.config)] or rows
     left = Counter[str]()
     if on_base and change.base:
-        [name, *_] = (name for name, each in change.base.config.suites.items() if each is on_base)
-        left.update(row.key(on_base) for row in rows_of(change.base, name))
+        left.update(row.key(on_base.config) for row in rows_of(change.base, on_base.name))
     found = []
     for row in rows:
-        key = row.key(on_base or case.config)
+        key = row.key((on_base or case).config)
         left[key] -= 1
         is_compared = left[key] >= 0
         found.append(
