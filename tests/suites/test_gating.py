@@ -161,3 +161,17 @@ def test_a_slower_application_is_red(repo, run):
     edit("app.py", "    team,", "    __import__('time').sleep(2)\n    team,")(repo)
     ran = run("--base", base, keys=())
     assert (ran.verdict, "over the max_p95_seconds of 1.5" in ran.reason) == (FAILED, True)
+
+
+@pytest.mark.parametrize(("base_needs_it", "more"), [(False, ""), (True, ""), (True, "min_score = 0.9")])
+def test_rows_that_fail_without_a_passed_variable_are_blocked(repo, run, base_needs_it, more):
+    needs_it = "import os\n" + OFFLINE.replace("in BROKEN", "< 20 and 'TOKEN' not in os.environ")
+    project(repo, more, needs_it if base_needs_it else OFFLINE)
+    base = repo.commit()
+    repo.write("app.py", f"{needs_it}# Edited.\n")
+    flags = ("--base", base, "--pass-env", "TOKEN")
+
+    ran = run(*flags, keys=())
+    assert ran.verdict == BLOCKED
+    assert "20 rows failed, but the application lacked TOKEN" in ran.text("summary.md")
+    assert run(*flags, env={"TOKEN": "a-long-dummy-token"}, keys=()).verdict == GREEN

@@ -39,6 +39,14 @@ def decide(suite: SuiteConfig, rows: Sequence[RowTrials], result: SuiteResult, *
     return min(findings, key=lambda each: _WORST_FIRST.index(each.outcome), default=None)
 
 
+def blocked_by_variables(rows: Sequence[RowTrials], missing: Sequence[str]) -> Finding | None:
+    """A row that fails without them says nothing about the change, even if it fails on the base branch too."""
+    failed = sum(each.first[0] is False for each in rows)
+    if not (missing and failed):
+        return None
+    return Finding(Outcome.BLOCKED, f"{count(failed, 'row')} failed, but the application lacked {some(list(missing))}")
+
+
 def _rows_not_run(rows: Sequence[RowTrials]) -> Iterator[Finding]:
     """A row that passes here cannot have got worse, whatever it does on the base."""
     sides = {

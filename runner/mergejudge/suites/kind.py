@@ -14,7 +14,7 @@ from mergejudge.core.values import Outcome
 from mergejudge.results.case_result import CaseResult
 from mergejudge.results.manifest import Gap
 from mergejudge.suites.case import SuiteCase, rows_of
-from mergejudge.suites.deciding import decide
+from mergejudge.suites.deciding import blocked_by_variables, decide
 from mergejudge.suites.discovery import find_suites
 from mergejudge.suites.running import run_rows
 from mergejudge.suites.summary import score_line, summarize
@@ -73,7 +73,8 @@ async def _run_suite(case: SuiteCase, change: Change, services: Services) -> Cas
         return case.result(Outcome.BLOCKED, case.gap)
     rows = await run_rows(case, change, services)
     result = summarize(case, rows, services)
-    finding = decide(case.config, rows, result, is_partial=bool(change.scope.rows))
+    blocked = blocked_by_variables(rows, services.settings.missing_variables)
+    finding = blocked or decide(case.config, rows, result, is_partial=bool(change.scope.rows))
     reason = "; ".join(
         filter(None, [finding and finding.reason, f"it scores {score_line(result)}" if result.has_a_score else ""])
     )
